@@ -1,0 +1,112 @@
+"""Bounds, and folding at them: what would fall outside is mirrored back in, so no mass is lost."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtr
+
+from denshare.density.terms import Floats, Indices, Terms
+from denshare.density.warp import Warp, warped
+
+Ends = tuple[float | None, float | None]
+
+_NEGLIGIBLE_MASS = 1e-10
+_MAX_IMAGES = 50_000
+_FLAT_WIDTH = 1.5  # folded, a term whose deviation is this many box widths is uniform to 3e-5
+_PERIODS = np.arange(-5, 6)  # enough for that widest term
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    """`low` and `high`, each (d,). An open end is infinite."""
+
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def unbounded(cls, width: int) -> Self:
+        return cls(np.full(width, -np.inf), np.full(width, np.inf))
+
+    @classmethod
+    def from_ends(cls, ends: Sequence[Ends]) -> Self:
+        """From one [low, high] per column, with None for an open end."""
+        low, high = np.array(ends, dtype=float).T
+        return cls(np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), np.inf, high))
+
+    def ends(self) -> list[Ends]:
+        return [
+            (float(low) if np.isfinite(low) else None, float(high) if np.isfinite(high) else None)
+            for low, high in zip(self.low, self.high, strict=True)
+        ]
+
+    def contains(self, points: Floats) -> NDArray[np.bool_]:
+        return np.asarray(((self.low <= points) & (points <= self.high)).all(axis=-1))
+
+    def marginal(self, columns: Sequence[int]) -> "Box":
+        return Box(self.low[list(columns)], self.high[list(columns)])
+
+    def moved(self, shift: ArrayLike, scale: ArrayLike) -> "Box":
+        """The box of `scale * x + shift`, for positive scales."""
+        low, high = np.stack([self.low, self.high]) * np.asarray(scale, dtype=float) + np.asarray(shift, dtype=float)
+        return Box(low, high)
+
+    def warped(self, warps: Sequence[Warp]) -> "Box":
+        low, high = warped(warps, np.stack([self.low, self.high]))
+        return Box(low, high)
+
+    def fold(self, points: Floats) -> Floats:
+        """Mirrors `points` (n, d) into the box."""
+        return self._folded(points)[0]
+
+    def fold_terms(self, terms: Terms) -> Terms:
+        """Terms that fold to the same density, with their means inside the box and none far wider than it."""
+        means, signs = self._folded(terms.means)
+        factors = signs * np.minimum(1, _FLAT_WIDTH * (self.high - self.low) / terms.deviations)
+        return Terms(terms.weights, means, terms.covariances * factors[:, :, None] * factors[:, None, :])
+
+    def images(self, terms: Terms) -> tuple[Terms, Indices]:
+        """The terms with their mirror images, and the term that each came from.
+
+        Inside the box, their plain sum is the folded density. Images that reach it with negligible mass are left out.
+        """
+        terms = self.fold_terms(terms)
+        owners, means, signs = np.arange(len(terms)), terms.means, np.ones_like(terms.means)
+        reach = terms.weights / terms.mass
+        for column in np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high)):
+            low, high = self.low[column], self.high[column]
+            places, flips = _mirrored(terms.means[:, column], low, high)
+            deviations = terms.deviations[:, column, None]
+            inside = ndtr((high - places) / deviations) - ndtr((low - places) / deviations)
+            reaches = reach[:, None] * inside[owners]
+            floor = np.partition(reaches, -_MAX_IMAGES, axis=None)[-_MAX_IMAGES] if reaches.size > _MAX_IMAGES else 0
+            parents, mirrors = np.nonzero(reaches >= max(_NEGLIGIBLE_MASS, floor))
+            owners, means, signs, reach = owners[parents], means[parents], signs[parents], reaches[parents, mirrors]
+            means[:, column], signs[:, column] = places[owners, mirrors], flips[mirrors]
+        covariances = terms.covariances[owners] * signs[:, :, None] * signs[:, None, :]
+        return Terms(terms.weights[owners] / reach.sum(), means, covariances), owners
+
+    def _folded(self, points: Floats) -> tuple[Floats, Floats]:
+        """The points inside the box, and -1 for each coordinate that was mirrored an odd number of times."""
+        folded, signs = points.copy(), np.ones_like(points)
+        for column, (low, high) in enumerate(zip(self.low, self.high, strict=True)):
+            span = high - low
+            for edge, inward, outside in ((low, 1, points[:, column] < low), (high, -1, points[:, column] > high)):
+                travel = np.abs(points[outside, column] - edge) % (2 * span)
+                folded[outside, column] = edge + inward * np.minimum(travel, 2 * span - travel)
+                signs[outside, column] = np.where(travel <= span, -1, 1)
+        return np.clip(folded, self.low, self.high), signs
+
+
+def _mirrored(values: Floats, low: float, high: float) -> tuple[Floats, Floats]:
+    """Where the images of `values` (k,) lie, (k, m), and which of the m are flipped."""
+    places = [values] + [2 * edge - values for edge in (low, high) if np.isfinite(edge)]
+    if len(places) == 2:
+        return np.column_stack(places), np.array([1.0, -1.0])
+    # Each flipped image is reached from its own edge, so that a far bound costs the near one no precision.
+    steps = 2 * (high - low) * _PERIODS
+    runs = [places[0][:, None] + steps, places[1][:, None] + steps[steps <= 0], places[2][:, None] + steps[steps >= 0]]
+    flips = np.concatenate([np.full(run.shape[1], sign) for run, sign in zip(runs, (1.0, -1.0, -1.0), strict=True)])
+    return np.hstack(runs), flips

@@ -1,0 +1,118 @@
+"""A probability density, and the questions that it answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import elementwise
+from scipy.special import ndtr
+
+from denshare.density.folding import Box
+from denshare.density.terms import Floats, Terms, blocks, log_sum_exp
+from denshare.density.warp import Warp, log_jacobian, unwarped, warped
+from denshare.limits import MAX_MAGNITUDE
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Terms that live in warped coordinates, one warp per column. Their mass is the part's share of a density."""
+
+    warps: tuple[Warp, ...]
+    terms: Terms
+
+    @classmethod
+    def straight(cls, terms: Terms) -> "Part":
+        return cls((Warp(),) * terms.width, terms)
+
+    def with_mass(self, mass: float) -> "Part":
+        return Part(self.warps, self.terms.with_mass(mass))
+
+    def moved(self, shift: ArrayLike, scale: ArrayLike) -> "Part":
+        """The law of `scale * x + shift`, column by column, for positive scales."""
+        shifts, scales = (np.broadcast_to(values, self.terms.width).tolist() for values in (shift, scale))
+        return Part(tuple(map(Warp.moved, self.warps, shifts, scales)), self.terms.moved(shift, scale))
+
+    def marginal(self, columns: Sequence[int]) -> "Part":
+        return Part(tuple(self.warps[column] for column in columns), self.terms.marginal(columns))
+
+
+@dataclass(frozen=True, eq=False)
+class Density:
+    """The sum of `parts`, each folded into `box`. It is never negative, has mass 1 and is zero outside the box.
+
+    >>> normal = Terms(np.ones(1), np.zeros((1, 1)), np.ones((1, 1, 1)))
+    >>> half_normal = Density((Part.straight(normal),), Box.from_ends([(0, None)]))
+    >>> np.exp(half_normal.logpdf(np.array([[-1.0], [0.0]]))).round(4)
+    array([0.    , 0.7979])
+    """
+
+    parts: tuple[Part, ...]
+    box: Box
+
+    @property
+    def width(self) -> int:
+        return len(self.box.low)
+
+    @property
+    def term_count(self) -> int:
+        return sum(len(part.terms) for part in self.parts)
+
+    def marginal(self, columns: Sequence[int]) -> "Density":
+        return Density(tuple(part.marginal(columns) for part in self.parts), self.box.marginal(columns))
+
+    def logpdf(self, points: Floats) -> Floats:
+        """The log density at `points` (n, d)."""
+        by_part = [
+            part.terms.logpdf(warped(part.warps, points)) + log_jacobian(part.warps, points) for part in self._unfolded
+        ]
+        return np.where(self.box.contains(points), log_sum_exp(np.array(by_part)), -np.inf)
+
+    def cdf(self, values: Floats) -> Floats:
+        """The mass below each of `values` (n,). For a density of one column."""
+        below = np.zeros(len(values))
+        inside = np.clip(values, self.box.low, self.box.high)
+        for part in self._unfolded:
+            (warp,), means, deviations = part.warps, part.terms.means, part.terms.deviations
+            start = ndtr((warp.forward(self.box.low) - means) / deviations)
+            for block in blocks(len(values), len(means)):
+                below[block] += part.terms.weights @ (ndtr((warp.forward(inside[block]) - means) / deviations) - start)
+        return np.where(values >= self.box.high, 1.0, np.clip(below, 0, 1))
+
+    def ppf(self, shares: Floats) -> Floats:
+        """The value below which each of `shares` (n,) lies. For a density of one column."""
+        knots, levels = self._cdf_table
+        above = np.searchsorted(levels, shares).clip(1, len(knots) - 1)
+        left, right = knots[above - 1], knots[above]
+        root = elementwise.find_root(
+            lambda x, share: self.cdf(x) - share, (left, right), args=(shares,), tolerances={"fatol": 1e-15}
+        )
+        # A share within rounding of a knot's level may not be bracketed; the nearer knot is then the answer.
+        nearer = np.where(shares - levels[above - 1] < levels[above] - shares, left, right)
+        values = np.where(root.success, root.x, nearer)
+        return np.where(shares <= 0, self.box.low, np.where(shares >= 1, self.box.high, values))
+
+    def sample(self, size: int, rng: np.random.Generator) -> Floats:
+        """Draws (size, d)."""
+        masses = np.array([part.terms.mass for part in self.parts])
+        draws = [
+            unwarped(part.warps, self.box.warped(part.warps).fold(part.terms.sample(count, rng)))
+            for part, count in zip(self.parts, rng.multinomial(size, masses / masses.sum()), strict=True)
+        ]
+        return rng.permutation(np.clip(np.concatenate(draws), self.box.low, self.box.high))
+
+    @cached_property
+    def _unfolded(self) -> list[Part]:
+        return [Part(part.warps, self.box.warped(part.warps).images(part.terms)[0]) for part in self.parts]
+
+    @cached_property
+    def _cdf_table(self) -> tuple[Floats, Floats]:
+        """Points that bracket every quantile closely, and the mass below each."""
+        steps = np.array([-9.0, -3.0, -1.0, 1.0, 3.0, 9.0])
+        around_terms = [
+            part.warps[0].inverse(part.terms.means + steps * part.terms.deviations).ravel() for part in self._unfolded
+        ]
+        knots = np.clip(np.concatenate(around_terms), self.box.low, self.box.high)
+        knots = np.unique(np.clip(knots, -MAX_MAGNITUDE, MAX_MAGNITUDE))
+        return knots, np.maximum.accumulate(self.cdf(knots))

@@ -1,0 +1,54 @@
+"""A monotone map of one column that draws in skewed and heavy tails."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from denshare.density.terms import Floats
+
+
+@dataclass(frozen=True)
+class Warp:
+    """u = origin + scale * asinh((x - origin) / scale), or u = x when `scale` is None.
+
+    It is straight within `scale` of the origin and logarithmic beyond. A normal u makes x Johnson's SU law:
+    heavy-tailed if the origin lies amid the data, close to log-normal if it lies to one side.
+    """
+
+    origin: float = 0.0
+    scale: float | None = None
+
+    def forward(self, x: Floats) -> Floats:
+        if self.scale is None:
+            return x
+        return self.origin + self.scale * np.arcsinh((x - self.origin) / self.scale)
+
+    def inverse(self, u: Floats) -> Floats:
+        if self.scale is None:
+            return u
+        with np.errstate(over="ignore"):
+            return self.origin + self.scale * np.sinh((u - self.origin) / self.scale)
+
+    def log_slope(self, x: Floats) -> Floats:
+        """log du/dx."""
+        if self.scale is None:
+            return np.zeros_like(x)
+        return -0.5 * np.log1p(((x - self.origin) / self.scale) ** 2)
+
+    def moved(self, shift: float, scale: float) -> "Warp":
+        """The warp under which `scale * x + shift` maps to `scale * u + shift`."""
+        return self if self.scale is None else Warp(scale * self.origin + shift, scale * self.scale)
+
+
+def warped(warps: Sequence[Warp], x: Floats) -> Floats:
+    return np.column_stack([warp.forward(column) for warp, column in zip(warps, x.T, strict=True)])
+
+
+def unwarped(warps: Sequence[Warp], u: Floats) -> Floats:
+    return np.column_stack([warp.inverse(column) for warp, column in zip(warps, u.T, strict=True)])
+
+
+def log_jacobian(warps: Sequence[Warp], x: Floats) -> Floats:
+    slopes: Floats = np.sum([warp.log_slope(column) for warp, column in zip(warps, x.T, strict=True)], axis=0)
+    return slopes

@@ -1,0 +1,41 @@
+"""What an adaptation says about itself."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from denshare.transfer.center import Privacy
+from denshare.transfer.options import Document, Method
+
+Verdict = Literal["helps", "no_gain", "incompatible", "too_few_rows"]
+
+
+class Alignment(Document):
+    """How one column differs: target = scale * source + shift, after `convert`."""
+
+    column: str
+    shift: float
+    scale: float
+
+
+class Gain(Document):
+    """By how much the source improved the prediction of held-out target data, per row or pair."""
+
+    estimate: float
+    standard_error: float
+    unit: Literal["nats"] = "nats"
+
+
+class Report(Document):
+    columns: list[str]
+    method: Method
+    input: Literal["rows", "pairs"]
+    rows: int = Field(description="How many rows or pairs the target gave.")
+    center_id: str
+    center_privacy: Privacy
+    mu: float = Field(description="The effective trust in the source: share / (1 - share).")
+    source_share: float
+    alignment: list[Alignment]
+    verdict: Verdict
+    gain: Gain | None = Field(description="Null when there are too few rows to cross-validate.")
+    warnings: list[str]

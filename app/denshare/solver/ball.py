@@ -22,7 +22,7 @@ GramProduct = Callable[[Indices, Floats], Floats]
 
 _MAX_ROUNDS = 5000
 _MAX_CORE = 1000
-_QP_TOLERANCE = 1e-10  # piqp does not reach 1e-11
+_QP_TOLERANCES = (1e-10, 1e-8, 1e-6)  # near-equal points can put the first out of reach; the gap has the last word
 _UNUSED = 1e-9  # an interior-point method leaves weights like this where the optimum has zeros
 
 
@@ -94,7 +94,7 @@ def _corner_weights(cap: float, size: int) -> Floats:
 def _largest(values: Floats, count: int) -> Indices:
     """The places of the `count` largest values, with the least of them last."""
     if count == 1:
-        return np.argmax(values, keepdims=True)
+        return np.array([values.argmax()])
     return np.argpartition(-values, count - 1)[:count]
 
 
@@ -119,9 +119,10 @@ def _solve_simplex(gram: Floats, y: Floats) -> Floats:
     # The solver's tolerance is absolute, and densities come in any unit.
     scale = max(np.abs(y).max(), np.diag(gram).min()) or 1.0
     problem = qpsolvers.Problem(gram / scale, -y / scale, A=np.ones((1, len(y))), b=np.ones(1), lb=np.zeros(len(y)))
-    accuracy = dict.fromkeys(("eps_abs", "eps_rel", "eps_duality_gap_abs", "eps_duality_gap_rel"), _QP_TOLERANCE)
-    solution = qpsolvers.solve_problem(problem, solver="piqp", **accuracy)
-    if not solution.found or not np.isfinite(solution.x).all():
-        raise SolverError("the quadratic program on the core set was not solved")
-    mix: Floats = np.where(solution.x > _UNUSED, solution.x, 0.0)
-    return mix / mix.sum()
+    for tolerance in _QP_TOLERANCES:
+        accuracy = dict.fromkeys(("eps_abs", "eps_rel", "eps_duality_gap_abs", "eps_duality_gap_rel"), tolerance)
+        solution = qpsolvers.solve_problem(problem, solver="piqp", max_iter=50, **accuracy)
+        if solution.found and np.isfinite(solution.x).all():
+            mix: Floats = np.where(solution.x > _UNUSED, solution.x, 0.0)
+            return mix / float(mix.sum())
+    raise SolverError("the quadratic program on the core set was not solved")

@@ -5,24 +5,18 @@ import numpy as np
 from denshare.density import Floats, Indices, Terms
 from denshare.solver.ball import solve_ball
 
-_WARM_START = 80  # up to here one quadratic program costs less than the rounds that it saves
-
 
 def closest_mixture(candidates: Terms, pilot: Terms, tolerance: float = 1e-6) -> Terms:
     """The mixture of `candidates`, of mass 1, that is closest to `pilot`, whose weights may have either sign.
 
     This is the nu-SVR at lambda = 1 with the terms as its inputs and their overlap as its kernel. The candidates'
-    own weights are only a first guess. Those outside the core set are dropped.
+    own weights play no part, and those outside the core set are dropped.
     """
     mean, spread = candidates.means.mean(axis=0), np.median(candidates.deviations, axis=0)
     standard, goal = (terms.moved(-mean / spread, 1 / spread) for terms in (candidates, pilot))
-    guess = np.argsort(-candidates.weights)[:_WARM_START]
-    columns = dict(zip(guess.tolist(), standard.take(guess).overlaps(standard), strict=True))
 
     def product(indices: Indices, weights: Floats) -> Floats:
-        if (index := int(indices[0])) not in columns:
-            columns[index] = standard.take(indices).overlaps(standard)[0]
-        return weights[0] * columns[index]
+        return np.asarray(weights @ standard.take(indices).overlaps(standard))
 
-    ball = solve_ball(product, standard.overlaps(goal) @ goal.weights, tolerance=tolerance, start=guess)
+    ball = solve_ball(product, standard.overlaps(goal) @ goal.weights, tolerance=tolerance)
     return candidates.with_weights(ball.weights).take(ball.core)

@@ -1,0 +1,104 @@
+"""The no-bias nu-SVR of Xu and Yu, and their mu-regularised target problem, each stated as a ball.
+
+    minimise  |w|^2 / 2 + lambda (eps + sum(xi + xi*) / (nu l))    with  -eps - xi* <= y - <w, phi(x)> <= eps + xi
+
+Each of the l pairs gives the ball two signed points, +phi(x) and -phi(x), and w is lambda times the ball's center.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from denshare.density import Box, Floats, Indices, Terms
+from denshare.density.terms import blocks
+from denshare.solver.ball import solve_ball
+
+_WARM_START = 40  # up to this many pairs, one quadratic program costs less than the rounds that it saves
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """A Gaussian of mass 1 whose deviations are `bandwidths` (d,), folded at the bounds of `box`."""
+
+    bandwidths: Floats
+    box: Box
+
+    def terms(self, points: Floats, weights: Floats) -> Terms:
+        return Terms.kernels(points, np.diag(self.bandwidths**2)).with_weights(weights)
+
+    def sum(self, points: Floats, weights: Floats, x: Floats) -> Floats:
+        """The weighted sum of kernels at `points` (k, d), at each of `x` (n, d)."""
+        origin, deviations = x[0], self.bandwidths
+        if np.isfinite([self.box.low, self.box.high]).any():
+            images, owners = self.box.images(self.terms(points, np.ones(len(points))))
+            points, weights, deviations = images.means, weights[owners], images.deviations[0]
+        sources, queries = (points - origin) / deviations, (x - origin) / deviations
+        sums = np.empty(len(x))
+        for block in blocks(len(x), len(points)):
+            sums[block] = weights @ np.exp(-0.5 * cdist(sources, queries[block], "sqeuclidean"))
+        return sums / float(np.prod(np.sqrt(2 * np.pi) * deviations))
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """A signed sum of kernels. Its `points` are raw rows of x, so it must never leave a source."""
+
+    kernel: Kernel
+    points: Floats
+    weights: Floats
+    gap: float
+    """The primal objective is at most this far above its minimum."""
+
+    def __call__(self, x: Floats) -> Floats:
+        return self.kernel.sum(self.points, self.weights, x)
+
+
+def fit_svr(
+    x: Floats, y: Floats, kernel: Kernel, lambda_: float, nu: float | None = None, tolerance: float = 2e-5
+) -> Regression:
+    """Regresses `y` (l,) on `x` (l, d).
+
+    The weights' sizes sum to at most `lambda_`, and at most a share `nu` of the pairs lie outside the tube.
+    None, like any nu up to 1 / l, leaves none outside.
+
+    >>> x = np.linspace(-3, 3, 7)[:, None]
+    >>> kernel = Kernel(np.ones(1), Box.unbounded(1))
+    >>> fit_svr(x, kernel.sum(x[[2, 5]], np.array([0.7, 0.3]), x), kernel, lambda_=1)(x[:3]).round(3)
+    array([0.038, 0.169, 0.281])
+    """
+    count = len(y)
+
+    def product(indices: Indices, weights: Floats) -> Floats:
+        values = kernel.sum(x[indices % count], np.where(indices < count, weights, -weights), x)
+        return np.concatenate([values, -values])
+
+    ball = solve_ball(
+        product,
+        np.concatenate([y, -y]) / lambda_,
+        cap=1 / max(1, (nu or 0) * count),
+        tolerance=tolerance / lambda_,
+        start=np.arange(2 * count) if count <= _WARM_START else None,
+    )
+    weights = lambda_ * (ball.weights[:count] - ball.weights[count:])
+    core = np.unique(ball.core % count)
+    return Regression(kernel, x[core], weights[core], lambda_**2 * ball.gap / 2)
+
+
+def fit_correction(
+    x: Floats,
+    y: Floats,
+    source: Floats,
+    mu: float,
+    kernel: Kernel,
+    lambda_: float,
+    nu: float | None = None,
+    tolerance: float = 2e-5,
+) -> Regression:
+    """What the target adds to mu / (mu + 1) times the source's curve, whose values at `x` are `source` (l,).
+
+    Adding mu |w - w0|^2 / 2 to the objective and completing the square leaves the source's problem again.
+    """
+    share = mu / (mu + 1)
+    scaled = fit_svr(x, (y - share * source) * (mu + 1), kernel, lambda_, nu, tolerance)
+    return Regression(kernel, scaled.points, scaled.weights / (mu + 1), scaled.gap / (mu + 1))

@@ -1,0 +1,127 @@
+"""Everything that is ever computed from source rows: sums of one short integer vector per row.
+
+A row's vector depends on that row alone, and its L2 norm is at most the tally's `sensitivity`. So tallies add
+exactly over any split into blocks, and one more row moves a tally by no more than its sensitivity.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from denshare.density import Floats, Warp
+from denshare.density.terms import blocks
+
+Integers = NDArray[np.int64]
+
+_LONGEST = 2**12  # the length of a row's vector in `Moments`; totals fit 64 bits up to 5e11 rows
+
+
+class Tally(Protocol):
+    @property
+    def sensitivity(self) -> float: ...
+
+    def __call__(self, rows: Floats) -> Integers:
+        """The flat sum over `rows` (n, d), of the same size for any rows or none."""
+
+
+@dataclass(frozen=True)
+class Count:
+    sensitivity = 1.0
+
+    def __call__(self, rows: Floats) -> Integers:
+        return np.array([len(rows)])
+
+
+@dataclass(frozen=True, eq=False)
+class Histograms:
+    """For each listed column, the rows below its first edge, from each edge to the next, and from the last one up."""
+
+    edges: Mapping[int, Floats]
+
+    @property
+    def sensitivity(self) -> float:
+        return math.sqrt(len(self.edges))
+
+    def __call__(self, rows: Floats) -> Integers:
+        # Sorting a block is vectorised, and several times faster than searching the edges for each row.
+        below = [np.sort(rows[:, column]).searchsorted(np.sort(edges)) for column, edges in self.edges.items()]
+        return np.concatenate([np.diff(counts, prepend=0, append=len(rows)) for counts in below])
+
+
+@dataclass(frozen=True, eq=False)
+class Roundness:
+    """For each listed column, the rows that are a multiple of none of its steps, of the first only, of two, ..."""
+
+    steps: Mapping[int, Floats]
+
+    @property
+    def sensitivity(self) -> float:
+        return math.sqrt(len(self.steps))
+
+    def __call__(self, rows: Floats) -> Integers:
+        counts = []
+        for column, steps in self.steps.items():
+            values = rows[:, column]
+            for step in steps:
+                multiples = values / step
+                whole = np.abs(multiples - np.rint(multiples)) < 1e-3
+                counts.append(len(values) - np.count_nonzero(whole))
+                values = values[whole]
+            counts.append(len(values))
+        return np.array(counts)
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """For each of k Gaussian terms, the sum of r (1, z)(1, z)' over the rows, in units of 1 / `unit`.
+
+    r is the term's responsibility for the row, and z the row's offset from its mean, whitened and cut to `radius`.
+    A row adds v v' to each term, for an integer vector v. The norm of v v' is |v|^2, so the norm of all that the
+    row adds is at most the sum of its |v|^2, which is checked exactly, after rounding.
+    """
+
+    warps: Sequence[Warp]
+    means: Floats  # (k, d)
+    whitening: Floats  # (k, d, d), lower triangular
+    log_heights: Floats  # (k,), each term's weighted log density at its mean
+    radius: float
+
+    sensitivity = float(_LONGEST**2)
+
+    @property
+    def unit(self) -> float:
+        return self.sensitivity / (1 + self.radius**2)
+
+    def __call__(self, rows: Floats) -> Integers:
+        count, width = self.means.shape
+        totals = np.zeros((count, width + 1, width + 1), dtype=np.int64)
+        for block in blocks(len(rows), count * 4):
+            vectors = self._vectors(rows[block])
+            within_bound = np.einsum("jkn,jkn->n", vectors, vectors) <= self.sensitivity  # false for NaN
+            vectors[:, :, ~within_bound] = 0
+            # Whole numbers far below 2^53, so the products are exact in whatever order they are summed.
+            totals += (vectors.transpose(1, 0, 2) @ vectors.transpose(1, 2, 0)).astype(np.int64)
+        return totals.ravel()
+
+    def _vectors(self, rows: Floats) -> Floats:
+        """Each row's v for each term, (d + 1, k, n).
+
+        Only elementwise steps: a matrix product or a reduction may round a row differently as its neighbours change.
+        """
+        count, width = self.means.shape
+        vectors = np.zeros((width + 1, count, len(rows)))
+        z = vectors[1:]
+        for column, warp in enumerate(self.warps):
+            offsets = warp.forward(rows[:, column].copy()) - self.means[:, column, None]
+            for later in range(column, width):
+                z[later] += self.whitening[:, later, column, None] * offsets
+        squares = sum((coordinate**2 for coordinate in z[1:]), start=z[0] ** 2)
+        logs = self.log_heights[:, None] - squares / 2
+        densities = np.exp(np.maximum(logs - logs.max(axis=0), -50))
+        vectors[0] = np.sqrt(densities * (self.unit / sum(densities)))
+        z *= vectors[0] * (self.radius / np.sqrt(np.maximum(squares, self.radius**2)))
+        return np.trunc(vectors, out=vectors)

@@ -11,11 +11,21 @@ Verdict = Literal["helps", "no_gain", "incompatible", "too_few_rows"]
 
 
 class Alignment(Document):
-    """How one column differs: target = scale * source + shift, after `convert`."""
+    """How one column was moved: target = scale * source + shift, after `convert`."""
 
     column: str
     shift: float
     scale: float
+
+
+class Difference(Document):
+    """One column in the center and in the model. A spread is the interquartile range over 1.349: a normal's sd."""
+
+    column: str
+    source_median: float
+    target_median: float
+    source_spread: float
+    target_spread: float
 
 
 class Gain(Document):
@@ -36,6 +46,7 @@ class Report(Document):
     mu: float = Field(description="The effective trust in the source: share / (1 - share).")
     source_share: float
     alignment: list[Alignment]
+    differences: list[Difference]
     verdict: Verdict
     gain: Gain | None = Field(description="Null when there are too few rows to cross-validate.")
     warnings: list[str]

@@ -1,0 +1,55 @@
+"""Adaptation to raw rows: fit many candidates, weigh them on held-out rows, and let the ball pick the correction."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from denshare.density import Density, Floats, Part, Terms, Warp
+from denshare.solver.reduced_set import closest_mixture
+from denshare.transfer.problem import Adaptation, Problem
+from denshare.transfer.rows.borrowed import borrowed_candidates
+from denshare.transfer.rows.frame import Candidate
+from denshare.transfer.rows.own import own_candidates
+from denshare.transfer.rows.sample import Sample
+from denshare.transfer.rows.stacking import Stack
+
+_ROWS_TO_VALIDATE = 5
+_NEGLIGIBLE = 0.005  # of the source's share, or of the correction
+
+
+def adapt_to_rows(problem: Problem) -> Adaptation:
+    sample = Sample.of(problem)
+    borrowed = borrowed_candidates(sample, problem.center, align=problem.align)
+    own = own_candidates(sample)
+    guard = Candidate(sample.guard, Density((sample.guard,), problem.box).logpdf(sample.x))
+    candidates = [*borrowed, *own, guard]
+    stack = Stack(np.array([each.held_out for each in candidates]), np.arange(len(candidates)) < len(borrowed))
+
+    fixed_share = None if problem.mu is None else problem.mu / (problem.mu + 1)
+    by_fold, alone = (stack.weights(sample.training, share) for share in (fixed_share, 0))
+    gains = stack.scores(by_fold[sample.folds]) - stack.scores(alone[sample.folds])
+
+    source_weights, own_weights = by_fold[-1, : len(borrowed)], by_fold[-1, len(borrowed) : -1]
+    correction = [_reduced(part) for part in _pooled(own, own_weights)]
+    parts = [*_pooled(borrowed, source_weights), *correction, guard.part.with_mass(by_fold[-1, -1])]
+    return Adaptation(
+        Density(tuple(part for part in parts if part.terms.mass > 0), problem.box),
+        source_share=float(source_weights.sum()),
+        gains=gains if len(gains) >= _ROWS_TO_VALIDATE else None,
+    )
+
+
+def _pooled(candidates: list[Candidate], weights: Floats) -> list[Part]:
+    """The weighted candidates as one part for each set of warps, with the same total mass."""
+    kept = weights * (weights > _NEGLIGIBLE * weights.sum())
+    groups: dict[tuple[Warp, ...], list[Terms]] = defaultdict(list)
+    for candidate, weight in zip(candidates, kept, strict=True):
+        if weight > 0:
+            groups[candidate.part.warps].append(candidate.part.terms.with_mass(weight * weights.sum() / kept.sum()))
+    return [Part(warps, Terms.joined(terms)) for warps, terms in groups.items()]
+
+
+def _reduced(correction: Part) -> Part:
+    """The mu-regularised ball. Its targets are the stacked density less the source's share, which leaves this."""
+    pilot = correction.terms.with_mass(1)
+    return Part(correction.warps, closest_mixture(pilot, pilot, tolerance=1e-4).with_mass(correction.terms.mass))

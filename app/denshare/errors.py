@@ -1,6 +1,15 @@
 """Every exception that denshare raises on purpose. No message quotes a submitted value."""
 
-from pydantic import ValidationError
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+_PLAINER = {
+    "extra_forbidden": "unknown field; remove it or correct its spelling",
+    "missing": "this field is required",
+}
 
 
 class DenshareError(Exception):
@@ -11,14 +20,14 @@ class InvalidInput(DenshareError, ValueError):
     """The input is malformed or past a limit. Nothing was stored or spent."""
 
     @classmethod
-    def from_validation(cls, error: ValidationError, within: str = "") -> "InvalidInput":
+    def from_validation(cls, error: "ValidationError", within: str = "") -> "InvalidInput":
         """Names the fields at fault. Pydantic's own text would quote their values."""
-        faults = []
-        for fault in error.errors(include_input=False)[:3]:
-            field = ".".join(str(step) for step in (within, *fault["loc"]) if step != "")
-            cause = fault["msg"].removeprefix("Value error, ")
-            faults.append(f"{field}: {cause}" if field else cause)
-        return cls("; ".join(faults))
+        return cls.from_faults(error.errors(include_input=False), within)
+
+    @classmethod
+    def from_faults(cls, faults: Sequence[Mapping[str, Any]], within: str = "") -> "InvalidInput":
+        """The first few of pydantic's faults as one message, with places in lists counted from 1."""
+        return cls("; ".join(_described(fault, within) for fault in faults[:3]))
 
 
 class UnusableRows(DenshareError):
@@ -27,3 +36,32 @@ class UnusableRows(DenshareError):
 
 class SolverError(DenshareError):
     """The quadratic program was not solved to its tolerance."""
+
+
+class NotFound(DenshareError, LookupError):
+    """Nothing is stored under that name or version."""
+
+
+class Conflict(DenshareError):
+    """The request is well formed, but clashes with what is stored."""
+
+
+class BudgetExceeded(Conflict):
+    """The release would pass its dataset's limit. Nothing was stored or spent."""
+
+
+class SourceFailure(DenshareError):
+    """A configured source is down, or answered with something other than the center that was asked for."""
+
+
+class Unavailable(DenshareError):
+    """The database, a port or a service is out of reach."""
+
+
+def _described(fault: Mapping[str, Any], within: str) -> str:
+    steps = (within, *fault["loc"])
+    place = ".".join(step for step in steps if isinstance(step, str) and step)
+    if entry := ".".join(str(step + 1) for step in steps if isinstance(step, int)):
+        place += f", entry {entry}"
+    cause = _PLAINER.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
+    return f"{place}: {cause}" if place else cause

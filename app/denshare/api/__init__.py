@@ -1,0 +1,1 @@
+"""The HTTP service: one router per role, and what guards them."""

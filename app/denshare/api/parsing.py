@@ -1,0 +1,107 @@
+"""Requests into checked values.
+
+A body is read as bytes and parsed in a pool. FastAPI would parse it on the event loop, and take `true` for 1.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from itertools import chain
+from typing import Annotated, Any, Self
+
+from fastapi import Depends, HTTPException, Request
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, WithJsonSchema
+
+from denshare.errors import InvalidInput
+from denshare.limits import MAX_BODY_BYTES
+from denshare.service.origins import Version
+from denshare.transfer.options import Document, Label
+
+_NUMBER_TYPES = {int, float}
+
+
+def _only_numbers(rows: list[Any]) -> list[Any]:
+    """Refuses what numpy would quietly turn into a number. Shape and range are for `as_rows` to check."""
+    types = set(map(type, rows))
+    if (set(map(type, chain.from_iterable(rows))) if types == {list} else types) <= _NUMBER_TYPES:
+        return rows
+    for number, row in enumerate(rows, start=1):
+        for column, value in enumerate(row if isinstance(row, list) else [row], start=1):
+            if type(value) not in _NUMBER_TYPES:
+                fault = "is missing; remove that row" if value is None else "is not a number; give a bare JSON number"
+                raise ValueError(f"row {number}, column {column} {fault}")
+    return rows
+
+
+def _only_ids(ids: list[Any]) -> list[Any]:
+    for number, value in enumerate(ids, start=1):
+        if type(value) not in (int, str):
+            raise ValueError(f"row {number} is not an id; give a string or an integer")
+    return ids
+
+
+def _checked_by(check: Callable[[list[Any]], list[Any]], documented_as: Any) -> Any:
+    """Pydantic's own check of a union would report each fault once per member, and count rows from 0."""
+    return AfterValidator(check), WithJsonSchema(TypeAdapter(documented_as).json_schema())
+
+
+Rows = Annotated[list[Any], *_checked_by(_only_numbers, list[float] | list[list[float]])]
+Numbers = Annotated[list[Any], *_checked_by(_only_numbers, list[float])]
+Ids = Annotated[list[Any], *_checked_by(_only_ids, list[str | int])]
+
+
+class Body(Document):
+    @classmethod
+    def parsed(cls, body: bytes) -> Self:
+        try:
+            return cls.model_validate_json(body, strict=True)
+        except ValidationError as error:
+            raise InvalidInput.from_validation(error) from None
+
+    @classmethod
+    def documented(cls) -> dict[str, Any]:
+        """A route's `openapi_extra`. The documents nested in a body all occur in answers, which define them."""
+        schema = cls.model_json_schema(ref_template="#/components/schemas/{model}")
+        schema.pop("$defs", None)
+        return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+class WhichVersion(Document):
+    version: Version | None = Field(None, description="The newest if left out.")
+
+
+class WhichDocument(WhichVersion):
+    name: Label = "default"
+
+
+async def _json_bytes(request: Request) -> bytes:
+    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+        raise HTTPException(415, "send the body as JSON, with the header Content-Type: application/json")
+    # FastAPI's `max_body_size` would answer in plain text, not with a problem document.
+    _check_size(int(request.headers.get("content-length", 0)))
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        _check_size(len(body))
+    return bytes(body)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BODY_BYTES:
+        raise HTTPException(413, f"the body is over {MAX_BODY_BYTES >> 20} MiB; send fewer rows")
+
+
+JsonBytes = Annotated[bytes, Depends(_json_bytes)]
+
+
+async def refuse_query(request: Request) -> None:
+    """For a route that takes none: an `epsilon` there must not be silently ignored."""
+    if request.query_params:
+        raise InvalidInput("this route takes no query parameters; give its fields, if it has any, in the JSON body")
+
+
+async def refuse_repeats(request: Request) -> None:
+    """FastAPI would silently keep the last of two names."""
+    counts = Counter(key for key, _ in request.query_params.multi_items())
+    for key in ("name", "version", "dataset"):
+        if counts[key] > 1:
+            raise InvalidInput(f"{key} is given more than once; give it once")

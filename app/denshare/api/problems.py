@@ -1,0 +1,66 @@
+"""Every error as an RFC 9457 problem document."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from denshare import errors
+from denshare.client import NOT_FOUND_TYPE
+
+_MEDIA_TYPE = "application/problem+json"
+_KINDS: dict[type, tuple[int, str]] = {
+    errors.NotFound: (404, NOT_FOUND_TYPE),
+    errors.Conflict: (409, "urn:denshare:problem:conflict"),
+    errors.BudgetExceeded: (409, "urn:denshare:problem:budget-exceeded"),
+    errors.InvalidInput: (422, "urn:denshare:problem:invalid-input"),
+    errors.UnusableRows: (422, "urn:denshare:problem:unusable-rows"),
+    errors.SolverError: (422, "urn:denshare:problem:solver-error"),
+    errors.SourceFailure: (502, "urn:denshare:problem:source-failure"),
+    errors.Unavailable: (503, "urn:denshare:problem:unavailable"),
+}
+_PLAINER = {
+    404: "this service has no such route; /docs lists the routes of its role",
+    405: "this route does not take that method; /docs lists the ones that it takes",
+}
+
+
+class Problem(BaseModel):
+    type: str
+    title: str
+    status: int
+    detail: str = Field(description="The cause and the fix. It never quotes a submitted value.")
+
+
+def problem(status: int, detail: str, kind: str = "about:blank", headers: Mapping[str, str] | None = None) -> Response:
+    document = Problem(type=kind, title=HTTPStatus(status).phrase, status=status, detail=detail)
+    return Response(document.model_dump_json(), status, headers, _MEDIA_TYPE)
+
+
+async def _from_library(request: Request, error: errors.DenshareError) -> Response:
+    status, kind = next(_KINDS[ancestor] for ancestor in type(error).__mro__ if ancestor in _KINDS)
+    return problem(status, str(error), kind)
+
+
+async def _from_query(request: Request, error: RequestValidationError) -> Response:
+    """FastAPI's own answer would echo the input. Each place starts with "query", which adds nothing."""
+    faults = [{**fault, "loc": fault["loc"][1:]} for fault in error.errors()]
+    return await _from_library(request, errors.InvalidInput.from_faults(faults))
+
+
+async def _from_http(request: Request, error: HTTPException) -> Response:
+    return problem(error.status_code, _PLAINER.get(error.status_code, error.detail), headers=error.headers)
+
+
+HANDLERS: dict[Any, Any] = {
+    **dict.fromkeys(_KINDS, _from_library),
+    RequestValidationError: _from_query,
+    HTTPException: _from_http,
+}
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    "default": {"description": "A problem", "content": {_MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
+}

@@ -1,0 +1,78 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` loads no numerical or web code."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal, NoReturn
+
+import typer
+from typer import Option
+
+from denshare.errors import DenshareError
+
+app = typer.Typer(
+    help="Share a differentially private density, and adapt it to a related population from a few measurements.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they can print local variables, and those can be rows
+)
+
+
+@app.command()
+def serve(
+    role: Annotated[
+        Literal["source", "target", "both"], Option(envvar="DENSHARE_ROLE", help="Whose routes to serve.")
+    ] = "both",
+    host: Annotated[str, Option(envvar="DENSHARE_HOST", help="A loopback address.")] = "127.0.0.1",
+    port: Annotated[int, Option(envvar="DENSHARE_PORT", min=0, max=65535, help="0 picks a free one.")] = 8000,
+    database: Annotated[
+        str | None,
+        Option(envvar="DENSHARE_DATABASE", metavar="URL", help="sqlite:///FILE; by default one in your data folder."),
+    ] = None,
+    workers: Annotated[int, Option(envvar="DENSHARE_WORKERS", min=1, help="How many processes serve.")] = 1,
+    source: Annotated[
+        list[str] | None,
+        Option(envvar="DENSHARE_SOURCE", metavar="NAME=URL", help="A source to fetch centers from. Repeatable."),
+    ] = None,
+) -> None:
+    """Run the HTTP service."""
+    from denshare.api import server
+    from denshare.api.settings import Settings, named_urls
+    from denshare.store.database import default_url
+
+    server.serve(Settings(database or default_url(), role, named_urls(source or [])), host, port, workers)
+
+
+@app.command()
+def demo(
+    output: Annotated[Path, Option(metavar="FOLDER", help="For the databases, logs and plot.")] = Path("demo-output"),
+    stay: Annotated[bool, Option("--stay/--exit", help="Keep both services up until Ctrl-C.")] = True,
+) -> None:
+    """Run a source and a target on real flight delays."""
+    from denshare.demo.story import run
+
+    run(output, stay)
+
+
+@app.command()
+def reproduce(
+    output: Annotated[Path, Option(metavar="FOLDER", help="For the table and figures.")] = Path("reproduce-output"),
+) -> None:
+    """Reproduce the paper's table and figures."""
+    from denshare.reproduce import run
+
+    run(output)
+
+
+def main() -> NoReturn:
+    """Runs a command. A failure is one line on standard error, and a status other than 0."""
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="denshare", standalone_mode=False))
+    except typer.TyperException as error:
+        _fail(error.format_message(), status=2)
+    except (DenshareError, OSError) as error:
+        _fail(str(error), status=1)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print("denshare:", *message.split(), file=sys.stderr)
+    sys.exit(status)

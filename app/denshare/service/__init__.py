@@ -1,0 +1,1 @@
+"""The use cases, which know nothing of how a request arrived."""

@@ -1,0 +1,84 @@
+"""What a dataset has spent and may still spend. Costs add up in rho, and are reported as epsilon."""
+
+import math
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from denshare.errors import BudgetExceeded, Conflict, NotFound
+from denshare.privacy.accounting import DELTA, epsilon_for, rho_for
+from denshare.store import ledger
+from denshare.store.ledger import Dataset, Release
+from denshare.transfer.options import SourceOptions
+
+DEFAULT_LIMIT = 4.0
+_ROUNDING = 1e-12  # so that a release that costs exactly what is left is allowed
+
+
+@dataclass(frozen=True)
+class Budget:
+    dataset: Dataset
+    releases: list[Release]
+
+    @property
+    def unit(self) -> str | None:
+        """Set by the first private release. Costs per row and costs per person cannot be added."""
+        return next((release.unit for release in self.releases if release.unit), None)
+
+    @property
+    def spent_epsilon(self) -> float:
+        return epsilon_for(self._spent_rho, self.dataset.delta) if self._spent_rho else 0.0
+
+    @property
+    def releases_left(self) -> int:
+        return self.releases_left_at(SourceOptions().epsilon)
+
+    def releases_left_at(self, epsilon: float) -> int:
+        left = self.rho_for(self.dataset.limit_epsilon) * (1 + _ROUNDING) - self._spent_rho
+        return max(0, math.floor(left / self.rho_for(epsilon)))
+
+    def rho_for(self, epsilon: float | None) -> float:
+        return rho_for(epsilon, self.dataset.delta) if epsilon else 0.0
+
+    def check_affordable(self, epsilon: float, unit: str | None) -> None:
+        if self.unit not in (None, unit):
+            fix = "give `person`" if self.unit == "person" else "leave out `person`"
+            raise Conflict(f"dataset: its unit of privacy is the {self.unit}, and a dataset has only one; {fix}")
+        if not self.releases_left_at(epsilon):
+            raise BudgetExceeded(
+                f"epsilon: this fit would pass the dataset's limit of {self.dataset.limit_epsilon:g}, of which "
+                f"{self.spent_epsilon:.3g} is spent; reuse a center, ask for a smaller `epsilon`, "
+                "or raise the limit with PUT /source/budget"
+            )
+
+    @property
+    def _spent_rho(self) -> float:
+        return math.fsum(release.rho for release in self.releases)
+
+
+def read(connection: Connection, name: str) -> Budget:
+    dataset = ledger.find_dataset(connection, name)
+    if dataset is None:
+        raise NotFound("no dataset has that name; correct the name, or make one with PUT /source/budget")
+    return Budget(dataset, ledger.releases_of(connection, name))
+
+
+def set_limit(connection: Connection, name: str, limit_epsilon: float) -> Budget:
+    """A limit below what is spent refunds nothing, and stops further releases."""
+    budget = _opened(connection, name)
+    ledger.change_limit(connection, name, limit_epsilon)
+    return replace(budget, dataset=replace(budget.dataset, limit_epsilon=limit_epsilon))
+
+
+def debit(connection: Connection, dataset: str, name: str, epsilon: float | None, unit: str | None) -> int:
+    """Charges a release of the center `name`, or refuses it. Needs a writing transaction. Returns the release's id."""
+    budget = _opened(connection, dataset)
+    if epsilon is not None:
+        budget.check_affordable(epsilon, unit)
+    return ledger.add_release(connection, dataset, name, epsilon, budget.rho_for(epsilon), unit)
+
+
+def _opened(connection: Connection, name: str) -> Budget:
+    if ledger.find_dataset(connection, name) is None:
+        ledger.add_dataset(connection, Dataset(name, DEFAULT_LIMIT, DELTA))
+    return read(connection, name)

@@ -1,0 +1,95 @@
+"""Where a target gets a center: from the request, from a configured source, or from its own source role."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from denshare.client import fetch_center
+from denshare.errors import InvalidInput
+from denshare.limits import MAX_VERSION
+from denshare.service.source import SourceService
+from denshare.transfer.center import Center
+from denshare.transfer.options import Document, Label, Metadata
+
+Version = Annotated[int, Field(ge=1, le=MAX_VERSION)]
+Origin = Literal["inline", "fetched", "own"]
+
+_ONLY_IN_MODELS = {"model_format", "center_id"}  # a saved model, and the description of one
+
+
+class CenterChoice(Document):
+    center: dict[str, Any] | None = Field(None, description="A center, as `GET /source/center` returns it.")
+    source: Label | None = Field(None, description="Without `center`: the configured source to fetch it from.")
+    source_name: Label | None = Field(None, description="The center's name at the source; `default` if left out.")
+    source_version: Version | None = Field(None, description="Its version; the newest if left out.")
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if self.center is not None and (self.source or self.source_name or self.source_version):
+            raise ValueError("give either `center`, or `source`, `source_name` and `source_version`, but not both")
+        return self
+
+
+class Provenance(Document):
+    """Which center a model was adapted from, and how it came."""
+
+    origin: Origin
+    source: str | None = Field(description="The configured source, if the center was fetched.")
+    center_name: str
+    center_version: int
+    center_metadata: Metadata
+
+    @classmethod
+    def of(cls, center: Center, origin: Origin, source: str | None = None) -> Self:
+        return cls(
+            origin=origin,
+            source=source,
+            center_name=center.name,
+            center_version=center.version,
+            center_metadata=center.metadata,
+        )
+
+
+@dataclass(frozen=True)
+class Origins:
+    """`sources` maps names to URLs. They come from the operator, so no request can point the service anywhere."""
+
+    sources: Mapping[str, str]
+    own: SourceService | None = None
+
+    def obtain(self, choice: CenterChoice) -> tuple[Center, Provenance]:
+        if choice.center is not None:
+            center = _inline_center(choice.center)
+            return center, Provenance.of(center, "inline")
+        name = choice.source_name or "default"
+        if self.own and not self.sources and not choice.source:
+            center = Center.from_json(self.own.export(name, choice.source_version))
+            return center, Provenance.of(center, "own")
+        source = self._configured(choice.source)
+        center = fetch_center(self.sources[source], name, choice.source_version)
+        return center, Provenance.of(center, "fetched", source)
+
+    def _configured(self, source: str | None) -> str:
+        if not self.sources:
+            raise InvalidInput("source: none is configured; give `center`, or start the service with --source NAME=URL")
+        if source is None and len(self.sources) == 1:
+            return next(iter(self.sources))
+        if source is None or source not in self.sources:
+            raise InvalidInput(f"source: name one of the configured sources: {', '.join(self.sources)}")
+        return source
+
+
+def _inline_center(fields: dict[str, Any]) -> Center:
+    if _ONLY_IN_MODELS & fields.keys():
+        raise InvalidInput(
+            "center: this is a target's model, which holds the target's own rows and is never accepted as a center; "
+            "give the document that GET /source/center returns"
+        )
+    try:
+        # Only as JSON can it be checked strictly, so that `true` or "1" is not taken for a number.
+        return Center.model_validate_json(json.dumps(fields), strict=True)
+    except ValidationError as error:
+        raise InvalidInput.from_validation(error, within="center") from None

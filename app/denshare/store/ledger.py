@@ -1,0 +1,59 @@
+"""Datasets, their limits, and the releases charged to them."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from denshare.store.tables import datasets, releases
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    limit_epsilon: float
+    delta: float
+
+
+@dataclass(frozen=True)
+class Release:
+    """`version` is None until a center comes of it. A published curve has no `epsilon` or `unit`, and `rho` 0."""
+
+    name: str
+    version: int | None
+    epsilon: float | None
+    rho: float
+    unit: str | None
+    created_at: datetime
+
+
+def find_dataset(connection: sa.Connection, name: str) -> Dataset | None:
+    row = connection.execute(datasets.select().where(datasets.c.name == name)).first()
+    return Dataset(*row) if row else None
+
+
+def add_dataset(connection: sa.Connection, dataset: Dataset) -> None:
+    connection.execute(datasets.insert(), asdict(dataset))
+
+
+def change_limit(connection: sa.Connection, name: str, limit_epsilon: float) -> None:
+    connection.execute(datasets.update().where(datasets.c.name == name).values(limit_epsilon=limit_epsilon))
+
+
+def releases_of(connection: sa.Connection, dataset: str) -> list[Release]:
+    wanted = releases.c["name", "version", "epsilon", "rho", "unit", "created_at"]
+    rows = connection.execute(sa.select(wanted).where(releases.c.dataset == dataset).order_by(releases.c.id))
+    return [Release(*row) for row in rows]
+
+
+def add_release(
+    connection: sa.Connection, dataset: str, name: str, epsilon: float | None, rho: float, unit: str | None
+) -> int:
+    """Returns the id that `settle_release` takes."""
+    insert = releases.insert().values(dataset=dataset, name=name, epsilon=epsilon, rho=rho, unit=unit)
+    return int(connection.execute(insert.returning(releases.c.id)).scalar_one())
+
+
+def settle_release(connection: sa.Connection, release_id: int, version: int) -> None:
+    """Notes which version of its center a release paid for."""
+    connection.execute(releases.update().where(releases.c.id == release_id).values(version=version))

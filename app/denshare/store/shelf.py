@@ -1,0 +1,88 @@
+"""Immutable, numbered versions of named documents: a source's centers and a target's models."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from denshare.errors import Conflict, NotFound
+from denshare.store.tables import documents, names
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What is known of a document without reading it."""
+
+    name: str
+    version: int
+    columns: list[str]
+    provenance: dict[str, Any]
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class Shelf:
+    kind: Literal["center", "model"]
+    filled_by: str
+
+    def entry(self, connection: sa.Connection, name: str, version: int | None = None) -> Entry:
+        """The given version, or else the newest."""
+        if entry := self._find(connection, name, version):
+            return entry
+        if newest := self._find(connection, name):
+            raise NotFound(f"that {self.kind} has no such version; the newest is {newest.version}")
+        raise NotFound(f"no {self.kind} has that name; correct the name, or make one with {self.filled_by}")
+
+    def text(self, connection: sa.Connection, name: str, version: int) -> str:
+        query = sa.select(documents.c.text).where(self._named(documents, name), documents.c.version == version)
+        return str(connection.execute(query).scalar_one())
+
+    def check_columns(self, connection: sa.Connection, name: str, columns: list[str]) -> None:
+        """Whoever reads the newest version of a name must find the columns that they found before."""
+        newest = self._find(connection, name)
+        if newest and newest.columns != columns:
+            raise Conflict(
+                f"name: the {self.kind} of that name has the columns {', '.join(newest.columns)}; "
+                "give those `columns` in that order, or another `name`"
+            )
+
+    def next_version(self, connection: sa.Connection, name: str) -> int:
+        """Takes a number that the name has never had."""
+        advance = names.update().where(self._named(names, name)).values(last_version=names.c.last_version + 1)
+        if version := connection.scalar(advance.returning(names.c.last_version)):
+            return int(version)
+        connection.execute(names.insert().values(kind=self.kind, name=name, last_version=1))
+        return 1
+
+    def add(
+        self,
+        connection: sa.Connection,
+        name: str,
+        version: int,
+        columns: list[str],
+        provenance: dict[str, Any],
+        text: str,
+    ) -> Entry:
+        self.check_columns(connection, name, columns)
+        connection.execute(
+            documents.insert().values(
+                kind=self.kind, name=name, version=version, column_names=columns, provenance=provenance, text=text
+            )
+        )
+        return self.entry(connection, name, version)
+
+    def _find(self, connection: sa.Connection, name: str, version: int | None = None) -> Entry | None:
+        wanted = documents.c["name", "version", "column_names", "provenance", "created_at"]
+        query = sa.select(wanted).where(self._named(documents, name))
+        if version is not None:
+            query = query.where(documents.c.version == version)
+        row = connection.execute(query.order_by(documents.c.version.desc()).limit(1)).first()
+        return Entry(*row) if row else None
+
+    def _named(self, table: sa.Table, name: str) -> sa.ColumnElement[bool]:
+        return (table.c.kind == self.kind) & (table.c.name == name)
+
+
+CENTERS = Shelf("center", filled_by="POST /source/fit")
+MODELS = Shelf("model", filled_by="POST /target/adapt")

@@ -1,0 +1,70 @@
+"""The schema as the newest migration leaves it."""
+
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+
+class _Moment(sa.TypeDecorator[datetime]):
+    """A time in UTC. SQLite keeps no zone, so it is taken off on the way in and put back on the way out."""
+
+    impl = sa.DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+def _now() -> datetime:
+    # Whole seconds: finer times would show how long a fit took, and so hint at how many rows it had.
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+schema = sa.MetaData()
+
+datasets = sa.Table(
+    "datasets",
+    schema,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("limit_epsilon", sa.Double, nullable=False),
+    sa.Column("delta", sa.Double, nullable=False),
+)
+
+# One row per debit, never removed. It does not refer to `documents`, since it outlives the center that it paid for.
+releases = sa.Table(
+    "releases",
+    schema,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("dataset", sa.Text, sa.ForeignKey("datasets.name"), nullable=False, index=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("version", sa.Integer),
+    sa.Column("epsilon", sa.Double),
+    sa.Column("rho", sa.Double, nullable=False),
+    sa.Column("unit", sa.Text),
+    sa.Column("created_at", _Moment, nullable=False, default=_now),
+)
+
+# Counted apart from `documents`, so that removing a document never frees its version number.
+names = sa.Table(
+    "names",
+    schema,
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("last_version", sa.Integer, nullable=False),
+)
+
+documents = sa.Table(
+    "documents",
+    schema,
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("version", sa.Integer, primary_key=True),
+    sa.Column("column_names", sa.JSON, nullable=False),
+    sa.Column("provenance", sa.JSON, nullable=False),
+    sa.Column("created_at", _Moment, nullable=False, default=_now),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.ForeignKeyConstraint(["kind", "name"], ["names.kind", "names.name"]),
+)

@@ -65,7 +65,9 @@ async def density_of_batch(body: JsonBytes, shared: Shared) -> Response:
 def _density(stored: StoredModel, x: list[Any]) -> Response:
     """Serialises too, which for a large batch is as much work as the rest."""
     points = as_rows(x)
-    logs = stored.model.logpdf(points)
+    # A flat list stays flat, since the model may read it as one point of several columns.
+    logs = stored.model.logpdf(points if isinstance(x[0], list) else points[:, 0])
+    points = points.reshape(len(logs), -1)
     answer = DensityAnswer(
         name=stored.entry.name,
         version=stored.entry.version,

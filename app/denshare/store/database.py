@@ -119,7 +119,7 @@ def _configure(connection: sqlite3.Connection, _: object) -> None:
 
 
 def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
-    """Lets readers run beside a writer. When two processes switch a new file at once, SQLite fails one at once."""
+    """Lets readers run beside a writer. If two processes switch a new file together, SQLite does not wait."""
     deadline = time.monotonic() + _LOCK_SECONDS
     while True:
         try:

@@ -1,0 +1,29 @@
+# Needs only Python 3.11+ and make. Everything is installed into .uv/ and .venv/, at the versions in uv.lock.
+PYTHON ?= python3
+UV := .uv/bin/uv
+BIN := .venv/bin
+
+.PHONY: run test lint install install-dev
+
+run: install
+	$(BIN)/denshare demo
+
+# The packaging tests call uv. Each test process gets one BLAS thread, since two already fill a small machine.
+test: install-dev
+	PATH="$(CURDIR)/.uv/bin:$$PATH" OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
+
+lint: install-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(UV)
+	$(UV) sync --quiet --frozen --inexact --python $(PYTHON) --no-dev
+
+install-dev: $(UV)
+	$(UV) sync --quiet --frozen --inexact --python $(PYTHON)
+
+$(UV):
+	$(PYTHON) -m venv .uv
+	.uv/bin/python -m pip install --quiet --disable-pip-version-check 'uv>=0.14,<0.15'

@@ -1,0 +1,1 @@
+"""`denshare demo`: the whole job between two real services, on real flights."""

@@ -1,0 +1,59 @@
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+
+import pytest
+
+from denshare.demo.processes import port_if_free
+
+
+@contextmanager
+def demo(folder, ending):
+    """Yields what the demo printed while it is up, then sends it the signal `ending`."""
+    command = [sys.executable, "-m", "denshare.cli", "demo", "--output", folder]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
+        try:
+            printed = ""
+            while "Ctrl-C" not in printed and (line := process.stdout.readline()):
+                printed += line
+            yield printed
+            process.send_signal(ending)
+            assert process.wait(60) == 0
+            with pytest.raises(ProcessLookupError):  # nothing of its process group is left
+                os.killpg(process.pid, 0)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def score(printed, label):
+    return float(re.search(rf"{label}.* (-\d+\.\d+)", printed)[1])
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="the demo's suggestions need curl")
+def test_the_demo_beats_scipy_serves_its_curl_lines_and_reuses_its_center(tmp_path):
+    with demo(tmp_path, signal.SIGINT) as first:
+        lines = re.findall(r"curl .*", first)
+        direct = {**os.environ, "no_proxy": "*"}
+        answers = [json.loads(subprocess.check_output(f"{line} -sf", shell=True, env=direct)) for line in lines]
+    assert len(answers[0]["density"]) == 3
+    assert len(answers[-1]["releases"]) == 1
+    assert score(first, "adapted from") > score(first, "gaussian_kde")
+    assert (tmp_path / "delays.png").read_bytes().startswith(b"\x89PNG")
+    assert {path.name for path in tmp_path.glob("*.db")} == {"source.db", "target.db"}
+
+    with demo(tmp_path, signal.SIGTERM) as second:
+        assert "reuses its center" in second
+        assert "Epsilon spent: 1.00" in second
+        assert score(second, "center as it is") == score(first, "center as it is")
+
+
+def test_a_busy_port_gives_way_to_any_free_one():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert port_if_free(taken.getsockname()[1]) == 0

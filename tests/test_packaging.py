@@ -1,0 +1,44 @@
+"""The main job, run by a copy that is installed outside the checkout with only its declared dependencies."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).parent.parent
+
+pytestmark = pytest.mark.skipif(not shutil.which("uv"), reason="needs uv, which `make test` provides")
+
+
+def run(*command, cwd):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def wheel(folder):
+    """Built from the source distribution, so that both are tested."""
+    run("uv", "build", "--python", sys.executable, "--out-dir", folder, cwd=CHECKOUT)
+    return next(folder.glob("*.whl"))
+
+
+def git_url(folder):
+    """The last commit, as a user would clone it."""
+    if not (CHECKOUT / ".git").exists():
+        pytest.skip("this is not a git checkout")
+    run("git", "clone", "--quiet", CHECKOUT, "clone", cwd=folder)
+    return f"denshare @ git+{(folder / 'clone').as_uri()}"
+
+
+@pytest.mark.parametrize("package", [wheel, git_url])
+def test_an_installed_copy_runs_the_main_job(package, tmp_path):
+    locked = tmp_path / "locked.txt"
+    locked.write_text(run("uv", "export", "--frozen", "--no-dev", "--no-emit-project", "--no-hashes", cwd=CHECKOUT))
+    run("uv", "venv", "--python", sys.executable, "venv", cwd=tmp_path)
+    run("uv", "pip", "install", "--python", "venv", "--constraint", locked, package(tmp_path), cwd=tmp_path)
+
+    printed = run(tmp_path / "venv" / "bin" / "denshare", "demo", "--exit", cwd=tmp_path)
+    assert "adapted from United's center" in printed
+    assert (tmp_path / "demo-output" / "delays.png").exists()

@@ -182,4 +182,4 @@ def _projected(curve: Regression, source: list[Part], candidates: list[Part], li
     if not goal.any():
         raise InvalidInput("y is too small for kernels of this bandwidth; check that y holds densities")
     mass = curve.weights.sum() + sum(part.terms.mass for part in source) + (goal - signed) @ probes.volumes
-    return closest_parts(candidates, box, probes.points, goal / mass, np.sqrt(probes.volumes), limit, 1e-6)
+    return closest_parts(candidates, box, probes, goal / mass, np.sqrt(probes.volumes), limit, 1e-6)

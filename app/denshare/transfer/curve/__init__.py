@@ -32,7 +32,7 @@ def fit_curve(x: Floats, y: Floats, box: Box) -> Part:
     sites = Terms(terms.weights, on_lattice(terms.means, _SPACING * terms.deviations, x), terms.covariances)
     probes = Probes.around(pilot)
     goal = np.exp(pilot.logpdf(probes.points))
-    return closest_parts([Part.straight(sites)], box, probes.points, goal, probes.volumes, MAX_CENTER_TERMS, 1e-7)[0]
+    return closest_parts([Part.straight(sites)], box, probes, goal, probes.volumes, MAX_CENTER_TERMS, 1e-7)[0]
 
 
 def fit_whole_curve(x: Floats, y: Floats, box: Box) -> Fit:

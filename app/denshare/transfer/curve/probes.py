@@ -17,6 +17,7 @@ from denshare.density.warp import log_jacobian, unwarped, warped
 from denshare.solver.ball import solve_ball
 
 _WARM_START = 60
+_MISCOUNT = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class Probes:
     def around(cls, density: Density) -> "Probes":
         """Half follow the density, and half a wider copy that reaches into its tails."""
         width, box = density.width, density.box
-        count = min(384 * width, 2048)
+        count = min(384 * width, 1536)
         parts, points = [], []
         for part in density.parts:
             terms = Terms.joined([part.terms, widened(part.terms, 1 + 1.2 / width)])
@@ -59,21 +60,24 @@ def term_values(part: Part, box: Box, points: Floats) -> Floats:
 
 
 def closest_parts(
-    candidates: Sequence[Part], box: Box, points: Floats, goal: Floats, emphasis: Floats, limit: int, tolerance: float
+    candidates: Sequence[Part], box: Box, probes: Probes, goal: Floats, emphasis: Floats, limit: int, tolerance: float
 ) -> list[Part]:
     """At most `limit` of the candidates' terms, of mass 1, whose errors from `goal` times `emphasis` are least.
 
     The candidates' own weights are only a first guess.
     """
-    features = np.concatenate([term_values(part, box, points) for part in candidates]) * emphasis
-    size = np.linalg.norm(goal * emphasis)
-    guess = np.concatenate([part.terms.weights for part in candidates])
-    weights = _closest_weights(features / size, goal * emphasis / size, guess, tolerance)
-    while np.count_nonzero(weights) > limit:
-        kept = np.argsort(-weights)[: max(limit, int(0.8 * np.count_nonzero(weights)))]
-        refitted = _closest_weights(features[kept] / size, goal * emphasis / size, weights[kept], tolerance)
-        weights = np.zeros_like(weights)
-        weights[kept] = refitted
+    values = np.concatenate([term_values(part, box, probes.points) for part in candidates])
+    weights = np.concatenate([part.terms.weights for part in candidates])
+    emphasis = emphasis / np.linalg.norm(goal * emphasis)
+    # A term that the probes mostly miss would be a place to hide mass.
+    miscounts = np.abs(values @ probes.volumes - 1)
+    kept = np.flatnonzero((miscounts <= max(_MISCOUNT, miscounts.min())) | ((weights > 0) & (miscounts <= 1)))
+    while True:
+        guess, weights = weights[kept], np.zeros_like(weights)
+        weights[kept] = _closest_weights(values[kept] * emphasis, goal * emphasis, guess, tolerance)
+        if (used := np.count_nonzero(weights)) <= limit:
+            break
+        kept = np.argsort(-weights)[: max(limit, int(0.8 * used))]
     shares = np.split(weights, np.cumsum([len(part.terms) for part in candidates])[:-1])
     return [
         Part(part.warps, part.terms.with_weights(share).take(share > 0))

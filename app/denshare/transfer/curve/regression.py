@@ -4,9 +4,9 @@ It matches square roots of densities, which gives the tails a say and takes zero
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from denshare.density import Box, Floats, Indices, Terms
 from denshare.limits import MAX_MAGNITUDE, MIN_SPREAD
@@ -19,13 +19,14 @@ _MAX_TERMS = 16
 _MAX_COORDINATES = 280
 _CLOSE_ENOUGH = 1e-6  # of the squared error, relative to the squares themselves
 _PATIENCE = 3
+_NEIGHBOURS = 12
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     terms: Terms
     error: float
-    """The squared error in root density, as a share of the sum of the densities."""
+    """The squared error in root density, as a share of the curve's mass."""
 
     @property
     def coordinates(self) -> int:
@@ -57,8 +58,8 @@ def first_guess(x: Floats, y: Floats, units: Floats | None = None) -> Terms:
 
 def fit_mixture(x: Floats, y: Floats, box: Box, mass: float | None = None) -> Fit:
     """The mixture, folded at `box`, of the size that BIC prefers. Its mass is free unless one is given."""
-    guess = first_guess(x, y)
-    pairs = _Pairs.mirrored(x, y, box, guess.covariances[0], mass)
+    pairs = _Pairs.mirrored(x, y, box, mass)
+    guess = first_guess(pairs.x, pairs.y)
     best = latest = pairs.fitted(guess.with_mass(y.max() / np.exp(guess.logpdf(guess.means))[0]))
     size = coordinate_count(x.shape[1])
     most = min(_MAX_TERMS, _MAX_COORDINATES // size, int(len(pairs.y) / (1.5 * size)))
@@ -75,20 +76,22 @@ class _Pairs:
 
     x: Floats
     y: Floats
+    volumes: Floats
     images: Floats
     starts: Indices
     box: Box
     mass: float | None
 
     @classmethod
-    def mirrored(cls, x: Floats, y: Floats, box: Box, reach: Floats, mass: float | None) -> "_Pairs":
-        count = min(len(y), _MAX_PAIRS)
+    def mirrored(cls, x: Floats, y: Floats, box: Box, mass: float | None) -> "_Pairs":
+        count, reach = min(len(y), _MAX_PAIRS), first_guess(x, y).covariances[0]
         while True:
             kept = thinned(y, count)
             images, owners = box.images(Terms.kernels(x[kept], reach))
             if len(images) <= _MAX_IMAGES or count <= 4 * coordinate_count(x.shape[1]):
                 present, starts = np.unique(owners, return_index=True)
-                return cls(x[kept[present]], y[kept[present]], images.means, starts, box, mass)
+                x, y = x[kept[present]], y[kept[present]]
+                return cls(x, y, _volumes((x - x[0]) / np.sqrt(np.diag(reach)), y), images.means, starts, box, mass)
             count = int(0.7 * count)
 
     def fitted(self, terms: Terms, rounds: int = 40) -> Fit:
@@ -115,11 +118,7 @@ class _Pairs:
     def pin_down(self, terms: Terms) -> bool:
         """Whether no term of any weight hides between the pairs, or sits on a single one."""
         values = self._values(terms)[terms.weights > 1e-4 * terms.mass]
-        return bool(np.all(values.sum(axis=1) > 1.5 * values.max(axis=1)))
-
-    @cached_property
-    def _total(self) -> float:
-        return float(self.y.sum())
+        return bool(np.all(values.sum(axis=1) > 2 * values.max(axis=1)))
 
     def _values(self, terms: Terms) -> Floats:
         return terms.weights[:, None] * self._by_pair(np.exp(terms.log_terms(self.images)))
@@ -129,19 +128,32 @@ class _Pairs:
 
     def _residuals(self, terms: Terms) -> Floats:
         """One per pair, and a last one for the mass."""
-        errors = (np.sqrt(self._values(terms).sum(axis=0)) - np.sqrt(self.y)) / np.sqrt(self._total)
+        errors = (np.sqrt(self._values(terms).sum(axis=0)) - np.sqrt(self.y)) * np.sqrt(self.volumes)
         return np.append(errors, np.log(terms.mass / self.mass) if self.mass else 0)
 
     def _jacobian(self, terms: Terms) -> Floats:
-        values = terms.weights[:, None] * np.exp(terms.log_terms(self.images)) / self._total
+        values = terms.weights[:, None] * np.exp(terms.log_terms(self.images))
         slopes = self._by_pair(log_slopes(terms, self.images) * values[:, None])
-        slopes /= 2 * np.sqrt(np.maximum(self._by_pair(values.sum(axis=0)), 1e-300))
+        slopes *= np.sqrt(self.volumes) / (2 * np.sqrt(np.maximum(self._by_pair(values.sum(axis=0)), 1e-300)))
         of_mass = np.zeros_like(slopes[..., :1])
         of_mass[:, 0, 0] = terms.weights / terms.mass if self.mass else 0
         return np.concatenate([slopes, of_mass], axis=2).reshape(-1, len(self.y) + 1).T
 
     def _stepped(self, terms: Terms, step: Floats) -> Terms:
         return self.box.fold_terms(stepped(terms, step))
+
+
+def _volumes(x: Floats, y: Floats) -> Floats:
+    """About how much room each pair stands for, scaled so that y sums to 1. Crowded pairs would drown the tails."""
+    sites, owners, repeats = np.unique(x, axis=0, return_inverse=True, return_counts=True)
+    if len(sites) <= _NEIGHBOURS:
+        return np.full(len(y), 1 / y.sum())
+    distances = KDTree(sites).query(sites, k=[_NEIGHBOURS + 1])[0][:, 0]
+    volumes = ((distances / np.median(distances)).clip(1e-3, 1e4) ** x.shape[1] / repeats)[owners]
+    # No lone pair, whose room is a poor guess, may stand for a large share of the mass.
+    volumes /= np.maximum(1, volumes * y / (10 * np.mean(volumes * y)))
+    scaled: Floats = volumes / (volumes @ y)
+    return scaled
 
 
 def _split(terms: Terms, which: int) -> Terms:

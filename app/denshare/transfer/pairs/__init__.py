@@ -12,24 +12,25 @@ from scipy.special import softmax
 
 from denshare.density import Box, Density, Floats, Part, Terms
 from denshare.density.terms import log_sum_exp
-from denshare.density.warp import warped
 from denshare.transfer.curve import fit_whole_curve
-from denshare.transfer.curve.probes import Probes, closest_parts, term_values, widened
+from denshare.transfer.curve.probes import Probes
 from denshare.transfer.curve.regression import first_guess, thinned
-from denshare.transfer.curve.tilting import coordinate_count, tilted
+from denshare.transfer.curve.tilting import coordinate_count
 from denshare.transfer.pairs.anchor import Anchor, Pairs
+from denshare.transfer.pairs.changes import CHANGES, Change
+from denshare.transfer.pairs.correction import corrected
 from denshare.transfer.pairs.reshaping import Reshaping, reshape
 from denshare.transfer.problem import Adaptation, Problem
 
 _MAX_WEIGHED = 100  # pairs; beyond these the free mixture, which sees many more, carries the detail
-_MAX_TERMS = 50
 _FEWEST_FOR_GAINS = 4
-_NEAR = {0.15: 0.7, 0.5: 0.3}  # deviations of the move, in the center's spreads, with their prior weights
-_ANYWHERE = {1.5: 1.0}
-_FIXED = {0.0: 1.0}
-_LOG_PRIOR_FAR = np.log(0.05)
-_LOG_PRIOR_UNRELATED = np.log(0.03)
-_OVERSHOOT = 1e-4  # the mass by which the source's share may exceed the estimate
+_NEAR, _ANYWHERE = 0.2, 1.5  # prior deviations of an anchor's move
+_LOG_PRIOR_FAR, _LOG_PRIOR_UNRELATED = np.log([0.03, 0.03])
+
+_UNMOVED = [(weight, change | {"move": 0.0}) for weight, change in CHANGES]
+_UNTIED = [(weight, change | {"move": _ANYWHERE}) for weight, change in CHANGES]
+# Without a source, nothing says that the curve is exactly normal.
+_ROUGHLY_NORMAL = [(weight, change) for weight, change in _UNTIED if change.keys() & {"skew", "tilt", "tail_tilt"}]
 
 
 def adapt_to_pairs(problem: Problem, y: Floats) -> Adaptation:
@@ -37,57 +38,45 @@ def adapt_to_pairs(problem: Problem, y: Floats) -> Adaptation:
     kept = thinned(y, _MAX_WEIGHED)
     pairs, center = Pairs(problem.x[kept], y[kept]), Anchor.at(problem.center, problem.box)
     guess = first_guess(problem.x, y, center.spread)
-    alone = _without_source(Pairs(problem.x, y), pairs, guess, problem.box)
     sourced = _with_source(center, pairs, guess, problem.align)
+    alone = _without_source(Pairs(problem.x, y), pairs, guess, problem.box)
     gains = _held_out(sourced + alone) - _held_out(alone) if len(y) >= _FEWEST_FOR_GAINS else None
 
     reshapings = alone if problem.mu == 0 else sourced + alone
     weights = softmax([reshaping.log_evidence for reshaping in reshapings])
-    likely = [(reshaping, weight) for reshaping, weight in zip(reshapings, weights, strict=True) if weight > 1e-4]
-    anchors = Density(tuple(reshaping.anchor.part.with_mass(weight) for reshaping, weight in likely), problem.box)
-    probes = Probes.around(anchors)
-    estimate = sum(weight * np.exp(reshaping.logpdf(probes.points)) for reshaping, weight in likely)
+    likely = [(reshaping, weight) for reshaping, weight in zip(reshapings, weights, strict=True) if weight > 1e-3]
+    total = sum(weight for _, weight in likely)
+    shapes = Density(tuple(each.anchor.part.with_mass(weight / total) for each, weight in likely), problem.box)
+    probes = Probes.around(shapes)
+    estimate = np.sum([weight / total * np.exp(each.logpdf(probes.points)) for each, weight in likely], axis=0)
 
-    aligned = max(sourced, key=lambda reshaping: reshaping.log_evidence).anchor
-    source = np.exp(aligned.density.logpdf(probes.points))
+    aligned = max(sourced, key=lambda reshaping: reshaping.log_evidence).anchor.density
     if problem.mu is None:
-        share = float(weights[: len(sourced)].sum()) * _largest_share(source, estimate, probes)
+        share = _source_share(np.exp(aligned.logpdf(probes.points)), estimate, probes, weights[: len(sourced)].sum())
     else:
         share = problem.mu / (1 + problem.mu)
-    parts = [aligned.part.with_mass(share)] if share > 0 else []
-    if share < 1:
-        correction = closest_parts(
-            [_candidates(part, problem.box, probes, estimate) for part in anchors.parts],
-            problem.box,
-            probes.points,
-            (estimate - share * source) / (1 - share),
-            probes.volumes,
-            limit=max(_MAX_TERMS - len(problem.center.terms), _MAX_TERMS // 2),
-            tolerance=min(1e-6 / (1 - share) ** 2, 1e-2),
-        )
-        parts += [part.with_mass(part.terms.mass * (1 - share)) for part in correction]
-    return Adaptation(Density(tuple(parts), problem.box), share, gains)
+    return Adaptation(corrected(aligned, share, shapes, probes, estimate), share, gains)
 
 
 def _with_source(center: Anchor, pairs: Pairs, guess: Terms, align: bool) -> list[Reshaping]:
+    """The center near its own place, and the center wherever the pairs lie."""
     if not align:
-        return [reshape(center, pairs, _FIXED, True, 0)]
-    near, _ = center.fitted(pairs, freedom=0.3)
-    far = _placed(center, pairs, guess)
-    return [_settled(near, pairs, _NEAR, True, 0), _settled(far, pairs, _ANYWHERE, True, _LOG_PRIOR_FAR)]
+        return [reshape(center, pairs, _UNMOVED, 0)]
+    near = _settled(center.fitted(pairs, _NEAR)[0], pairs, CHANGES, 0, -np.inf)
+    return [near, _settled(_placed(center, pairs, guess), pairs, _UNTIED, _LOG_PRIOR_FAR, near.log_evidence)]
 
 
 def _without_source(everything: Pairs, pairs: Pairs, guess: Terms, box: Box) -> list[Reshaping]:
     """A normal curve to reshape, and with enough pairs a free mixture, which pays BIC's price for its coordinates."""
     normal = _placed(Anchor.at(Part.straight(guess), box), pairs, guess)
-    reshapings = [_settled(normal, pairs, _ANYWHERE, False, _LOG_PRIOR_UNRELATED)]
+    reshapings = [_settled(normal, pairs, _ROUGHLY_NORMAL, _LOG_PRIOR_UNRELATED, -np.inf)]
     count = len(everything.y)
     if count >= 2 * coordinate_count(guess.width):
         fit = fit_whole_curve(everything.x, everything.y, box)
-        seen = len(pairs.y) / count
-        price = fit.coordinates * seen * 0.5 * np.log(count / np.clip(fit.error, 1e-7, 1))
-        free = reshape(Anchor.at(Part.straight(fit.terms.with_mass(1)), box), pairs, _FIXED, True, -price)
-        reshapings.append(replace(free, held_out=free.held_out - fit.coordinates / count))
+        price_per_pair = fit.coordinates * 0.5 * np.log(count / np.clip(fit.error, 1e-7, 1)) / count
+        mixture = Anchor.at(Part.straight(fit.terms.with_mass(1)), box)
+        free = reshape(mixture, pairs, _UNMOVED, -price_per_pair * len(pairs.y))
+        reshapings.append(replace(free, held_out=free.held_out - price_per_pair))
     return reshapings
 
 
@@ -96,14 +85,17 @@ def _placed(shape: Anchor, pairs: Pairs, guess: Terms) -> Anchor:
     start = shape.rehomed(guess.means[0], guess.deviations[0])
     excess = start.density.logpdf(pairs.x).max() - np.log(pairs.y.max())
     stretched = start.stepped(np.repeat([0, np.clip(excess / guess.width, -2, 2)], guess.width))
-    fits = [anchor.fitted(pairs, freedom=1.5, rounds=8) for anchor in (start, stretched)]
-    return min(fits, key=lambda fit: fit[1])[0]
+    return min((anchor.fitted(pairs, _ANYWHERE) for anchor in (start, stretched)), key=lambda fit: fit[1])[0]
 
 
-def _settled(anchor: Anchor, pairs: Pairs, freedoms: dict[float, float], exact: bool, log_prior: float) -> Reshaping:
-    """Reshapes twice, the second time about the move that the first found, where the linear model is at its best."""
-    first = reshape(anchor, pairs, freedoms, exact, log_prior)
-    second = reshape(anchor.stepped(first.further_move.clip(-1, 1)), pairs, freedoms, exact, log_prior)
+def _settled(
+    anchor: Anchor, pairs: Pairs, changes: list[tuple[float, Change]], log_prior: float, rival: float
+) -> Reshaping:
+    """Reshapes, then again about the move found, where the linear model is best, unless a `rival` is far ahead."""
+    first = reshape(anchor, pairs, changes, log_prior)
+    if first.log_evidence < rival - 3:
+        return first
+    second = reshape(anchor.stepped(first.further_move.clip(-1, 1)), pairs, changes, log_prior)
     return second if second.log_evidence > first.log_evidence - 2 else first
 
 
@@ -114,27 +106,13 @@ def _held_out(reshapings: list[Reshaping]) -> Floats:
     return log_sum_exp(evidences) - log_sum_exp(evidences[:, None] - scores)
 
 
-def _largest_share(source: Floats, estimate: Floats, probes: Probes) -> float:
-    """How much of the source fits under the estimate. The correction can only add."""
+def _source_share(source: Floats, estimate: Floats, probes: Probes, probability: float) -> float:
+    """As much of the source as fits under the estimate, since the correction can only add, times the trust in it.
+
+    Many pairs need no source, and then its `probability` falls; it keeps the trust if it is close to their curve.
+    """
+    distance = np.maximum(estimate - source, 0) @ probes.volumes
     shares = np.linspace(0, 1, 201)
     overshoots = np.maximum(shares[:, None] * source - estimate, 0) @ probes.volumes
-    return float(shares[overshoots <= _OVERSHOOT].max())
-
-
-def _candidates(part: Part, box: Box, probes: Probes, estimate: Floats) -> Part:
-    """The part's terms, the same bent towards the estimate, wider copies, and narrower ones spread among them."""
-    terms, points = part.terms.with_mass(1), warped(part.warps, probes.points)
-    bent, families = terms, [terms]
-    for _ in range(2):
-        values = term_values(Part(part.warps, bent), box, probes.points)
-        floor = 1e-6 * estimate.max()
-        log_ratio = np.log((estimate + floor) / (bent.weights @ values + floor))
-        bent = tilted(bent, points, values * probes.volumes, log_ratio).with_mass(1)
-        families.append(bent)
-    extras = [widened(bent, 1 + 0.4 / terms.width)]
-    rng = np.random.default_rng(0)
-    for volume in (0.6, 0.3):
-        places = rng.choice(len(points), 60, replace=False)
-        owners = np.argmax(values[:, places] * bent.weights[:, None], axis=0)
-        extras.append(widened(replace(bent.take(owners), means=points[places]), volume ** (1 / terms.width)))
-    return Part(part.warps, Terms.joined(families + [extra.with_weights(0 * extra.weights) for extra in extras]))
+    room = shares[overshoots <= 1e-5 + 0.005 * min(distance, 0.1)].max()
+    return float(room * max(probability, np.clip(2 - distance / 0.15, 0, 1)))

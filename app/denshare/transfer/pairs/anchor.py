@@ -27,11 +27,17 @@ class Pairs:
 
     @cached_property
     def levels(self) -> Floats:
-        return self.log_floor + np.log1p(self.y / self.y.max() / _FLOOR)
+        levels: Floats = self.log_floor + np.log1p(self.y / self.y.max() / _FLOOR)
+        return levels
 
     def misfit(self, log_density: Floats) -> Floats:
         errors: Floats = self.levels - np.logaddexp(log_density, self.log_floor)
         return errors
+
+    def above_floor(self, log_density: Floats) -> Floats:
+        """The slope of a level with respect to the log density."""
+        slopes: Floats = np.exp(log_density - np.logaddexp(log_density, self.log_floor))
+        return slopes
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +56,10 @@ class Anchor:
         middle = unwarped(home.warps, mean[None])[0]
         slopes = [log_jacobian([warp], middle[None, [column]])[0] for column, warp in enumerate(home.warps)]
         return cls(home, box, middle, np.sqrt(np.diag(covariance)) / np.exp(slopes), np.zeros(2 * len(mean)))
+
+    @property
+    def width(self) -> int:
+        return len(self.middle)
 
     @cached_property
     def part(self) -> Part:
@@ -78,19 +88,18 @@ class Anchor:
         nudged = [self.stepped(step).density.logpdf(points) for step in self._nudge * np.eye(len(self.move))]
         return (np.transpose(nudged) - self.density.logpdf(points)[:, None]) / self._nudge
 
-    def fitted(self, pairs: Pairs, freedom: float, rounds: int = 12) -> tuple["Anchor", float]:
+    def fitted(self, pairs: Pairs, freedom: float) -> tuple["Anchor", float]:
         """The likeliest move near this one, under a normal prior of deviation `freedom`, and its sum of squares."""
 
         def residuals(anchor: Anchor) -> Floats:
             return np.append(pairs.misfit(anchor.density.logpdf(pairs.x)) / _MISFIT, anchor.move / freedom)
 
         def jacobian(anchor: Anchor) -> Floats:
-            logs = anchor.density.logpdf(pairs.x)
-            above_floor = np.exp(logs - np.logaddexp(logs, pairs.log_floor))
+            above_floor = pairs.above_floor(anchor.density.logpdf(pairs.x))
             slopes = -anchor.log_slopes(pairs.x) * above_floor[:, None] / _MISFIT
             return np.vstack([slopes, np.eye(len(anchor.move)) / freedom])
 
-        return descend(self, residuals, jacobian, Anchor.stepped, rounds, tolerance=0.02)
+        return descend(self, residuals, jacobian, Anchor.stepped, rounds=8, tolerance=0.02)
 
     @cached_property
     def _nudge(self) -> float:

@@ -55,7 +55,7 @@ class Box:
 
     def warped(self, warps: Sequence[Warp]) -> "Box":
         low, high = warped(warps, np.stack([self.low, self.high]))
-        return Box(low, high)
+        return Box(low, np.maximum(high, np.nextafter(low, np.inf)))  # far out, a warp can round two ends into one
 
     def fold(self, points: Floats) -> Floats:
         """Mirrors `points` (n, d) into the box."""

@@ -142,7 +142,7 @@ class Center(Document):
         if abs(sum(self.weights) - 1) > 1e-6:
             raise ValueError("weights must sum to 1")
         for number, (point, covariance) in enumerate(zip(self.points, self.kernel.covariances, strict=True), start=1):
-            if any(len(row) != width for row in (point, covariance, *covariance)):
+            if {len(point), len(covariance), *map(len, covariance)} != {width}:
                 raise ValueError(f"the point or covariance of term {number} does not have {width} column(s)")
             _check_covariance(covariance, number)
         return self

@@ -8,6 +8,7 @@ from denshare.transfer.report import Alignment, Difference, Gain, Verdict
 
 QUARTILES = np.array([0.25, 0.5, 0.75])
 _NORMAL_QUARTILE_GAP = 1.349
+_LEAST_GAIN = 0.005  # in nats; many rows can make a far smaller gain significant, but not useful
 _DISOWNED_SHARE = 0.25
 _OTHER_UNITS_RATIO = 4
 _ROWS_THAT_SHOW_A_SPREAD = 10
@@ -25,7 +26,7 @@ def verdict(gain: Gain | None, learnt_share: float | None) -> Verdict:
     """`learnt_share` is the source's share if the data chose it, and None if `mu` did."""
     if gain is None:
         return "too_few_rows"
-    if gain.estimate > gain.standard_error:
+    if gain.estimate > max(gain.standard_error, _LEAST_GAIN):
         return "helps"
     disowned = gain.estimate < -2 * gain.standard_error if learnt_share is None else learnt_share < _DISOWNED_SHARE
     return "incompatible" if disowned else "no_gain"

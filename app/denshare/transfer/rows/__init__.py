@@ -10,42 +10,43 @@ from denshare.transfer.problem import Adaptation, Problem
 from denshare.transfer.rows.borrowed import borrowed_candidates
 from denshare.transfer.rows.frame import Candidate
 from denshare.transfer.rows.own import own_candidates
-from denshare.transfer.rows.sample import Sample
-from denshare.transfer.rows.stacking import Stack
+from denshare.transfer.rows.sample import ROWS_THAT_SET_A_SCALE, Sample
+from denshare.transfer.rows.stacking import Kind, Stack
 
-_ROWS_TO_VALIDATE = 5
-_NEGLIGIBLE = 0.005  # of the source's share, or of the correction
+_NEGLIGIBLE_CANDIDATE = 0.005  # of the source's share, or of the correction
+_NEGLIGIBLE_TERM = 1e-6  # of its candidate
 
 
 def adapt_to_rows(problem: Problem) -> Adaptation:
     sample = Sample.of(problem)
-    borrowed = borrowed_candidates(sample, problem.center, align=problem.align)
-    own = own_candidates(sample)
+    close, carried = borrowed_candidates(sample, problem.center, align=problem.align)
+    borrowed, own = close + carried, own_candidates(sample)
     guard = Candidate(sample.guard, Density((sample.guard,), problem.box).logpdf(sample.x))
-    candidates = [*borrowed, *own, guard]
-    stack = Stack(np.array([each.held_out for each in candidates]), np.arange(len(candidates)) < len(borrowed))
+    kinds = np.repeat(list(Kind), [len(close), len(carried), len(own), 1])
+    stack = Stack(np.array([candidate.held_out for candidate in (*borrowed, *own, guard)]), kinds)
 
     fixed_share = None if problem.mu is None else problem.mu / (problem.mu + 1)
     by_fold, alone = (stack.weights(sample.training, share) for share in (fixed_share, 0))
     gains = stack.scores(by_fold[sample.folds]) - stack.scores(alone[sample.folds])
 
-    source_weights, own_weights = by_fold[-1, : len(borrowed)], by_fold[-1, len(borrowed) : -1]
+    source_weights, own_weights = by_fold[-1, stack.borrowed], by_fold[-1, kinds == Kind.OWN]
     correction = [_reduced(part) for part in _pooled(own, own_weights)]
     parts = [*_pooled(borrowed, source_weights), *correction, guard.part.with_mass(by_fold[-1, -1])]
     return Adaptation(
         Density(tuple(part for part in parts if part.terms.mass > 0), problem.box),
         source_share=float(source_weights.sum()),
-        gains=gains if len(gains) >= _ROWS_TO_VALIDATE else None,
+        gains=gains if len(gains) >= ROWS_THAT_SET_A_SCALE else None,
     )
 
 
 def _pooled(candidates: list[Candidate], weights: Floats) -> list[Part]:
     """The weighted candidates as one part for each set of warps, with the same total mass."""
-    kept = weights * (weights > _NEGLIGIBLE * weights.sum())
+    kept = weights * (weights > _NEGLIGIBLE_CANDIDATE * weights.sum())
     groups: dict[tuple[Warp, ...], list[Terms]] = defaultdict(list)
     for candidate, weight in zip(candidates, kept, strict=True):
         if weight > 0:
-            groups[candidate.part.warps].append(candidate.part.terms.with_mass(weight * weights.sum() / kept.sum()))
+            terms = candidate.part.terms.take(candidate.part.terms.weights > _NEGLIGIBLE_TERM)
+            groups[candidate.part.warps].append(terms.with_mass(weight * weights.sum() / kept.sum()))
     return [Part(warps, Terms.joined(terms)) for warps, terms in groups.items()]
 
 

@@ -13,7 +13,7 @@ from denshare.density.terms import LOG_2PI, log_sum_exp
 from denshare.density.warp import log_jacobian, warped
 from denshare.transfer.rows.sample import Sample
 
-_MIRROR_REACH = 2.0  # in spreads; a bound farther from a row than this adds little to its density
+_MIRROR_REACH = 3.0  # in spreads; a bound farther from a row than this adds little to its density
 _MAX_MIRRORS = 8
 _FARTHEST = 1e4  # in spreads; squares of larger coordinates would drown the other rows in rounding
 _THINNEST = 1e-8
@@ -124,7 +124,7 @@ class Frame:
 
     def _log_joint(self, fits: Fits) -> Floats:
         """log(weight x term) at every image of every row, (b, k, images, n), as one matrix product."""
-        precisions = np.linalg.inv(fits.covariances)
+        precisions = inverse(fits.covariances)
         pulls = times(precisions, fits.means)
         volumes = np.linalg.slogdet(fits.covariances).logabsdet + self.width * LOG_2PI
         constants = np.log(fits.weights + _TINY) - 0.5 * (volumes + np.vecdot(pulls, fits.means))
@@ -137,6 +137,10 @@ class Frame:
 
 def outer(left: Floats, right: Floats) -> Floats:
     return left[..., :, None] * right[..., None, :]
+
+
+def inverse(matrices: Floats) -> Floats:
+    return np.asarray(np.linalg.inv(matrices), dtype=float)
 
 
 def times(matrices: Floats, vectors: Floats) -> Floats:

@@ -20,11 +20,11 @@ def own_candidates(sample: Sample) -> list[Candidate]:
     fits = [(straight, _gaussian(straight, 5 * width)), (bent, _gaussian(bent, width))]
     if size >= _KERNEL_ROWS.start:
         terms = int(np.clip(size**0.5 / 3, 3, _MAX_TERMS / 2))
-        fits += [(bent, _mixture(bent, terms)), (straight, _mixture(straight, 2 * terms))]
+        fits += [(bent, mixture(bent, terms)), (straight, mixture(straight, 2 * terms))]
     if size in _KERNEL_ROWS:
         fits += [(bent, _kernels(bent, 1.0)), (bent, _kernels(bent, 0.6)), (straight, _local_kernels(straight))]
     elif size > _KERNEL_ROWS.start:
-        fits += [(bent, _mixture(bent, count)) for count in (2, 4, 2 * terms)] + [(straight, _mixture(straight, terms))]
+        fits += [(bent, mixture(bent, count)) for count in (2, 4, 2 * terms)] + [(straight, mixture(straight, terms))]
     return [frame.candidate(fit) for frame, fit in fits]
 
 
@@ -90,7 +90,7 @@ def _at_rows(frame: Frame, means: Floats, covariances: Floats) -> Fits:
     return Fits(frame.training / frame.training.sum(axis=1, keepdims=True), means, frame.floored(covariances))
 
 
-def _mixture(frame: Frame, count: int) -> Fits:
+def mixture(frame: Frame, count: int) -> Fits:
     """EM from k-means++ seeds, with a weak prior that keeps a term on few rows from collapsing."""
     mean, covariance = _predictive(frame, frame.width)
     seeds, distances = [], np.ones_like(frame.training)

@@ -9,7 +9,7 @@ from denshare.density import Box, Density, Floats, Indices, Part, Terms
 from denshare.limits import MIN_SPREAD
 from denshare.transfer.problem import Problem
 
-_ROWS_THAT_SET_A_SCALE = 5
+ROWS_THAT_SET_A_SCALE = 5
 _GUARD_WEIGHTS = np.array([0.7, 0.3])
 _GUARD_WIDTHS = np.array([2.0, 6.0])  # in spreads
 _EXPECTED_STRAYS = 0.1
@@ -34,12 +34,19 @@ class Sample:
         # Left where they were recorded, tied rows would predict each other perfectly and earn spikes.
         x = problem.box.fold(rows + steps * np.column_stack([_offsets(column, rng) for column in rows.T]))
 
-        middle, spread = robust_moments(x)
+        middle, spread = _robust_moments(x)
         spread = np.where(spread > _least_spread(middle), spread, center_spread)
-        borrowed = max(0, (_ROWS_THAT_SET_A_SCALE - count) / (_ROWS_THAT_SET_A_SCALE - 1)) ** 2
-        spread = np.maximum(spread ** (1 - borrowed) * center_spread**borrowed, _least_spread(middle))
+        # Two or three rows can lie close together by chance.
+        unsure = max(0, (ROWS_THAT_SET_A_SCALE - count) / (ROWS_THAT_SET_A_SCALE - 1))
+        spread = np.maximum(np.maximum(spread, unsure * center_spread), _least_spread(middle))
         folds = rng.permutation(count) % (10 if count <= 100 else 5)
         return cls(x, steps, problem.box, folds, middle, spread)
+
+    def column(self, column: int) -> "Sample":
+        only = [column]
+        return Sample(
+            self.x[:, only], self.steps[only], self.box.marginal(only), self.folds, self.middle[only], self.spread[only]
+        )
 
     @property
     def training(self) -> Floats:
@@ -58,7 +65,7 @@ class Sample:
         return self.guard.terms.logpdf(self.x) + float(np.log(_EXPECTED_STRAYS / len(self.x)))
 
 
-def robust_moments(x: Floats) -> tuple[Floats, Floats]:
+def _robust_moments(x: Floats) -> tuple[Floats, Floats]:
     """Each column's mean and standard deviation, with the far values of `x` (n, d) first drawn in."""
     drawn = drawn_in(x)
     return drawn.mean(axis=0), drawn.std(axis=0, ddof=min(1, len(x) - 1))
@@ -80,7 +87,7 @@ def _spread_of(density: Density) -> Floats:
 
 def _least_spread(middle: Floats) -> Floats:
     """Below this, differences between values are rounding."""
-    return np.maximum(16 * np.spacing(np.abs(middle)), MIN_SPREAD)
+    return np.asarray(np.maximum(16 * np.spacing(np.abs(middle)), MIN_SPREAD))
 
 
 def _evident_step(column: Floats) -> float:

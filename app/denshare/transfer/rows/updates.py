@@ -1,14 +1,16 @@
-"""Three ways in which rows move a mixture: as a whole, by a smooth re-weighting, and term by term."""
+"""The ways in which rows move a mixture: as a whole, by a smooth re-weighting, along one column, and term by term."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from denshare.density import Floats
-from denshare.transfer.rows.frame import Fits, Frame, outer, times
+from denshare.transfer.rows.frame import Fits, Frame, inverse, outer, times
 
 _PRIOR_DEGREES = 3  # Student priors: most columns differ little between populations, and a few differ a lot
 _TILT_DAMPING = 0.7
+_LEAST_WEIGHT = 1e-9
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ def aligned(frame: Frame, prior: Fits, shift_sd: float, log_scale_sd: float, *, 
     spread = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
     means = (prior.means - middle[:, None]) / spread[:, None]
     covariances = prior.covariances / outer(spread, spread)[:, None]
-    precisions, identity = np.linalg.inv(covariances), np.eye(frame.width)
+    precisions, identity = inverse(covariances), np.eye(frame.width)
     pulls = times(precisions, means)
 
     def placed(blur: Floats | float = 0.0) -> Fits:
@@ -62,7 +64,7 @@ def aligned(frame: Frame, prior: Fits, shift_sd: float, log_scale_sd: float, *, 
         length = 1 / np.maximum(1, 2 * np.abs(slope_step / slope).max(axis=1, keepdims=True))
         slope, offset = slope + length * slope_step, offset + length * offset_step
     # What is still unknown about the shift widens the prediction.
-    return placed(blur=np.linalg.inv(by_offset + identity)[:, None])
+    return placed(blur=inverse(by_offset + identity)[:, None])
 
 
 def tilted(frame: Frame, prior: Fits, mean_strength: float, covariance_strength: float) -> Fits:
@@ -75,26 +77,45 @@ def tilted(frame: Frame, prior: Fits, mean_strength: float, covariance_strength:
     goal = prior_mean + (count / (count + mean_strength))[:, None] * (row_mean - prior_mean)
     about_goal = row_covariance + outer(row_mean - goal, row_mean - goal)
     trust = (count / (count + covariance_strength))[:, None, None]
-    goal_precision = np.linalg.inv(frame.floored(trust * about_goal + (1 - trust) * prior_covariance))
+    goal_precision = inverse(frame.floored(trust * about_goal + (1 - trust) * prior_covariance))
 
-    precisions, offsets = np.linalg.inv(prior.covariances), prior.means - goal[:, None]
+    precisions, offsets = inverse(prior.covariances), prior.means - goal[:, None]
     pulls = times(precisions, offsets)
     log_weights = np.log(prior.weights) + 0.5 * (np.linalg.slogdet(precisions).logabsdet - np.vecdot(pulls, offsets))
     fits, slope, bend = prior, np.zeros_like(goal), np.zeros_like(goal_precision)
     for _ in range(3):
         mean, covariance = fits.moments()
-        precision = np.linalg.inv(frame.floored(covariance))
+        precision = inverse(frame.floored(covariance))
         slope = slope + _TILT_DAMPING * times(precision, goal - mean)
         # A bump that bent upwards could make a broad term's mass infinite.
         values, vectors = np.linalg.eigh(bend + _TILT_DAMPING * (goal_precision - precision))
         bend = (vectors * np.maximum(values, 0)[:, None]) @ vectors.mT
 
-        covariances = frame.floored(np.linalg.inv(precisions + bend[:, None]))
+        covariances = frame.floored(inverse(precisions + bend[:, None]))
         moves = times(covariances, pulls + slope[:, None])
         logs = log_weights + 0.5 * (np.linalg.slogdet(covariances).logabsdet + np.vecdot(pulls + slope[:, None], moves))
-        weights = np.exp(logs - logs.max(axis=1, keepdims=True)) + 1e-6
-        fits = Fits(weights / weights.sum(axis=1, keepdims=True), goal[:, None] + moves, covariances)
+        fits = Fits(softmax(logs, axis=1) + _LEAST_WEIGHT, goal[:, None] + moves, covariances)
     return fits
+
+
+def with_marginal(frame: Frame, prior: Fits, column: int, marginal: Fits) -> Fits:
+    """`marginal` for one column, and for the others what `prior` says given that one.
+
+    Each new term pairs a term of the marginal with the regression line of a term of the prior.
+    """
+    means, covariances = prior.means[:, None], prior.covariances[:, None]
+    variances = covariances[..., column, column]
+    gaps, new_variances = marginal.means - means[..., column], marginal.covariances[..., 0]
+    spreads = variances + new_variances
+    affinities = np.log(prior.weights[:, None]) - 0.5 * (gaps**2 / spreads + np.log(spreads))
+    weights = marginal.weights[..., None] * softmax(affinities, axis=-1) + _LEAST_WEIGHT
+    slopes = covariances[..., column] / variances[..., None]
+    paired = (
+        weights,
+        means + slopes * gaps[..., None],
+        frame.floored(covariances + outer(slopes, slopes) * (new_variances - variances)[..., None, None]),
+    )
+    return Fits(*(array.reshape(len(array), -1, *array.shape[3:]) for array in paired))
 
 
 def refitted(frame: Frame, prior: Fits, strength: Strength, *, start: Fits | None = None, rounds: int = 4) -> Fits:

@@ -3,6 +3,9 @@ PYTHON ?= python3
 UV := .uv/bin/uv
 BIN := .venv/bin
 
+# Many containers set this. uv compiles nothing either, so every process would compile scipy and the rest anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint install install-dev
 
 run: install

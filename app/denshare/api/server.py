@@ -32,6 +32,7 @@ def serve(settings: Settings, host: str, port: int, workers: int) -> None:
             partial(create_app, settings),
             factory=True,
             workers=workers,
+            timeout_worker_healthcheck=120,  # the default of 5 s kills a worker that is slow to start, or busy
             lifespan="on",
             log_config=_LOGGING,
             access_log=False,  # it would hold query strings

@@ -26,7 +26,7 @@ def test_a_fit_says_what_it_read_and_what_it_cost(service, name, fit, source_row
     assert answer.items() >= {"name": name, "version": 1, "columns": ["x1"], "method": "auto", "input": "rows"}.items()
     assert (answer["id"], answer["terms"], center.metadata.units) == (center.id, len(center.weights), ["m"])
     assert answer["privacy"].items() >= {"mechanism": "discrete_gaussian", "epsilon": 1, "unit": "row"}.items()
-    assert (answer["budget"]["spent_epsilon"], answer["budget"]["releases_left"]) == (pytest.approx(1), 11)
+    assert (answer["budget"]["spent_epsilon"], answer["budget"]["releases_left"]) == (1, 11)
 
 
 def test_a_version_keeps_its_bytes_and_reading_it_is_free(service, name, fit, budget, source_rows):
@@ -94,6 +94,7 @@ def test_unusable_rows_stay_paid_for_and_leave_the_name_free(fit, budget, source
         ({"x": [1, 2], "y": [0.1, 0.2]}, "publish_curve"),
         ({"x": [1, 2], "y": [0.1, -0.2], "publish_curve": True}, "row 2 is negative"),
         ({"x": [1, 2], "y": [0.1, 0.2], "publish_curve": "yes"}, "publish_curve: Input should be a valid boolean"),
+        ({"x": [1, 1], "y": [0.1, 0.1], "publish_curve": True}, "only one value"),
         ({"x": [1, 2], "epsilon": "1"}, "epsilon: Input should be a valid number"),
         ({"x": [1, 2], "epsilon": True}, "epsilon: Input should be a valid number"),
         ({"x": [1, 2], "epsilon": float("nan")}, "epsilon: Input should be a finite number"),

@@ -27,7 +27,8 @@ class Budget:
 
     @property
     def spent_epsilon(self) -> float:
-        return epsilon_for(self._spent_rho, self.dataset.delta) if self._spent_rho else 0.0
+        """For reading only, so rounded: one fit shows as 1, not as 0.99999999995. The limit is held in rho."""
+        return round(epsilon_for(self._spent_rho, self.dataset.delta), 8)
 
     @property
     def releases_left(self) -> int:

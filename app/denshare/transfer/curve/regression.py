@@ -14,7 +14,7 @@ from denshare.solver.least_squares import descend
 from denshare.transfer.curve.tilting import coordinate_count, log_slopes, stepped
 
 _MAX_PAIRS = 2500
-_MAX_IMAGES = 12_000
+_MAX_IMAGES = 6000
 _MAX_TERMS = 16
 _MAX_COORDINATES = 280
 _CLOSE_ENOUGH = 1e-6  # of the squared error, relative to the squares themselves
@@ -56,13 +56,13 @@ def first_guess(x: Floats, y: Floats, units: Floats | None = None) -> Terms:
     return Terms.kernels(mean[None], np.diag(deviations.clip(10 * MIN_SPREAD, MAX_MAGNITUDE) ** 2))
 
 
-def fit_mixture(x: Floats, y: Floats, box: Box, mass: float | None = None) -> Fit:
+def fit_mixture(x: Floats, y: Floats, box: Box, mass: float | None = None, most: int = _MAX_TERMS) -> Fit:
     """The mixture, folded at `box`, of the size that BIC prefers. Its mass is free unless one is given."""
     pairs = _Pairs.mirrored(x, y, box, mass)
     guess = first_guess(pairs.x, pairs.y)
     best = latest = pairs.fitted(guess.with_mass(y.max() / np.exp(guess.logpdf(guess.means))[0]))
     size = coordinate_count(x.shape[1])
-    most = min(_MAX_TERMS, _MAX_COORDINATES // size, int(len(pairs.y) / (1.5 * size)))
+    most = min(most, _MAX_COORDINATES // size, int(len(pairs.y) / (1.5 * size)))
     while len(latest.terms) < min(most, len(best.terms) + _PATIENCE) and best.error > _CLOSE_ENOUGH:
         latest = pairs.grown(latest.terms)
         if pairs.bic(latest) < pairs.bic(best) and pairs.pin_down(latest.terms):
@@ -88,13 +88,13 @@ class _Pairs:
         while True:
             kept = thinned(y, count)
             images, owners = box.images(Terms.kernels(x[kept], reach))
-            if len(images) <= _MAX_IMAGES or count <= 4 * coordinate_count(x.shape[1]):
+            if len(images) <= _MAX_IMAGES or count <= 6 * coordinate_count(x.shape[1]):
                 present, starts = np.unique(owners, return_index=True)
                 x, y = x[kept[present]], y[kept[present]]
                 return cls(x, y, _volumes((x - x[0]) / np.sqrt(np.diag(reach)), y), images.means, starts, box, mass)
-            count = int(0.7 * count)
+            count = max(int(0.9 * count * _MAX_IMAGES / len(images)), count // 4)
 
-    def fitted(self, terms: Terms, rounds: int = 40) -> Fit:
+    def fitted(self, terms: Terms, rounds: int = 30) -> Fit:
         return Fit(*descend(terms, self._residuals, self._jacobian, self._stepped, rounds, tolerance=3e-3))
 
     def grown(self, terms: Terms) -> Fit:

@@ -12,7 +12,7 @@ from scipy.special import softmax
 
 from denshare.density import Box, Density, Floats, Part, Terms
 from denshare.density.terms import log_sum_exp
-from denshare.transfer.curve import fit_whole_curve
+from denshare.transfer.curve import fit_free_curve
 from denshare.transfer.curve.probes import Probes
 from denshare.transfer.curve.regression import first_guess, thinned
 from denshare.transfer.curve.tilting import coordinate_count
@@ -30,7 +30,7 @@ _LOG_PRIOR_FAR, _LOG_PRIOR_UNRELATED = np.log([0.03, 0.03])
 _UNMOVED = [(weight, change | {"move": 0.0}) for weight, change in CHANGES]
 _UNTIED = [(weight, change | {"move": _ANYWHERE}) for weight, change in CHANGES]
 # Without a source, nothing says that the curve is exactly normal.
-_ROUGHLY_NORMAL = [(weight, change) for weight, change in _UNTIED if change.keys() & {"skew", "tilt", "tail_tilt"}]
+_ROUGHLY_NORMAL = [(weight, change) for weight, change in _UNTIED if change.keys() & {"skew", "kurtosis", "tilt"}]
 
 
 def adapt_to_pairs(problem: Problem, y: Floats) -> Adaptation:
@@ -72,9 +72,9 @@ def _without_source(everything: Pairs, pairs: Pairs, guess: Terms, box: Box) -> 
     reshapings = [_settled(normal, pairs, _ROUGHLY_NORMAL, _LOG_PRIOR_UNRELATED, -np.inf)]
     count = len(everything.y)
     if count >= 2 * coordinate_count(guess.width):
-        fit = fit_whole_curve(everything.x, everything.y, box)
+        fit, warps = fit_free_curve(everything.x, everything.y, box)
         price_per_pair = fit.coordinates * 0.5 * np.log(count / np.clip(fit.error, 1e-7, 1)) / count
-        mixture = Anchor.at(Part.straight(fit.terms.with_mass(1)), box)
+        mixture = Anchor.at(Part(warps, fit.terms.with_mass(1)), box)
         free = reshape(mixture, pairs, _UNMOVED, -price_per_pair * len(pairs.y))
         reshapings.append(replace(free, held_out=free.held_out - price_per_pair))
     return reshapings

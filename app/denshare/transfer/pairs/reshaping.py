@@ -19,11 +19,11 @@ from denshare.transfer.pairs.changes import Change, Family, features
 
 # With their prior weights: noise in proportion to y, noise in proportion to the largest y, and a factor common to all.
 _NOISES = [
-    (0.60, (3e-4, 1e-6, 0)),
+    (0.55, (3e-4, 1e-6, 0)),
     (0.07, (0.01, 1e-4, 0)),
-    (0.25, (0.05, 1e-4, 0)),
-    (0.03, (0.15, 1e-3, 0)),
-    (0.02, (0.003, 0.003, 0)),
+    (0.32, (0.05, 1e-4, 0)),
+    (0.02, (0.15, 1e-3, 0)),
+    (0.01, (0.003, 0.003, 0)),
     (0.005, (0.03, 0.03, 0)),
     (0.002, (0.6, 0.03, 0)),
     (1e-4, (0.02, 1e-3, 3)),
@@ -120,9 +120,14 @@ class _LogLinear:
         return fitted, log_masses[:, 0], np.exp(tilted - log_masses)
 
 
-def _hypotheses(changes: list[tuple[float, Change]], sizes: dict[Family, int], pairs: Pairs) -> tuple[Floats, Floats, Floats]:
+def _hypotheses(
+    changes: list[tuple[float, Change]], sizes: dict[Family, int], pairs: Pairs
+) -> tuple[Floats, Floats, Floats]:
     """Every change under every noise: prior variances (h, f), noise covariances (h, n, n) and log priors (h,)."""
-    variances = [np.repeat([change.get(name, 0) for name in sizes], list(sizes.values())) ** 2 for _, change in changes]
+    variances = [
+        np.concatenate([np.resize(change.get(name, 0), size) for name, size in sizes.items()]) ** 2
+        for _, change in changes
+    ]
     rarity = np.exp(np.log(pairs.y.max()) - pairs.levels)
     noises = [np.diag(own**2 + np.minimum(even * rarity, 3) ** 2) + common**2 for _, (own, even, common) in _NOISES]
     weights = np.outer([weight for weight, _ in changes], [weight for weight, _ in _NOISES]).ravel()

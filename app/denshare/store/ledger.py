@@ -42,7 +42,7 @@ def change_limit(connection: sa.Connection, name: str, limit_epsilon: float) -> 
 
 def releases_of(connection: sa.Connection, dataset: str) -> list[Release]:
     wanted = releases.c["name", "version", "epsilon", "rho", "unit", "created_at"]
-    rows = connection.execute(sa.select(wanted).where(releases.c.dataset == dataset).order_by(releases.c.id))
+    rows = connection.execute(sa.select(*wanted).where(releases.c.dataset == dataset).order_by(releases.c.id))
     return [Release(*row) for row in rows]
 
 

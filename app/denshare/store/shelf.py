@@ -74,7 +74,7 @@ class Shelf:
 
     def _find(self, connection: sa.Connection, name: str, version: int | None = None) -> Entry | None:
         wanted = documents.c["name", "version", "column_names", "provenance", "created_at"]
-        query = sa.select(wanted).where(self._named(documents, name))
+        query = sa.select(*wanted).where(self._named(documents, name))
         if version is not None:
             query = query.where(documents.c.version == version)
         row = connection.execute(query.order_by(documents.c.version.desc()).limit(1)).first()

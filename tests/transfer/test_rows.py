@@ -159,3 +159,11 @@ def test_a_new_marginal_keeps_the_other_columns_given_it():
     first, second = points.T
     expected = PEAKS.logpdf(first[:, None]) + stats.norm(0.8 * first, 0.6).logpdf(second)
     np.testing.assert_allclose(found.logpdf(points), expected, atol=1e-4)
+
+
+def test_a_tilt_is_not_captured_by_a_term_thinner_than_the_recording_step():
+    source = normal_mixture((0.98, 0, 1), (0.02, 1.5, 0.01))
+    center, rows = Part.straight(source), np.round(source.sample(500, np.random.default_rng(0)), 1)
+    frame = Frame(sample_of(center, rows), center.warps)
+    found = frame.candidate(tilted(frame, frame.start_from(source), 10, 30)).part.terms
+    np.testing.assert_allclose(found.weights, source.weights, atol=0.01)

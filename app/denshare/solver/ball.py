@@ -22,6 +22,7 @@ GramProduct = Callable[[Indices, Floats], Floats]
 
 _MAX_ROUNDS = 5000
 _MAX_CORE = 1000
+_LARGE_CORE = 40  # from here the program costs more than kernel values do, so a round adds several points
 _QP_TOLERANCES = (1e-10, 1e-8, 1e-6)  # near-equal points can put the first out of reach; the gap has the last word
 _UNUSED = 1e-9  # an interior-point method leaves weights like this where the optimum has zeros
 
@@ -75,9 +76,15 @@ def solve_ball(
         quadratic, linear = float(weights @ fitted), float(weights @ y)
         if gap <= tolerance * max(quadratic, abs(linear), abs(float(y.max()))):
             return Ball(weights, quadratic - 2 * linear, max(gap, 0.0), rounds)
+        if weights[farthest[0]] and len(shares) == 1:
+            raise SolverError("the core set's own program could not be solved to the tolerance")
         if len(core) >= _MAX_CORE:
             raise SolverError(f"the core set passed {_MAX_CORE} points; use a larger bandwidth")
-        core.append(corner(farthest))
+        if len(shares) == 1 and len(core) >= _LARGE_CORE:
+            outside = _largest(residuals, len(core) // 4)
+            core += [corner(index) for index in outside[weights[outside] == 0, None]]
+        else:
+            core.append(corner(farthest))
     raise SolverError(
         f"the duality gap was still open after {_MAX_ROUNDS} rounds; use a larger bandwidth or smaller nu"
     )

@@ -15,6 +15,7 @@ from denshare.transfer.rows.stacking import Kind, Stack
 
 _NEGLIGIBLE_CANDIDATE = 0.005  # of the source's share, or of the correction
 _NEGLIGIBLE_TERM = 1e-6  # of its candidate
+_NEGLIGIBLE_MASS = 1e-15
 
 
 def adapt_to_rows(problem: Problem) -> Adaptation:
@@ -33,7 +34,7 @@ def adapt_to_rows(problem: Problem) -> Adaptation:
     correction = [_reduced(part) for part in _pooled(own, own_weights)]
     parts = [*_pooled(borrowed, source_weights), *correction, guard.part.with_mass(by_fold[-1, -1])]
     return Adaptation(
-        Density(tuple(part for part in parts if part.terms.mass > 0), problem.box),
+        Density(tuple(part for part in parts if part.terms.mass > _NEGLIGIBLE_MASS), problem.box),
         source_share=float(source_weights.sum()),
         gains=gains if len(gains) >= ROWS_THAT_SET_A_SCALE else None,
     )
@@ -41,7 +42,7 @@ def adapt_to_rows(problem: Problem) -> Adaptation:
 
 def _pooled(candidates: list[Candidate], weights: Floats) -> list[Part]:
     """The weighted candidates as one part for each set of warps, with the same total mass."""
-    kept = weights * (weights > _NEGLIGIBLE_CANDIDATE * weights.sum())
+    kept = weights * (weights > max(_NEGLIGIBLE_CANDIDATE * weights.sum(), _NEGLIGIBLE_MASS))
     groups: dict[tuple[Warp, ...], list[Terms]] = defaultdict(list)
     for candidate, weight in zip(candidates, kept, strict=True):
         if weight > 0:

@@ -8,7 +8,7 @@ from denshare.transfer.rows.sample import Sample, drawn_in
 from denshare.transfer.rows.updates import Strength, refitted
 
 _KERNEL_ROWS = range(8, 151)  # fewer rows have no shape to show, and more are served as well by mixtures
-_MAX_TERMS = 32
+_MAX_TERMS = 48
 _WARP_PRICE = 1.5  # in nats: the likelihood that a warp must gain to be preferred to none
 
 
@@ -19,12 +19,13 @@ def own_candidates(sample: Sample) -> list[Candidate]:
     size, width = bent.size, bent.width
     fits = [(straight, _gaussian(straight, 5 * width)), (bent, _gaussian(bent, width))]
     if size >= _KERNEL_ROWS.start:
-        terms = int(np.clip(size**0.5 / 3, 3, _MAX_TERMS / 2))
+        terms = int(np.clip(size**0.5 / 3, 3, _MAX_TERMS / 4))
         fits += [(bent, mixture(bent, terms)), (straight, mixture(straight, 2 * terms))]
     if size in _KERNEL_ROWS:
         fits += [(bent, _kernels(bent, 1.0)), (bent, _kernels(bent, 0.6)), (straight, _local_kernels(straight))]
     elif size > _KERNEL_ROWS.start:
-        fits += [(bent, mixture(bent, count)) for count in (2, 4, 2 * terms)] + [(straight, mixture(straight, terms))]
+        fits += [(bent, mixture(bent, count)) for count in (2, 2 * terms + 1, 4 * terms)]
+        fits += [(straight, mixture(straight, 3 * terms))]
     return [frame.candidate(fit) for frame, fit in fits]
 
 
@@ -52,9 +53,9 @@ def _predictive(frame: Frame, independence: float) -> tuple[Floats, Floats]:
     count, identity = count[:, None, None], np.eye(frame.width)
     shrunk = covariance * (identity + (1 - identity) * count / (count + independence))
     # Under a handful of rows the frame's own unit, which leans on the center's spread, is the better guess.
-    guessed = np.maximum(4 - count, 0) / 3
+    guessed = np.clip((4 - count) / 3, 0, 1)
     widened = shrunk * (count + 1) / np.maximum(count - 2, 1)
-    return mean, np.where(guessed < 1, (1 - guessed) * widened + guessed * identity, identity)
+    return mean, (1 - guessed) * widened + guessed * identity * (1 + 1 / (count + 0.1))
 
 
 def _gaussian(frame: Frame, independence: float) -> Fits:

@@ -80,8 +80,7 @@ def tilted(frame: Frame, prior: Fits, mean_strength: float, covariance_strength:
     goal_precision = inverse(frame.floored(trust * about_goal + (1 - trust) * prior_covariance))
 
     precisions, offsets = inverse(prior.covariances), prior.means - goal[:, None]
-    pulls = times(precisions, offsets)
-    log_weights = np.log(prior.weights) + 0.5 * (np.linalg.slogdet(precisions).logabsdet - np.vecdot(pulls, offsets))
+    log_weights = np.log(prior.weights) + 0.5 * np.linalg.slogdet(precisions).logabsdet
     fits, slope, bend = prior, np.zeros_like(goal), np.zeros_like(goal_precision)
     for _ in range(3):
         mean, covariance = fits.moments()
@@ -91,10 +90,12 @@ def tilted(frame: Frame, prior: Fits, mean_strength: float, covariance_strength:
         values, vectors = np.linalg.eigh(bend + _TILT_DAMPING * (goal_precision - precision))
         bend = (vectors * np.maximum(values, 0)[:, None]) @ vectors.mT
 
-        covariances = frame.floored(inverse(precisions + bend[:, None]))
-        moves = times(covariances, pulls + slope[:, None])
-        logs = log_weights + 0.5 * (np.linalg.slogdet(covariances).logabsdet + np.vecdot(pulls + slope[:, None], moves))
-        fits = Fits(softmax(logs, axis=1) + _LEAST_WEIGHT, goal[:, None] + moves, covariances)
+        covariances = inverse(precisions + bend[:, None])
+        gradients = slope[:, None] - times(bend[:, None], offsets)  # of the bump's logarithm, at each term's mean
+        moves = times(covariances, gradients)
+        heights = np.vecdot(slope[:, None] + gradients, offsets) + np.vecdot(gradients, moves)
+        logs = log_weights + 0.5 * (heights + np.linalg.slogdet(covariances).logabsdet)
+        fits = Fits(softmax(logs, axis=1) + _LEAST_WEIGHT, prior.means + moves, frame.floored(covariances))
     return fits
 
 

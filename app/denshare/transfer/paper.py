@@ -10,7 +10,6 @@ import numpy as np
 
 from denshare.density import Box, Density, Floats, Indices, Part, Terms
 from denshare.errors import InvalidInput
-from denshare.limits import MAX_CENTER_TERMS
 from denshare.solver.svr import Kernel, Regression, fit_correction, fit_svr
 from denshare.transfer.curve.lattice import on_lattice
 from denshare.transfer.curve.probes import Probes, closest_parts, widened
@@ -19,11 +18,12 @@ from denshare.transfer.pairs.anchor import Anchor
 from denshare.transfer.problem import Adaptation, Problem
 
 _LAMBDA = 2.0
-_SOURCE_BANDWIDTHS = 2 ** (-np.arange(9) / 2)  # in spreads of the curve
-_TARGET_BANDWIDTHS = (1.0, 0.5, 0.25)  # in spreads of the center
+_SOURCE_BANDWIDTHS = 2 ** (-np.arange(13) / 2)  # in spreads of the curve
+_TARGET_BANDWIDTHS = (1.0, 0.5, 0.25)  # in spreads of the center, and of the target's points
 _MUS = (20.0, 4.0, 1.0, 0.0)
 _UNTESTED_MU = 4.0
 _FOLDS = 4
+_PATIENCE = 3
 _TUNING_PAIRS = 160
 _TUNING_TOLERANCE = 1e-3
 _MAX_CELLS = 300  # bandwidth-sized cells that hold a pair: the core set grows with them
@@ -41,7 +41,7 @@ def center_from_pairs(
     curve = fit_svr(x[kept], y[kept], kernel, lambda_, nu, _tolerance(len(kept), len(y), nu))
     kernels = _kernels_near(curve)
     sites = Terms(kernels.weights, on_lattice(kernels.means, kernels.deviations / 2, x), kernels.covariances)
-    return _projected(curve, [], [Part.straight(sites)], min(_MAX_TERMS, MAX_CENTER_TERMS))[0]
+    return _projected(curve, [], [Part.straight(sites)], _MAX_TERMS)[0]
 
 
 def center_from_pilot(pilot: Density, bandwidth: float | None, lambda_: float | None, nu: float | None) -> Part:
@@ -57,7 +57,8 @@ def adapt_as_published(
     x, box, lambda_ = problem.x, problem.box, lambda_ or _LAMBDA
     center = Anchor.at(problem.center, box)
     source = np.exp(center.density.logpdf(x))
-    widths = [center.spread * factor for factor in _TARGET_BANDWIDTHS]
+    spreads = center.spread, first_guess(x, np.ones(len(x)) if y is None else y, center.spread).deviations[0]
+    widths = [spread * factor for spread in spreads for factor in _TARGET_BANDWIDTHS]
     kernels = [Kernel(width, box) for width in ([np.full(x.shape[1], bandwidth)] if bandwidth else widths)]
     mus = _MUS if problem.mu is None else (problem.mu,)
 
@@ -92,14 +93,15 @@ def _source_kernel(x: Floats, y: Floats, box: Box, lambda_: float) -> Kernel:
     kept = thinned(y, 3 * _TUNING_PAIRS)
     tested = kept[1::3] if len(kept) > 1 else kept
     fitted = np.delete(kept, np.s_[1::3])
-    best, least = Kernel(spread, box), np.inf
+    best, least, misses = Kernel(spread, box), np.inf, 0
     for factor in _SOURCE_BANDWIDTHS:
         kernel = Kernel(spread * factor, box)
         curve = fit_svr(x[fitted], y[fitted], kernel, lambda_, tolerance=_TUNING_TOLERANCE)
         error = np.mean(((curve(x[tested]) - y[tested]) / y.max()) ** 2)
-        if error > 0.9 * least:
+        if error < 0.9 * least:
+            best, least, misses = kernel, error, 0
+        elif (misses := misses + 1) == _PATIENCE:
             break
-        best, least = kernel, error
     return best
 
 
@@ -122,9 +124,8 @@ def _held_out_scores(
         predicted[held] = share * source[kept[held]] + curve(x[kept[held]])
         masses[held] = max(1, share + curve.weights.sum())
     if y is None:
-        return (
-            np.log(np.maximum(predicted / masses * np.prod(kernel.bandwidths), 1e-6)) - np.log(kernel.bandwidths).sum()
-        )
+        floor = 1e-6 / np.prod(kernel.bandwidths)  # the signed curve may dip below zero
+        return np.asarray(np.log(np.maximum(predicted / masses, floor)))
     squares = ((predicted - y[kept]) / y.max()) ** 2
     variance = squares.mean() + 1e-12
     scores: Floats = -0.5 * (squares / variance + np.log(variance))

@@ -31,7 +31,7 @@ class Probes:
     def around(cls, density: Density) -> "Probes":
         """Half follow the density, and half a wider copy that reaches into its tails."""
         width, box = density.width, density.box
-        count = min(384 * width, 1536)
+        count = min(384 * width, 1152)
         parts, points = [], []
         for part in density.parts:
             terms = Terms.joined([part.terms, widened(part.terms, 1 + 1.2 / width)])

@@ -20,6 +20,7 @@ _MAX_COORDINATES = 280
 _CLOSE_ENOUGH = 1e-6  # of the squared error, relative to the squares themselves
 _PATIENCE = 3
 _NEIGHBOURS = 12
+_SEED = 0x9E3779B97F4A7C15  # not one that a caller draws x with, or the sample would follow x
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,8 @@ def thinned(y: Floats, count: int) -> Indices:
     if len(y) <= count:
         return np.arange(len(y))
     appeal = np.sqrt(y) + 0.3 * np.sqrt(y).mean()
-    return np.sort(np.argpartition(np.random.default_rng(0).exponential(size=len(y)) / appeal, count)[:count])
+    waits = np.random.default_rng(_SEED).exponential(size=len(y)) / appeal
+    return np.sort(np.argpartition(waits, count)[:count])
 
 
 def first_guess(x: Floats, y: Floats, units: Floats | None = None) -> Terms:
@@ -88,7 +90,7 @@ class _Pairs:
         while True:
             kept = thinned(y, count)
             images, owners = box.images(Terms.kernels(x[kept], reach))
-            if len(images) <= _MAX_IMAGES or count <= 6 * coordinate_count(x.shape[1]):
+            if len(images) <= _MAX_IMAGES or count <= 12 * coordinate_count(x.shape[1]):
                 present, starts = np.unique(owners, return_index=True)
                 x, y = x[kept[present]], y[kept[present]]
                 return cls(x, y, _volumes((x - x[0]) / np.sqrt(np.diag(reach)), y), images.means, starts, box, mass)

@@ -42,6 +42,6 @@ def _candidates(values: Floats, middle: float, spread: float, submitted: Floats)
     amid = [(middle, spread * factor) for factor in (2, 1, 0.5)]
     ends = [(values.min(), -1), (values.max(), 1)]
     beyond = [(end + side * spread * gap, spread * gap) for gap in (2, 0.7, 0.2, 0.05) for end, side in ends]
-    origins, scales = np.array(amid + beyond).T[:, :, None]
-    scales = 2 ** np.round(np.log2(scales))
+    origins, rough = np.hsplit(np.array(amid + beyond), 2)
+    scales: Floats = np.exp2(np.round(np.log2(rough)))
     return list(map(Warp, on_lattice(origins, scales / 4, submitted)[:, 0].tolist(), scales[:, 0].tolist()))

@@ -17,18 +17,19 @@ from denshare.transfer.curve.probes import Probes
 from denshare.transfer.curve.regression import first_guess, thinned
 from denshare.transfer.curve.tilting import coordinate_count
 from denshare.transfer.pairs.anchor import Anchor, Pairs
-from denshare.transfer.pairs.changes import CHANGES, Change
+from denshare.transfer.pairs.changes import CHANGES, Changes
 from denshare.transfer.pairs.correction import corrected
 from denshare.transfer.pairs.reshaping import Reshaping, reshape
 from denshare.transfer.problem import Adaptation, Problem
 
 _MAX_WEIGHED = 100  # pairs; beyond these the free mixture, which sees many more, carries the detail
 _FEWEST_FOR_GAINS = 4
+_RELATED = 0.15  # the total variation up to which a source is close; at twice this it is not
 _NEAR, _ANYWHERE = 0.2, 1.5  # prior deviations of an anchor's move
 _LOG_PRIOR_FAR, _LOG_PRIOR_UNRELATED = np.log([0.03, 0.03])
 
-_UNMOVED = [(weight, change | {"move": 0.0}) for weight, change in CHANGES]
-_UNTIED = [(weight, change | {"move": _ANYWHERE}) for weight, change in CHANGES]
+_UNMOVED: Changes = [(weight, {**change, "move": 0.0}) for weight, change in CHANGES]
+_UNTIED: Changes = [(weight, {**change, "move": _ANYWHERE}) for weight, change in CHANGES]
 # Without a source, nothing says that the curve is exactly normal.
 _ROUGHLY_NORMAL = [(weight, change) for weight, change in _UNTIED if change.keys() & {"skew", "kurtosis", "tilt"}]
 
@@ -88,9 +89,7 @@ def _placed(shape: Anchor, pairs: Pairs, guess: Terms) -> Anchor:
     return min((anchor.fitted(pairs, _ANYWHERE) for anchor in (start, stretched)), key=lambda fit: fit[1])[0]
 
 
-def _settled(
-    anchor: Anchor, pairs: Pairs, changes: list[tuple[float, Change]], log_prior: float, rival: float
-) -> Reshaping:
+def _settled(anchor: Anchor, pairs: Pairs, changes: Changes, log_prior: float, rival: float) -> Reshaping:
     """Reshapes, then again about the move found, where the linear model is best, unless a `rival` is far ahead."""
     first = reshape(anchor, pairs, changes, log_prior)
     if first.log_evidence < rival - 3:
@@ -115,4 +114,4 @@ def _source_share(source: Floats, estimate: Floats, probes: Probes, probability:
     shares = np.linspace(0, 1, 201)
     overshoots = np.maximum(shares[:, None] * source - estimate, 0) @ probes.volumes
     room = shares[overshoots <= 1e-5 + 0.005 * min(distance, 0.1)].max()
-    return float(room * max(probability, np.clip(2 - distance / 0.15, 0, 1)))
+    return float(room * np.clip(2 - distance / _RELATED, min(probability, 1), 1))

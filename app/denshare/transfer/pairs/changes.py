@@ -1,10 +1,10 @@
 """The ways in which a target may differ from an anchored density, and how likely each is before any pair is seen."""
 
+import math
 from functools import cache
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import ndtri, softmax
 
 from denshare.density import Floats
@@ -13,8 +13,9 @@ from denshare.transfer.curve.tilting import log_slopes
 from denshare.transfer.pairs.anchor import Anchor
 
 Family = Literal["move", "skew", "kurtosis", "wings", "bumps", "weights", "means", "spreads", "tilt", "ripple", "tails"]
-Change = dict[Family, ArrayLike]
-"""The prior deviation of the coefficients in each family that changes at all. A list repeats to fill its family."""
+Change = dict[Family, float | Floats]
+"""The prior deviation of the coefficients in each family that changes at all. An array repeats to fill its family."""
+Changes = list[tuple[float, Change]]
 
 _BUMP_PLACES = np.array([-2.4, -1.8, -1.2, 1.2, 1.8, 2.4])  # in spreads, like the next three
 _BUMP_WIDTH, _TILT_LENGTH, _RIPPLE_LENGTH = 0.6, 1.5, 0.6
@@ -22,7 +23,7 @@ _BUMP_MASS = 0.08
 _MOVABLE_TERMS = 8
 
 # With their prior weights: round figures near those that did best on random shifts of common laws.
-CHANGES: list[tuple[float, Change]] = [
+CHANGES: Changes = [
     (0.07, {"move": 0.02}),
     (0.14, {"move": 0.25}),
     (0.04, {"move": 0.2, "tilt": 0.03, "ripple": 0.015, "tails": 0.02}),  # the error of a private center
@@ -36,7 +37,7 @@ CHANGES: list[tuple[float, Change]] = [
     (0.10, {"move": 0.06, "weights": 0.3, "means": 0.25, "spreads": 0.12}),
     (0.06, {"move": 0.25, "weights": 0.3, "means": 0.25, "spreads": 0.12}),
     (0.04, {"move": 0.25, "tilt": 0.5}),
-    *((0.012, Change(move=0.1, bumps=place)) for place in np.eye(len(_BUMP_PLACES))),
+    *((0.012, {"move": 0.1, "bumps": place}) for place in np.eye(len(_BUMP_PLACES))),
     (0.01, {"move": 0.3, "tilt": 0.5, "ripple": 0.4, "skew": 0.05, "weights": 0.5, "means": 0.4, "spreads": 0.3}),
     (0.002, {"move": 0.5, "tilt": 2, "ripple": 1.5, "spreads": 0.3}),
 ]
@@ -92,7 +93,7 @@ def _waves(points: Floats) -> Floats:
     """Fourier features, whose sum is a Gaussian process of variance 1 that varies over a unit in every column."""
     frequencies = _frequencies(points.shape[1])
     phases = points @ frequencies.T
-    return np.hstack([np.cos(phases), np.sin(phases)]) / len(frequencies) ** 0.5
+    return np.hstack([np.cos(phases), np.sin(phases)]) / math.sqrt(len(frequencies))
 
 
 @cache

@@ -45,7 +45,7 @@ def _candidates(part: Part, box: Box, probes: Probes, estimate: Floats) -> Part:
         log_ratio = np.log((estimate + floor) / (bent.weights @ values + floor))
         bent = tilted(bent, points, values * probes.volumes, log_ratio).with_mass(1)
         families.append(bent.with_mass(part.terms.mass))
-    extras = [widened(bent, 1 + 0.4 / bent.width)]
+    extras = [widened(bent, 1 + growth / bent.width) for growth in (0.4, 1.2)]
     rng = np.random.default_rng(0)
     for volume in (0.6, 0.3):
         places = rng.choice(len(points), _SCATTERED, replace=False)

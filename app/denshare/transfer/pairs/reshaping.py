@@ -15,7 +15,7 @@ from denshare.density import Floats
 from denshare.density.terms import log_sum_exp
 from denshare.transfer.curve.probes import Probes
 from denshare.transfer.pairs.anchor import Anchor, Pairs
-from denshare.transfer.pairs.changes import Change, Family, features
+from denshare.transfer.pairs.changes import Changes, Family, features
 
 # With their prior weights: noise in proportion to y, noise in proportion to the largest y, and a factor common to all.
 _NOISES = [
@@ -28,8 +28,8 @@ _NOISES = [
     (0.002, (0.6, 0.03, 0)),
     (1e-4, (0.02, 1e-3, 3)),
 ]
-_ROUNDS = 5
-_HOPELESS = 25.0  # nats of evidence behind the best
+_ROUNDS = 4
+_HOPELESS = 15.0  # nats of evidence behind the best
 _CURVATURE_SLACK = 0.02
 
 
@@ -59,7 +59,7 @@ class Reshaping:
         return self.anchor.density.logpdf(points) + log_sum_exp(tilts + offsets[:, None])
 
 
-def reshape(anchor: Anchor, pairs: Pairs, changes: list[tuple[float, Change]], log_prior: float) -> Reshaping:
+def reshape(anchor: Anchor, pairs: Pairs, changes: Changes, log_prior: float) -> Reshaping:
     """Weighs each of `changes` under each kind of noise. Together they have the prior probability exp(`log_prior`)."""
     model, sizes = _LogLinear.about(anchor, pairs)
     variances, noises, log_priors = _hypotheses(changes, sizes, pairs)
@@ -120,9 +120,7 @@ class _LogLinear:
         return fitted, log_masses[:, 0], np.exp(tilted - log_masses)
 
 
-def _hypotheses(
-    changes: list[tuple[float, Change]], sizes: dict[Family, int], pairs: Pairs
-) -> tuple[Floats, Floats, Floats]:
+def _hypotheses(changes: Changes, sizes: dict[Family, int], pairs: Pairs) -> tuple[Floats, Floats, Floats]:
     """Every change under every noise: prior variances (h, f), noise covariances (h, n, n) and log priors (h,)."""
     variances = [
         np.concatenate([np.resize(change.get(name, 0), size) for name, size in sizes.items()]) ** 2

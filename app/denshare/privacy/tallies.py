@@ -17,6 +17,7 @@ from denshare.density.terms import blocks
 
 Integers = NDArray[np.int64]
 
+PHASES = 16
 _LONGEST = 2**12  # the length of a row's vector in `Moments`; totals fit 64 bits up to 5e11 rows
 
 
@@ -50,6 +51,21 @@ class Histograms:
         # Sorting a block is vectorised, and several times faster than searching the edges for each row.
         below = [np.sort(rows[:, column]).searchsorted(np.sort(edges)) for column, edges in self.edges.items()]
         return np.concatenate([np.diff(counts, prepend=0, append=len(rows)) for counts in below])
+
+
+@dataclass(frozen=True, eq=False)
+class Phases:
+    """For each listed column, the rows by how far past a multiple of its step they lie, to the nearest `PHASES`th."""
+
+    steps: Mapping[int, float]
+
+    @property
+    def sensitivity(self) -> float:
+        return math.sqrt(len(self.steps))
+
+    def __call__(self, rows: Floats) -> Integers:
+        phases = (np.rint(rows[:, column] / step * PHASES).astype(np.int64) for column, step in self.steps.items())
+        return np.concatenate([np.bincount(phase % PHASES, minlength=PHASES) for phase in phases])
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,14 +116,14 @@ class Moments:
         count, width = self.means.shape
         totals = np.zeros((count, width + 1, width + 1), dtype=np.int64)
         for block in blocks(len(rows), count * 4):
-            vectors = self._vectors(rows[block])
+            vectors = self.vectors(rows[block])
             within_bound = np.einsum("jkn,jkn->n", vectors, vectors) <= self.sensitivity  # false for NaN
             vectors[:, :, ~within_bound] = 0
             # Whole numbers far below 2^53, so the products are exact in whatever order they are summed.
             totals += (vectors.transpose(1, 0, 2) @ vectors.transpose(1, 2, 0)).astype(np.int64)
         return totals.ravel()
 
-    def _vectors(self, rows: Floats) -> Floats:
+    def vectors(self, rows: Floats) -> Floats:
         """Each row's v for each term, (d + 1, k, n).
 
         Only elementwise steps: a matrix product or a reduction may round a row differently as its neighbours change.

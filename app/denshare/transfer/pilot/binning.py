@@ -6,6 +6,7 @@ import numpy as np
 
 from denshare.density import Floats
 from denshare.transfer.pilot.location import Window
+from denshare.transfer.pilot.rounding import Grid
 from denshare.transfer.pilot.survey import Histogram, Survey
 
 _MAX_BINS = 200
@@ -14,27 +15,16 @@ _PIECES = 12  # into which a crowded bin is cut
 _TAIL_BINS = 3  # of the outline, kept beyond the last that surely holds rows
 
 
-def recording_steps(survey: Survey, windows: Sequence[Window], declared: Sequence[float | None]) -> list[float]:
-    """The declared steps, or else a step such as 0.5, 1 or 10 that the rows are multiples of. Zero if there is none."""
-    steps = [step or 0.0 for step in declared]
-    ladders = {column: _round_steps(windows[column]) for column, step in enumerate(steps) if not step}
-    for column, noisy in survey.roundness(ladders, 1 / 200, 0.03).items():
-        level = int(np.argmax(noisy.values > max(3.5 * noisy.deviation, 0.02 * survey.rows)))
-        if 0 < level < len(ladders[column]):
-            steps[column] = float(ladders[column][level - 1])
-    return steps
-
-
 def fine_histograms(
-    survey: Survey, windows: Sequence[Window], outlines: Sequence[Histogram], steps: Sequence[float], portion: float
+    survey: Survey, windows: Sequence[Window], outlines: Sequence[Histogram], grids: Sequence[Grid], portion: float
 ) -> list[Histogram]:
     """Spends `portion` of what is left once the bins are settled. The outermost edges may be the bounds."""
     curator = survey.curator
-    deviation = curator.deviation * np.sqrt(len(steps) / (portion * curator.left))
-    bins = min(3.5 * survey.rows ** (1 / 3), 1.8 * np.sqrt(survey.rows / deviation), _MAX_BINS)
+    deviation = curator.deviation * np.sqrt(len(grids) / (portion * curator.left))
+    bins = min(3.5 * survey.rows ** (1 / 3), 2.4 * np.sqrt(survey.rows / deviation), _MAX_BINS)
 
     def tidied(column: int, edges: Floats) -> Floats:
-        return _tidied(edges, steps[column], curator.box.low[column], curator.box.high[column])
+        return _tidied(edges, grids[column], curator.box.low[column], curator.box.high[column])
 
     edges = {
         column: tidied(column, _following(outline, window, bins))
@@ -46,19 +36,13 @@ def fine_histograms(
         finer = {column: tidied(column, _cut(found[column], 6 * survey.rows / bins)) for column in found}
         crowded = {column: finer[column] for column in finer if len(finer[column]) > len(edges[column])}
         edges |= crowded
-    histograms = survey.histograms_for(edges, portion * curator.left)
-    return [found if steps[column] else _without_comb(found) for column, found in histograms.items()]
-
-
-def _round_steps(window: Window) -> Floats:
-    """Steps from far finer than a bin to wider than the window, each a multiple of the one before."""
-    decades = 10.0 ** (np.floor(np.log10(window.half_width)) + np.arange(-2, 2))
-    return np.outer(decades, [1, 5]).ravel()
+    histograms = survey.histograms_costing(edges, portion * curator.left)
+    return [found if grids[column].step else _without_comb(found) for column, found in histograms.items()]
 
 
 def _following(outline: Histogram, window: Window, bins: float) -> Floats:
     """About `bins` bins. A stretch gets them by the root of its rows: between equal widths and equal counts."""
-    near = np.abs(outline.middles - window.middle) < window.half_width
+    near = window.holds(outline)
     first, last = np.flatnonzero(near | (outline.sure > 0))[[0, -1]]
     first, last = max(first - _TAIL_BINS, 0), min(last + _TAIL_BINS, len(near) - 1)
     roots = np.sqrt(np.maximum(outline.inner[first : last + 1] - outline.deviation, 0) + 1)
@@ -71,13 +55,10 @@ def _cut(found: Histogram, most: float) -> Floats:
     return np.r_[found.edges, np.linspace(found.edges[crowded], found.edges[crowded + 1], _PIECES + 1)[1:-1].ravel()]
 
 
-def _tidied(edges: Floats, step: float, low: float, high: float) -> Floats:
+def _tidied(edges: Floats, grid: Grid, low: float, high: float) -> Floats:
     """Distinct edges, midway between recorded values, that cover what `edges` cover and stay within the bounds."""
-    if step:
-        cells = edges / step - 0.5
-        edges = (np.r_[np.floor(cells.min()) - 1, np.rint(cells), np.ceil(cells.max()) + 1] + 0.5) * step
     # Rows clamped to the high bound must count as below it.
-    return np.unique(np.clip(edges, low, np.nextafter(high, np.inf)))
+    return np.unique(np.clip(grid.between_values(edges), low, np.nextafter(high, np.inf)))
 
 
 def _without_comb(found: Histogram) -> Histogram:

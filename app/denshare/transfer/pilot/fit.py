@@ -12,14 +12,15 @@ from denshare.limits import MAX_MAGNITUDE, MIN_SPREAD
 from denshare.privacy.curator import Curator
 from denshare.privacy.tallies import Count
 from denshare.solver.reduced_set import closest_mixture
-from denshare.transfer.pilot.binning import fine_histograms, recording_steps
-from denshare.transfer.pilot.joint import fit_joint
+from denshare.transfer.pilot.binning import fine_histograms
+from denshare.transfer.pilot.joint import Column, fit_joint
 from denshare.transfer.pilot.location import outline_columns
 from denshare.transfer.pilot.marginal import fit_marginal
+from denshare.transfer.pilot.rounding import find_grids
 from denshare.transfer.pilot.survey import Survey
 
 _COUNT_SHARE = 0.02
-_MARGINAL_PORTION = 0.3  # with several columns; the rest learns how they go together
+_MARGINAL_PORTION = 0.25  # with several columns; the rest learns how they go together
 _ROWS_PER_NOISE = 110  # 500 rows for one column at epsilon 1
 _TOLERATED_LOSS = 0.002  # nats
 
@@ -54,14 +55,14 @@ def fit_pilot(curator: Curator, names: Sequence[str], resolution: Sequence[float
     width = len(names)
     survey = Survey(curator, _counted(curator, width))
     windows, outlines = outline_columns(survey, names)
-    steps = recording_steps(survey, windows, resolution)
-    histograms = fine_histograms(survey, windows, outlines, steps, 1.0 if width == 1 else _MARGINAL_PORTION)
-    boxes = [curator.box.marginal([column]) for column in range(width)]
-    marginals = [
-        Density((fit_marginal(histogram, box, most_terms=12 if width == 1 else 6),), box)
-        for histogram, box in zip(histograms, boxes, strict=True)
-    ]
-    body = marginals[0].parts[0] if width == 1 else fit_joint(survey, marginals, steps, np.random.default_rng(0))
+    grids = find_grids(survey, windows, resolution)
+    histograms = fine_histograms(survey, windows, outlines, grids, 1.0 if width == 1 else _MARGINAL_PORTION)
+    columns = []
+    for index, (grid, histogram) in enumerate(zip(grids, histograms, strict=True)):
+        box = curator.box.marginal([index])
+        marginal = fit_marginal(histogram, box, most_terms=11 if width == 1 else 7)
+        columns.append(Column(grid, histogram, Density((marginal,), box)))
+    body = marginal if width == 1 else fit_joint(survey, columns)
     terms = curator.box.warped(body.warps).fold_terms(body.terms)
     return Pilot(Part(body.warps, terms), _tails(terms, width * curator.deviation / survey.rows), survey.rows)
 
@@ -79,8 +80,8 @@ def _counted(curator: Curator, width: int) -> float:
 
 def _tails(terms: Terms, hidden: float) -> Terms:
     mean, covariance = terms.moments()
-    covariances = np.array([3 * covariance, 12 * np.diag(np.diag(covariance))])
-    return Terms(min(hidden, 0.02) * np.array([2, 0.3]), np.array([mean, mean]), covariances)
+    covariances = np.array([3 * covariance, 16 * np.diag(np.diag(covariance))])
+    return Terms(min(hidden, 0.02) * np.array([1.5, 0.4]), np.array([mean, mean]), covariances)
 
 
 def _representable(part: Part) -> Part:

@@ -1,98 +1,100 @@
-"""The mixture over several columns, by rounds of expectation-maximisation on noisy moments.
+"""The mixture over several columns: a start from their marginals, noisy rounds, then one fit to all the answers."""
 
-Rows are measured in each term's own whitened coordinates. The noise is then relative to the term's shape, and a
-thin ridge sharpens round by round.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtr, chdtrc, chdtri
+from scipy.special import expit
 
 from denshare.density import Density, Floats, Part, Terms, Warp
-from denshare.privacy.tallies import Moments
-from denshare.transfer.pilot.draws import conditioned, copula_draws, mixture_of
-from denshare.transfer.pilot.survey import Survey
+from denshare.density.warp import unwarped
+from denshare.transfer.pilot.cloud import Cloud, responsibilities
+from denshare.transfer.pilot.rounding import Grid
+from denshare.transfer.pilot.rounds import Answer, Rounds
+from denshare.transfer.pilot.survey import Histogram, Survey
+from denshare.transfer.pilot.tilting import Evidence, tilted
 
-_MAX_TERMS = 20
-_ROWS_A_ROUND = 40_000  # more add time and little else, unless the noise calls for them
-T = dict(single=0.2, rounds=14, G=0.3, gmin=0.35, clip=0.1, grow=3, floor=1.0, srounds=3)
-
-
-def fit_joint(survey: Survey, marginals: Sequence[Density], steps: Sequence[float], rng: np.random.Generator) -> Part:
-    """Spends the rest of the grant."""
-    curator, width = survey.curator, len(marginals)
-    warps = tuple(marginal.parts[0].warps[0] for marginal in marginals)
-    rounds = _Rounds(survey, warps, np.array(steps), np.sqrt(chdtri(width, T["clip"])))
-    parameters = (width + 1) * (width + 2) / 2
-    loss_of_one = parameters * (curator.deviation * (1 + rounds.radius**2) / survey.rows) ** 2 / curator.left
-    count = int(np.clip(min((T["G"] / loss_of_one) ** (1 / 3), survey.rows / (15 * parameters)), 1, _MAX_TERMS))
-
-    apart = mixture_of(copula_draws(marginals, np.eye(width), rng), 1, rng)
-    whole = rounds.run(
-        apart, np.geomspace(1, 2, T["srounds"]), 1.0 if count == 1 else min(0.4, T["single"] * 3 / count)
-    )
-    if count == 1:
-        return Part(warps, whole)
-    correlation = whole.covariances[0] / np.outer(whole.deviations, whole.deviations)
-    start = mixture_of(copula_draws(marginals, correlation, rng), count, rng)
-    return Part(warps, rounds.run(start, np.geomspace(1, T["grow"], min(T["rounds"], 2 * count + 2)), 1.0))
+_MAX_MEASURED_TERMS = 20
+_MAX_TERMS = 23
+_MAX_ROUNDS = 20
+_DRAWS = 4096
+_MAX_FEATURES = 1500  # of moments in the last fit, which holds each at every draw
 
 
 @dataclass(frozen=True, eq=False)
-class _Rounds:
-    survey: Survey
-    warps: tuple[Warp, ...]
-    steps: Floats
-    radius: float
+class Column:
+    """What is known of one column by itself."""
 
-    def run(self, terms: Terms, efforts: Floats, portion: float) -> Terms:
-        """One round for each of `efforts`, which divide `portion` of the remaining grant between them."""
-        curator = self.survey.curator
-        for share in efforts / efforts.sum() * portion * curator.left:
-            terms = self._improved(terms, min(share, curator.left))
-        return terms
+    grid: Grid
+    histogram: Histogram
+    density: Density
 
-    def _improved(self, terms: Terms, share: float) -> Terms:
-        roots = np.linalg.cholesky(terms.covariances)
-        whitening = np.linalg.inv(roots / terms.deviations[:, :, None]) / terms.deviations[:, None, :]
-        blur = (whitening * self._rounding(terms)[:, None, :]) @ whitening.mT
-        # A row stands for its whole recording step, so a term earns nothing by narrowing onto one value.
-        log_heights = np.log(terms.weights) - np.linalg.slogdet(roots)[1] - np.linalg.trace(blur) / 2
-        sums, noise, rows = self._measure(Moments(self.warps, terms.means, whitening, log_heights, self.radius), share)
+    @property
+    def warp(self) -> Warp:
+        return self.density.parts[0].warps[0]
 
-        width = terms.width
-        before = terms.weights * rows
-        counts = np.maximum(
-            (sums[:, 0, 0] + before * (noise / before) ** 2 * 4) / (1 + 4 * (noise / before) ** 2), noise
-        )
-        relative = noise / counts
-        shifts = sums[:, 0, 1:] / counts[:, None]
-        kept = chdtr(width + 2, self.radius**2) + self.radius**2 / width * chdtrc(width, self.radius**2)
-        changes = sums[:, 1:, 1:] / (kept * counts[:, None, None]) + blur - np.eye(width)
-        energy = (changes**2).sum(axis=(1, 2)) + 2 * (shifts**2).sum(axis=1)
-        gains = np.maximum(1 - relative**2 * width * (width + 3) / 2 / energy, T["gmin"] / (1 + width * relative**2))
-        shifts *= gains[:, None]
-        shapes = np.eye(width) + gains[:, None, None] * changes - shifts[:, :, None] * shifts[:, None, :]
-        values, axes = np.linalg.eigh(shapes)
-        values = np.maximum(values, np.minimum(T["floor"] * relative * np.sqrt(width), 0.8)[:, None] + 1e-3)
-        factors = roots @ (axes * np.sqrt(values)[:, None, :])
-        weights = before + (1 + gains) / 2 * (counts - before)
-        means = terms.means + (roots @ shifts[:, :, None])[:, :, 0]
-        return conditioned(Terms(weights / weights.sum(), means, factors @ factors.mT), terms.moments()[1])
 
-    def _measure(self, tally: Moments, share: float) -> tuple[Floats, float, float]:
-        """The sums (k, d + 1, d + 1) in rows, the noise on their diagonals, and the rows that took part."""
-        curator, (count, width) = self.survey.curator, tally.means.shape
-        noise = curator.deviation * (1 + self.radius**2) / np.sqrt(share)
-        sampling = min(1, max(_ROWS_A_ROUND, 50 * count * noise) / self.survey.rows)
-        sums = curator.measure(tally, share, sampling).values.reshape(count, width + 1, width + 1) / tally.unit
-        return (sums + sums.mT) / 2, noise, sampling * self.survey.rows
+def fit_joint(survey: Survey, columns: Sequence[Column]) -> Part:
+    """Spends the rest of the grant."""
+    rng = np.random.default_rng(0)  # for made-up rows only
+    marginals, width = [column.density for column in columns], len(columns)
+    rounds = Rounds(survey, tuple(column.warp for column in columns), np.array([item.grid.step for item in columns]))
 
-    def _rounding(self, terms: Terms) -> Floats:
-        """The variance of a recording step at each term, in warped units, (k, d)."""
-        log_slopes = [
-            warp.log_slope(warp.inverse(means)) for warp, means in zip(self.warps, terms.means.T, strict=True)
-        ]
-        return (self.steps * np.exp(log_slopes).T) ** 2 / 12
+    # The loss to noise grows as the square of the number of terms, and the loss to misfit falls as its inverse.
+    parameters = (width + 1) * (width + 2) / 2
+    affordable = (survey.rows / rounds.noise(survey.curator.left)) ** (2 / 3) / (2 * parameters) ** (1 / 3)
+    count = int(np.clip(min(affordable, survey.rows / (15 * parameters)), 1, _MAX_MEASURED_TERMS))
+
+    terms = Cloud.from_copula(marginals, np.eye(width), _DRAWS, rng).mixture(1, rng)
+    terms = rounds.run(terms, 3, portion=1.0 if count == 1 else 0.36 / count)
+    if count > 1:
+        correlation = terms.covariances[0] / np.outer(terms.deviations, terms.deviations)
+        terms = Cloud.from_copula(marginals, correlation, _DRAWS, rng).mixture(count, rng)
+        terms = rounds.run(terms, min(int(3 + affordable / 2), _MAX_ROUNDS), portion=1.0)
+    return Part(rounds.warps, _reconciled(terms, rounds, columns, rng))
+
+
+def _reconciled(terms: Terms, rounds: Rounds, columns: Sequence[Column], rng: np.random.Generator) -> Terms:
+    """Refits to draws that are weighted to agree with the histograms and with the last rounds together.
+
+    The last round alone is noisier, and blind to detail that the histograms show.
+    """
+    survey = rounds.survey
+    # Weights can thin the draws' tails, but cannot extend them.
+    draws = Cloud.from_terms(Terms(terms.weights, terms.means, 1.15 * terms.covariances), 2 * _DRAWS, rng)
+    folded = survey.curator.box.warped(rounds.warps).fold(draws.points)
+    values = unwarped(rounds.warps, folded).T
+    recorded = np.column_stack([column.grid.nearest(each) for column, each in zip(columns, values, strict=True)])
+    latest = rounds.answers[-max(1, min(6, _MAX_FEATURES * 2 // rounds.answers[-1].sums.size)) :]
+    evidence = [
+        *(_from_moments(answer, recorded) for answer in latest),
+        *(_from_histogram(column, each, survey.rows) for column, each in zip(columns, values, strict=True)),
+    ]
+    confidence = min(0.45 * survey.rows / survey.curator.deviation, _DRAWS)
+    cloud = Cloud(draws.points, tilted(draws.weights, evidence, confidence))
+    cuts = np.vstack(list(_cuts(columns, folded)))
+    return cloud.refined(cloud.split(cloud.refined(terms, rounds=3), cuts, _MAX_TERMS), rounds=15)
+
+
+def _from_moments(answer: Answer, points: Floats) -> Evidence:
+    first, second = np.triu_indices(points.shape[1] + 1)
+    vectors = (answer.tally.vectors(points) / np.sqrt(answer.tally.unit)).astype(np.float32)
+    sums = answer.sums[:, first, second].T
+    variances = np.where(first == second, 1, 0.5)[:, None] * answer.noise**2 + np.abs(answer.sums[:, 0, 0])
+    features = (vectors[first] * vectors[second]).reshape(-1, len(points))
+    return Evidence(features, sums.ravel() / answer.rows, variances.ravel() / answer.rows**2)
+
+
+def _from_histogram(column: Column, values: Floats, rows: float) -> Evidence:
+    """The bins' shares are read off the fitted marginal, which has smoothed away about half of their noise."""
+    edges = column.histogram.edges
+    shares = np.diff(column.density.cdf(edges), prepend=0, append=1).clip(0)
+    features = np.eye(len(shares), dtype=np.float32)[:, edges.searchsorted(values, "right")]
+    return Evidence(features, shares, (column.histogram.deviation**2 + shares * rows) / (2 * rows**2))
+
+
+def _cuts(columns: Sequence[Column], points: Floats) -> Iterator[Floats]:
+    """Ways to split a term: by each term of each column's marginal, and at each column's median."""
+    for column, values in zip(columns, points.T, strict=True):
+        yield responsibilities(column.density.parts[0].terms, values[:, None]).clip(0, 1)
+        yield expit(1.5 * (values - np.median(values)) / values.std())

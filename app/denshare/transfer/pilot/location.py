@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from denshare.density import Floats
 from denshare.errors import UnusableRows
@@ -15,7 +16,6 @@ _ZOOM_BINS = 64
 _MAX_ZOOMS = 12
 _BULK = 0.75
 _FINEST = 1e-13  # a window this narrow for its offset holds a few hundred floats, and counts as one value
-_DISTANCES = np.r_[0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4.5, 8, 16, 32 * 4.0 ** np.arange(100)]  # in half windows
 
 
 @dataclass(frozen=True)
@@ -31,27 +31,43 @@ class Window:
     def is_one_value(self) -> bool:
         return self.half_width <= max(_FINEST * abs(self.middle), _MAGNITUDES[0])
 
+    def holds(self, found: Histogram) -> NDArray[np.bool_]:
+        """Which inner bins lie in the window."""
+        return np.abs(found.middles - self.middle) < self.half_width
+
     def even_edges(self) -> Floats:
         return self.middle + self.half_width * np.linspace(-1, 1, _ZOOM_BINS + 1)
 
     def widening_edges(self) -> Floats:
-        """Eight bins across the window, then ever wider ones, out to every value that a row can have."""
-        distances = self.half_width * _DISTANCES
-        distances = distances[distances < 8 * MAX_MAGNITUDE]
-        return np.unique(self.middle + np.r_[-distances, 0, distances])
+        """Eight bins across the window, then ever wider ones."""
+        return self._edges_at(np.r_[0, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4.5, 8, 16, 32 * 4.0 ** np.arange(100)])
+
+    def surrounding_edges(self) -> Floats:
+        """The window, and bins around it that are wide enough to gather a few scattered rows."""
+        return self._edges_at(16.0 ** np.arange(52))
+
+    def _edges_at(self, half_widths: Floats) -> Floats:
+        """Edges on both sides, as far out as a row can be."""
+        distances = self.half_width * half_widths
+        distances = distances[: distances.searchsorted(2 * MAX_MAGNITUDE) + 1]
+        return np.unique(self.middle + np.r_[-distances, distances])
 
 
 def outline_columns(survey: Survey, names: Sequence[str]) -> tuple[list[Window], list[Histogram]]:
     """For each column, a window on the bulk of its rows and a rough histogram of them all."""
     windows = _find_bulk(survey, len(names))
-    outlines = _outline(survey, windows)
+    outlines = _outline(survey, {column: window for column, window in windows.items() if not window.is_one_value})
     # Where most rows share a value the window has closed on it, and only the other rows can give a scale.
-    reopened = {
+    closed = {
         column: window
-        for column, outline in outlines.items()
-        if (window := _reopened(windows[column], outline, survey.rows, names[column]))
+        for column, window in windows.items()
+        if window.is_one_value or outlines[column].inner[window.holds(outlines[column])].max() > survey.rows / 2
     }
-    return list((windows | reopened).values()), list((outlines | _outline(survey, reopened)).values())
+    around = {column: window.surrounding_edges() for column, window in closed.items()}
+    for column, found in survey.histograms(around, 1 / 2000, 0.25).items():
+        windows[column] = _reopened(windows[column], found, survey.rows, names[column])
+    outlines |= _outline(survey, {column: windows[column] for column in closed})
+    return list(windows.values()), [outlines[column] for column in windows]
 
 
 def _find_bulk(survey: Survey, width: int) -> dict[int, Window]:
@@ -73,12 +89,8 @@ def _find_bulk(survey: Survey, width: int) -> dict[int, Window]:
 def _occupied(found: Histogram) -> Window:
     """The span of the fullest bins. Rare far values must not stretch it."""
     full = np.flatnonzero(found.sure > found.inner.max() / 4)
-    first, last = full[[0, -1]] if len(full) else [_fullest_stretch(found.inner)] * 2
+    first, last = full[[0, -1]] if len(full) else [np.convolve(found.inner, [0.7, 1, 0.7], "same").argmax()] * 2
     return Window.between(found.edges[first], found.edges[last + 1])
-
-
-def _fullest_stretch(counts: Floats) -> int:
-    return int(np.convolve(counts, [0.7, 1, 0.7], "same").argmax())
 
 
 def _shortest_run(counts: Floats, wanted: float) -> range | None:
@@ -94,22 +106,19 @@ def _outline(survey: Survey, windows: dict[int, Window]) -> dict[int, Histogram]
     return survey.histograms({column: window.widening_edges() for column, window in windows.items()}, 1 / 600, 0.1)
 
 
-def _reopened(window: Window, outline: Histogram, rows: float, name: str) -> Window | None:
-    """If one value fills `window`, a window on the same middle that reaches the other rows."""
-    distances = np.abs(outline.middles - window.middle)
-    inside = distances < window.half_width
-    if not window.is_one_value and outline.inner[inside].max() < rows / 2:
-        return None
-    others = np.where(inside, 0, outline.sure)
+def _reopened(window: Window, found: Histogram, rows: float, name: str) -> Window:
+    """A window on the same middle that reaches the rows outside `window`."""
+    distances = np.abs(found.middles - window.middle)
+    others = np.where(window.holds(found), 0, found.sure)
     if others.any():
-        order = distances.argsort()
-        median = order[others[order].cumsum().searchsorted(others.sum() / 2)]
-        return Window(window.middle, distances[median])
-    if not window.is_one_value:
-        return None
-    if outline.inner[inside].max() > 0.9 * rows - 3 * outline.deviation:
+        return Window(window.middle, np.quantile(distances, 0.5, weights=others, method="inverted_cdf") / 2)
+    both_sides = np.where(window.holds(found), 0, found.inner + found.inner[::-1])
+    rows_are_missing = found.inner[window.holds(found)].sum() < 0.9 * rows
+    if rows_are_missing and both_sides.max() > 4 * found.deviation:
+        return Window(window.middle, distances[both_sides.argmax()] / 2)
+    if window.is_one_value:
         raise UnusableRows(
             f"column {name!r} is constant, or too nearly so to measure through the noise, and so has no density; "
             "leave it out, or check its bounds"
         )
-    return Window(window.middle, distances[_fullest_stretch(np.where(inside, 0, outline.inner))])
+    return window

@@ -10,9 +10,8 @@ from scipy.special import ndtr, softmax, xlogy
 from denshare.density import Box, Floats, Part, Terms, Warp
 from denshare.transfer.pilot.survey import Histogram
 
-_PRICE = 3.5  # of a parameter, in deviance: between Akaike's 2 and Schwarz's log n
 _PATIENCE = 2  # terms that may be added in vain
-_AVERAGED = 3  # sizes of mixture
+_AVERAGED = 2  # sizes of mixture
 _PULL = np.array([[0.15], [0.15], [0.3]])  # towards the start, which settles what the counts leave open
 _FAR = 30  # spreads from the rows, past which a bound folds nothing
 
@@ -23,7 +22,7 @@ def fit_marginal(histogram: Histogram, box: Box, most_terms: int) -> Part:
     straight = _Axis(counts, Warp())
     bent = _best_bend(counts)
     fits = _grow(straight, most_terms)
-    if bent.single.cost < fits[0].cost + 3 * _PRICE or bent.single.cost < straight.single.cost:
+    if bent.single.cost < fits[0].cost + 3 * counts.price or bent.single.cost < straight.single.cost:
         fits = min(fits, _grow(bent, most_terms), key=lambda found: found[0].cost)
     best = fits[:_AVERAGED]
     shares = softmax([-fit.cost / 2 for fit in best])
@@ -58,6 +57,11 @@ class _Counts:
         edges, counts = np.r_[edges[0], edges[1:][real]], histogram.counts[real]
         background = histogram.deviation * max(histogram.deviation, 3)
         return cls(edges, counts, background, _dispersion(edges, counts, background), middle, spread)
+
+    @property
+    def price(self) -> float:
+        """Of a parameter, in deviance: between Akaike's 2 and Schwarz's log n."""
+        return max(2.0, 0.55 * float(np.log(max(self.counts.sum(), 1))))
 
     def residuals(self, expected: Floats) -> tuple[Floats, Floats]:
         """Signed roots of each bin's deviance, and their slopes in `expected`."""
@@ -162,7 +166,7 @@ class _Axis:
             diag=np.ones(start.size),
         )[0]
         parameters = start.size + (0 if self.warp.scale is None else 2)
-        return _Fit(self, mixture(steps), float(np.sum(misfit(steps)[0] ** 2)) + _PRICE * parameters)
+        return _Fit(self, mixture(steps), float(np.sum(misfit(steps)[0] ** 2)) + self.counts.price * parameters)
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,11 +176,16 @@ class _Fit:
     cost: float
 
     def terms(self) -> Terms:
-        """No term is narrower than its bin: the counts say nothing of where in a bin the rows lie."""
+        """The counts say nothing of where in a bin the rows lie, so a narrow term is spread over its bins."""
         log_masses, means, log_deviations = self.mixture
-        edges = self.axis.finite_edges
-        widths = np.diff(edges)[edges[1:-1].searchsorted(means)]
-        variances = np.maximum(np.exp(2 * log_deviations), widths**2 / 12)
+        edges, deviations = self.axis.finite_edges, np.exp(log_deviations)
+        middles, widths = (edges[:-1] + edges[1:]) / 2, np.diff(edges)
+        shares = np.diff(ndtr((edges - means[:, None]) / deviations[:, None]))
+        shares /= shares.sum(axis=1, keepdims=True)
+        spread_means = shares @ middles
+        spread_variances = (shares * ((middles - spread_means[:, None]) ** 2 + widths**2 / 12)).sum(axis=1)
+        narrow = deviations < 0.4 * widths[shares.argmax(axis=1)]
+        means, variances = np.where(narrow, [spread_means, spread_variances], [means, deviations**2])
         return Terms(np.exp(log_masses), means[:, None], variances[:, None, None])
 
     def with_bump(self) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from denshare.density import Floats
 from denshare.privacy.curator import Curator, Noisy
-from denshare.privacy.tallies import Histograms, Roundness, Tally
+from denshare.privacy.tallies import Histograms, Phases, Roundness, Tally
 
 _LEAST_SHARE = 0.002
 _MOST_OF_WHAT_IS_LEFT = 0.25  # so that no run of questions can exhaust the grant
@@ -42,27 +42,24 @@ class Survey:
 
     def histograms(self, edges: Mapping[int, Floats], precision: float, most: float) -> dict[int, Histogram]:
         """Counts whose noise is `precision` times the rows, unless that would cost over `most` of the grant."""
-        tally = Histograms(edges)
-        return self.histograms_for(edges, self._share(tally, precision, most)) if edges else {}
+        return self.histograms_costing(edges, self._share(Histograms(edges), precision, most)) if edges else {}
 
-    def histograms_for(self, edges: Mapping[int, Floats], share: float) -> dict[int, Histogram]:
+    def histograms_costing(self, edges: Mapping[int, Floats], share: float) -> dict[int, Histogram]:
         noisy = self.curator.measure(Histograms(edges), share)
+        by_column = np.split(noisy.values, np.cumsum([len(values) + 1 for values in edges.values()])[:-1])
         return {
-            column: Histogram(edges[column], counts, noisy.deviation) for column, counts in _split(noisy, edges).items()
+            column: Histogram(edges[column], counts, noisy.deviation)
+            for column, counts in zip(edges, by_column, strict=True)
         }
 
-    def roundness(self, steps: Mapping[int, Floats], precision: float, most: float) -> dict[int, Noisy]:
-        if not steps:
+    def remainders(self, tally: Phases | Roundness) -> dict[int, Noisy]:
+        """Each column's rough counts."""
+        if not tally.steps:
             return {}
-        tally = Roundness(steps)
-        noisy = self.curator.measure(tally, self._share(tally, precision, most))
-        return {column: Noisy(counts, noisy.deviation) for column, counts in _split(noisy, steps).items()}
+        noisy = self.curator.measure(tally, self._share(tally, 1 / 200, 0.03))
+        by_column = noisy.values.reshape(len(tally.steps), -1)
+        return {column: Noisy(counts, noisy.deviation) for column, counts in zip(tally.steps, by_column, strict=True)}
 
     def _share(self, tally: Tally, precision: float, most: float) -> float:
         wanted = (tally.sensitivity * self.curator.deviation / (precision * self.rows)) ** 2
         return min(max(wanted, _LEAST_SHARE), most, _MOST_OF_WHAT_IS_LEFT * self.curator.left)
-
-
-def _split(noisy: Noisy, dividers: Mapping[int, Floats]) -> dict[int, Floats]:
-    ends = np.cumsum([len(values) + 1 for values in dividers.values()])
-    return dict(zip(dividers, np.split(noisy.values, ends[:-1]), strict=True))

@@ -1,0 +1,46 @@
+"""The least change to a cloud's weights that makes it agree with many noisy measurements at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+
+from denshare.density import Floats
+from denshare.density.terms import log_sum_exp
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The rows' averages of m features were measured as `means`, with errors of these `variances`."""
+
+    features: NDArray[np.float32]  # (m, n), at the cloud's points
+    means: Floats
+    variances: Floats
+
+
+def tilted(weights: Floats, evidence: Sequence[Evidence], confidence: float) -> Floats:
+    """Minimises confidence * KL(new, old weights) + chi-squared / 2, through its dual.
+
+    `confidence` is the number of rows that the old weights are worth.
+    """
+    features = np.vstack([item.features for item in evidence])
+    means = np.concatenate([item.means for item in evidence])
+    slack = confidence * np.concatenate([item.variances for item in evidence])
+    old, log_old = weights.astype(np.float32), np.log(weights)
+    spreads = np.maximum(np.einsum("mn,mn,n->m", features, features, old) - (features @ old) ** 2, 0)
+    units = 1 / np.sqrt(spreads + slack)
+
+    def reweighted(steps: Floats) -> tuple[Floats, float]:
+        logs = log_old + (steps * units).astype(np.float32) @ features
+        log_total = float(log_sum_exp(logs))
+        return np.exp(np.maximum(logs - log_total, -60)), log_total
+
+    def dual(steps: Floats) -> tuple[float, Floats]:
+        multipliers, (new, log_total) = steps * units, reweighted(steps)
+        value = log_total - multipliers @ means + slack @ multipliers**2 / 2
+        return float(value), units * (features @ new.astype(np.float32) - means + slack * multipliers)
+
+    best = minimize(dual, np.zeros(len(means)), jac=True, method="L-BFGS-B", options={"maxiter": 40, "ftol": 1e-5})
+    return reweighted(best.x)[0]

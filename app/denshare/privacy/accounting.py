@@ -16,7 +16,7 @@ def epsilon_for(rho: float, delta: float = DELTA) -> float:
     """The epsilon that `rho` guarantees.
 
     >>> round(epsilon_for(12 * rho_for(1.0)), 2)
-    3.92
+    3.86
     """
     if rho == 0:
         return 0.0

@@ -79,13 +79,13 @@ class Roundness:
         return math.sqrt(len(self.steps))
 
     def __call__(self, rows: Floats) -> Integers:
-        counts = []
+        counts: list[int] = []
         for column, steps in self.steps.items():
             values = rows[:, column]
             for step in steps:
                 multiples = values / step
                 whole = np.abs(multiples - np.rint(multiples)) < 1e-3
-                counts.append(len(values) - np.count_nonzero(whole))
+                counts.append(len(values) - int(np.count_nonzero(whole)))
                 values = values[whole]
             counts.append(len(values))
         return np.array(counts)

@@ -57,8 +57,11 @@ def _cut(found: Histogram, most: float) -> Floats:
 
 def _tidied(edges: Floats, grid: Grid, low: float, high: float) -> Floats:
     """Distinct edges, midway between recorded values, that cover what `edges` cover and stay within the bounds."""
-    # Rows clamped to the high bound must count as below it.
-    return np.unique(np.clip(grid.between_values(edges), low, np.nextafter(high, np.inf)))
+    # Rows often pile up on a bound, so each that is in reach gets a narrow bin.
+    margin = grid.step / 2 or np.diff(np.unique(edges)).min() / 4
+    beside = [edge for edge in (low + margin, high - margin) if edges.min() <= edge <= edges.max()]
+    top = np.nextafter(high, np.inf)  # rows clamped to the high bound must count as below it
+    return np.unique(np.clip(grid.between_values(np.r_[edges, beside]), low, top)).astype(float)
 
 
 def _without_comb(found: Histogram) -> Histogram:
@@ -72,4 +75,4 @@ def _without_comb(found: Histogram) -> Histogram:
     edges = np.r_[2 * values[0] - between[0], between, 2 * values[-1] - between[-1]]
     edges = np.clip(edges, found.edges[0], found.edges[-1])
     counts = np.bincount(edges.searchsorted(np.r_[-np.inf, found.middles, np.inf]), found.counts)
-    return Histogram(edges, counts, found.deviation * np.sqrt(len(found.counts) / len(counts)))
+    return Histogram(edges, counts.astype(float), found.deviation * np.sqrt(len(found.counts) / len(counts)))

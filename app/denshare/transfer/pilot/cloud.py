@@ -99,7 +99,8 @@ class Cloud:
 
     @cached_property
     def _standard(self) -> Floats:
-        return (self.points - self._frame[0]) / self._frame[1]
+        mean, spread = self._frame
+        return np.asarray((self.points - mean) / spread)
 
     @cached_property
     def _products(self) -> Floats:

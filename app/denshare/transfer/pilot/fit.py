@@ -60,7 +60,7 @@ def fit_pilot(curator: Curator, names: Sequence[str], resolution: Sequence[float
     columns = []
     for index, (grid, histogram) in enumerate(zip(grids, histograms, strict=True)):
         box = curator.box.marginal([index])
-        marginal = fit_marginal(histogram, box, most_terms=11 if width == 1 else 7)
+        marginal = fit_marginal(histogram, box, alone=width == 1)
         columns.append(Column(grid, histogram, Density((marginal,), box)))
     body = marginal if width == 1 else fit_joint(survey, columns)
     terms = curator.box.warped(body.warps).fold_terms(body.terms)

@@ -44,7 +44,7 @@ class Window:
 
     def surrounding_edges(self) -> Floats:
         """The window, and bins around it that are wide enough to gather a few scattered rows."""
-        return self._edges_at(16.0 ** np.arange(52))
+        return self._edges_at(np.logspace(0, 51, 52, base=16))
 
     def _edges_at(self, half_widths: Floats) -> Floats:
         """Edges on both sides, as far out as a row can be."""
@@ -71,7 +71,7 @@ def outline_columns(survey: Survey, names: Sequence[str]) -> tuple[list[Window],
 
 
 def _find_bulk(survey: Survey, width: int) -> dict[int, Window]:
-    by_magnitude = dict.fromkeys(range(width), np.r_[-_MAGNITUDES[::-1], _MAGNITUDES])
+    by_magnitude = dict.fromkeys(range(width), np.concatenate([-_MAGNITUDES[::-1], _MAGNITUDES]))
     windows = {column: _occupied(found) for column, found in survey.histograms(by_magnitude, 1 / 60, 0.09).items()}
     zooming = set(windows)
     for _ in range(_MAX_ZOOMS):

@@ -8,23 +8,31 @@ from scipy.optimize import leastsq
 from scipy.special import ndtr, softmax, xlogy
 
 from denshare.density import Box, Floats, Part, Terms, Warp
+from denshare.limits import MAX_MAGNITUDE, MIN_SPREAD
 from denshare.transfer.pilot.survey import Histogram
 
 _PATIENCE = 2  # terms that may be added in vain
-_AVERAGED = 2  # sizes of mixture
 _PULL = np.array([[0.15], [0.15], [0.3]])  # towards the start, which settles what the counts leave open
 _FAR = 30  # spreads from the rows, past which a bound folds nothing
 
 
-def fit_marginal(histogram: Histogram, box: Box, most_terms: int) -> Part:
-    """The average, by their evidence, of mixtures of a few sizes under the better of two warps."""
+def fit_marginal(histogram: Histogram, box: Box, alone: bool) -> Part:
+    """The average, by their evidence, of the best two sizes of mixture under the better of two warps.
+
+    A column that is not `alone` gets fewer terms, and is bent less readily: a bend curves its ridges with others.
+    """
     counts = _Counts.of(histogram, box)
-    straight = _Axis(counts, Warp())
-    bent = _best_bend(counts)
+    straight, bent = _Axis(counts, Warp()), _best_bend(counts)
+    most_terms = 11 if alone else 7
     fits = _grow(straight, most_terms)
-    if bent.single.cost < fits[0].cost + 3 * counts.price or bent.single.cost < straight.single.cost:
-        fits = min(fits, _grow(bent, most_terms), key=lambda found: found[0].cost)
-    best = fits[:_AVERAGED]
+    promising = bent.single.cost < max(straight.single.cost, fits[0].cost + 3 * counts.price)
+    if promising and _within_limits(bent.warp.moved(counts.middle, counts.spread)):
+        # Skew in the bulk foretells tails that the noise hides, and only the bent axis carries on into them.
+        head_start = np.clip((straight.single.cost - bent.single.cost) / 2, 0, 3 * counts.price) if alone else 0
+        bent_fits = _grow(bent, most_terms)
+        if bent_fits[0].cost - head_start < fits[0].cost:
+            fits = bent_fits
+    best = fits[:2]
     shares = softmax([-fit.cost / 2 for fit in best])
     terms = Terms.joined([fit.terms().with_mass(share) for fit, share in zip(best, shares, strict=True) if share > 0.1])
     return Part((best[0].axis.warp,), terms.with_mass(1)).moved(counts.middle, counts.spread)
@@ -98,7 +106,7 @@ class _Axis:
     def finite_edges(self) -> Floats:
         """The edges, without ends that lie far from the rest."""
         low, high = self.edges[[1, -2]]
-        return self.edges[(self.edges > low - _FAR) & (self.edges < high + _FAR)]
+        return np.unique(self.edges.compress((self.edges > low - _FAR) & (self.edges < high + _FAR)))
 
     @cached_property
     def mirrors(self) -> tuple[Floats, Floats]:
@@ -127,7 +135,8 @@ class _Axis:
         """The rows that each term expects in each bin, (k, bins)."""
         log_masses, means, log_deviations = mixture[:, :, None, None]
         runs, signs = self.mirrors
-        return np.diff(signs @ (np.exp(log_masses) * ndtr((runs - means) * np.exp(-log_deviations))))
+        below: Floats = signs @ (np.exp(log_masses) * ndtr((runs - means) * np.exp(-log_deviations)))
+        return below[:, 1:] - below[:, :-1]
 
     def slopes(self, mixture: Floats) -> Floats:
         """Of each bin's expected rows in each parameter, (3 k, bins)."""
@@ -219,6 +228,10 @@ def _grow(axis: _Axis, most_terms: int) -> list[_Fit]:
         larger = map(axis.fitted, (fits[-1].with_bump(), fits[-1].with_split()))
         fits.append(min(larger, key=lambda fit: fit.cost))
     return sorted(fits, key=lambda fit: fit.cost)
+
+
+def _within_limits(warp: Warp) -> bool:
+    return abs(warp.origin) <= MAX_MAGNITUDE and MIN_SPREAD <= (warp.scale or 1) <= MAX_MAGNITUDE
 
 
 def _best_bend(counts: _Counts) -> _Axis:

@@ -30,12 +30,14 @@ class Grid:
             return edges
         offset = self.phase + 0.5
         cells = edges / self.step - offset
-        return (np.r_[np.floor(cells.min()) - 1, np.rint(cells), np.ceil(cells.max()) + 1] + offset) * self.step
+        ends = [np.floor(cells.min()) - 1, np.ceil(cells.max()) + 1]
+        return (np.append(np.rint(cells), ends) + offset) * self.step
 
 
 def find_grids(survey: Survey, windows: Sequence[Window], declared: Sequence[float | None]) -> list[Grid]:
     """For a declared step, where its grid starts. Otherwise a step such as 0.5, 1 or 10, if the rows keep to one."""
-    grids = [Grid(step or 0.0) for step in declared]
+    spans = survey.curator.box.high - survey.curator.box.low
+    grids = [Grid(min(step or 0.0, span)) for step, span in zip(declared, spans, strict=True)]
     coarse = {
         column: grid.step for column, grid in enumerate(grids) if grid.step > _COARSE * windows[column].half_width
     }

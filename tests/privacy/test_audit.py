@@ -1,0 +1,61 @@
+"""The claim as a whole. `benchmarks/privacy_audit.py` is the longer form, with the real noise."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from benchmarks.privacy_audit import (
+    EPSILON,
+    WatchedCurator,
+    attack_on_core_set,
+    attack_on_tallies,
+    planted,
+    proven_epsilon,
+    weakened,
+    whole_fit,
+)
+from denshare.privacy.accounting import rho_for
+from tests.privacy.seeded import seeded_noise
+
+
+@cache
+def watched_fit(columns):
+    curator = WatchedCurator(planted(columns, rows=2000)[0], seeded_noise(0))
+    return whole_fit(curator).reduced(), curator.transcript
+
+
+@pytest.mark.parametrize("columns", [1, 3])
+def test_a_fit_spends_its_grant_and_no_more(columns):
+    spent = sum(tally.sensitivity**2 / (2 * answer.deviation**2) for tally, _, answer in watched_fit(columns)[1])
+    assert 0.999 * rho_for(EPSILON) < spent <= rho_for(EPSILON)
+
+
+@pytest.mark.parametrize("columns", [1, 3])
+def test_the_center_depends_on_the_rows_only_through_the_noisy_tallies(columns):
+    center, transcript = watched_fit(columns)
+    answers = (answer.values for _, _, answer in transcript)
+    replayed = whole_fit(WatchedCurator(np.empty((0, columns)), lambda totals, scale: next(answers))).reduced()
+    assert replayed.warps == center.warps
+    for field in ("weights", "means", "covariances"):
+        np.testing.assert_allclose(getattr(replayed.terms, field), getattr(center.terms, field), rtol=1e-9)
+
+
+@pytest.mark.parametrize("columns", [1, 2])
+@pytest.mark.parametrize(("noise_factor", "caught"), [(1, False), (0.1, True)])
+def test_the_membership_test_passes_the_real_noise_and_catches_a_tenth_of_it(columns, noise_factor, caught):
+    others, outlier = planted(columns)
+    first = WatchedCurator(others, seeded_noise(0))
+    whole_fit(first)
+
+    def ask_the_same(curator):  # far quicker than a whole fit each trial
+        for tally, share, _ in first.transcript:
+            curator.measure(tally, share)
+
+    score = attack_on_tallies(others, outlier, weakened(seeded_noise(1), noise_factor), ask_the_same)
+    assert (proven_epsilon(score, others, outlier, trials=210) > EPSILON) == caught
+
+
+def test_the_membership_test_catches_the_papers_core_set():
+    others, outlier = planted(1, rows=100)
+    assert proven_epsilon(attack_on_core_set(outlier), others, outlier, trials=21) > EPSILON

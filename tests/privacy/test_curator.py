@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+from denshare.density import Box
+from denshare.privacy.curator import Curator
+from denshare.privacy.noise import add_discrete_gaussian
+from denshare.privacy.tallies import Count, Histograms, Phases
+
+ROWS = np.random.default_rng(0).normal(size=(70_000, 2))
+OPEN = Box.unbounded(2)
+
+
+def exact(totals, scale):
+    return totals
+
+
+def test_noise_is_scaled_to_the_sensitivity_the_share_and_the_rows_of_a_person():
+    scales = []
+    curator = Curator([ROWS], OPEN, 0.02, 3, lambda totals, scale: scales.append(scale) or totals)
+    answer = curator.measure(Histograms({0: np.zeros(1), 1: np.zeros(1)}), 0.25)
+    assert scales == [answer.deviation]
+    assert 0.005 * (1 - 1e-9) < 3**2 * 2 / (2 * answer.deviation**2) <= 0.005
+
+
+@pytest.mark.parametrize("share", [0.41, 0, -0.1, np.nan, np.inf])
+def test_the_grant_cannot_be_passed(share):
+    curator = Curator([ROWS], OPEN, 0.02, noise=exact)
+    curator.measure(Count(), 0.6)
+    with pytest.raises(RuntimeError, match="grant"):
+        curator.measure(Count(), share)
+
+
+def test_what_is_left_can_be_spent_once():
+    curator = Curator([ROWS], OPEN, 0.02, noise=exact)
+    curator.measure(Count(), 0.1)
+    curator.measure(Count(), curator.left)
+    with pytest.raises(RuntimeError, match="grant"):
+        curator.measure(Count(), 1e-12)
+
+
+def test_every_batch_is_tallied_and_clamped_to_the_bounds():
+    curator = Curator(np.split(ROWS, [5, 5, 40_000]), Box.from_ends([(0, None), (None, None)]), 1, noise=exact)
+    counts = curator.measure(Histograms({0: np.array([0.0, 1.0])}), 0.5).values
+    assert counts.tolist() == [0, np.sum(ROWS[:, 0] < 1), np.sum(ROWS[:, 0] >= 1)]
+
+
+def test_sampling_tallies_that_share_of_the_rows():
+    counted = Curator([ROWS], OPEN, 1, noise=exact).measure(Count(), 0.5, sampling=0.1).values[0]
+    assert counted == pytest.approx(7000, abs=600)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_extreme_row_raises_no_warning():
+    curator = Curator([np.full((1, 2), 1e30)], OPEN, 1, noise=exact)
+    assert curator.measure(Phases({0: 1e-30}), 0.5).values.sum() == 1
+
+
+def test_the_real_noise_is_whole_centered_fresh_and_of_the_stated_scale():
+    totals = np.full(5000, 2**60)
+    first, second = (add_discrete_gaussian(totals, 4.5) - totals for _ in range(2))
+    assert first.dtype == np.int64
+    assert abs(first.mean()) < 0.45  # each limit is seven standard errors
+    assert first.std() == pytest.approx(4.5, rel=0.07)
+    assert abs(np.corrcoef(first, second)[0, 1]) < 0.1

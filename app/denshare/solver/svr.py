@@ -14,6 +14,7 @@ from denshare.density import Box, Floats, Indices, Terms
 from denshare.density.terms import blocks
 from denshare.solver.ball import solve_ball
 
+_PRECISION = 1e-7  # of the ball's residuals, as a share of the kernel's height
 _WARM_START = 40  # up to this many pairs, one quadratic program costs less than the rounds that it saves
 
 
@@ -67,22 +68,25 @@ def fit_svr(
     >>> fit_svr(x, kernel.sum(x[[2, 5]], np.array([0.7, 0.3]), x), kernel, lambda_=1)(x[:3]).round(3)
     array([0.038, 0.169, 0.281])
     """
-    count = len(y)
+    count, targets = len(y), np.concatenate([y, -y]) / lambda_
+    precision = _PRECISION * kernel.sum(x[:1], np.ones(1), x[:1])[0]
+    if targets.max() <= 1e-6 * precision:
+        return Regression(kernel, x[:1], np.zeros(1), gap=lambda_**2 * targets.max())
+    tolerance = max(tolerance, precision / targets.max())
 
     def product(indices: Indices, weights: Floats) -> Floats:
         values = kernel.sum(x[indices % count], np.where(indices < count, weights, -weights), x)
         return np.concatenate([values, -values])
 
-    ball = solve_ball(
-        product,
-        np.concatenate([y, -y]) / lambda_,
-        cap=1 / max(1, (nu or 0) * count),
-        tolerance=tolerance / lambda_,
-        start=np.arange(2 * count) if count <= _WARM_START else None,
-    )
-    weights = lambda_ * (ball.weights[:count] - ball.weights[count:])
-    core = np.unique(ball.core % count)
-    return Regression(kernel, x[core], weights[core], lambda_**2 * ball.gap / 2)
+    def solved(cap: float) -> Regression:
+        start = np.arange(2 * count) if count <= _WARM_START else None
+        ball = solve_ball(product, targets, cap=cap, tolerance=tolerance, start=start)
+        weights, core = lambda_ * (ball.weights[:count] - ball.weights[count:]), np.unique(ball.core % count)
+        return Regression(kernel, x[core], weights[core], lambda_**2 * ball.gap / 2)
+
+    # Weights that fit under the box without being told to are optimal with it, and far quicker to find.
+    slack, cap = solved(1), 1 / max(1, (nu or 0) * count)
+    return slack if cap == 1 or np.abs(slack.weights).max() <= lambda_ * cap else solved(cap)
 
 
 def fit_correction(

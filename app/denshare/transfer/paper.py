@@ -11,6 +11,7 @@ import numpy as np
 from denshare.density import Box, Density, Floats, Indices, Part, Terms
 from denshare.errors import InvalidInput
 from denshare.solver.svr import Kernel, Regression, fit_correction, fit_svr
+from denshare.transfer.curve import check_spread
 from denshare.transfer.curve.lattice import on_lattice
 from denshare.transfer.curve.probes import Probes, closest_parts, widened
 from denshare.transfer.curve.regression import first_guess, thinned
@@ -24,17 +25,19 @@ _MUS = (20.0, 4.0, 1.0, 0.0)
 _UNTESTED_MU = 4.0
 _FOLDS = 4
 _PATIENCE = 3
+_CLOSE_ENOUGH = 4e-3
 _TUNING_PAIRS = 160
 _TUNING_TOLERANCE = 1e-3
 _MAX_CELLS = 300  # bandwidth-sized cells that hold a pair: the core set grows with them
 _MAX_KERNEL_VALUES = 2e6  # in one round under a binding box, which costs nu l x l
-_MAX_TERMS = 100
+_MAX_TERMS = 150
 
 
 def center_from_pairs(
     x: Floats, y: Floats, box: Box, bandwidth: float | None, lambda_: float | None, nu: float | None
 ) -> Part:
     """The nu-SVR through the pairs `x` (n, d) and `y` (n,), as a density on a lattice. No submitted x is a point."""
+    check_spread(x, y)
     lambda_ = lambda_ or _LAMBDA
     kernel = _source_kernel(x, y, box, lambda_) if bandwidth is None else Kernel(np.full(x.shape[1], bandwidth), box)
     kept = _affordable(x, y, kernel, nu)
@@ -97,10 +100,12 @@ def _source_kernel(x: Floats, y: Floats, box: Box, lambda_: float) -> Kernel:
     for factor in _SOURCE_BANDWIDTHS:
         kernel = Kernel(spread * factor, box)
         curve = fit_svr(x[fitted], y[fitted], kernel, lambda_, tolerance=_TUNING_TOLERANCE)
-        error = np.mean(((curve(x[tested]) - y[tested]) / y.max()) ** 2)
+        error = np.abs(curve(x[tested]) - y[tested]).mean()
         if error < 0.9 * least:
             best, least, misses = kernel, error, 0
-        elif (misses := misses + 1) == _PATIENCE:
+        else:
+            misses += 1
+        if misses == _PATIENCE or least < _CLOSE_ENOUGH * y[tested].mean():
             break
     return best
 
@@ -126,7 +131,7 @@ def _held_out_scores(
     if y is None:
         floor = 1e-6 / np.prod(kernel.bandwidths)  # the signed curve may dip below zero
         return np.asarray(np.log(np.maximum(predicted / masses, floor)))
-    squares = ((predicted - y[kept]) / y.max()) ** 2
+    squares = (np.abs(predicted - y[kept]).clip(max=1e6 * y.max()) / y.max()) ** 2
     variance = squares.mean() + 1e-12
     scores: Floats = -0.5 * (squares / variance + np.log(variance))
     return scores

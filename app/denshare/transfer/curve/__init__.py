@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from denshare.density import Box, Density, Floats, Part, Warp
+from denshare.density import Box, Density, Floats, Part
 from denshare.density.warp import log_jacobian, unwarped, warped
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_CENTER_TERMS
@@ -26,14 +26,14 @@ def fit_curve(x: Floats, y: Floats, box: Box) -> Part:
 
     A curve whose mass is not 1 is normalised. Raises `InvalidInput` if no smooth density follows the pairs.
     """
-    _check_spread(x, y)
-    fit, warps = fit_free_curve(x, y, box)
+    check_spread(x, y)
+    fit = fit_free_curve(x, y, box)
     if fit.error > _WORST_ERROR:
         raise InvalidInput(
             "y: no smooth density follows these pairs; check that each y is the density at its own row of x, "
             "or give more pairs"
         )
-    terms = fit.terms.with_mass(1)
+    warps, terms = fit.warps, fit.terms.with_mass(1)
     pilot, points = Density((Part(warps, terms),), box), unwarped(warps, terms.means)
     spacings = unwarped(warps, terms.means + _SPACING * terms.deviations) - points
     sites = Part(warps, replace(terms, means=warped(warps, on_lattice(points, spacings, x))))
@@ -42,15 +42,15 @@ def fit_curve(x: Floats, y: Floats, box: Box) -> Part:
     return closest_parts([sites], box, probes, goal, probes.volumes, MAX_CENTER_TERMS, tolerance=1e-7)[0]
 
 
-def fit_free_curve(x: Floats, y: Floats, box: Box) -> tuple[Fit, tuple[Warp, ...]]:
-    """A mixture through the pairs, and the warps that it lives under: none, unless they clearly help."""
+def fit_free_curve(x: Floats, y: Floats, box: Box) -> Fit:
+    """A mixture through the pairs, under warps only if they clearly help."""
     warps = straightening_warps(x, y)
     bent = warped(warps, x), y * np.exp(-log_jacobian(warps, x)), box.warped(warps)
     if any(warp.scale for warp in warps):
         plain_error = fit_mixture(x, y, box, most=_TRIAL_TERMS).error
         if fit_mixture(*bent, most=_TRIAL_TERMS).error + _IMMATERIAL < 0.7 * plain_error:
-            return _fit_with_mass(*bent), warps
-    return _fit_with_mass(x, y, box), (Warp(),) * x.shape[1]
+            return replace(_fit_with_mass(*bent), warps=warps)
+    return _fit_with_mass(x, y, box)
 
 
 def _fit_with_mass(x: Floats, y: Floats, box: Box) -> Fit:
@@ -65,7 +65,7 @@ def _fit_with_mass(x: Floats, y: Floats, box: Box) -> Fit:
     return fit_mixture(x, y, box, mass=max(1, covered * fit.terms.mass))
 
 
-def _check_spread(x: Floats, y: Floats) -> None:
+def check_spread(x: Floats, y: Floats) -> None:
     constant = np.ptp(x[y > 0], axis=0) == 0
     if constant.any():
         raise InvalidInput(

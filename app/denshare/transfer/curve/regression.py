@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from denshare.density import Box, Floats, Indices, Terms
+from denshare.density import Box, Floats, Indices, Terms, Warp
 from denshare.limits import MAX_MAGNITUDE, MIN_SPREAD
 from denshare.solver.least_squares import descend
 from denshare.transfer.curve.tilting import coordinate_count, log_slopes, stepped
@@ -28,6 +28,7 @@ class Fit:
     terms: Terms
     error: float
     """The squared error in root density, as a share of the curve's mass."""
+    warps: tuple[Warp, ...]
 
     @property
     def coordinates(self) -> int:
@@ -97,7 +98,8 @@ class _Pairs:
             count = max(int(0.9 * count * _MAX_IMAGES / len(images)), count // 4)
 
     def fitted(self, terms: Terms, rounds: int = 30) -> Fit:
-        return Fit(*descend(terms, self._residuals, self._jacobian, self._stepped, rounds, tolerance=3e-3))
+        terms, error = descend(terms, self._residuals, self._jacobian, self._stepped, rounds, tolerance=3e-3)
+        return Fit(terms, error, (Warp(),) * terms.width)
 
     def grown(self, terms: Terms) -> Fit:
         """The better of two ways to add a term: split the one that fits worst, or put one where most is missing."""

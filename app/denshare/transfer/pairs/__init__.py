@@ -14,11 +14,11 @@ from denshare.density import Box, Density, Floats, Part, Terms
 from denshare.density.terms import log_sum_exp
 from denshare.transfer.curve import fit_free_curve
 from denshare.transfer.curve.probes import Probes
-from denshare.transfer.curve.regression import first_guess, thinned
+from denshare.transfer.curve.regression import Fit, first_guess, thinned
 from denshare.transfer.curve.tilting import coordinate_count
 from denshare.transfer.pairs.anchor import Anchor, Pairs
 from denshare.transfer.pairs.changes import CHANGES, Changes
-from denshare.transfer.pairs.correction import corrected
+from denshare.transfer.pairs.correction import corrected, room_for
 from denshare.transfer.pairs.reshaping import Reshaping, reshape
 from denshare.transfer.problem import Adaptation, Problem
 
@@ -36,49 +36,62 @@ _ROUGHLY_NORMAL = [(weight, change) for weight, change in _UNTIED if change.keys
 
 def adapt_to_pairs(problem: Problem, y: Floats) -> Adaptation:
     """Adapts the center to the densities `y` (n,) at `problem.x`."""
-    kept = thinned(y, _MAX_WEIGHED)
-    pairs, center = Pairs(problem.x[kept], y[kept]), Anchor.at(problem.center, problem.box)
-    guess = first_guess(problem.x, y, center.spread)
-    sourced = _with_source(center, pairs, guess, problem.align)
-    alone = _without_source(Pairs(problem.x, y), pairs, guess, problem.box)
-    gains = _held_out(sourced + alone) - _held_out(alone) if len(y) >= _FEWEST_FOR_GAINS else None
+    everything, free = _prepared(problem.x, y, problem.box)
+    kept = thinned(everything.y, _MAX_WEIGHED)
+    pairs, center = Pairs(everything.x[kept], everything.y[kept]), Anchor.at(problem.center, problem.box)
+    guess = first_guess(everything.x, everything.y, center.spread)
+    sourced, anchors = _with_source(center, pairs, guess, problem.align)
+    normal = _placed(Anchor.at(Part.straight(guess), problem.box), pairs, guess)
+    alone = [_settled(normal, pairs, _ROUGHLY_NORMAL, _LOG_PRIOR_UNRELATED)]
+    if free:
+        alone.append(_reshaped_mixture(free, len(everything.y), pairs, problem.box))
+    gains = _held_out(sourced + alone) - _held_out(alone) if len(kept) >= _FEWEST_FOR_GAINS else None
 
     reshapings = alone if problem.mu == 0 else sourced + alone
     weights = softmax([reshaping.log_evidence for reshaping in reshapings])
-    likely = [(reshaping, weight) for reshaping, weight in zip(reshapings, weights, strict=True) if weight > 1e-3]
-    total = sum(weight for _, weight in likely)
-    shapes = Density(tuple(each.anchor.part.with_mass(weight / total) for each, weight in likely), problem.box)
-    probes = Probes.around(shapes)
-    estimate = np.sum([weight / total * np.exp(each.logpdf(probes.points)) for each, weight in likely], axis=0)
-
-    aligned = max(sourced, key=lambda reshaping: reshaping.log_evidence).anchor.density
+    shapes, probes, estimate = _averaged(reshapings, weights, problem.box)
+    distances = [
+        np.maximum(estimate - np.exp(each.density.logpdf(probes.points)), 0) @ probes.volumes for each in anchors
+    ]
+    aligned, distance = anchors[np.argmin(distances)].density, float(np.min(distances))
     if problem.mu is None:
-        share = _source_share(np.exp(aligned.logpdf(probes.points)), estimate, probes, weights[: len(sourced)].sum())
+        # Many pairs need no source, and then its evidence falls. It keeps the credit if it is close to their curve.
+        trust = min(1, max(float(weights[: len(sourced)].sum()), 2 - distance / _RELATED))
+        share, intact = trust * max(0, 1 - distance), trust * room_for(aligned, probes, estimate)
     else:
-        share = problem.mu / (1 + problem.mu)
-    return Adaptation(corrected(aligned, share, shapes, probes, estimate), share, gains)
+        share = intact = problem.mu / (1 + problem.mu)
+    return Adaptation(corrected(aligned, intact, shapes, probes, estimate), share, gains)
 
 
-def _with_source(center: Anchor, pairs: Pairs, guess: Terms, align: bool) -> list[Reshaping]:
-    """The center near its own place, and the center wherever the pairs lie."""
+def _prepared(x: Floats, y: Floats, box: Box) -> tuple[Pairs, Fit | None]:
+    """The distinct pairs, normalised if they are plainly no density, and a free mixture if there are enough."""
+    # An exact repeat says nothing new, but would pass for proof that y has no noise.
+    distinct = np.unique(np.column_stack([x, y]), axis=0)
+    x, y = distinct[:, :-1], distinct[:, -1]
+    if len(y) < 2 * coordinate_count(x.shape[1]):
+        return Pairs(x, y), None
+    free = fit_free_curve(x, y, box)
+    # A mass somewhat below 1 may only mean that the pairs miss a mode which the source knows.
+    plainly_off = free.error < 0.02 and not 0.1 < free.terms.mass < 1.5
+    return Pairs(x, y / free.terms.mass if plainly_off else y), free
+
+
+def _with_source(center: Anchor, pairs: Pairs, guess: Terms, align: bool) -> tuple[list[Reshaping], list[Anchor]]:
+    """The center reshaped near its own place and wherever the pairs lie, and every alignment tried on the way."""
     if not align:
-        return [reshape(center, pairs, _UNMOVED, 0)]
-    near = _settled(center.fitted(pairs, _NEAR)[0], pairs, CHANGES, 0, -np.inf)
-    return [near, _settled(_placed(center, pairs, guess), pairs, _UNTIED, _LOG_PRIOR_FAR, near.log_evidence)]
+        return [reshape(center, pairs, _UNMOVED, 0)], [center]
+    near, far = center.fitted(pairs, _NEAR)[0], _placed(center, pairs, guess)
+    from_near = _settled(near, pairs, CHANGES, 0)
+    from_far = _settled(far, pairs, _UNTIED, _LOG_PRIOR_FAR, rival=from_near.log_evidence)
+    return [from_near, from_far], [near, far, from_near.anchor, from_far.anchor]
 
 
-def _without_source(everything: Pairs, pairs: Pairs, guess: Terms, box: Box) -> list[Reshaping]:
-    """A normal curve to reshape, and with enough pairs a free mixture, which pays BIC's price for its coordinates."""
-    normal = _placed(Anchor.at(Part.straight(guess), box), pairs, guess)
-    reshapings = [_settled(normal, pairs, _ROUGHLY_NORMAL, _LOG_PRIOR_UNRELATED, -np.inf)]
-    count = len(everything.y)
-    if count >= 2 * coordinate_count(guess.width):
-        fit, warps = fit_free_curve(everything.x, everything.y, box)
-        price_per_pair = fit.coordinates * 0.5 * np.log(count / np.clip(fit.error, 1e-7, 1)) / count
-        mixture = Anchor.at(Part(warps, fit.terms.with_mass(1)), box)
-        free = reshape(mixture, pairs, _UNMOVED, -price_per_pair * len(pairs.y))
-        reshapings.append(replace(free, held_out=free.held_out - price_per_pair))
-    return reshapings
+def _reshaped_mixture(free: Fit, count: int, pairs: Pairs, box: Box) -> Reshaping:
+    """The mixture has already seen all `count` pairs, so it pays BIC's price for its coordinates."""
+    price_per_pair = free.coordinates * 0.5 * np.log(count / np.clip(free.error, 1e-7, 1)) / count
+    anchor = Anchor.at(Part(free.warps, free.terms.with_mass(1)), box)
+    reshaping = reshape(anchor, pairs, _UNMOVED, -price_per_pair * len(pairs.y))
+    return replace(reshaping, held_out=reshaping.held_out - price_per_pair)
 
 
 def _placed(shape: Anchor, pairs: Pairs, guess: Terms) -> Anchor:
@@ -89,7 +102,7 @@ def _placed(shape: Anchor, pairs: Pairs, guess: Terms) -> Anchor:
     return min((anchor.fitted(pairs, _ANYWHERE) for anchor in (start, stretched)), key=lambda fit: fit[1])[0]
 
 
-def _settled(anchor: Anchor, pairs: Pairs, changes: Changes, log_prior: float, rival: float) -> Reshaping:
+def _settled(anchor: Anchor, pairs: Pairs, changes: Changes, log_prior: float, rival: float = -np.inf) -> Reshaping:
     """Reshapes, then again about the move found, where the linear model is best, unless a `rival` is far ahead."""
     first = reshape(anchor, pairs, changes, log_prior)
     if first.log_evidence < rival - 3:
@@ -98,20 +111,17 @@ def _settled(anchor: Anchor, pairs: Pairs, changes: Changes, log_prior: float, r
     return second if second.log_evidence > first.log_evidence - 2 else first
 
 
+def _averaged(reshapings: list[Reshaping], weights: Floats, box: Box) -> tuple[Density, Probes, Floats]:
+    """The mixture of the likely anchors, probes around it, and the posterior mean density at those."""
+    likely = [(reshaping, weight) for reshaping, weight in zip(reshapings, weights, strict=True) if weight > 1e-3]
+    total = sum(weight for _, weight in likely)
+    shapes = Density(tuple(each.anchor.part.with_mass(weight / total) for each, weight in likely), box)
+    probes = Probes.around(shapes)
+    return shapes, probes, np.sum([weight / total * np.exp(each.logpdf(probes.points)) for each, weight in likely], 0)
+
+
 def _held_out(reshapings: list[Reshaping]) -> Floats:
     """Each pair's log predictive density given the others, with the hypotheses re-weighed without it."""
     evidences = np.concatenate([reshaping.log_evidences for reshaping in reshapings])
     scores = np.concatenate([reshaping.held_out for reshaping in reshapings])
     return log_sum_exp(evidences) - log_sum_exp(evidences[:, None] - scores)
-
-
-def _source_share(source: Floats, estimate: Floats, probes: Probes, probability: float) -> float:
-    """As much of the source as fits under the estimate, since the correction can only add, times the trust in it.
-
-    Many pairs need no source, and then its `probability` falls; it keeps the trust if it is close to their curve.
-    """
-    distance = np.maximum(estimate - source, 0) @ probes.volumes
-    shares = np.linspace(0, 1, 201)
-    overshoots = np.maximum(shares[:, None] * source - estimate, 0) @ probes.volumes
-    room = shares[overshoots <= 1e-5 + 0.005 * min(distance, 0.1)].max()
-    return float(room * np.clip(2 - distance / _RELATED, min(probability, 1), 1))

@@ -34,6 +34,16 @@ class Pairs:
         errors: Floats = self.levels - np.logaddexp(log_density, self.log_floor)
         return errors
 
+    def level_noise(self, relative: float, absolute: float) -> Floats:
+        """The deviation of each level, if that of y is the share `relative` of itself and `absolute` of the largest.
+
+        Far below the floor a pair says only that the density is small, which must not pass for proof of low noise.
+        """
+        depth = np.exp(self.log_floor - self.levels)
+        measured, censored = np.hypot(relative, np.minimum(absolute * depth / _FLOOR, 3)), depth**8
+        deviations: Floats = (1 - censored) * measured + censored
+        return deviations
+
     def above_floor(self, log_density: Floats) -> Floats:
         """The slope of a level with respect to the log density."""
         slopes: Floats = np.exp(log_density - np.logaddexp(log_density, self.log_floor))

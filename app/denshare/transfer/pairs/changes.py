@@ -1,6 +1,5 @@
 """The ways in which a target may differ from an anchored density, and how likely each is before any pair is seen."""
 
-import math
 from functools import cache
 from typing import Literal
 
@@ -37,10 +36,10 @@ CHANGES: Changes = [
     (0.10, {"move": 0.06, "weights": 0.3, "means": 0.25, "spreads": 0.12}),
     (0.06, {"move": 0.25, "weights": 0.3, "means": 0.25, "spreads": 0.12}),
     (0.04, {"move": 0.25, "tilt": 0.5}),
-    *((0.012, {"move": 0.1, "bumps": place}) for place in np.eye(len(_BUMP_PLACES))),
     (0.01, {"move": 0.3, "tilt": 0.5, "ripple": 0.4, "skew": 0.05, "weights": 0.5, "means": 0.4, "spreads": 0.3}),
     (0.002, {"move": 0.5, "tilt": 2, "ripple": 1.5, "spreads": 0.3}),
 ]
+CHANGES += [(0.012, {"move": 0.1, "bumps": place}) for place in np.eye(len(_BUMP_PLACES))]
 
 
 def features(anchor: Anchor, points: Floats) -> dict[Family, Floats]:
@@ -93,7 +92,8 @@ def _waves(points: Floats) -> Floats:
     """Fourier features, whose sum is a Gaussian process of variance 1 that varies over a unit in every column."""
     frequencies = _frequencies(points.shape[1])
     phases = points @ frequencies.T
-    return np.hstack([np.cos(phases), np.sin(phases)]) / math.sqrt(len(frequencies))
+    waves: Floats = np.hstack([np.cos(phases), np.sin(phases)]) / np.sqrt(len(frequencies))
+    return waves
 
 
 @cache

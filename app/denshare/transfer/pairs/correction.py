@@ -16,6 +16,14 @@ _MAX_TERMS = 50
 _MAX_BENT = 40
 _SCATTERED = 60
 _TOLERANCE = 1e-6
+_OVERSHOOT = 5e-5  # of the mass
+
+
+def room_for(source: Density, probes: Probes, estimate: Floats) -> float:
+    """The largest share of `source` that fits under `estimate` (p,). The correction can only add."""
+    shares = np.linspace(0, 1, 201)
+    overshoots = np.maximum(shares[:, None] * np.exp(source.logpdf(probes.points)) - estimate, 0) @ probes.volumes
+    return float(shares[overshoots <= _OVERSHOOT].max())
 
 
 def corrected(source: Density, share: float, shapes: Density, probes: Probes, estimate: Floats) -> Density:

@@ -17,16 +17,15 @@ from denshare.transfer.curve.probes import Probes
 from denshare.transfer.pairs.anchor import Anchor, Pairs
 from denshare.transfer.pairs.changes import Changes, Family, features
 
-# With their prior weights: noise in proportion to y, noise in proportion to the largest y, and a factor common to all.
+# With their prior weights: noise in proportion to y itself, and in proportion to the largest y.
 _NOISES = [
-    (0.55, (3e-4, 1e-6, 0)),
-    (0.07, (0.01, 1e-4, 0)),
-    (0.32, (0.05, 1e-4, 0)),
-    (0.02, (0.15, 1e-3, 0)),
-    (0.01, (0.003, 0.003, 0)),
-    (0.005, (0.03, 0.03, 0)),
-    (0.002, (0.6, 0.03, 0)),
-    (1e-4, (0.02, 1e-3, 3)),
+    (0.55, (3e-4, 1e-6)),
+    (0.07, (0.01, 1e-4)),
+    (0.32, (0.05, 1e-4)),
+    (0.02, (0.15, 1e-3)),
+    (0.02, (0.003, 0.006)),
+    (0.005, (0.03, 0.04)),
+    (0.002, (0.6, 0.03)),
 ]
 _ROUNDS = 4
 _HOPELESS = 15.0  # nats of evidence behind the best
@@ -40,6 +39,7 @@ class Reshaping:
     anchor: Anchor
     coefficients: Floats  # (h, f), of which the first 2d are a further move
     log_masses: Floats  # (h,)
+    ceilings: Floats  # (h,), the largest change at any probe: a larger one elsewhere was never weighed
     log_evidences: Floats  # (h,), with the prior, up to a constant that depends only on the pairs
     held_out: Floats  # (h, n), the log predictive density of each pair given the others, up to the same
 
@@ -56,7 +56,7 @@ class Reshaping:
         """The log of the posterior mean density."""
         offsets = self.log_evidences - self.log_evidence - self.log_masses
         tilts = self.coefficients @ np.hstack(list(features(self.anchor, points).values())).T
-        return self.anchor.density.logpdf(points) + log_sum_exp(tilts + offsets[:, None])
+        return self.anchor.density.logpdf(points) + log_sum_exp(np.minimum(tilts.T, self.ceilings) + offsets, axis=1)
 
 
 def reshape(anchor: Anchor, pairs: Pairs, changes: Changes, log_prior: float) -> Reshaping:
@@ -90,7 +90,8 @@ def reshape(anchor: Anchor, pairs: Pairs, changes: Changes, log_prior: float) ->
     log_evidences -= 0.5 * np.sum(shortfalls**2 / (np.linalg.diagonal(noises) + _CURVATURE_SLACK**2), axis=1)
     sharpness = np.linalg.diagonal(precisions)
     held_out = 0.5 * (np.log(sharpness) - duals**2 / sharpness)
-    return Reshaping(anchor, coefficients, log_masses, log_evidences + log_prior, held_out)
+    ceilings = (coefficients @ model.at_probes.T).max(axis=1)
+    return Reshaping(anchor, coefficients, log_masses, ceilings, log_evidences + log_prior, held_out)
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +127,6 @@ def _hypotheses(changes: Changes, sizes: dict[Family, int], pairs: Pairs) -> tup
         np.concatenate([np.resize(change.get(name, 0), size) for name, size in sizes.items()]) ** 2
         for _, change in changes
     ]
-    rarity = np.exp(np.log(pairs.y.max()) - pairs.levels)
-    noises = [np.diag(own**2 + np.minimum(even * rarity, 3) ** 2) + common**2 for _, (own, even, common) in _NOISES]
+    noises = [np.diag(pairs.level_noise(*noise) ** 2) for _, noise in _NOISES]
     weights = np.outer([weight for weight, _ in changes], [weight for weight, _ in _NOISES]).ravel()
     return np.repeat(variances, len(noises), 0), np.tile(noises, (len(changes), 1, 1)), np.log(weights / weights.sum())

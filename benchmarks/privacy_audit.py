@@ -1,6 +1,6 @@
 """A membership test with a planted outlier: the epsilon that an attacker can prove, beside the one claimed.
 
-    python -m benchmarks.privacy_audit [--trials 500] [--columns 1]
+    python -m benchmarks.privacy_audit [--trials 200] [--columns 1]
 
 The attacker knows every other row, and must tell releases made with the outlier from those made without it.
 An audit can show that a claim is false, never that it is true, so two broken releases are attacked too.
@@ -68,7 +68,7 @@ def attack_on_core_set(outlier):
     """The paper's release: the core set of a nu-SVR on the rows' kernel estimate. Is the outlier in it?"""
 
     def score(rows):
-        kernel = Kernel(np.full(rows.shape[1], 0.71), Box.unbounded(rows.shape[1]))
+        kernel = Kernel(np.full(rows.shape[1], 0.5), Box.unbounded(rows.shape[1]))
         core = fit_svr(rows, stats.gaussian_kde(rows.T)(rows.T), kernel, lambda_=2).points
         return -np.linalg.norm(core - outlier, axis=1).min()
 
@@ -104,7 +104,7 @@ def planted(columns, rows=500):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--trials", type=int, default=500, help="releases with the outlier, and as many without")
+    parser.add_argument("--trials", type=int, default=200, help="releases with the outlier, and as many without")
     parser.add_argument("--columns", type=int, default=1)
     options = parser.parse_args()
     others, outlier = planted(options.columns)

@@ -83,7 +83,8 @@ def test_far_outliers_leave_the_bulk_alone(rng):
 
 
 @pytest.mark.parametrize(
-    ("step", "phase", "declared"), [(10, 0, True), (10, 0.5, True), (10, 0, False), (1, 0, False), (5.754, 0, False)]
+    ("step", "phase", "declared"),
+    [(10, 0, True), (10, 0.5, True), (10, 0, False), (1, 0, False), (5.754, 0, False), (7.3, 0, False)],
 )
 def test_rounded_values_leave_no_comb(rng, step, phase, declared):
     rows = (np.round(rng.normal(40, 10, 20_000) / step - phase) + phase) * step

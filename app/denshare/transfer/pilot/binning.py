@@ -37,7 +37,7 @@ def fine_histograms(
         crowded = {column: finer[column] for column in finer if len(finer[column]) > len(edges[column])}
         edges |= crowded
     histograms = survey.histograms_costing(edges, portion * curator.left)
-    return [found if grids[column].step else _without_comb(found) for column, found in histograms.items()]
+    return [found if grids[column].declared else _without_comb(found) for column, found in histograms.items()]
 
 
 def _following(outline: Histogram, window: Window, bins: float) -> Floats:
@@ -52,7 +52,8 @@ def _following(outline: Histogram, window: Window, bins: float) -> Floats:
 
 def _cut(found: Histogram, most: float) -> Floats:
     crowded = np.flatnonzero(found.sure > most)
-    return np.r_[found.edges, np.linspace(found.edges[crowded], found.edges[crowded + 1], _PIECES + 1)[1:-1].ravel()]
+    pieces = np.linspace(found.edges[crowded], found.edges[crowded + 1], _PIECES + 1)
+    return np.append(found.edges, pieces[1:-1])
 
 
 def _tidied(edges: Floats, grid: Grid, low: float, high: float) -> Floats:

@@ -100,7 +100,8 @@ class Cloud:
     @cached_property
     def _standard(self) -> Floats:
         mean, spread = self._frame
-        return np.asarray((self.points - mean) / spread)
+        standard: Floats = (self.points - mean) / spread
+        return standard
 
     @cached_property
     def _products(self) -> Floats:

@@ -88,7 +88,7 @@ def _dispersion(edges: Floats, counts: Floats, background: float) -> float:
         return 1.0
     heights, variances = counts[kept] / widths[kept], (np.abs(counts[kept]) + background) / widths[kept] ** 2
     bends = np.diff(heights, 2) ** 2 / np.convolve(variances, [1, 4, 1], "valid")
-    return max(1.0, float(np.median(bends)) / 0.7)  # by chance alone the median is 0.45
+    return max(1.0, float(np.quantile(bends, 0.75)) / 1.8)  # by chance alone that quantile is 1.3
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """The grid that each column's values were recorded on. Bins that ignored it would turn it into a comb of spikes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ class Grid:
 
     step: float = 0.0
     phase: float = 0.0
+    declared: bool = False
 
     def nearest(self, values: Floats) -> Floats:
         """`values` as they would be recorded."""
@@ -31,19 +32,22 @@ class Grid:
         offset = self.phase + 0.5
         cells = edges / self.step - offset
         ends = [np.floor(cells.min()) - 1, np.ceil(cells.max()) + 1]
-        return (np.append(np.rint(cells), ends) + offset) * self.step
+        moved: Floats = (np.append(np.rint(cells), ends) + offset) * self.step
+        return moved
 
 
 def find_grids(survey: Survey, windows: Sequence[Window], declared: Sequence[float | None]) -> list[Grid]:
     """For a declared step, where its grid starts. Otherwise a step such as 0.5, 1 or 10, if the rows keep to one."""
     spans = survey.curator.box.high - survey.curator.box.low
-    grids = [Grid(min(step or 0.0, span)) for step, span in zip(declared, spans, strict=True)]
+    grids = [
+        Grid(min(step, span), declared=True) if step else Grid() for step, span in zip(declared, spans, strict=True)
+    ]
     coarse = {
         column: grid.step for column, grid in enumerate(grids) if grid.step > _COARSE * windows[column].half_width
     }
     for column, noisy in survey.remainders(Phases(coarse)).items():
         if noisy.values.max() > survey.rows / 3:
-            grids[column] = Grid(coarse[column], int(noisy.values.argmax()) / PHASES)
+            grids[column] = replace(grids[column], phase=int(noisy.values.argmax()) / PHASES)
 
     ladders = {column: _round_steps(windows[column]) for column, grid in enumerate(grids) if not grid.step}
     for column, noisy in survey.remainders(Roundness(ladders)).items():

@@ -107,7 +107,8 @@ class Cloud:
     def _products(self) -> Floats:
         """Each point's weighted (1, x)(1, x)', flat, so that one matrix product gives every term's moments."""
         vectors = np.column_stack([np.ones(len(self.points)), self._standard])
-        return (vectors[:, :, None] * vectors[:, None, :]).reshape(len(vectors), -1) * self.weights[:, None]
+        products: Floats = np.einsum("n,ni,nj->nij", self.weights, vectors, vectors)
+        return products.reshape(len(vectors), -1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -58,6 +58,8 @@ def _fit_with_mass(x: Floats, y: Floats, box: Box) -> Fit:
     fit = fit_mixture(x, y, box)
     if abs(fit.terms.mass - 1) < _MASS_SLACK:
         return fit
+    if fit.terms.mass > 1 and (literal := fit_mixture(x, y, box, mass=1)).error < 2 * fit.error:
+        return literal  # the excess lay where no pair looks
     draws = box.fold(fit.terms.sample(20_000, np.random.default_rng(0)))
     covered = float(Box(x.min(axis=0), x.max(axis=0)).contains(draws).mean())
     if covered > _COVERED and abs(np.log(covered * fit.terms.mass)) > 0.1:

@@ -14,7 +14,7 @@ from denshare.solver.least_squares import descend
 from denshare.transfer.curve.tilting import coordinate_count, log_slopes, stepped
 
 _MAX_PAIRS = 2500
-_MAX_IMAGES = 6000
+_USUAL_IMAGES, _MAX_IMAGES = 6000, 30_000
 _MAX_TERMS = 16
 _MAX_COORDINATES = 280
 _CLOSE_ENOUGH = 1e-6  # of the squared error, relative to the squares themselves
@@ -87,15 +87,15 @@ class _Pairs:
 
     @classmethod
     def mirrored(cls, x: Floats, y: Floats, box: Box, mass: float | None) -> "_Pairs":
-        count, reach = min(len(y), _MAX_PAIRS), first_guess(x, y).covariances[0]
-        while True:
-            kept = thinned(y, count)
-            images, owners = box.images(Terms.kernels(x[kept], reach))
-            if len(images) <= _MAX_IMAGES or count <= 12 * coordinate_count(x.shape[1]):
-                present, starts = np.unique(owners, return_index=True)
-                x, y = x[kept[present]], y[kept[present]]
-                return cls(x, y, _volumes((x - x[0]) / np.sqrt(np.diag(reach)), y), images.means, starts, box, mass)
-            count = max(int(0.9 * count * _MAX_IMAGES / len(images)), count // 4)
+        reach, sample = first_guess(x, y).covariances[0], thinned(y, 100)
+        images_each = len(box.images(Terms.kernels(x[sample], reach))[0]) / len(sample)
+        # Many bounded columns multiply the images. Rather than overfit a few pairs, spend more time.
+        needed = min(20 * coordinate_count(x.shape[1]), _MAX_IMAGES / images_each)
+        kept = thinned(y, int(np.clip(_USUAL_IMAGES / images_each, needed, _MAX_PAIRS)))
+        images, owners = box.images(Terms.kernels(x[kept], reach))
+        present, starts = np.unique(owners, return_index=True)
+        x, y = x[kept[present]], y[kept[present]]
+        return cls(x, y, _volumes((x - x[0]) / np.sqrt(np.diag(reach)), y), images.means, starts, box, mass)
 
     def fitted(self, terms: Terms, rounds: int = 30) -> Fit:
         terms, error = descend(terms, self._residuals, self._jacobian, self._stepped, rounds, tolerance=3e-3)
@@ -121,7 +121,7 @@ class _Pairs:
 
     def pin_down(self, terms: Terms) -> bool:
         """Whether no term of any weight hides between the pairs, or sits on a single one."""
-        values = self._values(terms)[terms.weights > 1e-4 * terms.mass]
+        values = self._values(terms)[terms.weights > 1e-4 * terms.mass] * self.volumes
         return bool(np.all(values.sum(axis=1) > 2 * values.max(axis=1)))
 
     def _values(self, terms: Terms) -> Floats:

@@ -29,6 +29,7 @@ CHANGES: Changes = [
     (0.10, {"move": 0.25, "skew": 0.025, "kurtosis": 0.005}),
     (0.05, {"move": 0.25, "skew": 0.05, "kurtosis": 0.015, "tails": 0.2}),
     (0.04, {"move": 0.03, "skew": 0.05, "kurtosis": 0.005}),
+    (0.04, {"move": 0.1, "skew": 0.12, "kurtosis": 0.012, "wings": 0.4}),
     (0.04, {"move": 0.06, "kurtosis": 0.025}),
     (0.03, {"move": 0.15, "wings": 0.7}),
     (0.12, {"move": 0.02, "weights": 0.45}),

@@ -1,4 +1,4 @@
-"""Real services for the tests that talk HTTP."""
+"""Real services and databases."""
 
 import uuid
 
@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from denshare.demo.processes import running
+from denshare.store.database import url_of
+from tests.postgres import throw_away_server
 
 
 @pytest.fixture(scope="session")
@@ -13,6 +15,20 @@ def service(tmp_path_factory):
     """One process in role `both`. Tests share it, so each works under a name and dataset of its own."""
     with running("both", tmp_path_factory.mktemp("service")) as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with throw_away_server() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return url_of(tmp_path / "store.db")
+    return request.getfixturevalue("postgres").new_database()
 
 
 @pytest.fixture

@@ -1,7 +1,9 @@
 """Calls to another denshare service. httpx's errors are translated here, and go no further."""
 
+import asyncio
 import ipaddress
-import time
+import ssl
+from dataclasses import dataclass, field
 
 import httpx
 
@@ -10,6 +12,19 @@ from denshare.limits import FETCH_SECONDS, MAX_CENTER_BYTES
 from denshare.transfer.center import Center
 
 NOT_FOUND_TYPE = "urn:denshare:problem:not-found"
+
+_PAUSES = (0.2, 0.8)  # in seconds, before the second and the third try
+_PASSING_STATUSES = (502, 503, 504)
+_ADVICE = {
+    401: "it refused the key, or wants one; ask its operator for an export key, and give that as --source-key",
+    403: "it does not let this target read that center; check `source_name`, or ask its operator for a key to it",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    url: str
+    key: str | None = field(default=None, repr=False)
 
 
 def is_loopback(host: str) -> bool:
@@ -23,14 +38,20 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def fetch_center(url: str, name: str, version: int | None = None, seconds: float = FETCH_SECONDS) -> Center:
-    """Downloads a center from the source at `url`, and checks it as untrusted input."""
+def fetch_center(source: Source, name: str, version: int | None = None, seconds: float = FETCH_SECONDS) -> Center:
+    """Downloads a center within `seconds`, retries included, and checks it as untrusted input."""
     query: dict[str, str | int] = {"name": name} if version is None else {"name": name, "version": version}
     try:
-        status, body = _download(url, "/source/center", query, seconds)
-    except httpx.TimeoutException:
+        # httpx's own time-out is for each read, which a trickle would never trip.
+        status, body = asyncio.run(asyncio.wait_for(_download_with_retries(source, query), seconds))
+    except TimeoutError:
         raise SourceFailure(f"source: it did not answer within {seconds:g} seconds; try again later") from None
     except httpx.HTTPError as error:
+        if _is_untrusted(error):
+            raise SourceFailure(
+                "source: its TLS certificate is not trusted for that host; correct the URL, "
+                "or name the issuer's certificate in SSL_CERT_FILE"
+            ) from None
         raise SourceFailure(
             f"source: it could not be reached ({type(error).__name__}); check that it is running at its configured URL"
         ) from None
@@ -39,7 +60,8 @@ def fetch_center(url: str, name: str, version: int | None = None, seconds: float
     if status == httpx.codes.NOT_FOUND and NOT_FOUND_TYPE.encode() in body:
         raise NotFound("the source has no such center; correct `source_name` or `source_version`")
     if status != httpx.codes.OK:
-        raise SourceFailure(f"source: it answered with status {status} and no center; check its configured URL")
+        otherwise = f"it answered with status {status} and no center; check its configured URL"
+        raise SourceFailure(f"source: {_ADVICE.get(status, otherwise)}")
     try:
         center = Center.from_json(body)
     except InvalidInput as error:
@@ -49,26 +71,43 @@ def fetch_center(url: str, name: str, version: int | None = None, seconds: float
     return center
 
 
-def _download(url: str, path: str, query: dict[str, str | int], seconds: float) -> tuple[int, bytes]:
-    # httpx's time-out is for each read, which a trickle would never trip.
-    deadline = time.monotonic() + seconds
+async def _download_with_retries(source: Source, query: dict[str, str | int]) -> tuple[int, bytes]:
+    headers = {"Accept-Encoding": "identity"}  # nothing is unpacked, so the cap holds for what is kept
+    if source.key:
+        headers["Authorization"] = f"Bearer {source.key}"
+    async with httpx.AsyncClient(
+        base_url=source.url,
+        headers=headers,
+        timeout=None,
+        follow_redirects=False,
+        verify=ssl.create_default_context(),
+        trust_env=not is_loopback(httpx.URL(source.url).host),  # a proxy cannot reach this machine's loopback
+    ) as http:
+        for pause in _PAUSES:
+            try:
+                status, body = await _download(http, query)
+                if status not in _PASSING_STATUSES:
+                    return status, body
+            except httpx.TransportError as error:
+                if _is_untrusted(error):
+                    raise
+            await asyncio.sleep(pause)
+        return await _download(http, query)
+
+
+async def _download(http: httpx.AsyncClient, query: dict[str, str | int]) -> tuple[int, bytes]:
     body = bytearray()
-    with (
-        httpx.Client(
-            base_url=url,
-            timeout=seconds,
-            follow_redirects=False,
-            headers={"Accept-Encoding": "identity"},  # nothing is unpacked, so the cap holds for what is kept
-            trust_env=not is_loopback(httpx.URL(url).host),  # a proxy cannot reach this machine's loopback
-        ) as http,
-        http.stream("GET", path, params=query) as response,
-    ):
-        for chunk in response.iter_raw():
+    async with http.stream("GET", "/source/center", params=query) as response:
+        async for chunk in response.aiter_raw():
             body += chunk
             if len(body) > MAX_CENTER_BYTES:
                 raise SourceFailure(
                     f"source: its answer is over {MAX_CENTER_BYTES >> 20} MiB; check its configured URL"
                 )
-            if time.monotonic() > deadline:
-                raise httpx.ReadTimeout("the deadline passed")
     return response.status_code, bytes(body)
+
+
+def _is_untrusted(error: BaseException | None) -> bool:
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error is not None

@@ -55,7 +55,20 @@ class SourceFailure(DenshareError):
 
 
 class Unavailable(DenshareError):
-    """The database, a port or a service is out of reach."""
+    """The database, a port or a service is out of reach, or the service has no room for more work."""
+
+    def __init__(self, message: str, for_operator: str | None = None) -> None:
+        super().__init__(message)
+        self.for_operator = for_operator
+        """The cause, which may name hosts and accounts and so is not for callers."""
+
+
+class Unauthenticated(DenshareError):
+    """The service needs a key, and none was given that it knows."""
+
+
+class Forbidden(DenshareError):
+    """The caller is not allowed to do this."""
 
 
 def _described(fault: Mapping[str, Any], within: str) -> str:

@@ -2,12 +2,25 @@
 
 MAX_COLUMNS = 8
 MAX_CENTER_TERMS = 500
+MAX_TARGET_ROWS = 100_000
 
 # With these, a density over eight columns and every variance stay inside floating point.
 MAX_MAGNITUDE = 1e30
 MIN_SPREAD = 1e-30
 
-MAX_BODY_BYTES = 256 * 2**20
+# The service's own. The library takes as many source rows and points as memory holds.
+MAX_SOURCE_ROWS = 10_000_000
+MAX_BATCH_POINTS = 1_000_000
+MAX_FIT_BYTES = 256 * 2**20
+MAX_BODY_BYTES = 64 * 2**20
 MAX_CENTER_BYTES = 4 * 2**20  # several times the largest center that the limits above allow
 MAX_VERSION = 2**31 - 1
+MAX_PAGE = 1000
+
+# For each kind of work in each serving process: jobs that run or wait, and the bodies that they hold.
+MAX_JOBS = 32
+MAX_HELD_BYTES = 2**30
+
+WORK_SECONDS = 300
+UPLOAD_SECONDS = 300
 FETCH_SECONDS = 10.0

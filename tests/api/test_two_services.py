@@ -1,14 +1,19 @@
 """A source and a target as separate processes with separate databases."""
 
-import asyncio
-import logging
+import json
 import struct
+import subprocess
+import sys
 
-import httpx
 import numpy as np
+import trustme
 
-from denshare.api.middleware import DiscreetLog
 from denshare.demo.processes import running
+from denshare.service.access import LOCAL, AccessService
+from denshare.service.source import Order, SourceService
+from denshare.store.database import Database, url_of
+from denshare.transfer.options import SourceOptions
+from denshare.transfer.source import prepare_fit
 
 ROWS = [-1.2, -0.3, 0.1, 0.4, 1.7]
 
@@ -45,7 +50,7 @@ def test_a_center_crosses_over_http_and_everything_survives_a_kill(tmp_path, sou
         assert source.http.post("/source/fit", json={"x": source_rows}).json()["version"] == 2
 
 
-def test_no_source_value_reaches_a_file_a_log_or_an_answer(tmp_path):
+def test_no_source_value_reaches_a_file_a_log_or_an_answer(tmp_path, url, request):
     marked, person, count = 73.190462851, "Marked Person", 7919
     rows = [*np.random.default_rng(0).normal(70, 5, count - 1).tolist(), marked]
     people = [*range(count - 1), person]
@@ -61,34 +66,70 @@ def test_no_source_value_reaches_a_file_a_log_or_an_answer(tmp_path):
         {"x": {"value": marked}},
         {"rows": rows},
     ]
-    with running("source", tmp_path, environment={"TMPDIR": str(tmp_path)}) as source:
-        responses = [source.http.post("/source/fit", json=body) for body in bodies]
-        responses += [source.http.get(f"/source/{route}") for route in ("center", "budget")]
+    with running("source", tmp_path, f"--database={url}", environment={"TMPDIR": str(tmp_path)}) as source:
+        retriable = [{"json": body, "headers": {"Idempotency-Key": f"fit {n}"}} for n, body in enumerate(bodies)]
+        responses = [source.http.post("/source/fit", **each) for each in retriable]
+        responses += [source.http.get(path) for path in ("/source/center", "/source/budget", "/audit", "/metrics")]
         responses += [source.http.get(path) for path in (f"/source/center?version={marked}", f"/{marked}")]
-        assert [response.status_code for response in responses] == [201, 201, *[422] * 8, 200, 200, 422, 404]
-        files = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
+        assert [response.status_code for response in responses] == [201, 201, *[422] * 8, *[200] * 4, 422, 404]
+        folders = [tmp_path]
+        if url.startswith("postgresql"):
+            folders.append(request.getfixturevalue("postgres").folder)  # its tables, write-ahead log and own log
+        files = [path.read_bytes() for folder in folders for path in folder.rglob("*") if path.is_file()]
 
     everything = b"".join(files + [response.content for response in responses])
-    assert b"POST /source/fit 201" in everything
+    assert b"fit 2" in everything  # so the search does see what was stored
     for trace in (b"190462851", struct.pack(">d", marked), struct.pack("<d", marked), person.encode()):
         assert trace not in everything
-    # A center's noisy count may hit the true one by chance, so only what was logged or refused is searched for it.
+    # A center's noisy count may hit the true one by chance, so only refusals are searched for it.
     refusals = "".join(response.text for response in responses if response.is_error)
-    assert str(count) not in source.log.read_text() + refusals.replace(",", "")
+    lines = [json.loads(line) for line in source.log.read_text().splitlines()]
+    assert str(count) not in refusals.replace(",", "")
+    fits = [line for line in lines if line.get("route") == "/source/fit"]
+    assert [line["request_id"] for line in fits] == [response.headers["x-request-id"] for response in responses[:10]]
+    assert all(
+        line.keys() == {"time", "level", "message", "request_id", "method", "route", "status", "actor"} for line in fits
+    )
 
 
-def test_a_crash_is_logged_by_its_place_and_never_by_its_text(caplog, refusal):
-    value = "73.190462851"
+def test_a_center_crosses_under_tls_with_an_export_key_and_never_to_an_impostor(tmp_path, source_rows, refusal):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(tmp_path / "source.pem")
+    with Database(url_of(tmp_path / "source.db")) as database:
+        SourceService(database).publish(prepare_fit(source_rows, None, SourceOptions()), Order(LOCAL))
+        secret, _ = AccessService(database).create_key(["export"], centers=["default"])
+    (tmp_path / "export.key").write_text(f"{secret}\n")
 
-    async def crashing(scope, receive, send):
-        raise ValueError(f"could not convert {value}")
-
-    async def call():
-        async with httpx.AsyncClient(transport=httpx.ASGITransport(DiscreetLog(crashing))) as http:
-            return await http.get("http://localhost/")
-
-    with caplog.at_level(logging.INFO, "denshare"):
-        detail = refusal(asyncio.run(call()), 500)
-    assert "unexpected ValueError" in caplog.text
-    assert "in crashing" in caplog.text
-    assert value not in caplog.text + detail
+    command = [
+        sys.executable,
+        "-m",
+        "denshare.cli",
+        "serve",
+        "--port=0",
+        f"--database={url_of(tmp_path / 'source.db')}",
+    ]
+    with subprocess.Popen(
+        [*command, f"--tls-cert={tmp_path / 'source.pem'}"], stdout=subprocess.PIPE, text=True
+    ) as source:
+        try:
+            url = source.stdout.readline().split()[-1]
+            options = [
+                f"--source=keyed={url}",
+                f"--source-key=keyed=@{tmp_path / 'export.key'}",
+                f"--source=keyless={url}",
+            ]
+            options.append(f"--source=impostor={url.replace('127.0.0.1', 'localhost')}")
+            with running(
+                "target", tmp_path, *options, environment={"SSL_CERT_FILE": str(tmp_path / "authority.pem")}
+            ) as target:
+                keyed, keyless, impostor = (
+                    target.http.post("/target/adapt", json={"x": ROWS, "source": name})
+                    for name in ("keyed", "keyless", "impostor")
+                )
+        finally:
+            source.terminate()
+    assert keyed.status_code == 201
+    assert "--source-key" in refusal(keyless, 502)
+    assert "certificate is not trusted" in refusal(impostor, 502)
+    assert secret not in target.log.read_text()

@@ -29,9 +29,10 @@ def failure(monkeypatch, capsys, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["--host", "0.0.0.0"], "only loopback"),
-        (["--host", "::"], "only loopback"),
-        (["--host", ""], "only loopback"),
+        (["--host", ""], "--host is empty"),
+        (["--source-key", "a=secret"], "no --source configures"),
+        (["--source", "a=http://localhost", "--source-key", "a=@missing.key"], "missing.key"),
+        (["--tls-cert", "missing.pem"], "PEM certificate"),
         (["--role", "boss"], "--role"),
         (["--prot", "1"], "--prot"),
         (["--source", "http://localhost"], "NAME=URL"),

@@ -9,15 +9,17 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from denshare.client import fetch_center
+from denshare.client import Source, fetch_center
 from denshare.errors import InvalidInput, SourceFailure
 from denshare.limits import MAX_CENTER_BYTES
+from denshare.service.access import LOCAL
 from denshare.service.origins import CenterChoice, Origins
 
 
 class MockSource(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.paths.append(self.path)
+        self.server.keys.append(self.headers["Authorization"])
         with suppress(ConnectionError):
             self.server.behaviour(self)
 
@@ -36,6 +38,11 @@ class MockSource(BaseHTTPRequestHandler):
         while not self.server.over.wait(0.01):
             self.wfile.write(b" ")
 
+    def trickle_headers(self):
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nX-Slow: ")
+        while not self.server.over.wait(0.01):
+            self.wfile.write(b"z")
+
     def log_message(self, *_):
         """Keeps the tests' output clean."""
 
@@ -44,6 +51,7 @@ class MockSource(BaseHTTPRequestHandler):
 def mock():
     with ThreadingHTTPServer(("127.0.0.1", 0), MockSource) as server:
         server.paths, server.over, server.url = [], threading.Event(), f"http://127.0.0.1:{server.server_port}"
+        server.keys = []
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.over.set()
@@ -53,7 +61,7 @@ def mock():
 def test_a_name_stays_one_query_value_under_the_configured_path(mock, shared_center):
     name = "../a b&version=9#é"
     mock.behaviour = lambda request: request.answer({**shared_center, "name": name})
-    assert fetch_center(f"{mock.url}/behind/a/prefix", name).id == shared_center["id"]
+    assert fetch_center(Source(f"{mock.url}/behind/a/prefix"), name).id == shared_center["id"]
     asked = urlsplit(*mock.paths)
     assert (asked.path, parse_qs(asked.query)) == ("/behind/a/prefix/source/center", {"name": [name]})
 
@@ -61,7 +69,8 @@ def test_a_name_stays_one_query_value_under_the_configured_path(mock, shared_cen
 @pytest.mark.parametrize(
     ("behaviour", "cause"),
     [
-        (lambda request, center: None, "could not be reached"),
+        (lambda request, center: request.answer(b"", 401), "--source-key"),
+        (lambda request, center: request.answer(b"", 403), "does not let this target read"),
         (lambda request, center: request.answer(center, 500), "status 500"),
         (lambda request, center: request.answer(b"<h1>Not found</h1>", 404), "status 404"),
         (lambda request, center: request.answer(b"", 302, Location="/elsewhere"), "status 302"),
@@ -79,22 +88,40 @@ def test_a_name_stays_one_query_value_under_the_configured_path(mock, shared_cen
 def test_a_wrong_answer_is_the_sources_failure(mock, shared_center, behaviour, cause):
     mock.behaviour = lambda request: behaviour(request, shared_center)
     with pytest.raises(SourceFailure, match=cause):
-        fetch_center(mock.url, "shared", version=1)
+        fetch_center(Source(mock.url), "shared", version=1)
     assert len(mock.paths) == 1
 
 
-@pytest.mark.parametrize("behaviour", [MockSource.stay_silent, MockSource.trickle])
+@pytest.mark.parametrize("behaviour", [MockSource.stay_silent, MockSource.trickle, MockSource.trickle_headers])
 def test_a_source_that_never_finishes_is_given_up(mock, behaviour):
     mock.behaviour = behaviour
     with pytest.raises(SourceFailure, match="did not answer within"):
-        fetch_center(mock.url, "default", seconds=0.2)
+        fetch_center(Source(mock.url), "default", seconds=0.2)
 
 
-def test_only_a_configured_source_is_ever_called(mock, shared_center):
+def test_only_a_configured_source_is_ever_called_and_with_its_own_key(mock, shared_center):
     mock.behaviour = lambda request: request.answer(shared_center)
-    origins = Origins({"north": f"{mock.url}/north", "south": f"{mock.url}/south"})
+    origins = Origins(
+        {"north": Source(f"{mock.url}/north", "north-key"), "south": Source(f"{mock.url}/south", "south-key")}
+    )
     for source in (None, "west", mock.url):
         with pytest.raises(InvalidInput, match="north, south"):
-            origins.obtain(CenterChoice(source=source))
-    _, provenance = origins.obtain(CenterChoice(source="south", source_name="shared"))
+            origins.obtain(LOCAL, CenterChoice(source=source))
+    _, provenance = origins.obtain(LOCAL, CenterChoice(source="south", source_name="shared"))
     assert (provenance.source, mock.paths) == ("south", ["/south/source/center?name=shared"])
+    assert mock.keys == ["Bearer south-key"]
+
+
+def test_a_passing_failure_is_retried(mock, shared_center):
+    answers = iter(
+        [lambda request: None, lambda request: request.answer(b"", 503), lambda request: request.answer(shared_center)]
+    )
+    mock.behaviour = lambda request: next(answers)(request)
+    assert fetch_center(Source(mock.url), "shared").id == shared_center["id"]
+
+
+def test_retries_end(mock):
+    mock.behaviour = lambda request: None
+    with pytest.raises(SourceFailure, match="could not be reached"):
+        fetch_center(Source(mock.url), "shared")
+    assert len(mock.paths) == 3

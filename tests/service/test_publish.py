@@ -1,16 +1,18 @@
 """The order of a fit: refuse, then debit, then draw noise, then store."""
 
-import multiprocessing
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
 
 from denshare.errors import BudgetExceeded, Conflict, NotFound, SolverError
-from denshare.service.source import SourceService
-from denshare.store.database import Database, url_of
+from denshare.service.access import LOCAL
+from denshare.service.source import Order, SourceService
+from denshare.store.attempts import Attempt
+from denshare.store.database import Database
 from denshare.transfer.center import Center
 
+ORDER = Order(LOCAL, "a")
+RETRIED = Order(LOCAL, "a", attempt=Attempt("local", "once", {}))
 NORMAL = {
     "id": "normal",
     "created_at": "2024-01-01T00:00:00Z",
@@ -28,11 +30,6 @@ def fit(run=lambda: Center.checked(NORMAL), epsilon=1.0, unit="row", columns=("a
 
 
 @pytest.fixture
-def url(tmp_path):
-    return url_of(tmp_path / "source.db")
-
-
-@pytest.fixture
 def source(url):
     with Database(url) as database:
         yield SourceService(database)
@@ -46,7 +43,7 @@ def test_the_debit_is_committed_before_noise_is_drawn(source, url):
             seen.append(SourceService(another).budget_of("default"))
         return Center.checked(NORMAL)
 
-    _, after = source.publish(fit(run), "a", "default")
+    _, after = source.publish(fit(run), ORDER)
     assert seen[0].spent_epsilon == pytest.approx(1)
     assert [budget.releases[0].version for budget in (seen[0], after)] == [None, 1]
 
@@ -56,63 +53,72 @@ def test_a_failed_fit_stays_paid_and_says_so(source):
         raise SolverError("no solution")
 
     with pytest.raises(SolverError, match=r"no solution.*stays spent"):
-        source.publish(fit(run), "a", "default")
+        source.publish(fit(run), ORDER)
     assert source.budget_of("default").spent_epsilon == pytest.approx(1)
     with pytest.raises(NotFound):
-        source.export("a")
+        source.export(LOCAL, "a")
 
 
 @pytest.mark.parametrize(
     ("changes", "cause"), [({"columns": ["b"]}, "columns"), ({"unit": "person"}, "unit"), ({"epsilon": 4}, "limit")]
 )
 def test_a_refused_fit_draws_no_noise_and_spends_nothing(source, changes, cause):
-    _, before = source.publish(fit(), "a", "default")
+    _, before = source.publish(fit(), ORDER)
     with pytest.raises(Conflict, match=cause):
-        source.publish(fit(lambda: pytest.fail("noise was drawn"), **changes), "a", "default")
+        source.publish(fit(never, **changes), ORDER)
     assert source.budget_of("default") == before
 
 
 def test_a_refused_fit_does_not_create_its_dataset(source):
     with pytest.raises(BudgetExceeded):
-        source.publish(fit(epsilon=5), "a", "new")
+        source.publish(fit(epsilon=5), Order(LOCAL, "a", "new"))
     with pytest.raises(NotFound):
         source.budget_of("new")
 
 
 @pytest.mark.parametrize("limit", [0.01, 0.3, 1, 4, 20])
 def test_one_release_may_cost_the_whole_limit(source, limit):
-    source.set_limit("default", limit)
-    _, budget = source.publish(fit(epsilon=limit), "a", "default")
+    source.set_limit(LOCAL, "default", limit)
+    _, budget = source.publish(fit(epsilon=limit), ORDER)
     assert budget.spent_epsilon == pytest.approx(limit)
     assert budget.releases_left_at(0.01) == 0
 
 
 def test_a_published_curve_costs_nothing_and_sets_no_unit(source):
-    source.set_limit("default", 0)
-    _, budget = source.publish(fit(epsilon=None, unit=None), "a", "default")
+    source.set_limit(LOCAL, "default", 0)
+    _, budget = source.publish(fit(epsilon=None, unit=None), ORDER)
     assert (budget.spent_epsilon, budget.unit, len(budget.releases)) == (0, None, 1)
 
 
-def publish_twenty(url, start):
-    def attempt(_):
-        try:
-            return SourceService(database).publish(fit(), "a", "default")[0].version
-        except BudgetExceeded:
-            return None
-
-    start.wait()
-    with Database(url) as database, ThreadPoolExecutor(8) as threads:
-        start.wait()
-        return [version for version in threads.map(attempt, range(20)) if version]
+def never():
+    pytest.fail("noise was drawn")
 
 
-def test_forty_fits_in_two_processes_on_a_new_database_do_not_overspend(url):
-    spawn = multiprocessing.get_context("spawn")
-    with spawn.Manager() as manager, ProcessPoolExecutor(2, spawn) as processes:
-        start = manager.Barrier(2, timeout=60)
-        first, second = processes.map(publish_twenty, [url] * 2, [start] * 2)
-    assert sorted(first + second) == list(range(1, 13))
-    with Database(url) as database:
-        budget = SourceService(database).budget_of("default")
-    assert (len(budget.releases), budget.releases_left) == (12, 0)
-    assert 3.8 < budget.spent_epsilon <= 4
+@pytest.mark.parametrize("epsilon", [1.0, None])
+def test_a_retry_gets_the_first_center_and_pays_nothing(source, epsilon):
+    first = source.publish(fit(epsilon=epsilon), RETRIED)
+    assert source.publish(fit(never) if epsilon else fit(epsilon=None), RETRIED) == first
+    assert len(source.budget_of("default").releases) == 1
+
+
+def test_a_retry_of_a_failed_fit_gets_the_first_failure(source):
+    def run():
+        raise SolverError("no solution")
+
+    for attempt in (run, never):
+        with pytest.raises(SolverError, match=r"no solution.*stays spent"):
+            source.publish(fit(attempt), RETRIED)
+    assert len(source.budget_of("default").releases) == 1
+
+
+def test_a_retry_draws_no_second_noise_while_the_first_runs_or_after_a_deletion(source):
+    def run():
+        with pytest.raises(Conflict, match="still running"):
+            source.publish(fit(never), RETRIED)
+        return Center.checked(NORMAL)
+
+    source.publish(fit(run), RETRIED)
+    source.withdraw(LOCAL, "a")
+    with pytest.raises(Conflict, match="deleted"):
+        source.publish(fit(never), RETRIED)
+    assert source.budget_of("default").spent_epsilon == pytest.approx(1)

@@ -1,6 +1,7 @@
+import multiprocessing
 import sqlite3
 import stat
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -14,8 +15,8 @@ from denshare.store.shelf import CENTERS, MODELS
 
 
 @pytest.fixture
-def database(tmp_path):
-    with Database(url_of(tmp_path / "new folder 100%?" / "store.db")) as opened:
+def database(url):
+    with Database(url) as opened:
         yield opened
 
 
@@ -29,16 +30,20 @@ def test_the_migrations_build_the_schema_that_the_queries_assume(database):
         assert compare_metadata(MigrationContext.configure(connection), tables.schema) == []
 
 
-def test_only_the_owner_can_read_the_files(database, tmp_path):
-    add(database, MODELS, "lab")
-    modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in tmp_path.rglob("*")}
+def test_only_the_owner_can_read_the_files(tmp_path):
+    with Database(url_of(tmp_path / "new folder 100%?" / "store.db")) as database:
+        add(database, MODELS, "lab")
+        modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in tmp_path.rglob("*")}
     assert modes == {"new folder 100%?": 0o700, "store.db": 0o600, "store.db-wal": 0o600, "store.db-shm": 0o600}
 
 
-def test_commits_wait_for_the_disk(database):
-    full = 2
-    with database.writing() as connection:
-        assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == full
+def test_commits_wait_for_the_disk(url):
+    if url.startswith("sqlite"):
+        question, wanted = "PRAGMA synchronous", 2
+    else:
+        url, question, wanted = f"{url}?options=-csynchronous_commit%3Doff", "SHOW synchronous_commit", "on"
+    with Database(url) as database, database.writing() as connection:
+        assert connection.exec_driver_sql(question).scalar() == wanted
 
 
 def test_a_failed_transaction_leaves_nothing(database):
@@ -67,8 +72,40 @@ def test_versions_count_up_per_name_and_kind(database):
 def test_a_version_is_not_reused_after_its_document_is_removed(database):
     add(database, MODELS, "a")
     with database.writing() as connection:
-        connection.execute(tables.documents.delete())
+        assert MODELS.remove(connection, "a") == [1]
     assert add(database, MODELS, "a", columns=["other"]) == 2
+
+
+def test_names_are_listed_in_pages_by_their_newest_version(database):
+    for name in "cabca":
+        add(database, CENTERS, name)
+    add(database, MODELS, "b")
+    with database.writing() as connection:
+        CENTERS.remove(connection, "c", 2)
+        pages = [CENTERS.newest(connection, *page) for page in [("", 2), ("b", 2), ("", 9, {"b", "z"})]]
+    listed = [[(entry.name, entry.version) for entry in page] for page in pages]
+    assert listed == [[("a", 2), ("b", 1)], [("c", 1)], [("b", 1)]]
+
+
+def test_a_deleted_model_leaves_nothing_in_the_file(tmp_path):
+    with Database(url_of(tmp_path / "store.db")) as database:
+        add(database, MODELS, "lab", text="73.190462851" * 1000)
+        with database.writing() as connection:
+            MODELS.remove(connection, "lab")
+    assert not any(b"190462851" in path.read_bytes() for path in tmp_path.iterdir())
+
+
+def test_migrations_do_not_race(url):
+    spawn = multiprocessing.get_context("spawn")
+    with spawn.Manager() as manager, ProcessPoolExecutor(3, spawn) as processes:
+        start = manager.Barrier(3, timeout=60)
+        assert sorted(processes.map(open_and_add, [url] * 3, [start] * 3)) == [1, 2, 3]
+
+
+def open_and_add(url, start):
+    start.wait()
+    with Database(url) as database:
+        return add(database, MODELS, "a")
 
 
 def test_other_columns_are_refused_and_take_no_version(database):
@@ -93,8 +130,9 @@ def test_a_database_that_cannot_keep_the_ledger_is_refused(url):
 def test_a_file_that_is_not_a_database_is_left_alone(tmp_path):
     notes = tmp_path / "notes.txt"
     notes.write_text("precious " * 100)
-    with pytest.raises(Unavailable, match="not a database"):
+    with pytest.raises(Unavailable) as refused:
         Database(url_of(notes))
+    assert "not a database" in refused.value.for_operator
     assert notes.read_text() == "precious " * 100
 
 

@@ -8,10 +8,12 @@ from fastapi import Depends, FastAPI
 from fastapi.middleware import Middleware
 from fastapi_offline import FastAPIOffline
 
-from denshare.api import context, health, problems, questions, source, target
-from denshare.api.middleware import DiscreetLog, LocalOnly
+from denshare.api import context, operations, problems, questions, source, target
+from denshare.api.gate import Gate
 from denshare.api.parsing import refuse_repeats
 from denshare.api.settings import Settings
+from denshare.api.telemetry import Telemetry
+from denshare.api.workers import Lane, Workers, start_worker
 
 _ROUTERS = {
     "source": [source.router],
@@ -22,9 +24,11 @@ _ROUTERS = {
 
 def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, context.Context]]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
         with context.opened(settings) as shared:
-            yield {"context": shared}
+            shared.access.needs_key()  # known from the start, so that /healthz never has to ask the database
+            await start_worker()
+            yield {"context": shared, "workers": Workers(Lane("fits", settings), Lane("questions", settings))}
 
     package = metadata("denshare")
     # /docs is served from here: a script from a CDN would run with the right to spend the budget.
@@ -35,13 +39,13 @@ def create_app(settings: Settings) -> FastAPI:
         lifespan=lifespan,
         redoc_url=None,
         redirect_slashes=False,
-        middleware=[Middleware(DiscreetLog), Middleware(LocalOnly)],
+        middleware=[Middleware(Telemetry), Middleware(Gate)],
         dependencies=[Depends(refuse_repeats)],
         exception_handlers=problems.HANDLERS,
         responses=problems.DOCUMENTED,
-        # Telemetry would record query strings and the text of exceptions.
+        # FastAPI's own telemetry would record query strings and the text of exceptions.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    for router in (*_ROUTERS[settings.role], health.router):
+    for router in (*_ROUTERS[settings.role], operations.router):
         app.include_router(router)
     return app

@@ -1,6 +1,6 @@
 """Requests into checked values.
 
-A body is read as bytes and parsed in a pool. FastAPI would parse it on the event loop, and take `true` for 1.
+A body is read as bytes and parsed in a worker. FastAPI would parse it on the event loop, and take `true` for 1.
 """
 
 from collections import Counter
@@ -8,11 +8,12 @@ from collections.abc import Callable
 from itertools import chain
 from typing import Annotated, Any, Self
 
+import anyio
 from fastapi import Depends, HTTPException, Request
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, WithJsonSchema
 
 from denshare.errors import InvalidInput
-from denshare.limits import MAX_BODY_BYTES
+from denshare.limits import MAX_PAGE, UPLOAD_SECONDS
 from denshare.service.origins import Version
 from denshare.transfer.options import Document, Label
 
@@ -30,6 +31,15 @@ def _only_numbers(rows: list[Any]) -> list[Any]:
                 fault = "is missing; remove that row" if value is None else "is not a number; give a bare JSON number"
                 raise ValueError(f"row {number}, column {column} {fault}")
     return rows
+
+
+def at_most(limit: int) -> AfterValidator:
+    def check(rows: list[Any]) -> list[Any]:
+        if len(rows) > limit:
+            raise ValueError(f"there are more than {limit:,} rows, the limit for one request; send fewer")
+        return rows
+
+    return AfterValidator(check)
 
 
 def _only_ids(ids: list[Any]) -> list[Any]:
@@ -69,39 +79,70 @@ class WhichVersion(Document):
     version: Version | None = Field(None, description="The newest if left out.")
 
 
+class WhichVersions(Document):
+    version: Version | None = Field(None, description="All of them if left out.")
+
+
 class WhichDocument(WhichVersion):
     name: Label = "default"
 
 
-async def _json_bytes(request: Request) -> bytes:
+class Page(Document):
+    limit: int = Field(MAX_PAGE, ge=1, le=MAX_PAGE)
+
+
+class PageOfNames(Page):
+    after: Label | None = Field(None, description="The last name of the page before.")
+
+
+def require_json(request: Request) -> None:
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise HTTPException(415, "send the body as JSON, with the header Content-Type: application/json")
-    # FastAPI's `max_body_size` would answer in plain text, not with a problem document.
-    _check_size(int(request.headers.get("content-length", 0)))
+
+
+def declared_size(request: Request, max_bytes: int) -> int:
+    """A body of unknown length may turn out as large as is allowed."""
+    return _within(int(request.headers.get("content-length", max_bytes)), max_bytes)
+
+
+async def read_body(request: Request, max_bytes: int) -> bytes:
+    """FastAPI's `max_body_size` would answer in plain text, not with a problem document."""
+    declared_size(request, max_bytes)
     body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        _check_size(len(body))
-    return bytes(body)
+    with anyio.move_on_after(UPLOAD_SECONDS):
+        async for chunk in request.stream():
+            body += chunk
+            _within(len(body), max_bytes)
+        return bytes(body)
+    raise HTTPException(408, f"the body took more than {UPLOAD_SECONDS} seconds to arrive; send less at a time")
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_BODY_BYTES:
-        raise HTTPException(413, f"the body is over {MAX_BODY_BYTES >> 20} MiB; send fewer rows")
+def _within(size: int, max_bytes: int) -> int:
+    if size > max_bytes:
+        raise HTTPException(413, f"the body is over {max_bytes >> 20} MiB; send fewer rows")
+    return size
 
 
-JsonBytes = Annotated[bytes, Depends(_json_bytes)]
+async def _small_json(request: Request) -> bytes:
+    require_json(request)
+    return await read_body(request, 2**20)
 
 
-async def refuse_query(request: Request) -> None:
+SmallJson = Annotated[bytes, Depends(_small_json)]
+
+
+async def _refuse_query(request: Request) -> None:
     """For a route that takes none: an `epsilon` there must not be silently ignored."""
     if request.query_params:
         raise InvalidInput("this route takes no query parameters; give its fields, if it has any, in the JSON body")
 
 
+NoQuery = Annotated[None, Depends(_refuse_query)]
+
+
 async def refuse_repeats(request: Request) -> None:
     """FastAPI would silently keep the last of two names."""
     counts = Counter(key for key, _ in request.query_params.multi_items())
-    for key in ("name", "version", "dataset"):
+    for key in ("name", "version", "dataset", "after", "before", "limit"):
         if counts[key] > 1:
             raise InvalidInput(f"{key} is given more than once; give it once")

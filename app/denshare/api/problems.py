@@ -1,5 +1,6 @@
 """Every error as an RFC 9457 problem document."""
 
+import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -14,6 +15,8 @@ from denshare.client import NOT_FOUND_TYPE
 
 _MEDIA_TYPE = "application/problem+json"
 _KINDS: dict[type, tuple[int, str]] = {
+    errors.Unauthenticated: (401, "urn:denshare:problem:unauthenticated"),
+    errors.Forbidden: (403, "urn:denshare:problem:forbidden"),
     errors.NotFound: (404, NOT_FOUND_TYPE),
     errors.Conflict: (409, "urn:denshare:problem:conflict"),
     errors.BudgetExceeded: (409, "urn:denshare:problem:budget-exceeded"),
@@ -23,6 +26,7 @@ _KINDS: dict[type, tuple[int, str]] = {
     errors.SourceFailure: (502, "urn:denshare:problem:source-failure"),
     errors.Unavailable: (503, "urn:denshare:problem:unavailable"),
 }
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}
 _PLAINER = {
     404: "this service has no such route; /docs lists the routes of its role",
     405: "this route does not take that method; /docs lists the ones that it takes",
@@ -41,15 +45,21 @@ def problem(status: int, detail: str, kind: str = "about:blank", headers: Mappin
     return Response(document.model_dump_json(), status, headers, _MEDIA_TYPE)
 
 
-async def _from_library(request: Request, error: errors.DenshareError) -> Response:
+def problem_for(error: errors.DenshareError) -> Response:
+    if isinstance(error, errors.Unavailable) and error.for_operator:
+        logging.getLogger("denshare").error(error.for_operator)
     status, kind = next(_KINDS[ancestor] for ancestor in type(error).__mro__ if ancestor in _KINDS)
-    return problem(status, str(error), kind)
+    return problem(status, str(error), kind, _HEADERS.get(status))
+
+
+async def _from_library(request: Request, error: errors.DenshareError) -> Response:
+    return problem_for(error)
 
 
 async def _from_query(request: Request, error: RequestValidationError) -> Response:
     """FastAPI's own answer would echo the input. Each place starts with "query", which adds nothing."""
     faults = [{**fault, "loc": fault["loc"][1:]} for fault in error.errors()]
-    return await _from_library(request, errors.InvalidInput.from_faults(faults))
+    return problem_for(errors.InvalidInput.from_faults(faults))
 
 
 async def _from_http(request: Request, error: HTTPException) -> Response:

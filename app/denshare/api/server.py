@@ -2,59 +2,76 @@
 
 import os
 import socket
+import ssl
+import sys
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from denshare.api.app import create_app
 from denshare.api.settings import Settings
-from denshare.client import is_loopback
+from denshare.api.telemetry import LOGGING, SHARED_METRICS_VARIABLE
 from denshare.errors import InvalidInput, Unavailable
+from denshare.service.access import AccessService
 from denshare.store.database import Database
 
-_LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(message)s", "datefmt": "%Y-%m-%d %H:%M:%S"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"denshare": {"level": "INFO"}},
-}
 
+def serve(settings: Settings, port: int, workers: int, tls_cert: Path | None, tls_key: Path | None) -> None:
+    """Prints its URL, as the last word of one line on standard output, and serves until it is told to stop.
 
-def serve(settings: Settings, host: str, port: int, workers: int) -> None:
-    """Prints its URL, as the last word of one line on standard output, and serves until it is told to stop."""
-    with _bound(host, port) as listener:
-        Database(settings.database).close()  # so that a bad database is one message, not a traceback per worker
+    It then takes no new request, and finishes those that it has.
+    """
+    _check_tls(tls_cert, tls_key)
+    os.environ["PYTHONSAFEPATH"] = "1"  # or a stray .py file in this folder could shadow a module in the workers
+    with _bound(settings.host, port) as listener:
+        with Database(settings.database) as database:  # so that a bad one is one message, not a traceback per worker
+            if settings.exposed and not AccessService(database).needs_key():
+                print("On this address every call needs a key; `denshare keys create` makes one.", file=sys.stderr)
         config = uvicorn.Config(
             partial(create_app, settings),
             factory=True,
             workers=workers,
             timeout_worker_healthcheck=120,  # the default of 5 s kills a worker that is slow to start, or busy
             lifespan="on",
-            log_config=_LOGGING,
+            log_config=LOGGING,
             access_log=False,  # it would hold query strings
             proxy_headers=False,
+            server_header=False,
             ws="none",
+            ssl_certfile=tls_cert,
+            ssl_keyfile=tls_key,
         )
-        address = f"[{host}]" if ":" in host else host
-        print(f"denshare, role {settings.role}, is at http://{address}:{listener.getsockname()[1]}", flush=True)
+        address = f"[{settings.host}]" if ":" in settings.host else settings.host
+        url = f"{'https' if tls_cert else 'http'}://{address}:{listener.getsockname()[1]}"
+        print(f"denshare, role {settings.role}, is at {url}", flush=True)
         if workers > 1:
-            Multiprocess(config, sockets=[listener]).run()
+            with TemporaryDirectory(prefix="denshare-metrics-") as folder:
+                os.environ[SHARED_METRICS_VARIABLE] = folder
+                Multiprocess(config, sockets=[listener]).run()
         else:
             with suppress(KeyboardInterrupt):  # uvicorn raises it again once it has shut down
                 uvicorn.Server(config).run([listener])
 
 
+def _check_tls(cert: Path | None, key: Path | None) -> None:
+    if cert or key:
+        try:
+            ssl.create_default_context(ssl.Purpose.CLIENT_AUTH).load_cert_chain(cert or "", key, password="")
+        except OSError:
+            raise InvalidInput("--tls-cert and --tls-key: give a PEM certificate and its unencrypted key") from None
+
+
 def _bound(host: str, port: int) -> socket.socket:
-    if not is_loopback(host):
-        raise InvalidInput("--host: the service has no authentication, so it binds only loopback, such as 127.0.0.1")
+    if not host:
+        raise InvalidInput("--host is empty; give 127.0.0.1 for this machine only, or 0.0.0.0 for every address")
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        cause = os.strerror(error.errno or 0).lower()
-        raise Unavailable(f"cannot listen on {host}, port {port}: {cause}; choose another --port") from None
+        cause = (error.strerror or "").partition(" (")[0].lower()
+        raise Unavailable(f"cannot listen on {host}, port {port}: {cause}; choose another --host or --port") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -2,38 +2,64 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 import httpx
 
+from denshare.client import Source, is_loopback
 from denshare.errors import InvalidInput
+from denshare.limits import WORK_SECONDS
 
 
 @dataclass(frozen=True)
 class Settings:
-    database: str
+    database: str = field(repr=False)
     role: Literal["source", "target", "both"] = "both"
-    sources: Mapping[str, str] = field(default_factory=dict)
+    host: str = "127.0.0.1"
+    sources: Mapping[str, Source] = field(default_factory=dict)
+    time_limit: float = WORK_SECONDS
 
     def __post_init__(self) -> None:
         if self.role == "source" and self.sources:
             raise InvalidInput("--source tells a target where to fetch centers; drop it, or choose another --role")
 
+    @property
+    def exposed(self) -> bool:
+        return not is_loopback(self.host)
 
-def named_urls(pairs: Iterable[str]) -> dict[str, str]:
+
+def named_sources(urls: Iterable[str], keys: Iterable[str]) -> dict[str, Source]:
+    """From NAME=URL, and NAME=KEY or NAME=@FILE.
+
+    >>> named_sources(["hospital=http://127.0.0.1:8001"], ["hospital=secret"])
+    {'hospital': Source(url='http://127.0.0.1:8001')}
     """
-    >>> named_urls(["hospital=http://127.0.0.1:8001"])
-    {'hospital': 'http://127.0.0.1:8001'}
-    """
-    urls = {}
+    url_of, key_of = _by_name("--source", "URL", urls), _by_name("--source-key", "KEY", keys)
+    if not all(map(_is_base_url, url_of.values())):
+        raise InvalidInput("--source takes NAME=URL, such as hospital=http://127.0.0.1:8001")
+    if key_of.keys() - url_of.keys():
+        raise InvalidInput("--source-key names a source that no --source configures")
+    return {name: Source(url, _secret(key_of[name]) if name in key_of else None) for name, url in url_of.items()}
+
+
+def _by_name(option: str, what: str, pairs: Iterable[str]) -> dict[str, str]:
+    values = {}
     for pair in pairs:
-        name, _, url = pair.partition("=")
-        if not name or not _is_base_url(url):
-            raise InvalidInput("--source takes NAME=URL, such as hospital=http://127.0.0.1:8001")
-        if name in urls:
-            raise InvalidInput("--source gives one name twice; give each source its own")
-        urls[name] = url
-    return urls
+        name, _, value = pair.partition("=")
+        if not name or not value:
+            raise InvalidInput(f"{option} takes NAME={what}")
+        if name in values:
+            raise InvalidInput(f"{option} gives one name twice; give each source its own")
+        values[name] = value
+    return values
+
+
+def _secret(given: str) -> str:
+    secret = Path(given[1:]).read_text("utf-8-sig", errors="replace").strip() if given.startswith("@") else given
+    if not (secret and secret.isascii() and secret.isprintable()):
+        raise InvalidInput("--source-key: give the one line that `denshare keys create` printed")
+    return secret
 
 
 def _is_base_url(text: str) -> bool:
@@ -41,4 +67,5 @@ def _is_base_url(text: str) -> bool:
         url = httpx.URL(text)
     except httpx.InvalidURL:
         return False
-    return url.scheme in ("http", "https") and bool(url.host) and (url.port or 0) < 2**16 and not url.query
+    plain = not url.query and not url.userinfo  # a user and password would take the key's place in the request
+    return url.scheme in ("http", "https") and bool(url.host) and (url.port or 0) < 2**16 and plain

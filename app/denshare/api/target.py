@@ -1,13 +1,17 @@
-"""The target's routes that make and describe models."""
+"""The target's routes that make, list, describe and remove models."""
 
 from datetime import datetime
 from typing import Annotated, Self
 
-from fastapi import APIRouter, Depends, Query
-from pydantic import Field
+from fastapi import APIRouter, Depends, Query, Request, Response
+from pydantic import BaseModel, Field
 
-from denshare.api.context import Shared
-from denshare.api.parsing import Body, JsonBytes, Numbers, Rows, WhichVersion, refuse_query
+from denshare.api.context import Context, Shared
+from denshare.api.gate import Admin, Allowed
+from denshare.api.listing import Deleted, Listed
+from denshare.api.parsing import Body, NoQuery, Numbers, PageOfNames, Rows, WhichVersion, WhichVersions
+from denshare.api.workers import Pool
+from denshare.service.access import Caller
 from denshare.service.origins import CenterChoice, Provenance
 from denshare.service.target import StoredModel
 from denshare.transfer.options import Label, TargetOptions
@@ -42,18 +46,38 @@ class ModelAnswer(Report):
         )
 
 
-@router.post("/adapt", status_code=201, dependencies=[Depends(refuse_query)], openapi_extra=AdaptRequest.documented())
-async def adapt(body: JsonBytes, shared: Shared) -> ModelAnswer:
+class ModelsAnswer(BaseModel):
+    models: list[Listed]
+
+
+@router.post("/adapt", status_code=201, response_model=ModelAnswer, openapi_extra=AdaptRequest.documented())
+async def adapt(
+    caller: Annotated[Caller, Depends(Allowed("adapt"))], _: NoQuery, request: Request, pool: Pool
+) -> Response:
     """Adapts a center to the target's rows or pairs, and stores the model."""
-
-    def work() -> StoredModel:
-        request = AdaptRequest.parsed(body)
-        return shared.target.adapt(request.name, choice=request, x=request.x, y=request.y, options=request)
-
-    return ModelAnswer.of(await shared.fits.run(work))
+    return await pool.fits.answer(request, _adapt, caller, status=201)
 
 
-@router.get("/models/{name:path}")
+def _adapt(context: Context, body: bytes, caller: Caller) -> ModelAnswer:
+    request = AdaptRequest.parsed(body)
+    stored = context.target.adapt(caller, request.name, choice=request, x=request.x, y=request.y, options=request)
+    return ModelAnswer.of(stored)
+
+
+@router.get("/models", dependencies=[Depends(Allowed("query"))])
+def models(page: Annotated[PageOfNames, Query()], shared: Shared) -> ModelsAnswer:
+    """The stored models, by name."""
+    entries = shared.target.models(page.after or "", page.limit)
+    return ModelsAnswer(models=[Listed.model_validate(entry) for entry in entries])
+
+
+@router.get("/models/{name:path}", dependencies=[Depends(Allowed("query"))])
 def describe(name: Label, which: Annotated[WhichVersion, Query()], shared: Shared) -> ModelAnswer:
     """What the adaptation reported, and which center it used."""
     return ModelAnswer.of(shared.target.find(name, which.version))
+
+
+@router.delete("/models/{name:path}")
+def remove(caller: Admin, name: Label, which: Annotated[WhichVersions, Query()], shared: Shared) -> Deleted:
+    """Removes a model, and with it the target's rows that it held."""
+    return Deleted(name=name, versions=shared.target.remove(caller, name, which.version))

@@ -7,7 +7,10 @@ from typing import Annotated, Literal, NoReturn
 import typer
 from typer import Option
 
-from denshare.errors import DenshareError
+from denshare.cli import keys
+from denshare.cli.options import DatabaseUrl, url_or_default
+from denshare.errors import DenshareError, Unavailable
+from denshare.limits import WORK_SECONDS
 
 app = typer.Typer(
     help="Share a differentially private density, and adapt it to a related population from a few measurements.",
@@ -15,6 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # they can print local variables, and those can be rows
 )
+app.add_typer(keys.app, name="keys")
 
 
 @app.command()
@@ -22,24 +26,30 @@ def serve(
     role: Annotated[
         Literal["source", "target", "both"], Option(envvar="DENSHARE_ROLE", help="Whose routes to serve.")
     ] = "both",
-    host: Annotated[str, Option(envvar="DENSHARE_HOST", help="A loopback address.")] = "127.0.0.1",
+    host: Annotated[str, Option(envvar="DENSHARE_HOST", help="Beyond loopback, every call needs a key.")] = "127.0.0.1",
     port: Annotated[int, Option(envvar="DENSHARE_PORT", min=0, max=65535, help="0 picks a free one.")] = 8000,
-    database: Annotated[
-        str | None,
-        Option(envvar="DENSHARE_DATABASE", metavar="URL", help="sqlite:///FILE; by default one in your data folder."),
-    ] = None,
+    database: DatabaseUrl = None,
     workers: Annotated[int, Option(envvar="DENSHARE_WORKERS", min=1, help="How many processes serve.")] = 1,
     source: Annotated[
         list[str] | None,
         Option(envvar="DENSHARE_SOURCE", metavar="NAME=URL", help="A source to fetch centers from. Repeatable."),
     ] = None,
+    source_key: Annotated[
+        list[str] | None,
+        Option(envvar="DENSHARE_SOURCE_KEY", metavar="NAME=KEY", help="Its export key, or @FILE to read it from."),
+    ] = None,
+    time_limit: Annotated[
+        float, Option(envvar="DENSHARE_TIME_LIMIT", metavar="SECONDS", min=0.001, help="For one fit or batch.")
+    ] = WORK_SECONDS,
+    tls_cert: Annotated[Path | None, Option(envvar="DENSHARE_TLS_CERT", metavar="FILE", help="Serve HTTPS.")] = None,
+    tls_key: Annotated[Path | None, Option(envvar="DENSHARE_TLS_KEY", metavar="FILE", help="Its private key.")] = None,
 ) -> None:
     """Run the HTTP service."""
     from denshare.api import server
-    from denshare.api.settings import Settings, named_urls
-    from denshare.store.database import default_url
+    from denshare.api.settings import Settings, named_sources
 
-    server.serve(Settings(database or default_url(), role, named_urls(source or [])), host, port, workers)
+    sources = named_sources(source or [], source_key or [])
+    server.serve(Settings(url_or_default(database), role, host, sources, time_limit), port, workers, tls_cert, tls_key)
 
 
 @app.command()
@@ -69,6 +79,8 @@ def main() -> NoReturn:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="denshare", standalone_mode=False))
     except typer.TyperException as error:
         _fail(error.format_message(), status=2)
+    except Unavailable as error:
+        _fail(": ".join(filter(None, [str(error), error.for_operator])), status=1)
     except (DenshareError, OSError) as error:
         _fail(str(error), status=1)
 

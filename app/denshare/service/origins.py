@@ -7,9 +7,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from denshare.client import fetch_center
+from denshare.client import Source, fetch_center
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_VERSION
+from denshare.service.access import Caller
 from denshare.service.source import SourceService
 from denshare.transfer.center import Center
 from denshare.transfer.options import Document, Label, Metadata
@@ -55,18 +56,18 @@ class Provenance(Document):
 
 @dataclass(frozen=True)
 class Origins:
-    """`sources` maps names to URLs. They come from the operator, so no request can point the service anywhere."""
+    """`sources` come from the operator, so no request can point the service anywhere."""
 
-    sources: Mapping[str, str]
+    sources: Mapping[str, Source]
     own: SourceService | None = None
 
-    def obtain(self, choice: CenterChoice) -> tuple[Center, Provenance]:
+    def obtain(self, caller: Caller, choice: CenterChoice) -> tuple[Center, Provenance]:
         if choice.center is not None:
             center = _inline_center(choice.center)
             return center, Provenance.of(center, "inline")
         name = choice.source_name or "default"
         if self.own and not self.sources and not choice.source:
-            center = Center.from_json(self.own.export(name, choice.source_version))
+            center = Center.from_json(self.own.export(caller, name, choice.source_version))
             return center, Provenance.of(center, "own")
         source = self._configured(choice.source)
         center = fetch_center(self.sources[source], name, choice.source_version)

@@ -1,67 +1,139 @@
 """The source's use cases: pay for a center, fit it, store it, and hand it out."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from denshare.errors import DenshareError
+from denshare.errors import Conflict, DenshareError, InvalidInput, NotFound, SolverError, Unavailable, UnusableRows
 from denshare.service import budget
+from denshare.service.access import Caller
 from denshare.service.budget import Budget
-from denshare.store import ledger
+from denshare.store import attempts, audit, ledger
+from denshare.store.attempts import Attempt, Outcome
 from denshare.store.database import Database
-from denshare.store.shelf import CENTERS
+from denshare.store.shelf import CENTERS, Entry
 from denshare.transfer.center import Center
 from denshare.transfer.source import PreparedFit
+
+_REPEATABLE_FAILURES = {kind.__name__: kind for kind in (UnusableRows, SolverError)}
+
+
+@dataclass(frozen=True)
+class Order:
+    """Who asks for a center, under which name, and at whose expense. With an `attempt`, asking twice pays once."""
+
+    caller: Caller
+    name: str = "default"
+    dataset: str = "default"
+    attempt: Attempt | None = None
 
 
 @dataclass(frozen=True)
 class SourceService:
     database: Database
 
-    def publish(self, fit: PreparedFit, name: str, dataset: str) -> tuple[Center, Budget]:
-        """Runs a checked fit at the expense of `dataset`, and stores its center as the next version of `name`."""
+    def publish(self, fit: PreparedFit, order: Order) -> tuple[Center, Budget]:
+        """Runs a checked fit, and stores its center as the next version of its name."""
         if fit.epsilon is None:
+            order.caller.require("admin", "publishing a curve")
             # A published curve draws no noise, so one that fails has nothing to answer for.
             center = fit.run()
             with self.database.writing() as connection:
-                return _store(connection, center, name, dataset, budget.debit(connection, dataset, name, None, None))
+                return _repeated(connection, order) or _store(connection, center, order, _debit(connection, fit, order))
 
         with self.database.writing() as connection:
-            CENTERS.check_columns(connection, name, fit.columns)
-            release_id = budget.debit(connection, dataset, name, fit.epsilon, fit.unit)
+            if first_result := _repeated(connection, order):
+                return first_result
+            release_id = _debit(connection, fit, order)
         # The debit is on disk before any noise is drawn, so no crash can leave a measurement unpaid.
-        with _without_refund():
+        with self._without_refund(order):
             center = fit.run()
             with self.database.writing() as connection:
-                return _store(connection, center, name, dataset, release_id)
+                return _store(connection, center, order, release_id)
 
-    def export(self, name: str, version: int | None = None) -> str:
+    def export(self, caller: Caller, name: str, version: int | None = None) -> str:
         """A center's JSON, exactly as it was stored."""
+        caller.require_center(name)
+        with self.database.writing() as connection:
+            version = CENTERS.entry(connection, name, version).version
+            audit.record(connection, caller.actor, "export", name=name, version=version)
+            return CENTERS.text(connection, name, version)
+
+    def centers(self, caller: Caller, after: str, limit: int) -> list[Entry]:
         with self.database.reading() as connection:
-            return CENTERS.text(connection, name, CENTERS.entry(connection, name, version).version)
+            return CENTERS.newest(connection, after, limit, among=caller.centers)
+
+    def withdraw(self, caller: Caller, name: str, version: int | None = None) -> list[int]:
+        """Refunds nothing: whoever has read the center still has it."""
+        with self.database.writing() as connection:
+            versions = CENTERS.remove(connection, name, version)
+            audit.record(connection, caller.actor, "delete_center", name=name, versions=versions)
+        return versions
 
     def budget_of(self, dataset: str) -> Budget:
         with self.database.reading() as connection:
             return budget.read(connection, dataset)
 
-    def set_limit(self, dataset: str, limit_epsilon: float) -> Budget:
+    def set_limit(self, caller: Caller, dataset: str, limit_epsilon: float) -> Budget:
         with self.database.writing() as connection:
+            audit.record(connection, caller.actor, "set_limit", dataset=dataset, limit_epsilon=limit_epsilon)
             return budget.set_limit(connection, dataset, limit_epsilon)
 
+    @contextmanager
+    def _without_refund(self, order: Order) -> Iterator[None]:
+        """Even a failure tells something about the rows, so it stays paid for, and its message says so."""
+        try:
+            yield
+        except DenshareError as error:
+            error.args = (f"{error}. The epsilon of this fit stays spent",)
+            if order.attempt and (kind := type(error).__name__) in _REPEATABLE_FAILURES:
+                with suppress(Unavailable), self.database.writing() as connection:
+                    attempts.note_failure(connection, order.attempt, {"kind": kind, "message": str(error)})
+            raise
 
-def _store(connection: Connection, center: Center, name: str, dataset: str, release_id: int) -> tuple[Center, Budget]:
-    center = center.published_as(name, CENTERS.next_version(connection, name))
-    CENTERS.add(connection, name, center.version, center.columns, {"dataset": dataset}, center.to_json())
+
+def _debit(connection: Connection, fit: PreparedFit, order: Order) -> int:
+    if ledger.find_dataset(connection, order.dataset) is None:
+        order.caller.require("admin", "dataset: none has that name, and a new one, with its own budget,")
+    CENTERS.check_columns(connection, order.name, fit.columns)
+    release_id = budget.debit(connection, order.dataset, order.name, fit.epsilon, fit.unit)
+    action: audit.Action = "publish_curve" if fit.epsilon is None else "fit"
+    audit.record(connection, order.caller.actor, action, name=order.name, dataset=order.dataset, epsilon=fit.epsilon)
+    if order.attempt:
+        attempts.add(connection, order.attempt, release_id)
+    return release_id
+
+
+def _store(connection: Connection, center: Center, order: Order, release_id: int) -> tuple[Center, Budget]:
+    center = center.published_as(order.name, CENTERS.next_version(connection, order.name))
+    CENTERS.add(connection, order.name, center.version, center.columns, {"dataset": order.dataset}, center.to_json())
     ledger.settle_release(connection, release_id, center.version)
-    return center, budget.read(connection, dataset)
+    return center, budget.read(connection, order.dataset)
 
 
-@contextmanager
-def _without_refund() -> Iterator[None]:
-    """Even a failure tells something about the rows, so it stays paid for, and its message says so."""
+def _repeated(connection: Connection, order: Order) -> tuple[Center, Budget] | None:
+    """What came of this order the first time, if it was placed before."""
+    if not order.attempt or not (outcome := attempts.outcome_of(connection, order.attempt)):
+        return None
+    if outcome.options != order.attempt.options:
+        raise InvalidInput("Idempotency-Key: it was used for a fit with other options; give each fit a new one")
+    return _first_center(connection, order.name, outcome), budget.read(connection, order.dataset)
+
+
+def _first_center(connection: Connection, name: str, outcome: Outcome) -> Center:
+    if outcome.failure:
+        raise _REPEATABLE_FAILURES[outcome.failure["kind"]](outcome.failure["message"])
+    if outcome.version is None:
+        # Running it again for free would let a caller choose among several draws of the noise.
+        raise Conflict(
+            "Idempotency-Key: its fit is still running, or was cut off; ask again later, "
+            "or give a new key to pay for a new fit"
+        )
     try:
-        yield
-    except DenshareError as error:
-        raise type(error)(f"{error}. No center was stored, and the epsilon of this fit stays spent") from None
+        return Center.from_json(CENTERS.text(connection, name, outcome.version))
+    except NotFound:
+        raise Conflict(
+            "Idempotency-Key: the center of its fit has been deleted; a new key pays for a new fit"
+        ) from None

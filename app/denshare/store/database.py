@@ -1,7 +1,5 @@
-"""A migrated database and its two kinds of transaction. Everything particular to SQLite is here."""
+"""A migrated database and its two kinds of transaction."""
 
-import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,10 +11,9 @@ from alembic.config import Config
 from alembic.util import CommandError
 from platformdirs import user_data_path
 
-from denshare.errors import InvalidInput, Unavailable
+from denshare.errors import Unavailable
+from denshare.store.engines import engine_for
 from denshare.store.tables import datasets
-
-_LOCK_SECONDS = 30
 
 
 def url_of(file: Path) -> str:
@@ -28,12 +25,10 @@ def default_url() -> str:
 
 
 class Database:
-    """Opening one creates its file if need be, and brings its schema up to date."""
+    """Opening one creates a SQLite file if need be, and brings its schema up to date."""
 
     def __init__(self, url: str) -> None:
-        _create_privately(_file_of(url))
-        self._engine = sa.create_engine(url, hide_parameters=True, connect_args={"timeout": _LOCK_SECONDS})
-        sa.event.listen(self._engine, "connect", _configure)
+        self._engine = engine_for(url)
         try:
             self._migrate()
         except BaseException:
@@ -47,20 +42,21 @@ class Database:
         self.close()
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._engine.pool.dispose()
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
-        with self._transaction("BEGIN") as connection:
+        with self._transaction(self._engine.begin_reading) as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """A transaction that is on disk when the block ends.
 
-        Writers take turns across all threads and processes, so what one has read stays true until it commits.
+        Writers take turns across all threads, processes and replicas, so what one has read stays true until it
+        commits. That is all that the ledger, the version numbers and the migrations need.
         """
-        with self._transaction("BEGIN IMMEDIATE") as connection:
+        with self._transaction(self._engine.begin_writing) as connection:
             yield connection
 
     def ping(self) -> None:
@@ -70,11 +66,13 @@ class Database:
     @contextmanager
     def _transaction(self, opening: str) -> Iterator[sa.Connection]:
         try:
-            with self._engine.begin() as connection:
+            with self._engine.pool.begin() as connection:
                 connection.exec_driver_sql(opening)
                 yield connection
-        except sa.exc.DatabaseError as error:
-            raise Unavailable(f"the database cannot be used: {error.orig}") from None
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            # A driver's later lines can quote the row that it was writing.
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise Unavailable("the database cannot be used just now", for_operator=cause) from None
 
     def _migrate(self) -> None:
         # A wheel carries the migrations beside this file; a checkout has them at its root.
@@ -88,44 +86,3 @@ class Database:
                 command.upgrade(config, "head")
             except CommandError:
                 raise Unavailable("the database was written by a newer denshare, or by another program") from None
-
-
-def _file_of(url: str) -> Path:
-    try:
-        parsed = sa.make_url(url)
-    except (sa.exc.ArgumentError, ValueError):
-        parsed = None
-    if not parsed or parsed.drivername != "sqlite" or parsed.query or not parsed.database:
-        raise InvalidInput("database: give the URL of a SQLite file, such as sqlite:///denshare.db")
-    if parsed.database == ":memory:":
-        raise InvalidInput("database: one in memory would forget the budget that was spent; give a file")
-    return Path(parsed.database)
-
-
-def _create_privately(file: Path) -> None:
-    """A target's models hold its rows. SQLite gives its side files the permissions of this one."""
-    try:
-        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not file.exists():
-            file.touch(mode=0o600)
-    except OSError as error:
-        raise Unavailable(f"the database cannot be created at {file}: {error.strerror}") from None
-
-
-def _configure(connection: sqlite3.Connection, _: object) -> None:
-    _use_write_ahead_log(connection)
-    # A debit must survive a power cut. macOS needs `fullfsync` for that; elsewhere it does nothing.
-    connection.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")
-
-
-def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
-    """Lets readers run beside a writer. If two processes switch a new file together, SQLite does not wait."""
-    deadline = time.monotonic() + _LOCK_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)

@@ -1,5 +1,6 @@
 """Immutable, numbered versions of named documents: a source's centers and a target's models."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -8,6 +9,8 @@ import sqlalchemy as sa
 
 from denshare.errors import Conflict, NotFound
 from denshare.store.tables import documents, names
+
+_ENTRY = documents.c["name", "version", "column_names", "provenance", "created_at"]
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,30 @@ class Shelf:
 
     def text(self, connection: sa.Connection, name: str, version: int) -> str:
         query = sa.select(documents.c.text).where(self._named(documents, name), documents.c.version == version)
-        return str(connection.execute(query).scalar_one())
+        if (text := connection.scalar(query)) is None:
+            raise NotFound(f"that {self.kind} has been deleted")
+        return str(text)
+
+    def newest(
+        self, connection: sa.Connection, after: str, limit: int, among: Collection[str] | None = None
+    ) -> list[Entry]:
+        """The newest version of each name that sorts after `after`, in order."""
+        latest = sa.select(documents.c.name, sa.func.max(documents.c.version)).group_by(documents.c.name)
+        latest = latest.where(documents.c.kind == self.kind, documents.c.name > after)
+        if among is not None:
+            latest = latest.where(documents.c.name.in_(among))
+        query = sa.select(*_ENTRY).where(
+            documents.c.kind == self.kind, sa.tuple_(documents.c.name, documents.c.version).in_(latest.correlate(None))
+        )
+        return [Entry(*row) for row in connection.execute(query.order_by(documents.c.name).limit(limit))]
+
+    def remove(self, connection: sa.Connection, name: str, version: int | None = None) -> list[int]:
+        """Removes the given version, or else all of them. Returns their numbers."""
+        self.entry(connection, name, version)
+        removal = documents.delete().where(self._named(documents, name))
+        if version is not None:
+            removal = removal.where(documents.c.version == version)
+        return sorted(connection.scalars(removal.returning(documents.c.version)))
 
     def check_columns(self, connection: sa.Connection, name: str, columns: list[str]) -> None:
         """Whoever reads the newest version of a name must find the columns that they found before."""
@@ -73,8 +99,7 @@ class Shelf:
         return self.entry(connection, name, version)
 
     def _find(self, connection: sa.Connection, name: str, version: int | None = None) -> Entry | None:
-        wanted = documents.c["name", "version", "column_names", "provenance", "created_at"]
-        query = sa.select(*wanted).where(self._named(documents, name))
+        query = sa.select(*_ENTRY).where(self._named(documents, name))
         if version is not None:
             query = query.where(documents.c.version == version)
         row = connection.execute(query.order_by(documents.c.version.desc()).limit(1)).first()

@@ -18,7 +18,7 @@ class _Moment(sa.TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
-def _now() -> datetime:
+def now() -> datetime:
     # Whole seconds: finer times would show how long a fit took, and so hint at how many rows it had.
     return datetime.now(UTC).replace(microsecond=0)
 
@@ -44,7 +44,41 @@ releases = sa.Table(
     sa.Column("epsilon", sa.Double),
     sa.Column("rho", sa.Double, nullable=False),
     sa.Column("unit", sa.Text),
-    sa.Column("created_at", _Moment, nullable=False, default=_now),
+    sa.Column("created_at", _Moment, nullable=False, default=now),
+)
+
+# A fit that came with an Idempotency-Key. It keeps the request's options, and nothing that was computed from its rows.
+attempts = sa.Table(
+    "attempts",
+    schema,
+    sa.Column("actor", sa.Text, primary_key=True),
+    sa.Column("idempotency_key", sa.Text, primary_key=True),
+    sa.Column("options", sa.JSON, nullable=False),
+    sa.Column("release_id", sa.Integer, sa.ForeignKey("releases.id"), nullable=False),
+    sa.Column("failure", sa.JSON(none_as_null=True)),
+)
+
+# Revoked and never removed, so that a service that has had a key stays closed.
+keys = sa.Table(
+    "keys",
+    schema,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("digest", sa.Text, nullable=False, unique=True),
+    sa.Column("label", sa.Text, nullable=False),
+    sa.Column("scopes", sa.JSON, nullable=False),
+    sa.Column("centers", sa.JSON, nullable=False),
+    sa.Column("created_at", _Moment, nullable=False, default=now),
+    sa.Column("revoked_at", _Moment),
+)
+
+events = sa.Table(
+    "events",
+    schema,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("at", _Moment, nullable=False, default=now),
+    sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("details", sa.JSON, nullable=False),
 )
 
 # Counted apart from `documents`, so that removing a document never frees its version number.
@@ -64,7 +98,7 @@ documents = sa.Table(
     sa.Column("version", sa.Integer, primary_key=True),
     sa.Column("column_names", sa.JSON, nullable=False),
     sa.Column("provenance", sa.JSON, nullable=False),
-    sa.Column("created_at", _Moment, nullable=False, default=_now),
+    sa.Column("created_at", _Moment, nullable=False, default=now),
     sa.Column("text", sa.Text, nullable=False),
     sa.ForeignKeyConstraint(["kind", "name"], ["names.kind", "names.name"]),
 )

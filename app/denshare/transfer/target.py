@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from denshare.density import Box, Density, Floats
 from denshare.errors import InvalidInput
+from denshare.limits import MAX_TARGET_ROWS
 from denshare.transfer import diagnosis
 from denshare.transfer.center import Center
 from denshare.transfer.inputs import as_densities, as_rows, check_one_per_column, column_names, column_positions
@@ -33,6 +34,8 @@ def adapt(center: Center | dict[str, Any], x: ArrayLike, y: ArrayLike | None = N
 def adapt_with(center: Center, x: ArrayLike, y: ArrayLike | None, options: TargetOptions) -> Model:
     """`adapt`, for a center and options that are already checked."""
     rows = as_rows(x)
+    if len(rows) > MAX_TARGET_ROWS:
+        raise InvalidInput(f"x has more than {MAX_TARGET_ROWS:,} rows, the limit; give a random sample of them")
     densities = None if y is None else as_densities(y, len(rows))
     positions = _positions_in(center, rows, options.columns or column_names(x))
     columns = [center.columns[position] for position in positions]

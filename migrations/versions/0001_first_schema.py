@@ -1,4 +1,4 @@
-"""The budget ledger, and the versions of centers and models."""
+"""The budget ledger, the versions of centers and models, keys and the audit log."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -25,6 +25,32 @@ def upgrade() -> None:
         sa.Column("rho", sa.Double, nullable=False),
         sa.Column("unit", sa.Text),
         sa.Column("created_at", sa.DateTime, nullable=False),
+    )
+    op.create_table(
+        "attempts",
+        sa.Column("actor", sa.Text, primary_key=True),
+        sa.Column("idempotency_key", sa.Text, primary_key=True),
+        sa.Column("options", sa.JSON, nullable=False),
+        sa.Column("release_id", sa.Integer, sa.ForeignKey("releases.id"), nullable=False),
+        sa.Column("failure", sa.JSON),
+    )
+    op.create_table(
+        "keys",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("digest", sa.Text, nullable=False, unique=True),
+        sa.Column("label", sa.Text, nullable=False),
+        sa.Column("scopes", sa.JSON, nullable=False),
+        sa.Column("centers", sa.JSON, nullable=False),
+        sa.Column("created_at", sa.DateTime, nullable=False),
+        sa.Column("revoked_at", sa.DateTime),
+    )
+    op.create_table(
+        "events",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        sa.Column("at", sa.DateTime, nullable=False),
+        sa.Column("actor", sa.Text, nullable=False),
+        sa.Column("action", sa.Text, nullable=False),
+        sa.Column("details", sa.JSON, nullable=False),
     )
     op.create_table(
         "names",

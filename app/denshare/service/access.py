@@ -1,0 +1,111 @@
+"""Keys: making and revoking them, finding who holds one, and what it allows."""
+
+import hashlib
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from denshare.errors import Forbidden, InvalidInput, NotFound, Unauthenticated
+from denshare.store import audit, keyring
+from denshare.store.audit import Event
+from denshare.store.database import Database
+from denshare.store.keyring import Key
+from denshare.transfer.options import Document, Label
+
+Scope = Literal["export", "fit", "query", "adapt", "admin"]
+
+_TRUSTED_SECONDS = 0.5  # how long a process goes on accepting a key without asking whether it was revoked
+
+
+@dataclass(frozen=True)
+class Caller:
+    actor: str
+    scopes: frozenset[str]
+    centers: frozenset[str] | None = None
+
+    def may(self, scope: Scope) -> bool:
+        return bool({scope, "admin"} & self.scopes)
+
+    def require(self, scope: Scope, purpose: str = "this route") -> None:
+        if not self.may(scope):
+            raise Forbidden(f"{purpose} needs a key with the scope {scope!r}; ask the operator for one")
+
+    def require_center(self, name: str) -> None:
+        if self.centers is not None and name not in self.centers:
+            raise Forbidden("this key is not for that center; GET /source/centers lists the ones that it may read")
+
+
+LOCAL = Caller("local", frozenset({"admin"}))
+"""Whoever can open the database, or reach a service that has never had a key."""
+
+
+class _KeyText(Document):
+    label: Label | None
+    center: list[Label]
+
+
+class AccessService:
+    def __init__(self, database: Database, *, exposed: bool = False) -> None:
+        self._database = database
+        self.locked = exposed
+        """True once a key is known to be needed. It never turns false again."""
+        self._recent: dict[str, tuple[float, Caller]] = {}
+
+    def create_key(
+        self, scopes: Sequence[str], label: str | None = None, centers: Sequence[str] = ()
+    ) -> tuple[str, Key]:
+        """Returns the secret, which is not kept and cannot be shown again."""
+        if not scopes or not set(scopes) <= set(get_args(Scope)):
+            raise InvalidInput(f"scope: give one or more of {', '.join(get_args(Scope))}")
+        if centers and set(scopes) != {"export"}:
+            raise InvalidInput("center: only a key whose one scope is 'export' can be held to named centers")
+        _KeyText.checked({"label": label, "center": centers})
+        key = Key(secrets.token_hex(6), label or "", sorted(set(scopes)), sorted(set(centers)))
+        secret = f"dsk_{key.id}_{secrets.token_hex(32)}"
+        with self._database.writing() as connection:
+            keyring.add(connection, key, _digest(secret))
+            audit.record(connection, LOCAL.actor, "create_key", id=key.id, scopes=key.scopes, centers=key.centers)
+        return secret, key
+
+    def list_keys(self) -> list[Key]:
+        with self._database.reading() as connection:
+            return keyring.every_key(connection)
+
+    def revoke_key(self, key_id: str) -> None:
+        with self._database.writing() as connection:
+            if not keyring.revoke(connection, key_id):
+                raise NotFound("no live key has that id; `denshare keys list` shows the ids")
+            audit.record(connection, LOCAL.actor, "revoke_key", id=key_id)
+
+    def events(self, before: int | None, limit: int) -> list[Event]:
+        with self._database.reading() as connection:
+            return audit.newest(connection, before, limit)
+
+    def needs_key(self) -> bool:
+        if not self.locked:
+            with self._database.reading() as connection:
+                if keyring.has_any(connection):
+                    self.locked = True
+        return self.locked
+
+    def recent_holder(self, secret: str) -> Caller | None:
+        """The holder of a key that the database vouched for a moment ago. It never blocks."""
+        until, caller = self._recent.get(_digest(secret), (0.0, None))
+        return caller if time.monotonic() < until else None
+
+    def holder(self, secret: str) -> Caller:
+        until, digest = time.monotonic() + _TRUSTED_SECONDS, _digest(secret)
+        with self._database.reading() as connection:
+            key = keyring.find_live(connection, digest)
+        if key is None:
+            raise Unauthenticated("the key is unknown or revoked; ask the operator for a new one")
+        caller = Caller(key.id, frozenset(key.scopes), frozenset(key.centers) or None)
+        self._recent[digest] = until, caller
+        return caller
+
+
+def _digest(secret: str) -> str:
+    """A secret is 256 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,0 +1,167 @@
+"""Replicas, crowds, outages, kills and shutdown, with real processes and databases."""
+
+import itertools
+import json
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+
+import httpx
+import numpy as np
+import psutil
+import pytest
+
+from denshare.demo.processes import running
+from denshare.limits import MAX_BATCH_POINTS, MAX_JOBS, MAX_TARGET_ROWS
+from tests.postgres import throw_away_server
+
+ROWS = [-1.2, -0.3, 0.1, 0.4, 1.7]
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def releases(service):
+    return service.http.get("/source/budget").json()["releases"]
+
+
+def half_sent(service, path, body):
+    """A request whose last byte is still to come."""
+    connection = socket.create_connection(("127.0.0.1", httpx.URL(service.url).port), timeout=60)
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+    connection.sendall(f"{head}\r\n\r\n{body[:-1]}".encode())
+    return connection
+
+
+def test_two_replicas_share_one_budget_and_one_set_of_versions(tmp_path, url, source_rows, refusal):
+    with running("both", tmp_path, f"--database={url}") as one, running("both", tmp_path, f"--database={url}") as two:
+        with ThreadPoolExecutor(40) as callers:
+            fits = list(callers.map(lambda to: to.http.post("/source/fit", json={"x": source_rows}), [one, two] * 20))
+        assert sorted(fit.status_code for fit in fits) == [201] * 12 + [409] * 28
+        assert sorted(fit.json()["version"] for fit in fits if fit.is_success) == list(range(1, 13))
+        assert 3.8 < two.http.get("/source/budget").json()["spent_epsilon"] <= 4
+
+        for version in (1, 2):
+            one.http.post("/target/adapt", json={"x": ROWS})
+            assert two.http.get("/density?x=0").json()["version"] == version
+        assert two.http.post("/density", json={"x": [0]}).json()["version"] == 2
+        assert [model["version"] for model in two.http.get("/target/models").json()["models"]] == [2]
+        assert one.http.delete("/target/models/default").json()["versions"] == [1, 2]
+        refusal(two.http.get("/density?x=0&version=2"), 404)
+        refusal(two.http.post("/density", json={"x": [0]}), 404)
+        assert two.http.post("/target/adapt", json={"x": ROWS}).json()["version"] == 3
+
+
+@pytest.mark.parametrize("first_moment", [0, 1])
+def test_a_kill_at_any_moment_loses_nothing_acknowledged_and_frees_no_center(tmp_path, url, source_rows, first_moment):
+    """Five moments in each of the four cases, spread over a round of two fits and two adaptations."""
+    acknowledged = []
+
+    def work(service):
+        with suppress(httpx.TransportError):
+            for path, x in itertools.cycle([("/source/fit", source_rows), ("/target/adapt", ROWS)]):
+                acknowledged.append((path, service.http.post(path, json={"x": x}).raise_for_status().json()))
+
+    for moment in np.arange(first_moment, 10, 2) / 10:
+        with running("both", tmp_path, f"--database={url}") as service, ThreadPoolExecutor(1) as caller:
+            service.http.put("/source/budget", json={"limit_epsilon": 1000})
+            before, working = len(acknowledged), caller.submit(work, service)
+            until(lambda: len(acknowledged) >= before + 2 or working.done())  # noqa: B023
+            start = time.monotonic()
+            until(lambda: len(acknowledged) >= before + 4 or working.done())  # noqa: B023
+            time.sleep(2 * moment * (time.monotonic() - start))
+            server = psutil.Process(service.process.pid)
+            for process in [server, *server.children(recursive=True)]:
+                process.kill()
+            working.result()
+
+    with running("both", tmp_path, f"--database={url}") as service:
+        for path, answer in acknowledged:
+            if path == "/source/fit":
+                assert service.http.get(f"/source/center?version={answer['version']}").json()["id"] == answer["id"]
+            else:
+                assert service.http.get(f"/target/models/default?version={answer['version']}").json() == answer
+        (newest,) = service.http.get("/source/centers").json()["centers"]
+        paid_for = [release["version"] for release in releases(service) if release["version"]]
+        assert paid_for == list(range(1, newest["version"] + 1))
+
+
+def test_an_outage_is_a_503_and_service_resumes_by_itself(tmp_path, source_rows, refusal):
+    with (
+        throw_away_server() as postgres,
+        running("source", tmp_path, f"--database={postgres.new_database()}") as source,
+    ):
+        source.http.post("/source/fit", json={"x": source_rows}).raise_for_status()
+        postgres.crash()
+        try:
+            assert source.http.get("/healthz").status_code == 200
+            for response in (source.http.get("/readyz"), source.http.post("/source/fit", json={"x": source_rows})):
+                assert "127.0.0.1" not in refusal(response, 503)
+                assert response.headers["retry-after"]
+        finally:
+            postgres.start()
+        assert source.http.post("/source/fit", json={"x": source_rows}).json()["version"] == 2
+    assert "Connection refused" in source.log.read_text()
+
+
+def test_a_full_pool_turns_fits_away_and_still_answers_questions(tmp_path, shared_center, refusal):
+    adaptation = {"center": shared_center, "x": ROWS}
+    with running("target", tmp_path) as target:
+        target.http.post("/target/adapt", json=adaptation).raise_for_status()
+        with ExitStack() as crowd:
+            for _ in range(MAX_JOBS):
+                crowd.enter_context(half_sent(target, "/target/adapt", "{}"))
+            until(lambda: f'denshare_jobs{{lane="fits"}} {MAX_JOBS}' in target.http.get("/metrics").text)
+            turned_away = target.http.post("/target/adapt", json=adaptation)
+            assert "try again" in refusal(turned_away, 503)
+            assert turned_away.headers["retry-after"]
+            assert target.http.post("/density", json={"x": [0]}).status_code == 200
+        until(lambda: target.http.post("/target/adapt", json=adaptation).status_code == 201)
+
+
+def test_queries_are_answered_while_a_fit_is_stuck_and_the_time_limit_ends_it(tmp_path, source_rows, refusal):
+    with running("source", tmp_path, "--time-limit=8") as source, ThreadPoolExecutor(1) as caller:
+        until(lambda: source.http.post("/source/fit", json={"x": source_rows}).status_code == 201)
+        workers = psutil.Process(source.process.pid).children()
+        for worker in workers:
+            worker.suspend()
+        stuck = caller.submit(source.http.post, "/source/fit", json={"x": source_rows})
+        until(lambda: 'denshare_jobs{lane="fits"} 1' in source.http.get("/metrics").text)
+        assert source.http.get("/source/center").status_code == 200
+        assert "time limit of 8 seconds" in refusal(stuck.result(), 422)
+        survivors = [worker for worker in workers if worker.is_running()]
+        assert len(survivors) == len(workers) - 1
+        for worker in survivors:
+            worker.resume()
+        until(lambda: source.http.post("/source/fit", json={"x": source_rows}).status_code == 201)
+
+
+def test_shutdown_finishes_the_request_in_hand_and_leaves_no_process(tmp_path, source_rows):
+    body = json.dumps({"x": source_rows})
+    with running("source", tmp_path) as source:
+        source.http.post("/source/fit", json={"x": source_rows}).raise_for_status()
+        with half_sent(source, "/source/fit", body) as connection:
+            until(lambda: 'denshare_jobs{lane="fits"} 1' in source.http.get("/metrics").text)
+            workers = psutil.Process(source.process.pid).children()
+            source.process.terminate()
+            connection.sendall(body[-1].encode())
+            assert connection.recv(12) == b"HTTP/1.1 201"
+        source.process.wait(60)
+    assert psutil.wait_procs(workers, 60)[1] == []
+
+
+def test_too_many_rows_are_refused_by_their_limit(service, shared_center, refusal):
+    adaptation = {"center": shared_center, "x": [0] * (MAX_TARGET_ROWS + 1)}
+    assert "100,000 rows" in refusal(service.http.post("/target/adapt", json=adaptation), 422)
+    assert "1,000,000 rows" in refusal(service.http.post("/density", json={"x": [0] * (MAX_BATCH_POINTS + 1)}), 422)
+
+
+def test_a_body_of_unknown_length_is_cut_off_at_the_limit(service, refusal):
+    body = (b" " * 2**16 for _ in range(17))
+    response = service.http.put("/source/budget", content=body, headers={"Content-Type": "application/json"})
+    assert "over 1 MiB" in refusal(response, 413)

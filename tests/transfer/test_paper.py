@@ -55,7 +55,9 @@ def test_a_center_from_a_warped_pilot_follows_it():
     assert np.exp(center.logpdf(x)) == pytest.approx(np.exp(pilot.logpdf(x)), abs=0.005)
 
 
-@pytest.mark.parametrize("options", [(1e-3, 1e3, None), (1e6, 1e-3, 1), (1e-12, None, 0.3), (None, 1e3, 0.5)], ids=str)
+@pytest.mark.parametrize(
+    "options", [(1e-3, 1e3, None), (1e6, 1e-3, 1), (1e-12, None, 0.3), (1e-25, None, None), (None, 1e3, 0.5)], ids=str
+)
 def test_a_paid_pilot_gives_a_center_whatever_the_options(options):
     assert_is_a_density(center_of(center_from_pilot(Density((STRAIGHT,), LINE), *options)).density)
 

@@ -69,9 +69,12 @@ def fit_svr(
     array([0.038, 0.169, 0.281])
     """
     count, targets = len(y), np.concatenate([y, -y]) / lambda_
-    precision = _PRECISION * kernel.sum(x[:1], np.ones(1), x[:1])[0]
+    height = kernel.sum(x[:1], np.ones(1), x[:1])[0]
+    precision = _PRECISION * height
     if targets.max() <= 1e-6 * precision:
-        return Regression(kernel, x[:1], np.zeros(1), gap=lambda_**2 * targets.max())
+        # The ball cannot tell this y from zero. Any curve as small is within its precision, so keep y's shape.
+        highest = np.argsort(-y)[:_WARM_START]
+        return Regression(kernel, x[highest], y[highest] / height / count, gap=lambda_**2 * precision)
     tolerance = max(tolerance, precision / targets.max())
 
     def product(indices: Indices, weights: Floats) -> Floats:

@@ -26,8 +26,8 @@ SCOPE_OF = {
     "GET /target/models": "query",
     "GET /target/models/{name}": "query",
     "DELETE /target/models/{name}": "admin",
-    "GET /density": "query",
-    "POST /density": "query",
+    **{f"{method} /{question}": "query" for method in ("GET", "POST") for question in ("density", "cdf", "score")},
+    **{f"GET /{question}": "query" for question in ("quantile", "interval", "sample")},
     "GET /metrics": "admin",
     "GET /audit": "admin",
 }

@@ -143,6 +143,6 @@ NoQuery = Annotated[None, Depends(_refuse_query)]
 async def refuse_repeats(request: Request) -> None:
     """FastAPI would silently keep the last of two names."""
     counts = Counter(key for key, _ in request.query_params.multi_items())
-    for key in ("name", "version", "dataset", "after", "before", "limit"):
+    for key in ("name", "version", "dataset", "after", "before", "limit", "coverage", "confidence", "n", "seed"):
         if counts[key] > 1:
             raise InvalidInput(f"{key} is given more than once; give it once")

@@ -5,8 +5,8 @@ stopped at the time limit. A body reaches its worker through a pipe, so no row i
 """
 
 import signal
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from os import cpu_count
 from typing import Annotated, Any, TypeVar
@@ -25,7 +25,7 @@ from denshare.limits import MAX_BODY_BYTES, MAX_HELD_BYTES, MAX_JOBS
 
 T = TypeVar("T")
 Job = Callable[..., BaseModel]
-"""A function at a module's top level. It is given a `Context`, the body, and the handler's further arguments."""
+"""A function at a module's top level. It is given a `Context`, then the body if there is one, then its arguments."""
 
 
 @dataclass
@@ -40,25 +40,33 @@ class Lane:
     async def answer(
         self, request: Request, job: Job, *arguments: Any, status: int = 200, max_bytes: int = MAX_BODY_BYTES
     ) -> Response:
+        """Runs `job` on the request's body and `arguments`."""
         require_json(request)
-        size = declared_size(request, max_bytes)
-        # Judged before the body is read, so that a crowd cannot fill the memory.
+        # The place is taken before the body is read, so that a crowd cannot fill the memory.
+        with self._place(declared_size(request, max_bytes)):
+            return await self._run(job, await read_body(request, max_bytes), *arguments, status=status)
+
+    async def answer_query(self, job: Job, *arguments: Any) -> Response:
+        """For a request with no body, whose answer may be too much work for a thread."""
+        with self._place(0):
+            return await self._run(job, *arguments)
+
+    @contextmanager
+    def _place(self, size: int) -> Iterator[None]:
         if len(self._held) >= MAX_JOBS or sum(self._held) + size > MAX_HELD_BYTES:
             raise Unavailable("the service has all the work that it can hold; nothing was spent, so try again shortly")
         self._held.append(size)
         try:
             with JOBS.labels(self.name).track_inprogress():
-                body = await read_body(request, max_bytes)
-                async with self._running:
-                    text = await self._run(job, body, *arguments)
+                yield
         finally:
             self._held.remove(size)
-        return Response(text, status, media_type="application/json")
 
-    async def _run(self, job: Job, *arguments: Any) -> bytes:
+    async def _run(self, job: Job, *arguments: Any, status: int = 200) -> Response:
         try:
-            with anyio.fail_after(self.settings.time_limit):
-                return await _in_worker(_work, self.settings, job, arguments)
+            async with self._running:
+                with anyio.fail_after(self.settings.time_limit):
+                    text = await _in_worker(_work, self.settings, job, arguments)
         except TimeoutError:
             raise SolverError(
                 f"the work passed the time limit of {self.settings.time_limit:g} seconds; send less. "
@@ -69,6 +77,7 @@ class Lane:
                 "the work was cut off, and a fit that had begun stays paid for",
                 for_operator="a worker process died; the machine may be short of memory",
             ) from None
+        return Response(text, status, media_type="application/json")
 
 
 @dataclass(frozen=True)

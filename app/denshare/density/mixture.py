@@ -14,6 +14,8 @@ from denshare.density.terms import Floats, Terms, blocks, log_sum_exp
 from denshare.density.warp import Warp, log_jacobian, unwarped, warped
 from denshare.limits import MAX_MAGNITUDE
 
+_NEGLIGIBLE_WEIGHT = 1e-14
+
 
 @dataclass(frozen=True, eq=False)
 class Part:
@@ -61,6 +63,27 @@ class Density:
 
     def marginal(self, columns: Sequence[int]) -> "Density":
         return Density(tuple(part.marginal(columns) for part in self.parts), self.box.marginal(columns))
+
+    def conditional(self, columns: Sequence[int], values: Floats) -> "Density":
+        """The density of the other columns where `columns` have `values`, which lie inside the box."""
+        known = np.isin(np.arange(self.width), columns)
+        # Only the known columns are unfolded here. The others stay folded, in the box that is left.
+        mirrors = Box(np.where(known, self.box.low, -np.inf), np.where(known, self.box.high, np.inf))
+        rest = np.flatnonzero(~known).tolist()
+        sliced = []
+        for part in self.parts:
+            warps = part.marginal(columns).warps
+            images, _ = mirrors.warped(part.warps).images(part.terms)
+            terms, logs = images.conditional(columns, warped(warps, values[None])[0])
+            sliced.append((terms, logs + np.log(terms.weights) + log_jacobian(warps, values[None])))
+        top = max(logs.max() for _, logs in sliced)
+        total = sum(np.exp(logs - top).sum() for _, logs in sliced)
+        parts = []
+        for part, (terms, logs) in zip(self.parts, sliced, strict=True):
+            weights = np.exp(logs - top) / total
+            if (kept := weights > _NEGLIGIBLE_WEIGHT).any():
+                parts.append(Part(part.marginal(rest).warps, terms.with_weights(weights).take(kept)))
+        return Density(tuple(parts), self.box.marginal(rest))
 
     def logpdf(self, points: Floats) -> Floats:
         """The log density at `points` (n, d)."""

@@ -1,6 +1,5 @@
 """Weights for candidates, from how well each predicted the rows that it had not seen."""
 
-import math
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -81,4 +80,4 @@ class Stack:
 
 
 def _log_mean_exp(logs: Floats) -> Floats:
-    return log_sum_exp(logs - math.log(logs.shape[1]), axis=1)
+    return np.asarray(log_sum_exp(logs, axis=1) - np.log(logs.shape[1]))

@@ -1,0 +1,65 @@
+"""How unusual a point is: the share of the population that lies at a lower density."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from denshare.density.mixture import Density
+from denshare.density.terms import Floats, Indices
+
+_DRAWS = 20_000  # a p-value of 0.05 is then right to about 0.0015
+_DRAWS_FOR_BLAME = 2000
+_CELLS = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """Its reference points are fixed, so a point always gets the same score."""
+
+    density: Density
+
+    def p_values(self, points: Floats) -> Floats:
+        """Never less than the reference can resolve, except outside the bounds, where it is 0."""
+        levels, shares = self._reference
+        logs = self.density.logpdf(points)
+        # The slack lets a flat stretch count as one level, rather than be ranked by its rounding errors.
+        below = levels.searchsorted(logs + 1e-9, side="right")
+        return np.where(np.isneginf(logs), 0.0, np.minimum(shares[np.maximum(below - 1, 0)], 1))
+
+    def culprits(self, points: Floats) -> Indices:
+        """For each point, the column whose value is the most surprising given the point's other values."""
+        box = self.density.box
+        if self.density.width == 1:
+            return np.zeros(len(points), dtype=np.intp)
+        outside = (points < box.low) | (points > box.high)
+        surprises = self._usual_conditionals - self._conditionals(np.clip(points, box.low, box.high))
+        return np.asarray(np.where(outside, np.inf, surprises).argmax(axis=1))
+
+    @cached_property
+    def _reference(self) -> tuple[Floats, Floats]:
+        """Log densities in rising order, and the share of the population at or below each."""
+        if self.density.width > 1:
+            points, masses = self.density.sample(_DRAWS, np.random.default_rng(0)), np.full(_DRAWS, 1 / _DRAWS)
+        else:
+            # Cells between quantiles, which get finer towards both tails.
+            edges = (1 - np.cos(np.linspace(0, np.pi, _CELLS + 1))) / 2
+            points, masses = self.density.ppf((edges[:-1] + edges[1:]) / 2)[:, None], np.diff(edges)
+        logs = self.density.logpdf(points)
+        order = np.argsort(logs)
+        return logs[order], np.cumsum(masses[order])
+
+    @cached_property
+    def _usual_conditionals(self) -> Floats:
+        draws = self.density.sample(_DRAWS_FOR_BLAME, np.random.default_rng(0))
+        return np.asarray(np.median(self._conditionals(draws), axis=0))
+
+    @cached_property
+    def _without_each(self) -> list[Density]:
+        columns = range(self.density.width)
+        return [self.density.marginal([other for other in columns if other != column]) for column in columns]
+
+    def _conditionals(self, points: Floats) -> Floats:
+        """The log density of each column's value given the others, (n, d)."""
+        rests = [rest.logpdf(np.delete(points, column, axis=1)) for column, rest in enumerate(self._without_each)]
+        return self.density.logpdf(points)[:, None] - np.column_stack(rests)

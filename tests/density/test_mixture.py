@@ -3,19 +3,7 @@ import pytest
 from scipy import integrate, stats
 
 from denshare.density import Box, Density, Part, Terms, Warp
-from tests.laws import normal_mixture, random_terms
-
-
-def random_density(seed, width):
-    """Two parts with their own warps, in a box that is open, half open or closed, and often narrow."""
-    rng = np.random.default_rng(seed)
-    parts = []
-    for share in (0.3, 0.7):
-        warps = tuple(Warp(rng.normal(), rng.uniform(2, 4)) if rng.random() < 0.5 else Warp() for _ in range(width))
-        parts.append(Part(warps, random_terms(rng, 3, width)).with_mass(share))
-    lows = rng.normal(-1, 1, width)
-    ends = [[(None, None), (low, None), (None, low + 1), (low, low + rng.lognormal())][rng.integers(4)] for low in lows]
-    return Density(tuple(parts), Box.from_ends(ends))
+from tests.laws import normal_mixture, random_density, random_terms
 
 
 def pdf(density, *point):

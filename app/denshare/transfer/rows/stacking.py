@@ -70,7 +70,7 @@ class Stack:
         prior = np.full_like(totals, _GUARD_ROWS)
         for side, share in zip((self.borrowed, own), sides, strict=True):
             prior[:, side] = _PRIOR_ROWS * share * softmax(_CANDIDATE_TEMPER * totals[:, side], axis=1)
-        return prior
+        return np.asarray(prior)
 
     def _shared_out(self, counts: Floats, source_share: float | None) -> Floats:
         if source_share is None:
@@ -80,4 +80,4 @@ class Stack:
 
 
 def _log_mean_exp(logs: Floats) -> Floats:
-    return np.asarray(log_sum_exp(logs, axis=1) - np.log(logs.shape[1]))
+    return log_sum_exp(logs, axis=1) - float(np.log(logs.shape[1]))

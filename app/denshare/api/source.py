@@ -1,14 +1,12 @@
 """The source's routes."""
 
-from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from denshare.api.context import Context, Shared
 from denshare.api.gate import Admin, Allowed
-from denshare.api.listing import Deleted, Listed
 from denshare.api.parsing import (
     Body,
     Ids,
@@ -24,12 +22,13 @@ from denshare.api.parsing import (
 from denshare.api.workers import Pool
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_FIT_BYTES, MAX_SOURCE_ROWS
+from denshare.records import BudgetAnswer, CentersAnswer, Deleted, FitAnswer, Listed
 from denshare.service.access import Caller
-from denshare.service.budget import Budget
+from denshare.service.reporting import budget_answer, fit_answer
 from denshare.service.source import Order
 from denshare.store.attempts import Attempt
-from denshare.transfer.center import Center, Privacy
-from denshare.transfer.options import Document, Label, Method, SourceOptions
+from denshare.transfer.center import Center
+from denshare.transfer.options import Document, Label, SourceOptions
 from denshare.transfer.source import prepare_fit
 
 router = APIRouter(prefix="/source", tags=["source"])
@@ -57,54 +56,6 @@ class LimitRequest(Body, WhichDataset):
     limit_epsilon: float = Field(ge=0, le=1000, description="The most that all releases together may cost.")
 
 
-class BudgetSummary(BaseModel):
-    dataset: str
-    spent_epsilon: float
-    limit_epsilon: float
-    delta: float
-    unit: str | None = Field(description="`row` or `person`; null before the first private release.")
-    releases_left: int = Field(description="At the default epsilon.")
-
-    @classmethod
-    def of(cls, budget: Budget) -> Self:
-        return cls(
-            dataset=budget.dataset.name,
-            spent_epsilon=budget.spent_epsilon,
-            limit_epsilon=budget.dataset.limit_epsilon,
-            delta=budget.dataset.delta,
-            unit=budget.unit,
-            releases_left=budget.releases_left,
-        )
-
-
-class ReleaseAnswer(BaseModel):
-    name: str
-    version: int | None = Field(description="Null if the fit is still running, or made no center.")
-    epsilon: float | None
-    protected: bool = Field(description="False for a published curve, which no budget covers.")
-    created_at: datetime
-
-
-class BudgetAnswer(BudgetSummary):
-    releases: list[ReleaseAnswer]
-
-
-class FitAnswer(BaseModel):
-    name: str
-    version: int
-    id: str
-    columns: list[str]
-    method: Method
-    input: Literal["rows", "pairs"]
-    terms: int
-    privacy: Privacy
-    budget: BudgetSummary
-
-
-class CentersAnswer(BaseModel):
-    centers: list[Listed]
-
-
 @router.post("/fit", status_code=201, response_model=FitAnswer, openapi_extra=FitRequest.documented())
 async def fit(
     caller: Annotated[Caller, Depends(Allowed("fit"))],
@@ -122,17 +73,7 @@ def _fit(context: Context, body: bytes, caller: Caller, idempotency_key: str | N
     prepared = prepare_fit(request.x, request.y, request, request.person)
     attempt = Attempt(caller.actor, idempotency_key, request.options()) if idempotency_key else None
     center, budget = context.source.publish(prepared, Order(caller, request.name, request.dataset, attempt))
-    return FitAnswer(
-        name=center.name,
-        version=center.version,
-        id=center.id,
-        columns=center.columns,
-        method=prepared.method,
-        input=prepared.input,
-        terms=len(center.weights),
-        privacy=center.privacy,
-        budget=BudgetSummary.of(budget),
-    )
+    return fit_answer(prepared, center, budget)
 
 
 @router.get("/center", response_model=Center)
@@ -157,7 +98,7 @@ def withdraw(caller: Admin, name: Label, which: Annotated[WhichVersions, Query()
 @router.get("/budget", dependencies=[Depends(Allowed("fit"))])
 def budget(which: Annotated[WhichDataset, Query()], shared: Shared) -> BudgetAnswer:
     """What a dataset has spent, and on which releases."""
-    return _with_releases(shared.source.budget_of(which.dataset or "default"))
+    return budget_answer(shared.source.budget_of(which.dataset or "default"))
 
 
 @router.put("/budget", openapi_extra=LimitRequest.documented())
@@ -167,18 +108,4 @@ def set_limit(caller: Admin, which: Annotated[WhichDataset, Query()], body: Smal
     if which.dataset and request.dataset and which.dataset != request.dataset:
         raise InvalidInput("dataset: the query and the body name different ones; give it once")
     dataset = which.dataset or request.dataset or "default"
-    return _with_releases(shared.source.set_limit(caller, dataset, request.limit_epsilon))
-
-
-def _with_releases(budget: Budget) -> BudgetAnswer:
-    releases = [
-        ReleaseAnswer(
-            name=release.name,
-            version=release.version,
-            epsilon=release.epsilon,
-            protected=release.epsilon is not None,
-            created_at=release.created_at,
-        )
-        for release in budget.releases
-    ]
-    return BudgetAnswer(**dict(BudgetSummary.of(budget)), releases=releases)
+    return budget_answer(shared.source.set_limit(caller, dataset, request.limit_epsilon))

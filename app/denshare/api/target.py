@@ -1,21 +1,19 @@
 """The target's routes that make, list, describe and remove models."""
 
-from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from denshare.api.context import Context, Shared
 from denshare.api.gate import Admin, Allowed
-from denshare.api.listing import Deleted, Listed
 from denshare.api.parsing import Body, NoQuery, Numbers, PageOfNames, Rows, WhichVersion, WhichVersions
 from denshare.api.workers import Pool
+from denshare.records import Deleted, Listed, ModelAnswer, ModelsAnswer
 from denshare.service.access import Caller
-from denshare.service.origins import CenterChoice, Provenance
-from denshare.service.target import StoredModel
+from denshare.service.origins import CenterChoice
+from denshare.service.reporting import model_answer
 from denshare.transfer.options import Label, TargetOptions
-from denshare.transfer.report import Report
 
 router = APIRouter(prefix="/target", tags=["target"])
 
@@ -24,30 +22,6 @@ class AdaptRequest(Body, CenterChoice, TargetOptions):
     x: Rows = Field(description="A list of numbers (one column), or of rows.")
     y: Numbers | None = Field(None, description="The density at each row of `x`, for the paper's pairs.")
     name: Label = "default"
-
-
-class ModelAnswer(Report):
-    """A model's report and provenance. Its terms hold the target's rows, so they are left out."""
-
-    name: str
-    version: int
-    created_at: datetime
-    provenance: Provenance
-
-    @classmethod
-    def of(cls, stored: StoredModel) -> Self:
-        entry = stored.entry
-        return cls(
-            **dict(stored.model.report),
-            name=entry.name,
-            version=entry.version,
-            created_at=entry.created_at,
-            provenance=Provenance(**entry.provenance),
-        )
-
-
-class ModelsAnswer(BaseModel):
-    models: list[Listed]
 
 
 @router.post("/adapt", status_code=201, response_model=ModelAnswer, openapi_extra=AdaptRequest.documented())
@@ -61,7 +35,7 @@ async def adapt(
 def _adapt(context: Context, body: bytes, caller: Caller) -> ModelAnswer:
     request = AdaptRequest.parsed(body)
     stored = context.target.adapt(caller, request.name, choice=request, x=request.x, y=request.y, options=request)
-    return ModelAnswer.of(stored)
+    return model_answer(stored)
 
 
 @router.get("/models", dependencies=[Depends(Allowed("query"))])
@@ -74,7 +48,7 @@ def models(page: Annotated[PageOfNames, Query()], shared: Shared) -> ModelsAnswe
 @router.get("/models/{name:path}", dependencies=[Depends(Allowed("query"))])
 def describe(name: Label, which: Annotated[WhichVersion, Query()], shared: Shared) -> ModelAnswer:
     """What the adaptation reported, and which center it used."""
-    return ModelAnswer.of(shared.target.find(name, which.version))
+    return model_answer(shared.target.find(name, which.version))
 
 
 @router.delete("/models/{name:path}")

@@ -3,20 +3,20 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
 from denshare.client import Source, fetch_center
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_VERSION
+from denshare.records import Provenance
 from denshare.service.access import Caller
 from denshare.service.source import SourceService
 from denshare.transfer.center import Center
-from denshare.transfer.options import Document, Label, Metadata
+from denshare.transfer.options import Document, Label
 
 Version = Annotated[int, Field(ge=1, le=MAX_VERSION)]
-Origin = Literal["inline", "fetched", "own"]
 
 _ONLY_IN_MODELS = {"model_format", "center_id"}  # a saved model, and the description of one
 
@@ -32,26 +32,6 @@ class CenterChoice(Document):
         if self.center is not None and (self.source or self.source_name or self.source_version):
             raise ValueError("give either `center`, or `source`, `source_name` and `source_version`, but not both")
         return self
-
-
-class Provenance(Document):
-    """Which center a model was adapted from, and how it came."""
-
-    origin: Origin
-    source: str | None = Field(description="The configured source, if the center was fetched.")
-    center_name: str
-    center_version: int
-    center_metadata: Metadata
-
-    @classmethod
-    def of(cls, center: Center, origin: Origin, source: str | None = None) -> Self:
-        return cls(
-            origin=origin,
-            source=source,
-            center_name=center.name,
-            center_version=center.version,
-            center_metadata=center.metadata,
-        )
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,14 @@ MAX_CENTER_BYTES = 4 * 2**20  # several times the largest center that the limits
 MAX_VERSION = 2**31 - 1
 MAX_PAGE = 1000
 
+# A file is read whole, with the columns that are not used. A workbook's cells cost far more to read than others.
+MAX_FILE_ROWS = MAX_SOURCE_ROWS
+MAX_FILE_COLUMNS = 2000
+MAX_FILE_CELLS = 100_000_000
+MAX_UNPACKED_BYTES = 2**30
+MAX_SHEET_CELLS = 10_000_000
+MAX_WORKBOOK_BYTES = 256 * 2**20
+
 # For each kind of work in each serving process: jobs that run or wait, and the bodies that they hold.
 MAX_JOBS = 32
 MAX_HELD_BYTES = 2**30

@@ -1,0 +1,75 @@
+"""One column of a file, whatever kind of file it was."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from denshare.density import Floats
+from denshare.tables.spelling import MISSING, NUMBER
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cells:
+    values: pa.ChunkedArray
+    """Text, or a Parquet column in its own type."""
+    native: NDArray[np.object_] | None = None
+    """What a sheet holds, where each cell has a type of its own."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: slice | Mask) -> Self:
+        values = self.values[rows] if isinstance(rows, slice) else self.values.filter(rows)
+        return type(self)(values, None if self.native is None else self.native[rows])
+
+    @property
+    def is_text(self) -> bool:
+        return self.values.type in (pa.string(), pa.large_string())
+
+    @property
+    def is_numeric(self) -> bool:
+        return any(test(self.values.type) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal))
+
+    def text(self) -> pa.ChunkedArray:
+        """Every cell as text. An empty one is an empty string."""
+        try:
+            return self.values.cast(pa.string()).fill_null("")
+        except pa.ArrowException:  # lists and bytes, which Parquet allows
+            return pa.chunked_array([["" if cell is None else str(cell) for cell in self.values.to_pylist()]])
+
+    def trimmed(self) -> pa.ChunkedArray:
+        return pc.utf8_trim_whitespace(self.text())
+
+    def present(self) -> pa.ChunkedArray:
+        """The trimmed text, null where a value is missing."""
+        text = self.trimmed()
+        return pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(MISSING)), None, text)
+
+    @cached_property
+    def stored(self) -> Floats:
+        """The numbers that the file stores as numbers. NaN elsewhere."""
+        if self.native is not None:
+            return np.array([cell if type(cell) in (int, float) else np.nan for cell in self.native], dtype=float)
+        if self.is_numeric:
+            return np.asarray(self.values.cast(pa.float64(), safe=False))
+        return np.broadcast_to(np.nan, len(self))
+
+    def spelled(self) -> pa.ChunkedArray:
+        """The text that is left to be read as numbers, null elsewhere."""
+        if self.is_numeric:
+            return pa.chunked_array([pa.nulls(len(self), pa.string())])
+        return self.present() if self.native is None else pc.if_else(np.isnan(self.stored), self.present(), None)
+
+    def count_numbers(self) -> int:
+        return int(np.count_nonzero(~np.isnan(self.stored) | matching(self.spelled(), NUMBER)))
+
+
+def matching(text: pa.ChunkedArray, pattern: str, *, ignore_case: bool = False) -> Mask:
+    return np.asarray(pc.match_substring_regex(text, pattern, ignore_case=ignore_case).fill_null(False), dtype=bool)

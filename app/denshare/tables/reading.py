@@ -1,0 +1,43 @@
+"""Tells a file's kind by its content, and keeps the readers' own errors in."""
+
+from dataclasses import replace
+
+from denshare.errors import InvalidInput
+from denshare.tables.delimited import read_delimited
+from denshare.tables.numbers import DecimalMark
+from denshare.tables.parquet import read_parquet
+from denshare.tables.table import Table
+from denshare.tables.workbook import read_workbook
+
+_PARQUET, _ZIP, _OLD_OFFICE = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+
+def read_table(content: bytes, *, sheet: str | None = None, decimal: DecimalMark | None = None) -> Table:
+    """Reads a CSV, TSV, Parquet or xlsx file. `sheet` and `decimal` are needed only where the file leaves doubt.
+
+    >>> table = read_table(b"Lab export\\n\\nid;Glucose\\nA;5,4\\nB;n/a\\nC;6,25\\n")
+    >>> selection = table.select(["glucose"])
+    >>> selection.rows.tolist(), selection.skipped
+    ([[5.4], [6.25]], 1)
+    """
+    if decimal not in (None, ".", ","):
+        raise InvalidInput("decimal: give '.' or ','")
+    if sheet is not None and not content.startswith(_ZIP):
+        raise InvalidInput("sheet: only an xlsx workbook has sheets; drop it")
+    if content.startswith(_OLD_OFFICE):
+        raise InvalidInput("the file is an old .xls workbook, or has a password; save it as xlsx without one")
+    try:
+        return replace(_read(content, sheet), decimal=decimal)
+    except (InvalidInput, MemoryError):
+        raise
+    except Exception:
+        pass  # the readers raise errors of many types, and raising in here would chain one that quotes the file
+    raise InvalidInput("the file is damaged, or is not CSV, TSV, Parquet or xlsx; save it again as one of those")
+
+
+def _read(content: bytes, sheet: str | None) -> Table:
+    if content.startswith(_ZIP):
+        return read_workbook(content, sheet)
+    if content.startswith(_PARQUET) and b"\0" in content:  # a header may start with PAR1 too
+        return read_parquet(content)
+    return read_delimited(content)

@@ -1,0 +1,158 @@
+"""A file's records, and the numbers in chosen columns of them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from denshare.density import Floats, Indices
+from denshare.errors import InvalidInput
+from denshare.limits import MAX_COLUMNS
+from denshare.tables.cells import Cells, Mask, matching
+from denshare.tables.numbers import DecimalMark, NumberReader
+
+Kind = Literal["csv", "tsv", "parquet", "xlsx"]
+
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|mrn|uuid|zip)$|^(id[\W_]|row$|index$|unnamed:|__index)|\w[ _](no|nr)\.?$)|[a-z]I[Dd]$"
+)
+_GLANCE = 1000
+_LISTED_NAMES = 30
+_FEWEST_SUMMANDS = 8  # with fewer, the last row may be the sum of the others by chance
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str = ","
+    encoding: str = "utf-8"
+    line_end: str = "\n"
+    declared: bool = False
+    """The file starts with Excel's `sep=` line."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Selection:
+    columns: list[str]
+    rows: Floats
+    people: NDArray[np.object_] | None
+    kept: Mask
+    """Which of the table's rows these are. The others lack a value."""
+
+    @property
+    def skipped(self) -> int:
+        return len(self.kept) - len(self.rows)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """It leaves out titles, empty rows and columns, totals and footnotes."""
+
+    kind: Kind
+    names: list[str]
+    cells: list[Cells]
+    row_numbers: Indices
+    """As a spreadsheet would number the rows."""
+    unnamed: frozenset[str] = frozenset()
+    """The names, such as `column2`, that stand in where the file gives none."""
+    header_is_clear: bool = True
+    """False if the row that was taken for the header could be a record."""
+    dialect: Dialect | None = None
+    decimal: DecimalMark | None = None
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    @property
+    def has_header(self) -> bool:
+        return len(self.unnamed) < len(self.names)
+
+    @cached_property
+    def numeric_names(self) -> list[str]:
+        """The columns that look like measurements: mostly numbers, and not ids. Only fit for suggestions."""
+        return [
+            name
+            for name, cells in zip(self.names, self.cells, strict=True)
+            if not _ID_NAME.search(name) and not (self.has_header and name in self.unnamed) and _is_measured(cells)
+        ]
+
+    def names_with_numbers(self) -> list[str]:
+        """The columns that hold even one number."""
+        return [
+            name
+            for name, cells in zip(self.names, self.cells, strict=True)
+            if cells[:_GLANCE].count_numbers() or cells.count_numbers()
+        ]
+
+    def select(self, columns: Sequence[str], *, person: str | None = None) -> Selection:
+        """The rows that have a number in each of `columns`, and an id in `person`. Names match in any letter case."""
+        positions = [self._position(name) for name in columns]
+        if not 1 <= len(positions) <= MAX_COLUMNS + 1:  # one more for the densities of a curve
+            raise InvalidInput(f"columns: choose from 1 to {MAX_COLUMNS} of them")
+        if len(set(positions)) < len(positions) or (person is not None and self._position(person) in positions):
+            raise InvalidInput("columns: one of the file's columns is asked for twice; give each one use")
+        chosen = {self.names[position]: self.cells[position] for position in positions}
+        rows = np.column_stack(self.number_reader.read(chosen))
+        self._refuse_unlabelled_total(rows)
+        kept = np.asarray(~np.isnan(rows).any(axis=1))
+        people = None
+        if person is not None:
+            ids = self.cells[self._position(person)].present()
+            kept &= np.asarray(ids.is_valid(), dtype=bool)
+            people = np.asarray(ids.filter(kept), dtype=object)
+        if not kept.any():
+            raise InvalidInput("every row lacks a value in one of the chosen columns; choose others in `columns`")
+        return Selection(list(chosen), rows if kept.all() else rows[kept], people, kept)
+
+    @property
+    def number_reader(self) -> NumberReader:
+        point_is_usual = self.kind == "parquet" or (self.dialect is not None and self.dialect.delimiter in ("", ","))
+        return NumberReader(self.row_numbers, self.decimal, point_is_usual)
+
+    def has(self, name: str) -> bool:
+        return name_key(name) in map(name_key, self.names)
+
+    def described(self) -> str:
+        """The columns, for a message."""
+        listed = ", ".join(self.names[:_LISTED_NAMES]) + (", ..." if len(self.names) > _LISTED_NAMES else "")
+        return f"the file has {listed}" if self.has_header else f"the file has no header, so its columns go by {listed}"
+
+    def _position(self, name: str) -> int:
+        alike = [position for position, own in enumerate(self.names) if name_key(own) == name_key(name)]
+        positions = [position for position in alike if self.names[position] == name] or alike
+        if not positions:
+            raise InvalidInput(f"no column is named {name!r}; {self.described()}")
+        if len(positions) > 1:
+            raise InvalidInput(f"the file has {len(positions)} columns named {name!r}; rename all but one")
+        return positions[0]
+
+    def _refuse_unlabelled_total(self, rows: Floats) -> None:
+        above, last = rows[:-1], rows[-1]
+        if np.isfinite(last).all() and np.count_nonzero(np.abs(above[:, 0]) > 0) >= _FEWEST_SUMMANDS:
+            with np.errstate(all="ignore"):
+                is_sum = np.allclose(np.nansum(above, axis=0), last, rtol=1e-6, atol=0)
+            if is_sum and not (np.abs(above) >= np.abs(last)).any(axis=0).all():
+                raise InvalidInput(
+                    f"row {self.row_numbers[-1]} is the sum of the rows above it; "
+                    "remove it if it is a total, or move it up if it is a record"
+                )
+
+
+def name_key(name: str) -> str:
+    """What two spellings of one name share.
+
+    >>> name_key(" Air  Time") == name_key("air_time")
+    True
+    """
+    return " ".join(name.replace("_", " ").casefold().split())
+
+
+def _is_measured(cells: Cells) -> bool:
+    if cells.is_numeric:
+        return True
+    first = cells[:_GLANCE] if cells[:_GLANCE].count_numbers() else cells
+    text = first.present()
+    return 2 * first.count_numbers() > len(text) - text.null_count and not matching(text, r"^0[0-9]+$").any()

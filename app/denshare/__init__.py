@@ -4,17 +4,51 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from denshare.errors import DenshareError, InvalidInput, SolverError, UnusableRows
+    from denshare.client import Client
+    from denshare.errors import (
+        BudgetExceeded,
+        Conflict,
+        DenshareError,
+        Forbidden,
+        InvalidInput,
+        NotFound,
+        SolverError,
+        SourceFailure,
+        Unauthenticated,
+        Unavailable,
+        UnusableRows,
+    )
+    from denshare.estimator import AdaptedDensity as AdaptedDensity
     from denshare.transfer.center import Center
     from denshare.transfer.model import Model
     from denshare.transfer.source import fit_source
     from denshare.transfer.target import adapt
 
-__all__ = ["Center", "DenshareError", "InvalidInput", "Model", "SolverError", "UnusableRows", "adapt", "fit_source"]
+# `AdaptedDensity` is left out, so that `import *` works without scikit-learn.
+__all__ = [
+    "BudgetExceeded",
+    "Center",
+    "Client",
+    "Conflict",
+    "DenshareError",
+    "Forbidden",
+    "InvalidInput",
+    "Model",
+    "NotFound",
+    "SolverError",
+    "SourceFailure",
+    "Unauthenticated",
+    "Unavailable",
+    "UnusableRows",
+    "adapt",
+    "fit_source",
+]
 
 # Loaded on first use, so that `import denshare` and `denshare --help` pay for nothing that they do not need.
 _HOMES = {
+    "AdaptedDensity": "estimator",
     "Center": "transfer.center",
+    "Client": "client",
     "Model": "transfer.model",
     "adapt": "transfer.target",
     "fit_source": "transfer.source",
@@ -22,6 +56,6 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in __all__ and name not in _HOMES:
         raise AttributeError(f"module 'denshare' has no attribute {name!r}")
     return getattr(import_module(f"denshare.{_HOMES.get(name, 'errors')}"), name)

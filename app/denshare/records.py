@@ -1,11 +1,14 @@
 """What a service says of its budgets, centers and models: the routes send these, and the client reads them."""
 
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Literal, Self
+from typing import Any, Literal, Self, TypedDict
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from denshare.errors import InvalidInput
 from denshare.transfer.center import Center, Privacy
+from denshare.transfer.inputs import column_positions
 from denshare.transfer.options import Document, Metadata, Method
 from denshare.transfer.report import Report
 
@@ -94,3 +97,36 @@ class ModelAnswer(Report):
 
 class ModelsAnswer(BaseModel):
     models: list[Listed]
+
+
+class AuditedEvent(BaseModel):
+    id: int
+    at: datetime
+    actor: str
+    actor_label: str | None
+    action: str
+    details: dict[str, Any]
+
+
+class About(TypedDict, total=False):
+    """What a question is about: one version of a model, narrowed to some columns and given the values of others."""
+
+    name: str
+    version: int | None
+    column: str | Sequence[str]
+    given: Mapping[str, float]
+
+
+def columns_asked(model_columns: Sequence[str], about: About) -> list[str]:
+    """The columns that a point of this question has, in order and as the model spells them.
+
+    >>> columns_asked(["age", "glucose"], {"given": {"Age": 50}})
+    ['glucose']
+    """
+    if named := about.get("column"):
+        positions = column_positions([named] if isinstance(named, str) else named, model_columns, "model")
+        return [model_columns[at] for at in positions]
+    given = column_positions(list(about.get("given", {})), model_columns, "model")
+    if len(set(given)) == len(model_columns):
+        raise InvalidInput("given: it fixes every column; leave one to ask about")
+    return [column for at, column in enumerate(model_columns) if at not in given]

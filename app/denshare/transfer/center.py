@@ -4,11 +4,13 @@ import hashlib
 import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import AwareDatetime, Field, field_validator, model_validator
 
+from denshare import saving
 from denshare.density import Box, Density, Part, Terms, Warp
 from denshare.density.warp import unwarped, warped
 from denshare.errors import InvalidInput
@@ -101,6 +103,17 @@ class Center(Document):
 
     def to_json(self) -> str:
         return self.model_dump_json()
+
+    @classmethod
+    def load(cls, path: saving.FilePath) -> Self:
+        content = Path(path).read_bytes()
+        if content.startswith(b'{"model_format"'):
+            raise InvalidInput("center: this file is a target's model, which is never accepted as a center")
+        return cls.from_json(content)
+
+    def save(self, path: saving.FilePath) -> None:
+        """Writes the JSON file that is given to a target."""
+        saving.save(path, self.to_json().encode())
 
     def published_as(self, name: str, version: int) -> Self:
         return self.model_copy(update={"name": name, "version": version})

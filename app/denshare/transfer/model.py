@@ -1,10 +1,14 @@
 """An adapted density with its report: what a target serves and stores."""
 
-from typing import Literal, Self
+import hashlib
+import json
+from pathlib import Path
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
+from denshare import saving
 from denshare.density import Box, Density, Part, Terms, Warp
 from denshare.errors import InvalidInput
 from denshare.transfer.distribution import Distribution
@@ -25,6 +29,8 @@ class _StoredModel(Document):
     bounds: Bounds
     parts: list[_StoredPart]
     report: Report
+    checksum: str | None = Field(None, exclude=True)
+    """Only a file has one."""
 
 
 class Model(Distribution):
@@ -58,3 +64,27 @@ class Model(Distribution):
             for part in stored.parts
         ]
         return cls(Density(tuple(parts), Box.from_ends(stored.bounds)), stored.report)
+
+    def save(self, path: saving.FilePath) -> None:
+        """Writes a JSON file that only its owner can read, since it holds the target's rows."""
+        fields = json.loads(self.to_json())
+        saving.save(path, json.dumps({**fields, "checksum": _checksum(fields)}).encode(), private=True)
+
+    @classmethod
+    def load(cls, path: saving.FilePath) -> Self:
+        """Reads a file that `save` wrote. A changed number would give wrong answers in silence, so it is refused."""
+        try:
+            fields = json.loads(Path(path).read_bytes())
+        except (ValueError, RecursionError):
+            fields = None  # raising in here would chain an error that holds the file's text
+        if not isinstance(fields, dict):
+            raise InvalidInput("model: the file is damaged, or is not JSON; restore it, or adapt again")
+        if "model_format" not in fields:
+            raise InvalidInput("model: the file is not a model; if it is a center, adapt it to your rows first")
+        if fields.pop("checksum", None) != _checksum(fields):
+            raise InvalidInput("model: the file is not as denshare saved it; restore it, or adapt again")
+        return cls.from_json(json.dumps(fields))
+
+
+def _checksum(fields: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()

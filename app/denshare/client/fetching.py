@@ -1,19 +1,15 @@
-"""Calls to another denshare service. httpx's errors are translated here, and go no further."""
+"""A target's download of a center, from a source that it trusts with neither its time nor its memory."""
 
 import asyncio
-import ipaddress
-import ssl
 from dataclasses import dataclass, field
 
 import httpx
 
+from denshare.client.connection import NOT_FOUND_TYPE, PAUSES, is_untrusted, settings_for
 from denshare.errors import InvalidInput, NotFound, SourceFailure
 from denshare.limits import FETCH_SECONDS, MAX_CENTER_BYTES
 from denshare.transfer.center import Center
 
-NOT_FOUND_TYPE = "urn:denshare:problem:not-found"
-
-_PAUSES = (0.2, 0.8)  # in seconds, before the second and the third try
 _PASSING_STATUSES = (502, 503, 504)
 _ADVICE = {
     401: "it refused the key, or wants one; ask its operator for an export key, and give that as --source-key",
@@ -27,17 +23,6 @@ class Source:
     key: str | None = field(default=None, repr=False)
 
 
-def is_loopback(host: str) -> bool:
-    """
-    >>> is_loopback("localhost"), is_loopback("::1"), is_loopback("127.0.0.1.example")
-    (True, True, False)
-    """
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
-
-
 def fetch_center(source: Source, name: str, version: int | None = None, seconds: float = FETCH_SECONDS) -> Center:
     """Downloads a center within `seconds`, retries included, and checks it as untrusted input."""
     query: dict[str, str | int] = {"name": name} if version is None else {"name": name, "version": version}
@@ -47,7 +32,7 @@ def fetch_center(source: Source, name: str, version: int | None = None, seconds:
     except TimeoutError:
         raise SourceFailure(f"source: it did not answer within {seconds:g} seconds; try again later") from None
     except httpx.HTTPError as error:
-        if _is_untrusted(error):
+        if is_untrusted(error):
             raise SourceFailure(
                 "source: its TLS certificate is not trusted for that host; correct the URL, "
                 "or name the issuer's certificate in SSL_CERT_FILE"
@@ -72,24 +57,15 @@ def fetch_center(source: Source, name: str, version: int | None = None, seconds:
 
 
 async def _download_with_retries(source: Source, query: dict[str, str | int]) -> tuple[int, bytes]:
-    headers = {"Accept-Encoding": "identity"}  # nothing is unpacked, so the cap holds for what is kept
-    if source.key:
-        headers["Authorization"] = f"Bearer {source.key}"
-    async with httpx.AsyncClient(
-        base_url=source.url,
-        headers=headers,
-        timeout=None,
-        follow_redirects=False,
-        verify=ssl.create_default_context(),
-        trust_env=not is_loopback(httpx.URL(source.url).host),  # a proxy cannot reach this machine's loopback
-    ) as http:
-        for pause in _PAUSES:
+    async with httpx.AsyncClient(timeout=None, **settings_for(source.url, source.key)) as http:
+        http.headers["Accept-Encoding"] = "identity"  # nothing is unpacked, so the cap holds for what is kept
+        for pause in PAUSES:
             try:
                 status, body = await _download(http, query)
                 if status not in _PASSING_STATUSES:
                     return status, body
             except httpx.TransportError as error:
-                if _is_untrusted(error):
+                if is_untrusted(error):
                     raise
             await asyncio.sleep(pause)
         return await _download(http, query)
@@ -105,9 +81,3 @@ async def _download(http: httpx.AsyncClient, query: dict[str, str | int]) -> tup
                     f"source: its answer is over {MAX_CENTER_BYTES >> 20} MiB; check its configured URL"
                 )
     return response.status_code, bytes(body)
-
-
-def _is_untrusted(error: BaseException | None) -> bool:
-    while error and not isinstance(error, ssl.SSLCertVerificationError):
-        error = error.__cause__ or error.__context__
-    return error is not None

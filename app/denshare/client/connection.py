@@ -1,0 +1,135 @@
+"""One request and its answer, with every failure raised as one of denshare's own exceptions."""
+
+import ipaddress
+import ssl
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import httpx
+from pydantic.alias_generators import to_snake
+
+from denshare import errors
+from denshare.errors import DenshareError, InvalidInput, NotFound, Unavailable
+
+PAUSES = (0.2, 0.8)  # in seconds, before the second and the third try
+
+_CONNECT_SECONDS = 10
+_ERROR_OF_TYPE = {
+    "urn:denshare:problem:" + to_snake(name).replace("_", "-"): kind
+    for name, kind in vars(errors).items()
+    if isinstance(kind, type) and issubclass(kind, DenshareError)
+}
+_ERROR_OF_STATUS = {404: NotFound, 413: InvalidInput, 415: InvalidInput}  # for problems that have no type
+
+NOT_FOUND_TYPE = "urn:denshare:problem:not-found"
+
+
+class Connection:
+    def __init__(self, url: str, key: str | None, timeout: float) -> None:
+        if not is_base_url(url):
+            raise InvalidInput("url: give the service's address, such as http://127.0.0.1:8000")
+        if key and not (key.isascii() and key.isprintable() and key == key.strip()):
+            raise InvalidInput("key: give the one line that `denshare keys create` printed")
+        self._url = url
+        self._http = httpx.Client(timeout=httpx.Timeout(timeout, connect=_CONNECT_SECONDS), **settings_for(url, key))
+
+    def close(self) -> None:
+        self._http.close()
+
+    def send(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, Any] | None = None,
+        body: Mapping[str, Any] | None = None,
+        idempotency_key: str | None = None,
+    ) -> bytes:
+        """The body of a successful answer. A request that is safe to repeat outlasts a dropped connection."""
+        if idempotency_key and not (idempotency_key.isascii() and idempotency_key.isprintable()):
+            raise InvalidInput("idempotency_key: give printable ASCII text")
+        try:
+            request = self._http.build_request(
+                method,
+                path,
+                params={field: value for field, value in (query or {}).items() if value is not None},
+                json=body,
+                headers={"Idempotency-Key": idempotency_key} if idempotency_key else None,
+            )
+        except (TypeError, ValueError, httpx.InvalidURL):
+            raise InvalidInput("the request cannot be sent; give finite numbers and text, and not too many") from None
+        try:
+            response = self._answer_to(request, PAUSES if method == "GET" or idempotency_key else ())
+        except httpx.HTTPError as error:
+            raise self._unreachable(error, idempotency_key) from None
+        if not response.is_success:
+            raise self._refusal(response)
+        return response.content
+
+    def _answer_to(self, request: httpx.Request, pauses: tuple[float, ...]) -> httpx.Response:
+        for pause in pauses:
+            try:
+                return self._http.send(request)
+            except (httpx.NetworkError, httpx.RemoteProtocolError) as error:
+                if is_untrusted(error):
+                    raise
+            time.sleep(pause)
+        return self._http.send(request)
+
+    def _unreachable(self, error: httpx.HTTPError, idempotency_key: str | None) -> Unavailable:
+        if is_untrusted(error):
+            return Unavailable(
+                f"the TLS certificate of {self._url} is not trusted; correct the URL, "
+                "or name the issuer's certificate in SSL_CERT_FILE"
+            )
+        message = f"{self._url} did not answer ({type(error).__name__}); check that the service is running there"
+        if idempotency_key:
+            message += f". To try this fit again and pay at most once, give {idempotency_key} as `idempotency_key`"
+        return Unavailable(message)
+
+    def _refusal(self, response: httpx.Response) -> DenshareError:
+        if response.headers.get("content-type") == "application/problem+json":
+            with suppress(ValueError, LookupError, TypeError):
+                problem = response.json()
+                kind = _ERROR_OF_TYPE.get(problem["type"]) or _ERROR_OF_STATUS.get(response.status_code, Unavailable)
+                return kind(str(problem["detail"]))
+        what = "a redirect, which is never followed" if response.is_redirect else f"status {response.status_code}"
+        return Unavailable(f"{self._url} answered with {what}; check that it is a denshare service's own address")
+
+
+def settings_for(url: str, key: str | None) -> dict[str, Any]:
+    """For an httpx client that sends the key and the rows to `url` and nowhere else."""
+    return {
+        "base_url": url,
+        "headers": {"Authorization": f"Bearer {key}"} if key else {},
+        "follow_redirects": False,
+        "verify": ssl.create_default_context(),
+        "trust_env": not is_loopback(httpx.URL(url).host),  # a proxy cannot reach this machine's loopback
+    }
+
+
+def is_base_url(text: str) -> bool:
+    try:
+        url = httpx.URL(text)
+    except httpx.InvalidURL:
+        return False
+    plain = not url.query and not url.userinfo  # a user and password would take the key's place in the request
+    return url.scheme in ("http", "https") and bool(url.host) and (url.port or 0) < 2**16 and plain
+
+
+def is_loopback(host: str) -> bool:
+    """
+    >>> is_loopback("localhost"), is_loopback("::1"), is_loopback("127.0.0.1.example")
+    (True, True, False)
+    """
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def is_untrusted(error: BaseException | None) -> bool:
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error is not None

@@ -12,6 +12,7 @@ import anyio
 from fastapi import Depends, HTTPException, Request
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, WithJsonSchema
 
+from denshare.api.files import holds_json
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_PAGE, UPLOAD_SECONDS
 from denshare.service.origins import Version
@@ -68,11 +69,12 @@ class Body(Document):
             raise InvalidInput.from_validation(error) from None
 
     @classmethod
-    def documented(cls) -> dict[str, Any]:
+    def documented(cls, example: dict[str, Any] | None = None) -> dict[str, Any]:
         """A route's `openapi_extra`. The documents nested in a body all occur in answers, which define them."""
         schema = cls.model_json_schema(ref_template="#/components/schemas/{model}")
         schema.pop("$defs", None)
-        return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+        described = {"schema": schema} | ({"example": example} if example else {})
+        return {"requestBody": {"required": True, "content": {"application/json": described}}}
 
 
 class WhichVersion(Document):
@@ -96,7 +98,7 @@ class PageOfNames(Page):
 
 
 def require_json(request: Request) -> None:
-    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+    if not holds_json(request):
         raise HTTPException(415, "send the body as JSON, with the header Content-Type: application/json")
 
 
@@ -131,13 +133,13 @@ async def _small_json(request: Request) -> bytes:
 SmallJson = Annotated[bytes, Depends(_small_json)]
 
 
-async def _refuse_query(request: Request) -> None:
-    """For a route that takes none: an `epsilon` there must not be silently ignored."""
+async def refuse_query(request: Request) -> None:
+    """Where none is taken: an `epsilon` there must not be silently ignored."""
     if request.query_params:
-        raise InvalidInput("this route takes no query parameters; give its fields, if it has any, in the JSON body")
+        raise InvalidInput("this request takes no query parameters; give its fields, if it has any, in the JSON body")
 
 
-NoQuery = Annotated[None, Depends(_refuse_query)]
+NoQuery = Annotated[None, Depends(refuse_query)]
 
 
 async def refuse_repeats(request: Request) -> None:

@@ -2,21 +2,28 @@
 
 from collections.abc import Callable
 from typing import Annotated, Any
+from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import Field
+from pydantic_core import to_json
 
+from denshare.api import examples, files
 from denshare.api.context import Context, Shared
 from denshare.api.gate import Allowed
-from denshare.api.parsing import Body, NoQuery, Rows, WhichDocument, at_most
+from denshare.api.parsing import Body, Rows, WhichDocument, at_most
 from denshare.api.workers import Pool
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_BATCH_POINTS, MAX_COLUMNS
+from denshare.service.files import answer_columns, ask_of_table
+from denshare.tables import with_columns
 from denshare.transfer import answers
 from denshare.transfer.answers import Subject, given_values
-from denshare.transfer.options import Label
+from denshare.transfer.options import Columns, Label
 
 router = APIRouter(tags=["questions"], dependencies=[Depends(Allowed("query"))])
+
+Question = Callable[[Subject, Any], answers.AtPoints]
 
 
 class About(WhichDocument):
@@ -29,7 +36,7 @@ class About(WhichDocument):
 
 class PointsInQuery(About):
     x: list[str] = Field(
-        description="Repeat it for more points. Commas separate one point's coordinates.", examples=[["0"]]
+        description="Repeat it for more points. Commas separate one point's coordinates.", examples=[["95"]]
     )
 
     def points(self) -> list[list[float]]:
@@ -54,6 +61,10 @@ class PointsInBody(Body, WhichDocument):
         )
 
 
+class PointsInFile(files.FileQuery, About):
+    columns: Columns | None = None
+
+
 class SharesInQuery(About):
     p: list[float] = Field(description="A share of the population, from 0 to 1. Repeatable.", examples=[[0.5]])
 
@@ -66,6 +77,12 @@ class IntervalInQuery(About):
 class SampleInQuery(About):
     n: int = Field(1, ge=1, le=MAX_BATCH_POINTS)
     seed: int | None = Field(None, ge=0, lt=2**63, description="The same seed gives the same draws.")
+
+
+_BATCH: dict[str, Any] = {
+    "openapi_extra": PointsInFile.documented(examples.TARGET_FILE, beside=PointsInBody.documented(examples.POINTS)),
+    "responses": {200: {"content": {media_type: {} for media_type in files.MEDIA_TYPES.values()}}},
+}
 
 
 @router.get("/density")
@@ -104,27 +121,52 @@ async def sample(query: Annotated[SampleInQuery, Query()], pool: Pool) -> Respon
     return await pool.questions.answer_query(_sample, query)
 
 
-@router.post("/density", response_model=answers.Densities, openapi_extra=PointsInBody.documented())
-async def density_of_batch(_: NoQuery, request: Request, pool: Pool) -> Response:
-    """The model's density at many points."""
-    return await pool.questions.answer(request, _batch, Subject.density)
+@router.post("/density", response_model=answers.Densities, **_BATCH)
+async def density_of_batch(request: Request, pool: Pool) -> Response:
+    """The model's density at many points. A file comes back with the answers in new columns."""
+    return await _answer_batch(request, pool, Subject.density)
 
 
-@router.post("/cdf", response_model=answers.Shares, openapi_extra=PointsInBody.documented())
-async def cdf_of_batch(_: NoQuery, request: Request, pool: Pool) -> Response:
-    """The share of the population at or below many values."""
-    return await pool.questions.answer(request, _batch, Subject.cdf)
+@router.post("/cdf", response_model=answers.Shares, **_BATCH)
+async def cdf_of_batch(request: Request, pool: Pool) -> Response:
+    """The share of the population at or below many values. A file comes back with one more column."""
+    return await _answer_batch(request, pool, Subject.cdf)
 
 
-@router.post("/score", response_model=answers.Scores, openapi_extra=PointsInBody.documented())
-async def score_of_batch(_: NoQuery, request: Request, pool: Pool) -> Response:
-    """How unusual many points are."""
-    return await pool.questions.answer(request, _batch, Subject.score)
+@router.post("/score", response_model=answers.Scores, **_BATCH)
+async def score_of_batch(request: Request, pool: Pool) -> Response:
+    """How unusual many points are. A file comes back with the scores in new columns."""
+    return await _answer_batch(request, pool, Subject.score)
 
 
-def _batch(context: Context, body: bytes, question: Callable[[Subject, Any], answers.Answer]) -> answers.Answer:
+async def _answer_batch(request: Request, pool: Pool, question: Question) -> Response:
+    if files.holds_json(request):
+        return await pool.questions.answer(request, _batch, question)
+    query = PointsInFile.parsed(request.query_params)
+    return await pool.questions.answer_file(request, _batch_file, question, query, files.accepted(request))
+
+
+def _batch(context: Context, body: bytes, question: Question) -> answers.Answer:
     request = PointsInBody.parsed(body)
     return question(request.subject(context), request.x)
+
+
+def _batch_file(
+    context: Context, body: bytes, question: Question, query: PointsInFile, accepted: list[str]
+) -> Response:
+    table = query.table(body)
+    file, answer = ask_of_table(question, query.subject(context), table, query.columns or query.column)
+    if "application/json" in accepted:
+        places = {"row_numbers": file.row_numbers.tolist(), "skipped_rows": file.skipped}
+        return Response(to_json(dict(answer) | places), media_type="application/json")
+    kind = next((kind for kind, media_type in files.MEDIA_TYPES.items() if media_type in accepted), table.kind)
+    content = with_columns(table, file.kept, answer_columns(answer), kind)
+    headers = {
+        "Denshare-Version": str(answer.version),
+        "Denshare-Columns": ",".join(map(quote, answer.columns)),
+        "Denshare-Skipped-Rows": str(file.skipped),
+    }
+    return files.download(content, kind, question.__name__, headers)
 
 
 def _score(context: Context, query: PointsInQuery) -> answers.Scores:

@@ -5,12 +5,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from pydantic import Field
 
+from denshare.api import examples
 from denshare.api.context import Context, Shared
+from denshare.api.files import FileQuery, Skipping, holds_json
 from denshare.api.gate import Admin, Allowed
 from denshare.api.parsing import (
     Body,
     Ids,
-    NoQuery,
     Numbers,
     PageOfNames,
     Rows,
@@ -24,28 +25,49 @@ from denshare.errors import InvalidInput
 from denshare.limits import MAX_FIT_BYTES, MAX_SOURCE_ROWS
 from denshare.records import BudgetAnswer, CentersAnswer, Deleted, FitAnswer, Listed
 from denshare.service.access import Caller
+from denshare.service.files import source_selection
 from denshare.service.reporting import budget_answer, fit_answer
 from denshare.service.source import Order
 from denshare.store.attempts import Attempt
 from denshare.transfer.center import Center
-from denshare.transfer.options import Document, Label, SourceOptions
-from denshare.transfer.source import prepare_fit
+from denshare.transfer.options import Document, Label, Metadata, SourceOptions
+from denshare.transfer.source import PreparedFit, prepare_fit
 
 router = APIRouter(prefix="/source", tags=["source"])
 Exporter = Annotated[Caller, Depends(Allowed("export"))]
 
 
-class FitRequest(Body, SourceOptions):
-    x: Annotated[Rows, at_most(MAX_SOURCE_ROWS)] = Field(description="A list of numbers (one column), or of rows.")
-    y: Numbers | None = Field(None, description="With `publish_curve`: the density at each row of `x`.")
-    person: Ids | None = Field(None, description="An id per row, to make the person the unit of privacy.")
+class FitOptions(SourceOptions):
     name: Label = "default"
     dataset: Label = Field("default", description="The budget that pays.")
 
+
+class FitRequest(Body, FitOptions):
+    x: Annotated[Rows, at_most(MAX_SOURCE_ROWS)] = Field(description="A list of numbers (one column), or of rows.")
+    y: Numbers | None = Field(None, description="With `publish_curve`: the density at each row of `x`.")
+    person: Ids | None = Field(None, description="An id per row, to make the person the unit of privacy.")
+
     def options(self) -> dict[str, Any]:
         """What tells one fit from another, short of its data. Even a hash of the rows could confirm a guess at them."""
-        kept = {"name", "dataset", *SourceOptions.model_fields}
+        kept = set(FitOptions.model_fields)
         return {**self.model_dump(mode="json", include=kept, exclude_defaults=True), "by_person": bool(self.person)}
+
+
+class FitQuery(FileQuery, FitOptions):
+    y: Label | None = Field(None, description="With `publish_curve`: the column of densities.")
+    person: Label | None = Field(None, description="The column of ids, to make the person the unit of privacy.")
+    issuer: Label | None = Field(None, description="Who publishes the center.")
+    population: str | None = Field(None, description="Whom the rows describe.")
+    units: list[str] | None = Field(None, description="The unit of each column. Repeatable.")
+
+    def for_columns(self, columns: list[str]) -> SourceOptions:
+        given = self.model_dump(include=set(SourceOptions.model_fields), exclude_unset=True)
+        metadata = self.model_dump(include=set(Metadata.model_fields))
+        return SourceOptions.checked({**given, "columns": columns, "metadata": metadata})
+
+
+class FileFitAnswer(Skipping, FitAnswer):
+    pass
 
 
 class WhichDataset(Document):
@@ -56,24 +78,46 @@ class LimitRequest(Body, WhichDataset):
     limit_epsilon: float = Field(ge=0, le=1000, description="The most that all releases together may cost.")
 
 
-@router.post("/fit", status_code=201, response_model=FitAnswer, openapi_extra=FitRequest.documented())
+@router.post(
+    "/fit",
+    status_code=201,
+    response_model=FitAnswer | FileFitAnswer,
+    openapi_extra=FitQuery.documented(examples.SOURCE_FILE, beside=FitRequest.documented(examples.FIT)),
+)
 async def fit(
     caller: Annotated[Caller, Depends(Allowed("fit"))],
-    _: NoQuery,
     request: Request,
     pool: Pool,
     idempotency_key: Annotated[Label | None, Header(description="Makes a retry return the first result.")] = None,
 ) -> Response:
-    """Fits a center to the rows, at the dataset's expense. The rows themselves are never stored."""
-    return await pool.fits.answer(request, _fit, caller, idempotency_key, status=201, max_bytes=MAX_FIT_BYTES)
+    """Fits a center to rows in JSON or in a file, at the dataset's expense. The rows are never stored."""
+    if holds_json(request):
+        return await pool.fits.answer(request, _fit, caller, idempotency_key, status=201, max_bytes=MAX_FIT_BYTES)
+    query = FitQuery.parsed(request.query_params)
+    return await pool.fits.answer_file(
+        request, _fit_file, query, caller, idempotency_key, status=201, max_bytes=MAX_FIT_BYTES
+    )
 
 
 def _fit(context: Context, body: bytes, caller: Caller, idempotency_key: str | None) -> FitAnswer:
     request = FitRequest.parsed(body)
     prepared = prepare_fit(request.x, request.y, request, request.person)
     attempt = Attempt(caller.actor, idempotency_key, request.options()) if idempotency_key else None
-    center, budget = context.source.publish(prepared, Order(caller, request.name, request.dataset, attempt))
-    return fit_answer(prepared, center, budget)
+    return _published(context, prepared, Order(caller, request.name, request.dataset, attempt))
+
+
+def _fit_file(context: Context, body: bytes, query: FitQuery, caller: Caller, idempotency_key: str | None) -> FitAnswer:
+    file = source_selection(query.table(body), query.columns, query.person, query.y)
+    with file.naming_file_rows():
+        prepared = prepare_fit(file.x, file.y, query.for_columns(file.columns), file.person)
+    options = query.model_dump(mode="json", exclude_defaults=True)
+    attempt = Attempt(caller.actor, idempotency_key, options) if idempotency_key else None
+    answer = _published(context, prepared, Order(caller, query.name, query.dataset, attempt))
+    return FileFitAnswer(**dict(answer), skipped_rows=file.skipped)
+
+
+def _published(context: Context, prepared: PreparedFit, order: Order) -> FitAnswer:
+    return fit_answer(prepared, *context.source.publish(prepared, order))
 
 
 @router.get("/center", response_model=Center)
@@ -101,7 +145,7 @@ def budget(which: Annotated[WhichDataset, Query()], shared: Shared) -> BudgetAns
     return budget_answer(shared.source.budget_of(which.dataset or "default"))
 
 
-@router.put("/budget", openapi_extra=LimitRequest.documented())
+@router.put("/budget", openapi_extra=LimitRequest.documented(examples.LIMIT))
 def set_limit(caller: Admin, which: Annotated[WhichDataset, Query()], body: SmallJson, shared: Shared) -> BudgetAnswer:
     """Creates a dataset, or changes its limit. It may be named in the query or in the body."""
     request = LimitRequest.parsed(body)

@@ -17,14 +17,15 @@ from fastapi import Depends, Request, Response
 from pydantic import BaseModel
 
 from denshare.api.context import Context, opened
-from denshare.api.parsing import declared_size, read_body, require_json
+from denshare.api.files import refuse_forms
+from denshare.api.parsing import declared_size, read_body, refuse_query, require_json
 from denshare.api.settings import Settings
 from denshare.api.telemetry import JOBS, Crash
 from denshare.errors import DenshareError, SolverError, Unavailable
 from denshare.limits import MAX_BODY_BYTES, MAX_HELD_BYTES, MAX_JOBS
 
 T = TypeVar("T")
-Job = Callable[..., BaseModel]
+Job = Callable[..., BaseModel | Response]
 """A function at a module's top level. It is given a `Context`, then the body if there is one, then its arguments."""
 
 
@@ -40,11 +41,21 @@ class Lane:
     async def answer(
         self, request: Request, job: Job, *arguments: Any, status: int = 200, max_bytes: int = MAX_BODY_BYTES
     ) -> Response:
-        """Runs `job` on the request's body and `arguments`."""
+        """Runs `job` on the request's JSON body and `arguments`."""
         require_json(request)
+        await refuse_query(request)
         # The place is taken before the body is read, so that a crowd cannot fill the memory.
         with self._place(declared_size(request, max_bytes)):
             return await self._run(job, await read_body(request, max_bytes), *arguments, status=status)
+
+    async def answer_file(
+        self, request: Request, job: Job, *arguments: Any, status: int = 200, max_bytes: int = MAX_BODY_BYTES
+    ) -> Response:
+        """Runs `job` on the file that is the request's body, and `arguments`."""
+        with self._place(declared_size(request, max_bytes)):
+            body = await read_body(request, max_bytes)
+            refuse_forms(request, body)
+            return await self._run(job, body, *arguments, status=status)
 
     async def answer_query(self, job: Job, *arguments: Any) -> Response:
         """For a request with no body, whose answer may be too much work for a thread."""
@@ -66,7 +77,7 @@ class Lane:
         try:
             async with self._running:
                 with anyio.fail_after(self.settings.time_limit):
-                    text = await _in_worker(_work, self.settings, job, arguments)
+                    return await _in_worker(_work, self.settings, job, arguments, status)
         except TimeoutError:
             raise SolverError(
                 f"the work passed the time limit of {self.settings.time_limit:g} seconds; send less. "
@@ -77,7 +88,6 @@ class Lane:
                 "the work was cut off, and a fit that had begun stays paid for",
                 for_operator="a worker process died; the machine may be short of memory",
             ) from None
-        return Response(text, status, media_type="application/json")
 
 
 @dataclass(frozen=True)
@@ -117,12 +127,15 @@ def _outlast_signals() -> None:
         signal.signal(number, signal.SIG_IGN)
 
 
-def _work(settings: Settings, job: Job, arguments: tuple[Any, ...]) -> bytes:
+def _work(settings: Settings, job: Job, arguments: tuple[Any, ...], status: int) -> Response:
     global _context
     _outlast_signals()
     try:
         _context = _context or _resources.enter_context(opened(settings))
-        return job(_context, *arguments).model_dump_json().encode()
+        answer = job(_context, *arguments)
+        if isinstance(answer, Response):
+            return answer
+        return Response(answer.model_dump_json(), status, media_type="application/json")
     except DenshareError:
         raise
     except Exception as error:

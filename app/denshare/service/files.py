@@ -4,16 +4,25 @@ An entry of `columns` is a column's name, or NAME=HEADING for a column that the 
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from denshare.density import Floats, Indices
 from denshare.errors import InvalidInput
+from denshare.limits import MAX_BATCH_POINTS
 from denshare.tables import Table, name_key
+from denshare.transfer.answers import AtPoints, Subject
+from denshare.transfer.center import Center
+from denshare.transfer.model import Model
+from denshare.transfer.options import TargetOptions
+from denshare.transfer.target import adapt_with
+
+_NAMED_ROWS = re.compile(r"(?P<noun>([xy]: )?rows?) (?P<rows>\d+(, \d+)*)")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,9 +36,17 @@ class FileInput:
     row_numbers: Indices
     """Where each row of `x` stands in the file."""
 
+    def at_most(self, rows: int) -> Self:
+        if len(self.x) > rows:
+            raise InvalidInput(f"the file has more than {rows:,} rows, the limit for this request; send fewer")
+        return self
+
     def renumbered(self, message: str) -> str:
         """A message that counts the rows of `x`, with the file's own row numbers instead."""
-        return re.sub(r"(?<=\b[Rr]ow )\d+\b(?!')", lambda row: str(self.row_numbers[int(row[0]) - 1]), message)
+        if not (named := _NAMED_ROWS.match(message)):
+            return message
+        numbers = self.row_numbers[[int(row) - 1 for row in named["rows"].split(", ")]]
+        return f"{named['noun']} {', '.join(map(str, numbers))}{message[named.end() :]}"
 
     @contextmanager
     def naming_file_rows(self) -> Iterator[None]:
@@ -69,6 +86,30 @@ def target_selection(table: Table, known_columns: list[str], columns: list[str] 
             f"Say which is which in `columns`, as in {known_columns[0]}={example}"
         )
     return _selected(table, pairs, None, y)
+
+
+def adapt_to_file(center: Center, file: FileInput, options: TargetOptions) -> Model:
+    """Its errors and warnings number the rows as the file does."""
+    with file.naming_file_rows():
+        model = adapt_with(center, file.x, file.y, options.model_copy(update={"columns": file.columns}))
+    warnings = [file.renumbered(warning) for warning in model.report.warnings]
+    return Model(model.density, model.report.model_copy(update={"warnings": warnings}))
+
+
+def ask_of_table(
+    question: Callable[[Subject, Floats], AtPoints], subject: Subject, table: Table, columns: list[str] | None
+) -> tuple[FileInput, AtPoints]:
+    """Puts a question at each of the table's rows, to the marginal over the columns that it has."""
+    file = target_selection(table, subject.distribution.columns, columns, y=None).at_most(MAX_BATCH_POINTS)
+    if file.columns != subject.distribution.columns:
+        subject = replace(subject, distribution=subject.distribution.marginal(*file.columns))
+    with file.naming_file_rows():
+        return file, question(subject, file.x)
+
+
+def answer_columns(answer: AtPoints) -> dict[str, list[Any]]:
+    """What an answer adds to each row."""
+    return {field: values for field, values in answer if field not in AtPoints.model_fields and values is not None}
 
 
 def _others(table: Table, *taken: str | None) -> list[str]:

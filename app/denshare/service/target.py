@@ -5,11 +5,14 @@ from functools import lru_cache
 
 from numpy.typing import ArrayLike
 
+from denshare.records import Provenance
 from denshare.service.access import Caller
+from denshare.service.files import adapt_to_file, target_selection
 from denshare.service.origins import CenterChoice, Origins
 from denshare.store import audit
 from denshare.store.database import Database
 from denshare.store.shelf import MODELS, Entry
+from denshare.tables import Table
 from denshare.transfer.model import Model
 from denshare.transfer.options import TargetOptions
 from denshare.transfer.target import adapt_with
@@ -35,13 +38,15 @@ class TargetService:
     ) -> StoredModel:
         """Adapts the chosen center, and stores the model as the next version of `name`."""
         center, provenance = self._origins.obtain(caller, choice)
-        model = adapt_with(center, x, y, options)
-        text = model.to_json()
-        with self._database.writing() as connection:
-            version = MODELS.next_version(connection, name)
-            entry = MODELS.add(connection, name, version, model.columns, provenance.model_dump(), text)
-            audit.record(connection, caller.actor, "adapt", name=name, version=version, center_id=center.id)
-        return StoredModel(entry, model)
+        return self._store(caller, name, adapt_with(center, x, y, options), provenance)
+
+    def adapt_table(
+        self, caller: Caller, name: str, choice: CenterChoice, table: Table, y: str | None, options: TargetOptions
+    ) -> tuple[StoredModel, int]:
+        """`adapt`, to the table's columns that the center has too. Also tells how many rows were skipped."""
+        center, provenance = self._origins.obtain(caller, choice)
+        file = target_selection(table, center.columns, options.columns, y)
+        return self._store(caller, name, adapt_to_file(center, file, options), provenance), file.skipped
 
     def find(self, name: str, version: int | None = None) -> StoredModel:
         """Asks the database every time which version is meant, since another process may have added or deleted one."""
@@ -58,6 +63,14 @@ class TargetService:
             versions = MODELS.remove(connection, name, version)
             audit.record(connection, caller.actor, "delete_model", name=name, versions=versions)
         return versions
+
+    def _store(self, caller: Caller, name: str, model: Model, provenance: Provenance) -> StoredModel:
+        text, center_id = model.to_json(), model.report.center_id
+        with self._database.writing() as connection:
+            version = MODELS.next_version(connection, name)
+            entry = MODELS.add(connection, name, version, model.columns, provenance.model_dump(), text)
+            audit.record(connection, caller.actor, "adapt", name=name, version=version, center_id=center_id)
+        return StoredModel(entry, model)
 
     def _load(self, name: str, version: int) -> Model:
         with self._database.reading() as connection:

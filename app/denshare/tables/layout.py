@@ -54,7 +54,8 @@ def find_header(head: Sequence[Row]) -> Header:
 
 def table_under(header: Header, grid: Sequence[Cells], kind: Kind, dialect: Dialect | None = None) -> Table:
     """The records among the cells below `header`."""
-    names, columns, unnamed = [], [], set()
+    names: list[str] = []
+    columns, unnamed = [], set()
     is_record = np.zeros(len(grid[0]) if grid else 0, dtype=bool)
     for name, cells in zip_longest(header.names[: len(grid)], grid):
         filled = np.asarray(pc.not_equal(cells.trimmed(), ""), dtype=bool)

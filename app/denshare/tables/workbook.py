@@ -10,7 +10,6 @@ from typing import Any
 from zipfile import ZipFile
 
 import numpy as np
-import openpyxl
 import pyarrow as pa
 
 from denshare.errors import InvalidInput
@@ -23,6 +22,8 @@ from denshare.tables.table import Table, name_key
 
 
 def read_workbook(content: bytes, sheet: str | None) -> Table:
+    import openpyxl  # slow to import, and most runs see no workbook
+
     with ZipFile(io.BytesIO(content)) as archive:  # zipfile never unpacks more than a part declares
         check_unpacked(sum(part.file_size for part in archive.infolist()), MAX_WORKBOOK_BYTES)
     with (

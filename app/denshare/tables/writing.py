@@ -15,7 +15,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-import xlsxwriter
 
 from denshare.errors import InvalidInput
 from denshare.tables.cells import Cells, Mask, matching
@@ -114,6 +113,8 @@ def _parquet(names: list[str], columns: list[pa.ChunkedArray]) -> bytes:
 
 
 def _workbook(names: list[str], columns: list[Iterable[Any]]) -> bytes:
+    import xlsxwriter  # slow to import, and most runs write no workbook
+
     stream = io.BytesIO()
     with xlsxwriter.Workbook(stream, {"in_memory": True, "remove_timezone": True}) as book:
         sheet = book.add_worksheet()

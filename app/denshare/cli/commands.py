@@ -1,76 +1,28 @@
-"""The commands. Each imports what it needs when it runs, so that `--help` loads no numerical or web code."""
+"""The entry point. Each command imports what it needs when it runs, so that `--help` loads no numerical or web code."""
 
 import sys
-from pathlib import Path
-from typing import Annotated, Literal, NoReturn
+from typing import NoReturn
 
 import typer
-from typer import Option
 
-from denshare.cli import keys
-from denshare.cli.options import DatabaseUrl, url_or_default
-from denshare.errors import DenshareError, Unavailable
-from denshare.limits import WORK_SECONDS
+from denshare.cli import keys, questions, running, source, target
+from denshare.cli.failures import explained
+from denshare.cli.terminal import remark
+from denshare.errors import DenshareError
 
 app = typer.Typer(
     help="Share a differentially private density, and adapt it to a related population from a few measurements.",
+    epilog="New here? `denshare examples` writes some files to try. COMMAND --help explains a command.",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # they can print local variables, and those can be rows
 )
+app.add_typer(source.app)
+app.add_typer(target.app)
+app.add_typer(questions.app)
+app.add_typer(running.app)
 app.add_typer(keys.app, name="keys")
-
-
-@app.command()
-def serve(
-    role: Annotated[
-        Literal["source", "target", "both"], Option(envvar="DENSHARE_ROLE", help="Whose routes to serve.")
-    ] = "both",
-    host: Annotated[str, Option(envvar="DENSHARE_HOST", help="Beyond loopback, every call needs a key.")] = "127.0.0.1",
-    port: Annotated[int, Option(envvar="DENSHARE_PORT", min=0, max=65535, help="0 picks a free one.")] = 8000,
-    database: DatabaseUrl = None,
-    workers: Annotated[int, Option(envvar="DENSHARE_WORKERS", min=1, help="How many processes serve.")] = 1,
-    source: Annotated[
-        list[str] | None,
-        Option(envvar="DENSHARE_SOURCE", metavar="NAME=URL", help="A source to fetch centers from. Repeatable."),
-    ] = None,
-    source_key: Annotated[
-        list[str] | None,
-        Option(envvar="DENSHARE_SOURCE_KEY", metavar="NAME=KEY", help="Its export key, or @FILE to read it from."),
-    ] = None,
-    time_limit: Annotated[
-        float, Option(envvar="DENSHARE_TIME_LIMIT", metavar="SECONDS", min=0.001, help="For one fit or batch.")
-    ] = WORK_SECONDS,
-    tls_cert: Annotated[Path | None, Option(envvar="DENSHARE_TLS_CERT", metavar="FILE", help="Serve HTTPS.")] = None,
-    tls_key: Annotated[Path | None, Option(envvar="DENSHARE_TLS_KEY", metavar="FILE", help="Its private key.")] = None,
-) -> None:
-    """Run the HTTP service."""
-    from denshare.api import server
-    from denshare.api.settings import Settings, named_sources
-
-    sources = named_sources(source or [], source_key or [])
-    server.serve(Settings(url_or_default(database), role, host, sources, time_limit), port, workers, tls_cert, tls_key)
-
-
-@app.command()
-def demo(
-    output: Annotated[Path, Option(metavar="FOLDER", help="For the databases, logs and plot.")] = Path("demo-output"),
-    stay: Annotated[bool, Option("--stay/--exit", help="Keep both services up until Ctrl-C.")] = True,
-) -> None:
-    """Run a source and a target on real flight delays."""
-    from denshare.demo.story import run
-
-    run(output, stay)
-
-
-@app.command()
-def reproduce(
-    output: Annotated[Path, Option(metavar="FOLDER", help="For the table and figures.")] = Path("reproduce-output"),
-) -> None:
-    """Reproduce the paper's table and figures."""
-    from denshare.reproduce import run
-
-    run(output)
 
 
 def main() -> NoReturn:
@@ -79,12 +31,10 @@ def main() -> NoReturn:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="denshare", standalone_mode=False))
     except typer.TyperException as error:
         _fail(error.format_message(), status=2)
-    except Unavailable as error:
-        _fail(": ".join(filter(None, [str(error), error.for_operator])), status=1)
     except (DenshareError, OSError) as error:
-        _fail(str(error), status=1)
+        _fail(explained(error), status=1)
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    print("denshare:", *message.split(), file=sys.stderr)
+    remark(" ".join(["denshare:", *message.split()]))
     sys.exit(status)

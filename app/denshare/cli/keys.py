@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from denshare.cli.options import DatabaseUrl, url_or_default
+from denshare.cli.terminal import show, table
 
 if TYPE_CHECKING:
     from denshare.service.access import AccessService
@@ -47,9 +48,7 @@ def list_keys(database: DatabaseUrl = None) -> None:
             )
             for key in access.list_keys()
         ]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
+    show(table(lines))
 
 
 @app.command()

@@ -14,14 +14,13 @@ import numpy as np
 from scipy.stats import gaussian_kde
 
 from denshare.demo import plot
-from denshare.demo.flights import departure_delays
+from denshare.demo.flights import KNOWN_FLIGHTS, departure_delays
 from denshare.demo.plot import LogDensity
 from denshare.demo.processes import Service, port_if_free, running
 from denshare.density import Floats
 from denshare.errors import Unavailable
 from denshare.transfer.center import Center
 
-KNOWN_FLIGHTS = 30
 _SOURCE_PORT, _TARGET_PORT = 8001, 8002
 
 

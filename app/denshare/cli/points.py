@@ -1,0 +1,81 @@
+"""The points that a question is asked at: typed as arguments, or the rows of a file."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from denshare import saving
+from denshare.cli import backends, files, terminal
+from denshare.cli.backends import Asking
+from denshare.cli.options import Reading, Topic, Where
+from denshare.density import Floats
+from denshare.errors import InvalidInput
+from denshare.service.files import FileInput, target_selection
+from denshare.tables import Table, with_columns
+from denshare.transfer.answers import AtPoints
+from denshare.transfer.inputs import as_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    asking: Asking
+    x: Floats
+    output: Path | None
+    table: Table | None = None
+    rows: FileInput | None = None
+
+    def report(self, answer: AtPoints, lines: Iterable[str], as_json: bool) -> None:
+        """Prints the answer, and saves it beside the file's own columns if there is an output."""
+        if self.output and self.table and self.rows:
+            added = answer.model_dump(exclude=set(AtPoints.model_fields), exclude_none=True)
+            scored = with_columns(self.table, self.rows.kept, added, files.kind_of(self.output))
+            saving.save(self.output, scored, private=True)
+        more = {"rows": self.rows.row_numbers.tolist(), "skipped_rows": self.rows.skipped} if self.rows else {}
+        terminal.answer(answer, self.asking.titled(lines), as_json, **more)
+        if self.output:
+            terminal.remark(f"Saved {self.output}, with an answer beside each row.")
+
+
+@contextmanager
+def asked_at(
+    arguments: list[str], output: Path | None, topic: Topic, reading: Reading, where: Where
+) -> Iterator[Points]:
+    """Numbers are points. Anything else must be the name of a file."""
+    files.kind_of(output)
+    if typed := _typed(arguments):
+        if output:
+            raise InvalidInput("--output adds answers to the rows of a file; give a file, or use --json")
+        with backends.asking(topic, where) as asking:
+            yield Points(asking, as_rows(typed), None)
+        return
+
+    file = _only_file(arguments)
+    with backends.asking(topic, where, output, file) as asking:
+        table = files.read(file, reading)
+        rows = target_selection(table, asking.columns, topic.column, None)
+        files.mention_skipped(rows)
+        if absent := [column for column in asking.columns if column not in rows.columns]:
+            terminal.remark(f"The file has no {' or '.join(absent)}, so this is about {', '.join(rows.columns)} alone.")
+        asking = replace(asking, about={**asking.about, "column": rows.columns})
+        with rows.naming_file_rows():
+            yield Points(asking, rows.x, output, table, rows)
+
+
+def _typed(arguments: list[str]) -> list[list[float]] | None:
+    try:
+        return [[float(coordinate) for coordinate in argument.split(",")] for argument in arguments]
+    except ValueError:
+        return None
+
+
+def _only_file(arguments: list[str]) -> Path:
+    for argument in arguments:
+        # These commands let unknown options through, since a negative number looks like one.
+        if argument.startswith("--"):
+            raise InvalidInput(f"there is no option {argument.partition('=')[0]}; --help lists them")
+        if argument.lower().endswith(".json"):
+            raise InvalidInput(f"to ask the model in a file, write --model {argument}")
+    if len(arguments) > 1:
+        raise InvalidInput("give one file, or points as numbers, with commas between one point's coordinates")
+    return Path(arguments[0])

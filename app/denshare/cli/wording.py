@@ -1,0 +1,158 @@
+"""Answers as lines for people to read."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from denshare.cli.failures import in_options
+from denshare.cli.terminal import table
+from denshare.density import Indices
+from denshare.records import BudgetAnswer, BudgetSummary, FitAnswer, Listed, ModelAnswer
+from denshare.transfer.answers import AtPoints, CentralInterval, Densities, Quantiles, Scores, Shares
+
+_VERDICTS = {
+    "helps": "The source helps: with it, the model predicts your own {input} better than without.",
+    "no_gain": "No clear gain: your {input} do not show that the source improves on them alone.",
+    "incompatible": "The source does not resemble your population. Check the columns and their units.",
+    "too_few_rows": "There are too few {input} to tell whether the source helps.",
+}
+_MOST_LISTED = 20
+
+
+def fit(answer: FitAnswer, ledger: str) -> Iterator[str]:
+    privacy, columns = answer.privacy, ", ".join(answer.columns)
+    yield f"Center {answer.name}, version {answer.version}: {columns}, in {counted(answer.terms, 'term')}."
+    if privacy.epsilon is None:
+        yield f"It is a published curve, with NO privacy guarantee. It is recorded in the ledger at {ledger}"
+    else:
+        yield f"It protects each {privacy.unit} at epsilon {privacy.epsilon:g}, charged to the ledger at {ledger}"
+    yield _left(answer.budget)
+
+
+def budget(answer: BudgetAnswer, ledger: str) -> Iterator[str]:
+    yield f"The ledger is at {ledger}"
+    yield _left(answer)
+    rows = [
+        (
+            f"{release.created_at:%Y-%m-%d %H:%M}",
+            release.name,
+            str(release.version or "none made"),
+            f"{release.epsilon:g}" if release.protected else "unprotected",
+        )
+        for release in answer.releases
+    ]
+    if rows:
+        yield from ["", *table([("WHEN (UTC)", "CENTER", "VERSION", "EPSILON"), *rows])]
+
+
+def listing(entries: Sequence[Listed], kind: str, place: str) -> list[str]:
+    rows = [
+        (entry.name, str(entry.version), f"{entry.created_at:%Y-%m-%d %H:%M}", ", ".join(entry.columns))
+        for entry in entries
+    ]
+    return table([("NAME", "VERSION", "WHEN (UTC)", "COLUMNS"), *rows]) if rows else [f"There is no {kind} at {place}"]
+
+
+def model(answer: ModelAnswer, place: str) -> Iterator[str]:
+    yield f"Model {answer.name}, version {answer.version}, from {answer.rows:,} {answer.input}, is stored at {place}"
+    yield _VERDICTS[answer.verdict].format(input=answer.input)
+    yield f"It takes {answer.source_share:.0%} of its shape from the source."
+    rows: list[tuple[str, ...]] = [("COLUMN", "SOURCE'S MEDIAN", "YOURS", "SOURCE'S SPREAD", "YOURS")]
+    for of in answer.differences:
+        figures = of.source_median, of.target_median, of.source_spread, of.target_spread
+        rows.append((of.column, *_rounded(figures, scale=min(of.source_spread, of.target_spread))))
+    yield from (f"Warning: {in_options(warning)}." for warning in answer.warnings)
+    yield from ["", *table(rows)]
+
+
+def interval(answer: CentralInterval) -> Iterator[str]:
+    width = answer.upper.estimate - answer.lower.estimate
+    lower, upper = (_rounded([end.estimate, end.low, end.high], width) for end in (answer.lower, answer.upper))
+    yield f"The central {_percent(answer.coverage)} of {answer.columns[0]} lies from {lower[0]} to {upper[0]}."
+    yield (
+        f"With {_percent(answer.confidence)} confidence, the lower end is between {lower[1]} and {lower[2]}, "
+        f"and the upper end between {upper[1]} and {upper[2]}."
+    )
+
+
+def quantiles(answer: Quantiles) -> list[str]:
+    values = ["unbounded" if value is None else f"{value:.6g}" for value in answer.quantile]
+    return table([("SHARE BELOW", answer.columns[0]), *zip(map(_percent, answer.p), values, strict=True)])
+
+
+def densities(answer: Densities) -> Iterator[str]:
+    rows = [(*point, f"{value:.4g}") for point, value in zip(_points(answer), answer.density, strict=True)]
+    yield from table([(*answer.columns, "DENSITY"), *rows])
+
+
+def shares(answer: Shares) -> Iterator[str]:
+    pairs = zip(_points(answer), answer.cdf, strict=True)
+    rows = [(*point, _share(below), _share(1 - below)) for point, below in pairs]
+    yield from table([(*answer.columns, "AT OR BELOW", "ABOVE"), *rows])
+
+
+def scores(answer: Scores) -> Iterator[str]:
+    yield from table(_scored(answer, range(len(answer.p_value))))
+
+
+def unusual(answer: Scores, row_numbers: Indices, level: float) -> Iterator[str]:
+    p_values, total = np.array(answer.p_value), len(answer.p_value)
+    count = int(np.sum(p_values < level))
+    yield f"Unusual at p < {level:g}: {count:,} of {counted(total, 'row')}. Chance alone gives {level * total:,.0f}."
+    if listed := np.argsort(p_values, kind="stable")[: min(count, _MOST_LISTED)].tolist():
+        labels = ["ROW", *(str(row_numbers[at]) for at in listed)]
+        yield from ["", *table([(label, *row) for label, row in zip(labels, _scored(answer, listed), strict=True)])]
+    if count > _MOST_LISTED:
+        yield f"... and {count - _MOST_LISTED:,} more. --output saves the score of every row."
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def _scored(answer: Scores, positions: Sequence[int]) -> list[tuple[str, ...]]:
+    rows = [(*answer.columns, "P-VALUE", "PERCENTILE" if answer.percentile else "MOST SURPRISING")]
+    for at in positions:
+        p_value = f"{answer.p_value[at]:.2g}" if answer.p_value[at] >= 1e-4 else "<0.0001"
+        where = f"{answer.percentile[at]:.1f}" if answer.percentile else answer.top_column[at]
+        rows.append((*_coordinates(answer.x[at]), p_value, where))
+    return rows
+
+
+def _left(budget: BudgetSummary) -> str:
+    return (
+        f"Dataset {budget.dataset} has spent epsilon {budget.spent_epsilon:.3g} of {budget.limit_epsilon:g}, "
+        f"which leaves {counted(budget.releases_left, 'more fit')} at epsilon 1."
+    )
+
+
+def _points(answer: AtPoints) -> list[list[str]]:
+    return [_coordinates(point) for point in answer.x]
+
+
+def _coordinates(point: float | list[float]) -> list[str]:
+    return [f"{value:.12g}" for value in (point if isinstance(point, list) else [point])]
+
+
+def _rounded(values: Sequence[float], scale: float) -> list[str]:
+    """To the third digit of `scale`, the distance that matters.
+
+    >>> _rounded([7.35218, 7.44871], scale=0.1), _rounded([-12.3, 141.6], scale=154)
+    (['7.352', '7.449'], ['-12', '142'])
+    """
+    decimals = max(0, 2 - math.floor(math.log10(scale))) if scale > 0 else 6
+    return [f"{value:z.{decimals}f}" for value in values]
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:g}%"
+
+
+def _share(share: float) -> str:
+    """
+    >>> _share(0.07312), _share(0.99987), _share(1e-9)
+    ('7.3%', '99.987%', '0.0000%')
+    """
+    tail = min(share, 1 - share)
+    return f"{share:.{min(4, max(1, -1 - math.floor(math.log10(tail)))) if tail > 0 else 0}%}"

@@ -1,0 +1,27 @@
+"""The example data as the files that the tutorial starts from."""
+
+from pathlib import Path
+
+from denshare import saving
+from denshare.demo.flights import KNOWN_FLIGHTS, file_of
+from denshare.errors import Conflict
+
+_NEW_FLIGHTS = 200
+
+
+def write(folder: Path) -> dict[Path, str]:
+    """Returns each file with what it holds. One that the user has changed, or made, is never overwritten."""
+    header, *flights = file_of("virgin_america").read_bytes().splitlines(keepends=True)
+    known, new = flights[:KNOWN_FLIGHTS], flights[KNOWN_FLIGHTS:][:_NEW_FLIGHTS]
+    examples = {
+        folder / "source.csv": (file_of("united").read_bytes(), "United's flights from New York in 2013"),
+        folder / "target.csv": (b"".join([header, *known]), f"{len(known)} of Virgin America's"),
+        folder / "new.csv": (b"".join([header, *new]), f"{len(new)} more of Virgin America's"),
+    }
+    for file, (content, _) in examples.items():
+        if file.exists() and file.read_bytes() != content:
+            raise Conflict(f"{file} exists and is not the example; name another folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    for file, (content, _) in examples.items():
+        saving.save(file, content)
+    return {file: description for file, (_, description) in examples.items()}

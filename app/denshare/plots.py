@@ -1,0 +1,174 @@
+"""A picture of a model. It is drawn from answers to questions, so the model may as well be in a service."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Protocol, Unpack
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from numpy.typing import ArrayLike
+
+from denshare.density import Floats
+from denshare.records import About
+from denshare.transfer.answers import CentralInterval, Densities, Draws, Quantiles, Shares
+from denshare.transfer.center import Center
+from denshare.transfer.inputs import column_positions
+
+_MODEL, _ENDS, _SOURCE, _ROWS = "#0b62a4", "#d9730d", "#6b7280", "#111827"
+_SHADES = {0.95: "#dcebf7", 0.8: "#a5cbea", 0.5: "#5c9fd4"}  # by the share of the population inside a contour
+_STYLE: Any = {
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 11,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "text.parse_math": False,  # a column's name may hold dollar signs
+}
+_CURVE_POINTS, _GRID_POINTS, _DRAWS = 600, 140, 4000
+
+
+class Questions(Protocol):
+    """As a `Client` answers them."""
+
+    def density(self, x: ArrayLike, **about: Unpack[About]) -> Densities: ...
+    def cdf(self, x: ArrayLike, **about: Unpack[About]) -> Shares: ...
+    def quantile(self, p: ArrayLike, **about: Unpack[About]) -> Quantiles: ...
+    def interval(self, coverage: float, confidence: float, **about: Unpack[About]) -> CentralInterval: ...
+    def sample(self, n: int, seed: int | None, **about: Unpack[About]) -> Draws: ...
+
+
+def draw(
+    model: Questions,
+    about: About | None = None,
+    *,
+    coverage: float = 0.95,
+    confidence: float = 0.9,
+    rows: Floats | None = None,
+    center: Center | None = None,
+) -> Figure:
+    """Curves and the interval for one column, contours for two, and each column's own curve for more.
+
+    `rows` (n, d) are marked, and the curves of `center` are drawn for comparison.
+    """
+    about = about or {}
+    draws = model.sample(_DRAWS, 0, **about)
+    pinned: About = {**about, "version": draws.version, "column": draws.columns}
+    picture = _Picture(model, pinned, draws.columns, coverage, confidence, rows, center)
+    with mpl.rc_context(_STYLE):
+        match draws.columns:
+            case [_]:
+                figure = picture.one_column()
+            case [_, _]:
+                figure = picture.two_columns(np.array(draws.x))
+            case _:
+                figure = picture.marginals()
+        conditions = [f"{column} = {value:g}" for column, value in about.get("given", {}).items()]
+        title = ", ".join(draws.columns) + (f", given {' and '.join(conditions)}" if conditions else "")
+        figure.suptitle(title, fontweight="bold", wrap=True)
+    return figure
+
+
+@dataclass(frozen=True)
+class _Picture:
+    model: Questions
+    about: About
+    columns: list[str]
+    coverage: float
+    confidence: float
+    rows: Floats | None
+    center: Center | None
+
+    def one_column(self) -> Figure:
+        figure = Figure(figsize=(11, 4.6), layout="constrained")
+        left, right = figure.subplots(1, 2, width_ratios=[3, 2])
+        grid = self._curve(left, 0)
+        right.plot(grid, self.model.cdf(grid, **self.about).cdf, color=_MODEL, linewidth=2.2)
+        if self.rows is not None:
+            right.ecdf(self.rows[:, 0], color=_ROWS, linewidth=0.9)
+        right.set(title="Share at or below each value", xlabel=self.columns[0], xlim=grid[[0, -1]], ylim=(0, 1.01))
+        right.yaxis.set_major_formatter("{x:.0%}")
+        right.grid(axis="y", color="#e5e7eb")
+        figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", ncols=5)
+        return figure
+
+    def two_columns(self, draws: Floats) -> Figure:
+        figure = Figure(figsize=(7.5, 6.2), layout="constrained")
+        axes = figure.subplots()
+        across, up = np.meshgrid(*(np.linspace(*self._span(at, 0.005), _GRID_POINTS) for at in (0, 1)))
+        heights = np.reshape(self._heights(np.column_stack([across.ravel(), up.ravel()])), across.shape)
+        # A contour holds a given share of the population if that share of the draws lies higher.
+        levels = np.quantile(self._heights(draws), 1 - np.array(list(_SHADES)))
+        axes.contourf(across, up, heights, levels, colors=list(_SHADES.values()), extend="max")
+        axes.contour(across, up, heights, levels, colors=_MODEL, linewidths=0.7)
+        axes.set(xlabel=self.columns[0], ylabel=self.columns[1], xlim=across[0, [0, -1]], ylim=up[[0, -1], 0])
+        if self.rows is not None:
+            axes.scatter(self.rows[:, 0], self.rows[:, 1], s=12, color=_ROWS, linewidths=0, label="rows")
+        shades = [Patch(color=color, label=f"{share:.0%} of the population") for share, color in _SHADES.items()]
+        figure.legend(handles=shades[::-1] + axes.get_legend_handles_labels()[0], loc="outside lower center", ncols=4)
+        return figure
+
+    def marginals(self) -> Figure:
+        count = len(self.columns)
+        across = 2 if count == 4 else 3
+        down = math.ceil(count / across)
+        figure = Figure(figsize=(12, 0.8 + 3 * down), layout="constrained")
+        for at in range(count):
+            self._curve(figure.add_subplot(down, across, at + 1), at)
+        figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+        return figure
+
+    def _curve(self, axes: Axes, at: int) -> Floats:
+        """Draws one column's density with its interval, and returns the values that it spans."""
+        interval = self.model.interval(self.coverage, self.confidence, **self._column(at))
+        lower, upper = interval.lower, interval.upper
+        grid = np.linspace(*self._span(at, (1 - self.coverage) / 6), _CURVE_POINTS)
+        heights = np.array(self.model.density(grid, **self._column(at)).density)
+        axes.plot(grid, heights, color=_MODEL, linewidth=2.2, label="model")
+        inside = (lower.estimate <= grid) & (grid <= upper.estimate)
+        label = f"central {100 * self.coverage:g}%"
+        axes.fill_between(grid, heights, where=inside.tolist(), color=_SHADES[0.95], label=label)
+        if self.center:
+            source = self.center.density.marginal(column_positions([self.columns[at]], self.center.columns, "center"))
+            axes.plot(grid, np.exp(source.logpdf(grid[:, None])), "--", color=_SOURCE, label="source's center")
+
+        up_the_axes = axes.get_xaxis_transform()
+        ends = [lower.estimate, upper.estimate]
+        axes.vlines(ends, 0, 0.94, color=_ENDS, linewidth=1, transform=up_the_axes)
+        reach = [
+            [end.estimate - end.low for end in (lower, upper)],
+            [end.high - end.estimate for end in (lower, upper)],
+        ]
+        label = f"each end, with its {100 * self.confidence:g}% range"
+        axes.errorbar(
+            ends,
+            [0.94] * 2,
+            xerr=np.abs(reach),
+            fmt="o",
+            ms=4,
+            capsize=3,
+            color=_ENDS,
+            transform=up_the_axes,
+            label=label,
+        )
+        if self.rows is not None:
+            rug = np.full(len(self.rows), 0.02)
+            axes.plot(self.rows[:, at], rug, "|", color=_ROWS, transform=up_the_axes, label="rows")
+        title = f"Central {100 * self.coverage:g}%: {lower.estimate:,.4g} to {upper.estimate:,.4g}"
+        axes.set(title=title, xlabel=self.columns[at], ylabel="density", xlim=grid[[0, -1]])
+        axes.set_ylim(0, 1.15 * max(heights.max(), axes.get_ylim()[1] / 1.05))
+        return grid
+
+    def _span(self, at: int, tail: float) -> tuple[float, float]:
+        """All of a column but a `tail` on either side, and a margin."""
+        low, high = np.array(self.model.quantile([tail, 1 - tail], **self._column(at)).quantile, dtype=float)
+        return low - (high - low) / 12, high + (high - low) / 12
+
+    def _heights(self, points: Floats) -> list[float]:
+        return self.model.density(points, **self.about).density
+
+    def _column(self, at: int) -> About:
+        return {**self.about, "column": [self.columns[at]]}

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
-from denshare.density import Floats
+from denshare.density import Density, Floats
+from denshare.digits import percent, rounded
 from denshare.records import About
 from denshare.transfer.answers import CentralInterval, Densities, Draws, Quantiles, Shares
 from denshare.transfer.center import Center
@@ -28,7 +29,7 @@ _STYLE: Any = {
     "legend.fontsize": 9,
     "text.parse_math": False,  # a column's name may hold dollar signs
 }
-_CURVE_POINTS, _GRID_POINTS, _DRAWS = 600, 140, 4000
+_CURVE_POINTS, _GRID_POINTS, _DRAWS = 600, 200, 4000
 
 
 class Questions(Protocol):
@@ -52,7 +53,7 @@ def draw(
 ) -> Figure:
     """Curves and the interval for one column, contours for two, and each column's own curve for more.
 
-    `rows` (n, d) are marked, and the curves of `center` are drawn for comparison.
+    `rows` (n, d) are marked, and `center` is drawn for comparison: in its own units, and with nothing given.
     """
     about = about or {}
     draws = model.sample(_DRAWS, 0, **about)
@@ -98,17 +99,29 @@ class _Picture:
     def two_columns(self, draws: Floats) -> Figure:
         figure = Figure(figsize=(7.5, 6.2), layout="constrained")
         axes = figure.subplots()
-        across, up = np.meshgrid(*(np.linspace(*self._span(at, 0.005), _GRID_POINTS) for at in (0, 1)))
-        heights = np.reshape(self._heights(np.column_stack([across.ravel(), up.ravel()])), across.shape)
         # A contour holds a given share of the population if that share of the draws lies higher.
-        levels = np.quantile(self._heights(draws), 1 - np.array(list(_SHADES)))
+        at_draws = self._heights(draws)
+        levels = np.quantile(at_draws, 1 - np.array(list(_SHADES)))
+        shown = draws[at_draws >= levels[0]]
+        across, up = np.meshgrid(*(np.linspace(*_widened(min(of), max(of)), _GRID_POINTS) for of in shown.T))
+        grid = np.column_stack([across.ravel(), up.ravel()])
+        heights = self._heights(grid).reshape(across.shape)
         axes.contourf(across, up, heights, levels, colors=list(_SHADES.values()), extend="max")
         axes.contour(across, up, heights, levels, colors=_MODEL, linewidths=0.7)
+        if source := self._source(self.columns):
+            level = np.quantile(source.logpdf(source.sample(_DRAWS, np.random.default_rng(0))), 0.2)
+            logs = source.logpdf(grid).reshape(across.shape)
+            axes.contour(across, up, np.exp(logs), [np.exp(level)], colors=_SOURCE, linestyles="--")
+            axes.plot([], [], "--", color=_SOURCE, label="80% of the source")
         axes.set(xlabel=self.columns[0], ylabel=self.columns[1], xlim=across[0, [0, -1]], ylim=up[[0, -1], 0])
         if self.rows is not None:
-            axes.scatter(self.rows[:, 0], self.rows[:, 1], s=12, color=_ROWS, linewidths=0, label="rows")
+            edged = np.clip(self.rows, grid[0], grid[-1])
+            far = np.any(edged != self.rows, axis=1)
+            axes.plot(*edged[~far].T, ".", color=_ROWS, label="rows")
+            if far.any():
+                axes.plot(*edged[far].T, "x", color=_ROWS, clip_on=False, label="rows beyond the edge")
         shades = [Patch(color=color, label=f"{share:.0%} of the population") for share, color in _SHADES.items()]
-        figure.legend(handles=shades[::-1] + axes.get_legend_handles_labels()[0], loc="outside lower center", ncols=4)
+        figure.legend(handles=shades[::-1] + axes.get_legend_handles_labels()[0], loc="outside lower center", ncols=3)
         return figure
 
     def marginals(self) -> Figure:
@@ -125,14 +138,13 @@ class _Picture:
         """Draws one column's density with its interval, and returns the values that it spans."""
         interval = self.model.interval(self.coverage, self.confidence, **self._column(at))
         lower, upper = interval.lower, interval.upper
-        grid = np.linspace(*self._span(at, (1 - self.coverage) / 6), _CURVE_POINTS)
+        grid = np.linspace(*self._span(at), _CURVE_POINTS)
         heights = np.array(self.model.density(grid, **self._column(at)).density)
         axes.plot(grid, heights, color=_MODEL, linewidth=2.2, label="model")
         inside = (lower.estimate <= grid) & (grid <= upper.estimate)
-        label = f"central {100 * self.coverage:g}%"
+        label = f"central {percent(self.coverage)}"
         axes.fill_between(grid, heights, where=inside.tolist(), color=_SHADES[0.95], label=label)
-        if self.center:
-            source = self.center.density.marginal(column_positions([self.columns[at]], self.center.columns, "center"))
+        if source := self._source([self.columns[at]]):
             axes.plot(grid, np.exp(source.logpdf(grid[:, None])), "--", color=_SOURCE, label="source's center")
 
         up_the_axes = axes.get_xaxis_transform()
@@ -142,7 +154,7 @@ class _Picture:
             [end.estimate - end.low for end in (lower, upper)],
             [end.high - end.estimate for end in (lower, upper)],
         ]
-        label = f"each end, with its {100 * self.confidence:g}% range"
+        label = f"each end, with its {percent(self.confidence)} range"
         axes.errorbar(
             ends,
             [0.94] * 2,
@@ -157,18 +169,28 @@ class _Picture:
         if self.rows is not None:
             rug = np.full(len(self.rows), 0.02)
             axes.plot(self.rows[:, at], rug, "|", color=_ROWS, transform=up_the_axes, label="rows")
-        title = f"Central {100 * self.coverage:g}%: {lower.estimate:,.4g} to {upper.estimate:,.4g}"
+        title = f"Central {percent(self.coverage)}: {' to '.join(rounded(ends, ends[1] - ends[0]))}"
         axes.set(title=title, xlabel=self.columns[at], ylabel="density", xlim=grid[[0, -1]])
         axes.set_ylim(0, 1.15 * max(heights.max(), axes.get_ylim()[1] / 1.05))
         return grid
 
-    def _span(self, at: int, tail: float) -> tuple[float, float]:
-        """All of a column but a `tail` on either side, and a margin."""
-        low, high = np.array(self.model.quantile([tail, 1 - tail], **self._column(at)).quantile, dtype=float)
-        return low - (high - low) / 12, high + (high - low) / 12
+    def _span(self, at: int) -> tuple[float, float]:
+        """The interval, and most of each tail beyond it."""
+        tail = (1 - self.coverage) / 6
+        return _widened(*np.array(self.model.quantile([tail, 1 - tail], **self._column(at)).quantile, dtype=float))
 
-    def _heights(self, points: Floats) -> list[float]:
-        return self.model.density(points, **self.about).density
+    def _heights(self, points: Floats) -> Floats:
+        return np.array(self.model.density(points, **self.about).density)
+
+    def _source(self, columns: list[str]) -> Density | None:
+        if self.center is None:
+            return None
+        return self.center.density.marginal(column_positions(columns, self.center.columns, "center"))
 
     def _column(self, at: int) -> About:
         return {**self.about, "column": [self.columns[at]]}
+
+
+def _widened(low: float, high: float) -> tuple[float, float]:
+    margin = (high - low) / 12
+    return low - margin, high + margin

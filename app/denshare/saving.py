@@ -27,7 +27,8 @@ def save(path: FilePath, content: bytes, *, private: bool = False) -> None:
     """If this fails, whatever was at `path` is still there. A `private` file is for its owner's eyes only."""
     check_writable(path)
     if _is_stream(Path(path)):
-        Path(path).write_bytes(content)
+        with Path(path).open("ab") as stream:
+            stream.write(content)
         return
     file = Path(path).resolve()  # so that a link stays a link
     mode = 0o600 if private else file.stat().st_mode & 0o777 if file.exists() else 0o666
@@ -43,5 +44,5 @@ def save(path: FilePath, content: bytes, *, private: bool = False) -> None:
 
 
 def _is_stream(file: Path) -> bool:
-    """A pipe or a device, which is written to and must never be replaced."""
-    return file.exists() and not file.is_file()
+    """A pipe or a device, which is written to and must never be replaced. /dev/stdout may lead to a plain file."""
+    return file.exists() and (not file.is_file() or file.absolute().parent in (Path("/dev"), Path("/dev/fd")))

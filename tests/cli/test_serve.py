@@ -1,4 +1,5 @@
 import os
+import shlex
 import signal
 import socket
 import subprocess
@@ -6,24 +7,6 @@ import sys
 
 import httpx
 import pytest
-
-from denshare.cli import main
-
-
-@pytest.fixture
-def failure(monkeypatch, capsys, tmp_path):
-    """Runs a command that must fail with one line, and returns that line."""
-
-    def run(*arguments):
-        monkeypatch.setenv("DENSHARE_DATABASE", f"sqlite:///{tmp_path}/store.db")
-        monkeypatch.setattr(sys, "argv", ["denshare", *arguments])
-        with pytest.raises(SystemExit) as exited:
-            main()
-        assert exited.value.code
-        (line,) = capsys.readouterr().err.splitlines()
-        return line
-
-    return run
 
 
 @pytest.mark.parametrize(
@@ -42,13 +25,13 @@ def failure(monkeypatch, capsys, tmp_path):
         (["--database", "store.db"], "sqlite:///"),
     ],
 )
-def test_a_bad_option_is_one_line(failure, arguments, cause):
-    assert cause in failure("serve", "--port", "0", *arguments)
+def test_a_bad_option_is_one_line(shell, arguments, cause):
+    assert cause in shell.failure(f"serve --port 0 {shlex.join(arguments)}")
 
 
-def test_a_busy_port_is_one_line(failure):
+def test_a_busy_port_is_one_line(shell):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "already in use" in failure("serve", "--port", str(taken.getsockname()[1]))
+        assert "already in use" in shell.failure(f"serve --port {taken.getsockname()[1]}")
 
 
 def test_help_loads_no_numerical_web_or_database_code():
@@ -57,7 +40,7 @@ def test_help_loads_no_numerical_web_or_database_code():
     imported = {line.split()[-1] for line in done.stderr.splitlines()}
     assert "serve" in done.stdout
     assert "typer" in imported
-    assert not imported & {"fastapi", "httpx", "numpy", "pydantic", "sqlalchemy"}
+    assert not imported & {"fastapi", "httpx", "matplotlib", "numpy", "pyarrow", "pydantic", "sqlalchemy"}
 
 
 def test_variables_start_two_workers_on_the_default_database_and_ctrl_c_ends_them(tmp_path):

@@ -62,7 +62,7 @@ def asking(topic: Topic, where: Where, output: Path | None = None, *inputs: Path
             stack.enter_context(threadpool_limits(1))
             model = ModelFile(topic.model)
 
-        name = topic.name or "default"
+        name = "default" if topic.name is None else topic.name
         report, title = model.model(name, topic.version), str(topic.model)
         # NAME=HEADING also says where a file has that column, which is no concern of the model's.
         named = [entry if entry in report.columns else entry.partition("=")[0] for entry in topic.column or []]

@@ -65,7 +65,9 @@ def _per_column(
     values: dict[int | None, T] = {}
     for text in texts:
         column, _, value = text.rpartition("=")
-        position = column_positions([column], columns, f"data for {option}")[0] if column else None
+        if column and column.casefold() not in map(str.casefold, columns):
+            raise InvalidInput(f"{option}: {column!r} is not among the columns in use: {', '.join(columns)}")
+        position = column_positions([column], columns, "data")[0] if column else None
         if position in values:
             raise InvalidInput(f"{option} gives a column two values; write each as COLUMN=VALUE, once")
         try:

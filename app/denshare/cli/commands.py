@@ -30,7 +30,7 @@ def main() -> NoReturn:
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="denshare", standalone_mode=False))
     except typer.TyperException as error:
-        _fail(error.format_message(), status=2)
+        _fail(f"{error.format_message().rstrip('.')}; --help shows how to use it", status=2)
     except (DenshareError, OSError) as error:
         _fail(explained(error), status=1)
 

@@ -15,6 +15,8 @@ _PHRASES = {
     "publish_curve needs y": "--publish-curve needs --y",
     "max_rows_per_person needs person": "--max-rows-per-person needs --person",
     "choose a column from": "choose one with --column from",
+    "those `columns` in that order": "those, in that order",
+    "x: row": "row",
     "y is a curve": "--y is a curve",
 }
 _FIELDS = (

@@ -1,4 +1,4 @@
-"""The user's tables. They are read here whoever does the work, so only the chosen columns go any further."""
+"""The user's files. A table is read here whoever does the work, so only the chosen columns go any further."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,6 +13,7 @@ from denshare.errors import InvalidInput
 from denshare.service.files import FileInput
 from denshare.tables import Kind, Table, read_table, with_columns
 from denshare.tables.table import Dialect
+from denshare.transfer.center import Center
 
 _KINDS: dict[str, Kind] = {".csv": "csv", ".tsv": "tsv", ".parquet": "parquet", ".xlsx": "xlsx"}
 
@@ -20,6 +21,14 @@ _KINDS: dict[str, Kind] = {".csv": "csv", ".tsv": "tsv", ".parquet": "parquet", 
 def read(file: Path, reading: Reading) -> Table:
     with progress(f"Reading {file}"):
         return read_table(file.read_bytes(), sheet=reading.sheet, decimal=reading.decimal)
+
+
+def read_center(file: Path) -> Center:
+    try:
+        return Center.load(file)
+    except InvalidInput as error:
+        error.add_note(f"{file} should be the file that `denshare fit` or `denshare export` saved")
+        raise
 
 
 def mention_skipped(rows: FileInput) -> None:

@@ -9,6 +9,8 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
+from denshare.limits import MAX_VERSION
+
 DatabaseUrl = Annotated[
     str | None,
     Option(
@@ -19,7 +21,7 @@ DatabaseUrl = Annotated[
     ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON document, for programs.")]
-Version = Annotated[int | None, Option(min=1, max=2**31 - 1, metavar="N", help="By default the newest.")]
+Version = Annotated[int | None, Option(min=1, max=MAX_VERSION, metavar="N", help="By default the newest.")]
 
 
 def output_option(what: str) -> Any:

@@ -11,7 +11,7 @@ from denshare.cli.backends import Asking
 from denshare.cli.options import Reading, Topic, Where
 from denshare.density import Floats
 from denshare.errors import InvalidInput
-from denshare.service.files import FileInput, target_selection
+from denshare.service.files import FileInput, answer_columns, target_selection
 from denshare.tables import Table, with_columns
 from denshare.transfer.answers import AtPoints
 from denshare.transfer.inputs import as_rows
@@ -28,10 +28,9 @@ class Points:
     def report(self, answer: AtPoints, lines: Iterable[str], as_json: bool) -> None:
         """Prints the answer, and saves it beside the file's own columns if there is an output."""
         if self.output and self.table and self.rows:
-            added = answer.model_dump(exclude=set(AtPoints.model_fields), exclude_none=True)
-            scored = with_columns(self.table, self.rows.kept, added, files.kind_of(self.output))
+            scored = with_columns(self.table, self.rows.kept, answer_columns(answer), files.kind_of(self.output))
             saving.save(self.output, scored, private=True)
-        more = {"rows": self.rows.row_numbers.tolist(), "skipped_rows": self.rows.skipped} if self.rows else {}
+        more = {"row_numbers": self.rows.row_numbers.tolist(), "skipped_rows": self.rows.skipped} if self.rows else {}
         terminal.answer(answer, self.asking.titled(lines), as_json, **more)
         if self.output:
             terminal.remark(f"Saved {self.output}, with an answer beside each row.")
@@ -47,7 +46,7 @@ def asked_at(
         if output:
             raise InvalidInput("--output adds answers to the rows of a file; give a file, or use --json")
         with backends.asking(topic, where) as asking:
-            yield Points(asking, as_rows(typed), None)
+            yield Points(asking, as_rows(typed), output=None)
         return
 
     file = _only_file(arguments)

@@ -152,18 +152,17 @@ def plot(
     from denshare import plots
     from denshare.cli import backends, files
     from denshare.service.files import target_selection
-    from denshare.transfer.center import Center
 
     if (kind := output.suffix.lower().removeprefix(".")) not in _PICTURE_KINDS:
         raise InvalidInput("--output: end its name in .png, .svg or .pdf")
     with backends.asking(topic, where, output, rows, center) as asking:
         named = topic.column or asking.columns
         marked = target_selection(files.read(rows, reading), asking.columns, named, None).x if rows else None
-        source = Center.load(center) if center else None
+        source = files.read_center(center) if center else None
         with progress("Drawing"):
             figure = plots.draw(
                 asking.model, asking.about, coverage=coverage, confidence=confidence, rows=marked, center=source
             )
             figure.savefig(picture := BytesIO(), format=kind, dpi=150)
-    saving.save(output, picture.getvalue())
+    saving.save(output, picture.getvalue(), private=rows is not None)
     remark(f"Saved {output}.")

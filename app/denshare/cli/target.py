@@ -40,12 +40,11 @@ def adapt(
     from denshare.cli import backends, columns, files, wording
     from denshare.cli.local import Local
     from denshare.service.files import target_selection
-    from denshare.transfer.center import Center
 
     with backends.opened(where, output, center_file, file) as backend:
         if output and not isinstance(backend, Local):
             raise InvalidInput("--output: a model never leaves its service; drop --output, or drop --url")
-        center = Center.load(center_file)
+        center = files.read_center(center_file)
         rows = target_selection(files.read(file, reading), center.columns, column, y)
         files.mention_skipped(rows)
         measures = columns.target_measures(center, rows.columns, convert, bounds, resolution)

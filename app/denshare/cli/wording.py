@@ -1,6 +1,5 @@
 """Answers as lines for people to read."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from denshare.cli.failures import in_options
 from denshare.cli.terminal import table
 from denshare.density import Indices
+from denshare.digits import estimated_percent, percent, rounded
 from denshare.records import BudgetAnswer, BudgetSummary, FitAnswer, Listed, ModelAnswer
 from denshare.transfer.answers import AtPoints, CentralInterval, Densities, Quantiles, Scores, Shares
 
@@ -61,24 +61,24 @@ def model(answer: ModelAnswer, place: str) -> Iterator[str]:
     rows: list[tuple[str, ...]] = [("COLUMN", "SOURCE'S MEDIAN", "YOURS", "SOURCE'S SPREAD", "YOURS")]
     for of in answer.differences:
         figures = of.source_median, of.target_median, of.source_spread, of.target_spread
-        rows.append((of.column, *_rounded(figures, scale=min(of.source_spread, of.target_spread))))
+        rows.append((of.column, *rounded(figures, scale=min(of.source_spread, of.target_spread))))
     yield from (f"Warning: {in_options(warning)}." for warning in answer.warnings)
     yield from ["", *table(rows)]
 
 
 def interval(answer: CentralInterval) -> Iterator[str]:
     width = answer.upper.estimate - answer.lower.estimate
-    lower, upper = (_rounded([end.estimate, end.low, end.high], width) for end in (answer.lower, answer.upper))
-    yield f"The central {_percent(answer.coverage)} of {answer.columns[0]} lies from {lower[0]} to {upper[0]}."
+    lower, upper = (rounded([end.estimate, end.low, end.high], width) for end in (answer.lower, answer.upper))
+    yield f"The central {percent(answer.coverage)} of {answer.columns[0]} lies from {lower[0]} to {upper[0]}."
     yield (
-        f"With {_percent(answer.confidence)} confidence, the lower end is between {lower[1]} and {lower[2]}, "
+        f"With {percent(answer.confidence)} confidence, the lower end is between {lower[1]} and {lower[2]}, "
         f"and the upper end between {upper[1]} and {upper[2]}."
     )
 
 
 def quantiles(answer: Quantiles) -> list[str]:
     values = ["unbounded" if value is None else f"{value:.6g}" for value in answer.quantile]
-    return table([("SHARE BELOW", answer.columns[0]), *zip(map(_percent, answer.p), values, strict=True)])
+    return table([("SHARE BELOW", answer.columns[0]), *zip(map(percent, answer.p), values, strict=True)])
 
 
 def densities(answer: Densities) -> Iterator[str]:
@@ -88,7 +88,7 @@ def densities(answer: Densities) -> Iterator[str]:
 
 def shares(answer: Shares) -> Iterator[str]:
     pairs = zip(_points(answer), answer.cdf, strict=True)
-    rows = [(*point, _share(below), _share(1 - below)) for point, below in pairs]
+    rows = [(*point, estimated_percent(below), estimated_percent(1 - below)) for point, below in pairs]
     yield from table([(*answer.columns, "AT OR BELOW", "ABOVE"), *rows])
 
 
@@ -133,26 +133,3 @@ def _points(answer: AtPoints) -> list[list[str]]:
 
 def _coordinates(point: float | list[float]) -> list[str]:
     return [f"{value:.12g}" for value in (point if isinstance(point, list) else [point])]
-
-
-def _rounded(values: Sequence[float], scale: float) -> list[str]:
-    """To the third digit of `scale`, the distance that matters.
-
-    >>> _rounded([7.35218, 7.44871], scale=0.1), _rounded([-12.3, 141.6], scale=154)
-    (['7.352', '7.449'], ['-12', '142'])
-    """
-    decimals = max(0, 2 - math.floor(math.log10(scale))) if scale > 0 else 6
-    return [f"{value:z.{decimals}f}" for value in values]
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:g}%"
-
-
-def _share(share: float) -> str:
-    """
-    >>> _share(0.07312), _share(0.99987), _share(1e-9)
-    ('7.3%', '99.987%', '0.0000%')
-    """
-    tail = min(share, 1 - share)
-    return f"{share:.{min(4, max(1, -1 - math.floor(math.log10(tail)))) if tail > 0 else 0}%}"

@@ -1,0 +1,50 @@
+"""The examples of the tutorial, and of the pages on the command line and Python, run as they stand."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from denshare.tables import read_table
+from tests.cli.shell import Shell
+
+DOCS = Path(__file__).parent.parent / "docs"
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch, capsys):
+    return Shell.within(tmp_path, monkeypatch, capsys)
+
+
+def examples(page, language):
+    return "".join(re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL))
+
+
+def run_commands(shell, page):
+    return "".join(shell.text(line.removeprefix("denshare ")) for line in examples(page, "sh").splitlines())
+
+
+def test_the_tutorial_ends_in_an_interval_and_scores_that_fit_new_flights(shell):
+    said = run_commands(shell, "tutorial.md")
+    low, high = map(float, re.search(r"dep_delay lies from (\S+) to (\S+)\.", said).groups())
+    delays, p_values = read_table(Path("scored.xlsx").read_bytes()).select(["dep_delay", "p_value"]).rows.T
+
+    assert ((low <= delays) & (delays <= high)).mean() == pytest.approx(0.95, abs=0.06)
+    assert f"{(p_values < 0.05).sum()} of 200 rows" in said
+    assert p_values[delays.argmax()] < 0.05
+    assert Path("plot.png").exists()
+
+
+def test_the_command_line_page(shell):
+    shell.text("examples")
+    assert "given dep_delay = 30" in run_commands(shell, "cli.md")
+    assert (pd.read_csv("densities.csv")["density"] > 0).sum() == 200
+
+
+@pytest.mark.usefixtures("shell")
+def test_the_python_page(service):
+    names = {}
+    exec(examples("python.md", "python").replace("http://127.0.0.1:8000", service.url), names)
+    assert names["model"].interval().upper.estimate == pytest.approx(95 + 1.96 * 12, abs=12)
+    assert names["draws"].shape == (5, 1)

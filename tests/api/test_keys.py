@@ -28,9 +28,13 @@ SCOPE_OF = {
     "DELETE /target/models/{name}": "admin",
     **{f"{method} /{question}": "query" for method in ("GET", "POST") for question in ("density", "cdf", "score")},
     **{f"GET /{question}": "query" for question in ("quantile", "interval", "sample")},
+    "GET /source/cost": "fit",
+    "GET /source/curves": "export",
+    **dict.fromkeys(("GET /target/sources", "POST /target/preview", "POST /target/curves"), "adapt"),
     "GET /metrics": "admin",
     "GET /audit": "admin",
 }
+FILE_ROUTES = {"POST /tables/columns", "POST /tables/rows"}
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +57,17 @@ def keys_command(url, *arguments):
 def test_every_route_but_health_is_in_the_table(keyed):
     paths = keyed.http.get("/openapi.json").json()["paths"]
     routes = {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
-    assert routes - {"GET /healthz", "GET /readyz"} == SCOPE_OF.keys()
+    assert routes - {"GET /healthz", "GET /readyz"} == SCOPE_OF.keys() | FILE_ROUTES
+
+
+@pytest.mark.parametrize("route", sorted(FILE_ROUTES))
+def test_any_key_that_sends_rows_may_have_a_file_read(keyed, route):
+    def status(headers):
+        return keyed.http.request(*route.split(), content="level\n1\n", headers=headers).status_code
+
+    assert status({}) == 401
+    statuses = {scope: status(keyed.key(scope)) for scope in get_args(Scope)}
+    assert statuses == {"export": 403, "fit": 200, "adapt": 200, "query": 200, "admin": 200}
 
 
 @pytest.mark.parametrize("route", SCOPE_OF)

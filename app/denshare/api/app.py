@@ -8,18 +8,16 @@ from fastapi import Depends, FastAPI
 from fastapi.middleware import Middleware
 from fastapi_offline import FastAPIOffline
 
-from denshare.api import context, operations, problems, questions, source, target
+from denshare.api import context, operations, page, problems, questions, site, source, tables, target
 from denshare.api.gate import Gate
 from denshare.api.parsing import refuse_repeats
 from denshare.api.settings import Settings
 from denshare.api.telemetry import Telemetry
 from denshare.api.workers import Lane, Workers, start_worker
 
-_ROUTERS = {
-    "source": [source.router],
-    "target": [target.router, questions.router],
-    "both": [source.router, target.router, questions.router],
-}
+_SOURCE_ROUTERS = [source.router, page.source_router]
+_TARGET_ROUTERS = [target.router, questions.router, page.target_router]
+_ROUTERS = {"source": _SOURCE_ROUTERS, "target": _TARGET_ROUTERS, "both": _SOURCE_ROUTERS + _TARGET_ROUTERS}
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -46,6 +44,6 @@ def create_app(settings: Settings) -> FastAPI:
         # FastAPI's own telemetry would record query strings and the text of exceptions.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    for router in (*_ROUTERS[settings.role], operations.router):
+    for router in (*_ROUTERS[settings.role], tables.router, operations.router, site.router_for(settings)):
         app.include_router(router)
     return app

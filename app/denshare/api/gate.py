@@ -15,7 +15,7 @@ from denshare.client import is_loopback
 from denshare.errors import DenshareError, Forbidden, Unauthenticated
 from denshare.service.access import LOCAL, AccessService, Caller, Scope
 
-_PUBLIC = re.compile(r"/(healthz|readyz|docs|openapi\.json|static-offline-docs/.*)")
+_PUBLIC = re.compile(r"/(|static/[^/]+|healthz|readyz|docs|openapi\.json|static-offline-docs/.*)")
 _HOST = re.compile(r"(?:\[(?P<ipv6>[^]]+)\]|(?P<name>[^:]+))(?::\d+)?")
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip", "via")
 _NOBODY = Caller("nobody", frozenset())

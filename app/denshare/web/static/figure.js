@@ -1,0 +1,54 @@
+// A chart with its column picker. It asks for each view once, and redraws to fit its width.
+
+import { chart } from "./chart.js";
+import { field, html, menu } from "./dom.js";
+import { inStep } from "./step.js";
+
+export class Figure {
+  #element;
+  #canvas = html("div", { class: "canvas" });
+  #subject;
+  #drawing;
+  #width;
+
+  constructor(element) {
+    this.#element = element;
+    new ResizeObserver(() => {
+      if (this.#canvas.clientWidth !== this.#width) requestAnimationFrame(() => this.redraw());
+    }).observe(element);
+  }
+
+  /** `subject` has `columns` and `load(shown, signal)`, and may have `dataFor(shown)` and `intervalOf(column)`. */
+  show(subject) {
+    const { columns } = subject;
+    const [across, up] = [menu(columns), menu(columns, "density")];
+    const drawings = new Map();
+    const update = () =>
+      inStep(this.#element, async (signal) => {
+        if (up.value === across.value) up.value = "";
+        const shown = [across.value, up.value].filter(Boolean);
+        const key = JSON.stringify(shown);
+        this.#drawing = null;
+        if (!drawings.has(key)) drawings.set(key, await subject.load(shown, signal));
+        this.#drawing = drawings.get(key);
+        this.redraw();
+      });
+    up.value = columns[1] ?? "";
+    across.onchange = up.onchange = update;
+    const picker = html("div", { class: "picker" }, field("Across", across), field("Up", up));
+    picker.hidden = columns.length === 1;
+    this.#subject = subject;
+    this.#canvas.replaceChildren();
+    this.#element.replaceChildren(picker, this.#canvas, html("div", { class: "error", role: "alert" }));
+    return update();
+  }
+
+  redraw() {
+    this.#width = this.#canvas.clientWidth;
+    if (!this.#drawing || !this.#width) return;
+    const shown = this.#drawing.columns;
+    const data = this.#subject.dataFor?.(shown) ?? { points: [] };
+    const interval = shown.length === 1 ? this.#subject.intervalOf?.(shown[0]) : null;
+    this.#canvas.replaceChildren(...chart(this.#width, this.#drawing, data, interval));
+  }
+}

@@ -1,0 +1,103 @@
+// What an adaptation gave: the verdict, the curves, the intervals and a way to look up a value.
+
+import { ask } from "./api.js";
+import { $, field, html, numberInput, reveal, table } from "./dom.js";
+import { Figure } from "./figure.js";
+import { counted, toStep } from "./format.js";
+import { inStep } from "./step.js";
+import { unusualness, verdict } from "./wording.js";
+
+const figure = new Figure($("#target-figure"));
+const intervals = new Map();
+
+/** `model` is the answer to `adaptation`, the body that was posted. */
+export function showModel(model, adaptation, skipped) {
+  const stored = { name: model.name, version: model.version };
+  [$("#verdict").textContent, $("#explanation").textContent] = verdict(model);
+  $("#verdict").dataset.verdict = model.verdict;
+  const omissions = skipped
+    ? [`${counted(skipped, "row")} with a missing value left out; row numbers here count the rest.`]
+    : [];
+  $("#warnings").replaceChildren(...[...model.warnings, ...omissions].map((warning) => html("li", {}, warning)));
+  $("#differences").replaceChildren(differences(model));
+  $("#stored-as").textContent =
+    `Stored as ${model.name}, version ${model.version}. It holds your own data, so it is not private.`;
+  offerLookup(stored, model.columns);
+  reveal($("#target-result"), $("#target-empty"));
+
+  $("#coverage").onchange = () => showIntervals(stored, model.columns);
+  showIntervals(stored, model.columns);
+  figure.show({
+    columns: model.columns,
+    load: (column, signal) => ask("target/curves", { json: { ...adaptation, ...stored, column }, signal }),
+    dataFor: (shown) =>
+      dataFor(
+        shown.map((column) => model.columns.indexOf(column)),
+        adaptation,
+      ),
+    intervalOf: (column) => intervals.get(column),
+  });
+}
+
+function dataFor(positions, { x, y }) {
+  // A density over several columns has no place on the curve of one.
+  if (y && positions.length === 1)
+    return { pairs: true, points: x[0].length > 1 ? [] : x.map(([at], row) => [at, y[row]]) };
+  return { pairs: Boolean(y), points: x.map((row) => positions.map((position) => row[position])) };
+}
+
+function showIntervals(stored, columns) {
+  intervals.clear();
+  $("#intervals").replaceChildren();
+  inStep($("#interval-card"), async (signal) => {
+    const query = { ...stored, coverage: $("#coverage").value, confidence: 0.9 };
+    const answers = await Promise.all(
+      columns.map((column) => ask("interval", { query: { ...query, column }, signal })),
+    );
+    const rows = answers.map((answer, at) => {
+      intervals.set(columns[at], answer);
+      const text = (value) => toStep(value, (answer.upper.estimate - answer.lower.estimate) / 100);
+      const cell = ({ estimate, low, high }) => [
+        html("strong", {}, text(estimate)),
+        " ",
+        html("small", {}, `90% range ${text(low)} to ${text(high)}`),
+      ];
+      return [columns[at], cell(answer.lower), cell(answer.upper)];
+    });
+    $("#intervals").replaceChildren(table(["Column", "Lower limit", "Upper limit"], rows));
+    figure.redraw();
+  });
+}
+
+function differences(model) {
+  const rows = model.differences.map(({ column, source_median, target_median, source_spread, target_spread }) => {
+    const text = (value) => toStep(value, Math.min(source_spread, target_spread) / 20);
+    return [
+      column,
+      `${text(source_median)} → ${text(target_median)}`,
+      `${text(source_spread)} → ${text(target_spread)}`,
+    ];
+  });
+  return table(["Source → yours", "Median", "Spread"], rows);
+}
+
+function offerLookup(stored, columns) {
+  const inputs = columns.map(() => numberInput());
+  const answer = $("#lookup-answer");
+  answer.replaceChildren();
+  $("#lookup-fields").replaceChildren(
+    ...columns.map((column, at) => field(column, inputs[at])),
+    html("button", {}, "Look up"),
+  );
+  $("#lookup-form").onsubmit = (event) => {
+    event.preventDefault();
+    answer.replaceChildren();
+    inStep($("#lookup-form"), async (signal) => {
+      const column = columns.filter((_, at) => inputs[at].value !== "");
+      if (!column.length) throw new Error("Enter a value to look up.");
+      const x = [inputs.filter((input) => input.value !== "").map((input) => input.valueAsNumber)];
+      const [heading, reason] = unusualness(await ask("score", { json: { ...stored, column, x }, signal }));
+      answer.append(html("strong", {}, heading), ` ${reason}`);
+    });
+  };
+}

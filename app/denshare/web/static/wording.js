@@ -1,0 +1,63 @@
+// The service's answers in plain words.
+
+import { counted, figure, percent } from "./format.js";
+
+const STRONG_EPSILON = 2;
+
+export function guarantee({ epsilon, delta, unit }) {
+  if (!epsilon) return "None. This is a curve that its owner chose to publish.";
+  const meaning =
+    epsilon <= STRONG_EPSILON
+      ? `So the center describes the population, and says little about any ${unit} in it.`
+      : "That is a weak guarantee; a smaller epsilon gives a stronger one.";
+  return (
+    `Adding or removing any one ${unit} changes the chance of any outcome by at most a factor of ` +
+    `${figure(Math.exp(epsilon))} (epsilon ${epsilon}), plus 1 in ${figure(1 / delta)} (delta). ${meaning}` +
+    (unit === "row" ? " A person with several rows is protected less, unless you name the person column." : "")
+  );
+}
+
+export function centerInBrief({ name, version, columns, privacy, metadata }) {
+  const named = columns.map((column, at) => (metadata.units?.[at] ? `${column} (${metadata.units[at]})` : column));
+  const size = privacy.noisy_rows ? `about ${figure(privacy.noisy_rows)} rows at ` : "";
+  return [
+    `${name}, version ${version}`,
+    named.join(", "),
+    privacy.epsilon ? `${size}epsilon ${privacy.epsilon}` : "a published curve, with no privacy guarantee",
+    metadata.issuer,
+    metadata.population,
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+export function costInWords({ new_dataset, limit_epsilon, spent_epsilon, spent_epsilon_after, releases_left }) {
+  const change = `from ${figure(spent_epsilon)} to ${figure(spent_epsilon_after)}`;
+  if (!releases_left)
+    return `This fit would take spending ${change}, past the limit of ${limit_epsilon}. Lower epsilon.`;
+  return (
+    `${new_dataset ? "A new dataset. " : ""}A fit takes spending ${change}, of a limit of ${limit_epsilon}. ` +
+    `That leaves room for ${counted(releases_left - 1, "more fit")} like it.`
+  );
+}
+
+/** A heading and its explanation. */
+export function verdict({ verdict, rows, input, source_share }) {
+  const data = `your ${counted(rows, input === "rows" ? "row" : "pair")}`;
+  const [heading, reason] = {
+    helps: ["The source helps", `With it, held-out parts of ${data} were predicted better than without.`],
+    no_gain: ["No clear gain from the source", `No gain shows in ${data}, though a real one can take more to show.`],
+    incompatible: ["The source does not fit your data", `It is too unlike ${data}. Check the columns and units.`],
+    too_few_rows: ["Too little data to judge the source", `It cannot be tested on ${data}, so it is taken on trust.`],
+  }[verdict];
+  return [heading, `${reason} The result takes ${percent(source_share)} of its shape from the source.`];
+}
+
+export function unusualness({ columns, p_value: [p], percentile, top_column: [culprit] }) {
+  const heading = p < 0.01 ? "Very unusual." : p < 0.05 ? "Unusual." : "Not unusual.";
+  const place =
+    columns.length === 1
+      ? `Lower values make up ${percent(percentile[0] / 100)}.`
+      : `The most surprising column is ${culprit}.`;
+  return [heading, `Rarer values make up ${percent(p)} of the population. ${place}`];
+}

@@ -1,0 +1,48 @@
+"""Headless Chromium, watched for anything that a page must never do."""
+
+import os
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+_PATIENCE_MS = 60_000  # a fit on a busy machine
+expect.set_options(timeout=_PATIENCE_MS)
+
+
+# Playwright's event loop runs until it is stopped, and would be in the way of other modules' own.
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH, so the page was not tested")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page. The test fails on a request to another host, or on any console error but the `refusals`."""
+    context = browser.new_context()
+    context.set_default_timeout(_PATIENCE_MS)
+    faults = []
+
+    def opened(url, path="/", refusals=()):
+        def check_message(message):
+            if message.type == "error" and not any(f"status of {status}" in message.text for status in refusals):
+                faults.append(message.text)
+
+        def stop_stray(route):
+            faults.append(route.request.url)
+            route.abort()
+
+        page = context.new_page()
+        page.on("console", check_message)
+        page.on("pageerror", faults.append)
+        page.route(re.compile(f"^(?!(blob:)?{re.escape(url)}/)"), stop_stray)
+        page.goto(url + path)
+        return page
+
+    yield opened
+    context.close()
+    assert not faults

@@ -35,8 +35,10 @@ class About(WhichDocument):
 
 
 class PointsInQuery(About):
+    # /docs fills in a schema's `example`, but not its `examples`.
     x: list[str] = Field(
-        description="Repeat it for more points. Commas separate one point's coordinates.", examples=[["95"]]
+        description="Repeat it for more points. Commas separate one point's coordinates.",
+        json_schema_extra={"example": ["95"]},
     )
 
     def points(self) -> list[list[float]]:
@@ -66,7 +68,9 @@ class PointsInFile(files.FileQuery, About):
 
 
 class SharesInQuery(About):
-    p: list[float] = Field(description="A share of the population, from 0 to 1. Repeatable.", examples=[[0.5]])
+    p: list[float] = Field(
+        description="A share of the population, from 0 to 1. Repeatable.", json_schema_extra={"example": [0.5]}
+    )
 
 
 class IntervalInQuery(About):

@@ -130,7 +130,7 @@ def _only_measurement(table: Table, others: Sequence[str]) -> str:
         )
     [heading] = found
     # The heading is published, so it must not be a record's cell.
-    is_clear = table.header_is_clear and heading[0].isalpha() if table.has_header else len(others) == 1
+    is_clear = table.header_is_clear and heading[:1].isalpha() if table.has_header else len(others) == 1
     if not is_clear or heading not in table.numeric_names:
         raise InvalidInput(f"columns: name the one to share, since the file leaves doubt; {table.described()}")
     return heading

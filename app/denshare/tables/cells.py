@@ -1,5 +1,6 @@
 """One column of a file, whatever kind of file it was."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -30,22 +31,21 @@ class Cells:
         return type(self)(values, None if self.native is None else self.native[rows])
 
     @property
-    def is_text(self) -> bool:
-        return self.values.type in (pa.string(), pa.large_string())
-
-    @property
     def is_numeric(self) -> bool:
         return any(test(self.values.type) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal))
 
     def text(self) -> pa.ChunkedArray:
         """Every cell as text. An empty one is an empty string."""
-        try:
-            return self.values.cast(pa.string()).fill_null("")
-        except pa.ArrowException:  # lists and bytes, which Parquet allows
-            return pa.chunked_array([["" if cell is None else str(cell) for cell in self.values.to_pylist()]])
+        if not pa.types.is_duration(self.values.type):  # Arrow would give a bare number, in a unit of its own
+            with suppress(pa.ArrowException):  # it has no text for lists and bytes
+                return self.values.cast(pa.string()).fill_null("")
+        return pa.chunked_array([["" if cell is None else str(cell) for cell in self.values.to_pylist()]], pa.string())
 
     def trimmed(self) -> pa.ChunkedArray:
         return pc.utf8_trim_whitespace(self.text())
+
+    def filled(self) -> Mask:
+        return np.asarray(pc.not_equal(self.trimmed(), ""), dtype=bool)
 
     def present(self) -> pa.ChunkedArray:
         """The trimmed text, null where a value is missing."""
@@ -56,7 +56,8 @@ class Cells:
     def stored(self) -> Floats:
         """The numbers that the file stores as numbers. NaN elsewhere."""
         if self.native is not None:
-            return np.array([cell if type(cell) in (int, float) else np.nan for cell in self.native], dtype=float)
+            is_number = np.array([type(cell) in (int, float) for cell in self.native], dtype=bool)
+            return np.asarray(pc.if_else(is_number, self.values, None).cast(pa.float64()))
         if self.is_numeric:
             return np.asarray(self.values.cast(pa.float64(), safe=False))
         return np.broadcast_to(np.nan, len(self))
@@ -67,8 +68,8 @@ class Cells:
             return pa.chunked_array([pa.nulls(len(self), pa.string())])
         return self.present() if self.native is None else pc.if_else(np.isnan(self.stored), self.present(), None)
 
-    def count_numbers(self) -> int:
-        return int(np.count_nonzero(~np.isnan(self.stored) | matching(self.spelled(), NUMBER)))
+    def count_numbers(self, spelling: str = NUMBER) -> int:
+        return int(np.count_nonzero(~np.isnan(self.stored) | matching(self.spelled(), spelling)))
 
 
 def matching(text: pa.ChunkedArray, pattern: str, *, ignore_case: bool = False) -> Mask:

@@ -4,7 +4,9 @@ import csv
 import io
 import json
 import re
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from statistics import median_high
 
 import numpy as np
 import pyarrow as pa
@@ -21,14 +23,14 @@ from denshare.tables.table import Dialect, Table
 
 _DELIMITERS = "\t;|,"  # the comma comes last, since it also stands inside numbers
 _NO_DELIMITER = "\x1f"
-_HEAD_CHARACTERS = 2**20
+_HEAD_CHARACTERS = 2**17  # the longest cell that the csv module takes
 _BLOCK_BYTES = 2**22
 
 
 def read_delimited(content: bytes) -> Table:
     encoding = json.detect_encoding(content)
     text = content.decode(encoding, errors="replace")
-    if "\0" in text:
+    if re.match(r"[^\r\n]*\0", text):
         raise InvalidInput("the file is not CSV, TSV, Parquet or xlsx; save it as one of those, and do not compress it")
     if re.match(r'\s*(\{\s*"|\[\s*[-\d[{])', text):
         raise InvalidInput("the file holds JSON; give a table, or send JSON with Content-Type: application/json")
@@ -41,12 +43,17 @@ def read_delimited(content: bytes) -> Table:
     rows = _rows(head, delimiter)
     check_count(max(map(len, rows), default=0), MAX_FILE_COLUMNS, "columns")
     header = find_header(rows)
-    width = len(header.names) or max(map(len, rows[header.end :]), default=1) or 1
+    widths = [len(row) for row in rows[header.end :] if row] or [1]
+    named = len(header.names) or max(widths)
+    width = max(named, median_high(widths))  # some programs end each record with a delimiter
     lines = max(text.count("\n"), text.count("\r"))
     check_shape(lines - header.end, width)
     body = text[_length_of(head, delimiter, header.end) :].encode()
     grid = _grid(body, delimiter or _NO_DELIMITER, width, header.end)
-    return table_under(header, grid, "tsv" if delimiter == "\t" else "csv", dialect)
+    for cells in grid[named:]:
+        if (filled := cells.filled()).any():
+            raise _too_wide(header.end + 1 + int(filled.argmax()), delimiter)
+    return table_under(header, grid[:named], "tsv" if delimiter == "\t" else "csv", dialect)
 
 
 def _delimiter(head: str) -> str:
@@ -59,27 +66,32 @@ def _delimiter(head: str) -> str:
     lines = [row[0].strip() for row in _rows(head, "") if row and row[0].strip()]
     whole = [is_number(line) for line in lines]
     if not any(whole):
-        return best if freed[best] else max(_DELIMITERS, key=head.count) if set(_DELIMITERS) & set(head) else ""
+        return best if freed[best] else max(reversed(_DELIMITERS), key=head.count)
     # 5,4 is one number or two, and only a header can tell which.
     if above := lines[: whole.index(True)]:
         return "" if sum(whole) >= freed[best] and not (freed[best] and best in above[-1]) else best
-    return "" if sum(whole) > freed[best] else best
+    if 0 < freed[best] < sum(whole):
+        raise InvalidInput("the file has no header to tell if it has one column or several; add one")
+    return best if freed[best] else ""
 
 
 def _rows(head: str, delimiter: str) -> list[list[str]]:
-    reader = csv.reader(io.StringIO(head, newline=""), delimiter=delimiter or _NO_DELIMITER, skipinitialspace=True)
-    return list(islice(reader, HEAD_ROWS))
+    return list(islice(_reader(io.StringIO(head, newline=""), delimiter), HEAD_ROWS))
+
+
+def _reader(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=delimiter or _NO_DELIMITER, skipinitialspace=True)
 
 
 def _length_of(head: str, delimiter: str, rows: int) -> int:
     stream = io.StringIO(head, newline="")
-    list(islice(csv.reader(stream, delimiter=delimiter or _NO_DELIMITER, skipinitialspace=True), rows))
+    list(islice(_reader(stream, delimiter), rows))
     return stream.tell()
 
 
 def _grid(body: bytes, delimiter: str, width: int, rows_above: int) -> list[Cells]:
     """Every cell is read as text. Arrow sets aside the rows of another width, which are then put back in place."""
-    _check_quotes(body, delimiter)
+    _check_quotes(body, delimiter, rows_above)
     names = [str(position) for position in range(width)]
     ragged: dict[int, str] = {}
 
@@ -105,16 +117,20 @@ def _grid(body: bytes, delimiter: str, width: int, rows_above: int) -> list[Cell
 
 
 def _squared(text: str, delimiter: str, width: int, row_number: int) -> list[str]:
-    cells = next(csv.reader([text], delimiter=delimiter))
+    cells = next(_reader([text], delimiter))
     if any(cell.strip() for cell in cells[width:]):
-        raise InvalidInput(
-            f"row {row_number} has more cells than the header's {width}; "
-            f"name every column, and put quotes around a cell that holds {delimiter!r}"
-        )
+        raise _too_wide(row_number, delimiter)
     return cells[:width] + [""] * (width - len(cells))
 
 
-def _check_quotes(body: bytes, delimiter: str) -> None:
+def _too_wide(row_number: int, delimiter: str) -> InvalidInput:
+    return InvalidInput(
+        f"row {row_number} has more cells than the header; "
+        f"name every column, and put quotes around a cell that holds {delimiter!r}"
+    )
+
+
+def _check_quotes(body: bytes, delimiter: str, rows_above: int) -> None:
     """A quote that is never closed would silently swallow the rows after it."""
     if b'"' not in body:
         return
@@ -123,5 +139,5 @@ def _check_quotes(body: bytes, delimiter: str) -> None:
     whole, cells = pa.array([body], pa.large_binary()), rf"\A(?:{cell}[{mark}\r\n])*"
     if not pc.match_substring_regex(whole, rf"{cells}{cell}\z")[0].as_py():
         sound = pc.extract_regex(whole, f"(?P<sound>{cells})")[0]["sound"].as_py()
-        line = len((sound + b".").splitlines())
-        raise InvalidInput(f"a quote opens in line {line} of the data and does not close its cell; close or remove it")
+        line = rows_above + len((sound + b".").splitlines())
+        raise InvalidInput(f"a quote opens in line {line} and does not close its cell; close or remove it")

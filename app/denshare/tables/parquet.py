@@ -1,5 +1,7 @@
 """Parquet files into tables."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,28 +13,47 @@ from denshare.tables.cells import Cells
 from denshare.tables.sizes import check_count, check_shape, check_unpacked
 from denshare.tables.table import Table
 
+_BATCH_ROWS = 2**17
+_BATCH_ROWS_OF_FULL_TEXT = 2**10
+_NEVER_A_DICTIONARY = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
+
 
 def read_parquet(content: bytes) -> Table:
     metadata = pq.read_metadata(pa.BufferReader(content))
     _check_declared_size(metadata)
-    # A text is stored once for many cells, and stays so until its full size is known.
-    leaves = [leaf.path for leaf in metadata.schema]
-    packed = pq.ParquetFile(pa.BufferReader(content), read_dictionary=leaves).read(use_threads=False)
-    check_unpacked(sum(_full_size(chunk) for column in packed.columns for chunk in column.chunks), MAX_UNPACKED_BYTES)
-    if not (packed.num_rows and packed.num_columns):
+    if not (batches := list(_batches(content, metadata))):
         raise InvalidInput("the file has no rows of data")
+    packed = pa.Table.from_batches(batches)
     cells = [Cells(_unpacked(column)) for column in packed.columns]
     return Table("parquet", packed.column_names, cells, np.arange(1, packed.num_rows + 1))
+
+
+def _batches(content: bytes, metadata: pq.FileMetaData) -> Iterator[pa.RecordBatch]:
+    """A text that is stored once for many cells stays so, as a dictionary, until its full size is known."""
+    full_text = {chunk.path_in_schema for chunk, _ in _chunks(metadata) if _NEVER_A_DICTIONARY & set(chunk.encodings)}
+    dictionaries = [leaf.path for leaf in metadata.schema if leaf.path not in full_text]
+    file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=dictionaries)
+    rows, size = _BATCH_ROWS_OF_FULL_TEXT if full_text else _BATCH_ROWS, 0
+    for group in range(metadata.num_row_groups):  # Arrow cannot join two groups' dictionaries inside a list
+        for batch in file.iter_batches(rows, [group], use_threads=False):
+            batch.validate(full=True)
+            size += sum(map(_full_size, batch.columns))
+            check_unpacked(size, MAX_UNPACKED_BYTES)
+            yield batch
+
+
+def _chunks(metadata: pq.FileMetaData) -> Iterator[tuple[pq.ColumnChunkMetaData, pq.ColumnSchema]]:
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        for position, leaf in enumerate(metadata.schema):
+            yield group.column(position), leaf
 
 
 def _check_declared_size(metadata: pq.FileMetaData) -> None:
     check_shape(metadata.num_rows, metadata.num_columns)
     values = size = 0
-    for group in map(metadata.row_group, range(metadata.num_row_groups)):
-        for position, leaf in enumerate(metadata.schema):
-            chunk = group.column(position)
-            values += chunk.num_values  # a cell may hold a list
-            size += max(chunk.total_uncompressed_size, chunk.num_values * (leaf.length or 0))
+    for chunk, leaf in _chunks(metadata):
+        values += chunk.num_values  # a cell may hold a list
+        size += max(chunk.total_uncompressed_size, chunk.num_values * (leaf.length or 0))
     check_count(values, MAX_FILE_CELLS, "cells")
     check_unpacked(size, MAX_UNPACKED_BYTES)
 

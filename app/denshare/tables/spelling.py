@@ -8,7 +8,8 @@ MISSING = frozenset(
     {"", "-", "--", "---", "\u2013", "\u2014", ".", "?", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "null"}
     | {"none", "nil", "missing", "unknown", "\\n", "#n/a", "#na", "#div/0!", "#value!", "#num!", "#null!"}
 )
-TOTALS = r"^((grand |sub-?)?totals?|sum|summe|gesamt|average|mean|median):?$"
+TOTALS = r"^((grand |sub-?)?totals?|sum|summe|gesamt|average|mean|median|.*:)$"
+UNIT = r"^([(\[][^0-9].*[)\]]|[%$€£]|°[CF]|[mµμnpk]?(g|mol|eq|i?u)/[dmµμ]?l|[mck]m|[mk]g|ms|min|mmhg)$"
 
 
 def _number(decimal: str, thousands: str) -> str:
@@ -19,6 +20,7 @@ def _number(decimal: str, thousands: str) -> str:
 
 NUMBER_WITH = {".": _number(".", ","), ",": _number(",", ".")}
 NUMBER = "|".join(NUMBER_WITH.values())
+NEAR_NUMBER = r"^[-<>=~($€£ ]*[0-9][0-9., ]*[^0-9]*$"  # such as <5 and 5 mg
 CODE = r"^(0[0-9]+|[0-9]{16,})$"  # as a number it would lose its leading zeros or its last digits
 
 
@@ -34,4 +36,5 @@ def is_name(cell: str) -> bool:
     """
     if cell.casefold() in MISSING:
         return cell == "Na"  # sodium
-    return any(map(str.isalpha, cell)) and not is_number(cell) and not re.match(r"\d{4}-\d\d-\d\d", cell)
+    is_value = is_number(cell) or re.match(r"\d{4}-\d\d-\d\d|[-+]?inf(inity)?$", cell, re.IGNORECASE)
+    return any(map(str.isalpha, cell)) and not is_value

@@ -14,6 +14,7 @@ from denshare.errors import InvalidInput
 from denshare.limits import MAX_COLUMNS
 from denshare.tables.cells import Cells, Mask, matching
 from denshare.tables.numbers import DecimalMark, NumberReader
+from denshare.tables.spelling import NEAR_NUMBER, NUMBER
 
 Kind = Literal["csv", "tsv", "parquet", "xlsx"]
 
@@ -80,11 +81,12 @@ class Table:
         ]
 
     def names_with_numbers(self) -> list[str]:
-        """The columns that hold even one number."""
+        """The columns that hold even one number, or something much like one."""
+        spelling = f"{NUMBER}|{NEAR_NUMBER}"
         return [
             name
             for name, cells in zip(self.names, self.cells, strict=True)
-            if cells[:_GLANCE].count_numbers() or cells.count_numbers()
+            if cells[:_GLANCE].count_numbers(spelling) or cells.count_numbers(spelling)
         ]
 
     def select(self, columns: Sequence[str], *, person: str | None = None) -> Selection:

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import datetime, time
-from itertools import islice, zip_longest
+from itertools import islice, repeat, zip_longest
 from typing import Any
 from zipfile import ZipFile
 
@@ -13,19 +13,24 @@ import numpy as np
 import pyarrow as pa
 
 from denshare.errors import InvalidInput
-from denshare.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
+from denshare.limits import MAX_FILE_COLUMNS, MAX_FILE_ROWS, MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
 from denshare.tables.cells import Cells
 from denshare.tables.layout import HEAD_ROWS, find_header, table_under
-from denshare.tables.sizes import check_count, check_shape, check_unpacked
+from denshare.tables.sizes import check_count, check_unpacked
 from denshare.tables.spelling import is_number
 from denshare.tables.table import Table, name_key
+
+# A real workbook unpacks to about ten times its size, and a bomb to a thousand times.
+_MOST_INFLATION = 100
+_ALWAYS_UNPACKED = 2**23
 
 
 def read_workbook(content: bytes, sheet: str | None) -> Table:
     import openpyxl  # slow to import, and most runs see no workbook
 
     with ZipFile(io.BytesIO(content)) as archive:  # zipfile never unpacks more than a part declares
-        check_unpacked(sum(part.file_size for part in archive.infolist()), MAX_WORKBOOK_BYTES)
+        unpacked = sum(part.file_size for part in archive.infolist())
+    check_unpacked(unpacked, min(MAX_WORKBOOK_BYTES, _ALWAYS_UNPACKED + _MOST_INFLATION * len(content)))
     with (
         warnings.catch_warnings(action="ignore"),  # they quote cells
         closing(openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)) as book,
@@ -57,17 +62,21 @@ def _has_numbers(sheet: Any) -> bool:
 
 def _rows(sheet: Any) -> Iterator[list[Any]]:
     sheet.reset_dimensions()  # some programs declare too few rows
-    width = visited = characters = 0
+    width = visited = characters = given = 0
     for count, cells in enumerate(sheet.iter_rows(values_only=True), start=1):
         row = list(cells)
         while row and row[-1] is None:
             row.pop()
         width, visited = max(width, len(row)), visited + len(cells)
         characters += sum(len(cell) for cell in row if isinstance(cell, str))  # a text is stored once for many cells
-        check_shape(count, width)
-        check_count(max(count * width, visited), MAX_SHEET_CELLS, "cells in its sheet")
+        check_count(count, MAX_FILE_ROWS, "rows")
+        check_count(width, MAX_FILE_COLUMNS, "columns")
+        check_count(max(count * width if row else 0, visited), MAX_SHEET_CELLS, "cells in its sheet")
         check_unpacked(characters, MAX_WORKBOOK_BYTES)
-        yield row
+        if row:  # the empty rows at the end, which may be a million with a format, are left out
+            yield from repeat([], count - given - 1)
+            yield row
+            given = count
 
 
 def _text(cell: Any) -> str:

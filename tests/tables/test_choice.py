@@ -1,0 +1,63 @@
+"""Which columns a source shares, and which of a target's match a center's."""
+
+import pytest
+
+from denshare.errors import InvalidInput
+from denshare.service.files import source_selection, target_selection
+from denshare.tables import read_table
+
+
+def shared(text, columns=None, person=None):
+    file = source_selection(read_table(text.encode()), columns, person, None)
+    return dict(zip(file.columns, file.x.T.tolist(), strict=True))
+
+
+def matched(text, known, columns=None):
+    file = target_selection(read_table(text.encode()), known, columns, None)
+    return dict(zip(file.columns, file.x.T.tolist(), strict=True))
+
+
+def test_a_source_need_not_name_its_only_measurement():
+    assert shared("Lab export\nward,day,Na\nA,2024-01-02,140\n") == {"Na": [140]}
+    assert shared("id,level\n1,5\n", person="ID") == {"level": [5]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,level\n1,5\n2,6\n",
+        "patient_id,ward\n1,A\n2,B\n",
+        "level,age\n5 mg,40\n6 mg,50\n",
+        "note,level\n" + "fine,5\n" * 2000 + "7,5\n",
+        "Smith,5\nJones,6\n",
+        "Smith,NA\nJones,refused\nLi,6\n",
+        "A,refused\nB,5\nA,6\n",
+        "5 mg\n6\n7\n",
+        "level\nrefused\n6\n",
+    ],
+    ids=lambda text: text[:25],
+)
+def test_a_source_is_asked_whenever_a_row_or_an_id_could_decide(text):
+    with pytest.raises(InvalidInput, match=r"^columns: "):
+        shared(text)
+
+
+def test_a_file_with_no_header_keeps_its_first_row():
+    assert shared("5.5\n6\n") == {"x1": [5.5, 6]}
+    assert shared("1,5\n2,6\n", ["age", "level"]) == {"age": [1, 2], "level": [5, 6]}
+    assert shared(",Smith,5\n,Jones,6\n", ["level=column3"]) == {"level": [5, 6]}
+    assert matched("1,5\n", ["age", "level"]) == {"age": [1], "level": [5]}
+
+
+def test_a_targets_columns_match_by_name_in_any_order_or_spelling():
+    text = "id,AIR TIME,dest,Delay\n1,90,LAX,5\n"
+    assert list(matched(text, ["delay", "air_time"]).items()) == [("delay", [5]), ("air_time", [90])]
+    assert matched(text, ["delay", "distance"]) == {"delay": [5]}
+    assert matched(text, ["delay", "air_time"], ["Air_Time"]) == {"air_time": [90]}
+
+
+def test_another_name_is_refused_with_the_mapping_that_works():
+    for columns in (None, ["Glc"]):
+        with pytest.raises(InvalidInput, match="glucose=Glc"):
+            matched("id,Glc\n1,90\n", ["glucose"], columns)
+    assert matched("id,Glc\n1,90\n", ["glucose"], ["glucose=Glc"]) == {"glucose": [90]}

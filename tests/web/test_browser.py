@@ -164,7 +164,7 @@ def test_pairs_from_a_file_and_a_strangers_markup_stays_text(visit, service, sha
 
 def test_a_target_with_keys_asks_for_one_and_fetches_from_its_source(visit, keyed_target, shared_center, name):
     url, keys = keyed_target
-    page = visit(url, refusals=[401, 403])
+    page = visit(url, refusals=[401, 403, 422])
 
     def enter(key):
         page.get_by_label("Key", exact=True).fill(key)
@@ -184,6 +184,10 @@ def test_a_target_with_keys_asks_for_one_and_fetches_from_its_source(visit, keye
     page.get_by_label("Or type or paste").fill("level\n0.1\n-0.4\n1.2")
     adapt(page, name)
     expect(page.locator("#verdict")).to_have_text("Too little data to judge the source")
+    page.get_by_label("Or type or paste").fill("level\n1e40")
+    button(page, "Adapt").click()
+    expect(page.locator("#adapt-form > .error")).to_contain_text("row 2")
+    expect(page.locator("#verdict")).to_be_hidden()
     expect(page.get_by_text("Choose a file", exact=True)).to_be_hidden()
     expect(visit(url, refusals=[401]).get_by_role("dialog")).to_be_visible()  # another tab has no key
 

@@ -15,9 +15,12 @@ from denshare.api.settings import Settings
 from denshare.api.telemetry import Telemetry
 from denshare.api.workers import Lane, Workers, start_worker
 
-_SOURCE_ROUTERS = [source.router, page.source_router]
-_TARGET_ROUTERS = [target.router, questions.router, page.target_router]
-_ROUTERS = {"source": _SOURCE_ROUTERS, "target": _TARGET_ROUTERS, "both": _SOURCE_ROUTERS + _TARGET_ROUTERS}
+# In the order of /docs, whose examples build on those above them.
+_ROUTERS = {
+    "source": [source.router, page.source_router],
+    "target": [target.router, questions.router, page.target_router],
+    "both": [source.router, target.router, questions.router, page.source_router, page.target_router],
+}
 
 
 def create_app(settings: Settings) -> FastAPI:

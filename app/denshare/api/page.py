@@ -1,6 +1,6 @@
 """What the web page asks beyond the other routes. None of these spends or stores anything but an audit entry."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import AfterValidator, BaseModel, Field
@@ -24,7 +24,7 @@ source_router = APIRouter(prefix="/source", tags=["page"])
 target_router = APIRouter(prefix="/target", tags=["page"])
 Adapter = Annotated[Caller, Depends(Allowed("adapt"))]
 
-_EXAMPLE = {**examples.ADAPTATION, "column": examples.FIT["columns"]}
+_EXAMPLE: dict[str, Any] = {**examples.ADAPTATION, "column": examples.FIT["columns"]}
 
 
 def _different(names: list[str]) -> list[str]:
@@ -38,7 +38,7 @@ class WhichView(WhichDocument):
         min_length=1,
         max_length=2,
         description="One column for a curve, or two for contours.",
-        examples=[_EXAMPLE["column"]],
+        json_schema_extra={"example": _EXAMPLE["column"]},
     )
 
 

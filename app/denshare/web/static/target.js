@@ -38,6 +38,9 @@ function updateButton() {
 }
 
 async function adapt() {
+  // An earlier result must not pass for that of data which was refused.
+  $("#target-result").hidden = true;
+  $("#target-empty").hidden = false;
   const { headings, columns, convert } = matching.read();
   const settings = { ...center.picked.choice, name: $("#model-name").value, columns, convert };
   const { file, query } = data.picked;

@@ -8,9 +8,11 @@ import subprocess
 import sys
 from contextlib import contextmanager, suppress
 
+import psutil
 import pytest
 
 from denshare.demo.processes import port_if_free
+from tests.processes import outlasting
 
 
 @contextmanager
@@ -23,10 +25,10 @@ def demo(folder, ending):
             while "Ctrl-C" not in printed and (line := process.stdout.readline()):
                 printed += line
             yield printed
+            started = psutil.Process(process.pid).children(recursive=True)
             process.send_signal(ending)
             assert process.wait(60) == 0
-            with pytest.raises(ProcessLookupError):  # nothing of its process group is left
-                os.killpg(process.pid, 0)
+            assert not outlasting(started)
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)

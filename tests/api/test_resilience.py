@@ -15,6 +15,7 @@ import pytest
 from denshare.demo.processes import running
 from denshare.limits import MAX_BATCH_POINTS, MAX_JOBS, MAX_TARGET_ROWS
 from tests.postgres import throw_away_server
+from tests.processes import outlasting
 
 ROWS = [-1.2, -0.3, 0.1, 0.4, 1.7]
 
@@ -152,7 +153,7 @@ def test_shutdown_finishes_the_request_in_hand_and_leaves_no_process(tmp_path, s
             connection.sendall(body[-1].encode())
             assert connection.recv(12) == b"HTTP/1.1 201"
         source.process.wait(60)
-    assert psutil.wait_procs(workers, 60)[1] == []
+    assert not outlasting(workers)
 
 
 def test_too_many_rows_are_refused_by_their_limit(service, shared_center, refusal):

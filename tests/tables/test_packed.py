@@ -32,7 +32,7 @@ def workbook(**sheets):
 
 def parquet(columns, **options):
     stream = io.BytesIO()
-    pq.write_table(pa.table(columns), stream, store_schema=False, **options)
+    pq.write_table(pa.table(columns), stream, **options)
     return stream.getvalue()
 
 
@@ -122,7 +122,10 @@ def repeated_text(count):
         (lambda: workbook(Data={"A1": [1], "ALL20000": [1]}), "cells in its sheet"),
         (lambda: workbook(Data=[["a" * 30_000] * 100] * 100), "unpacks to over 256 MiB"),
         (lambda: parquet({"a": pa.nulls(MAX_FILE_ROWS + 1)}), "10,000,000 rows"),
-        (lambda: parquet({"a": repeated_text(2000)}, write_statistics=False), "unpacks to over 1,024 MiB"),
+        (
+            lambda: parquet({"a": repeated_text(2000)}, store_schema=False, write_statistics=False),
+            "unpacks to over 1,024 MiB",
+        ),
     ],
 )
 def test_a_file_past_a_limit_is_refused(content, limit):

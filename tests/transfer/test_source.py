@@ -1,6 +1,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -28,14 +29,6 @@ def scales(monkeypatch):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
-
-
-class Frame:
-    def __init__(self, **columns):
-        self.columns, self._values = list(columns), np.column_stack(list(columns.values()))
-
-    def __array__(self, dtype=None, copy=None):
-        return self._values
 
 
 def pdf(center, x):
@@ -148,7 +141,7 @@ def test_the_noise_is_fresh_unless_a_test_replaces_it(rng, monkeypatch):
 
 
 def test_a_data_frame_names_the_columns_and_can_be_reordered(rng):
-    frame = Frame(age=rng.normal(50, 5, 2000), dose=rng.normal(2, 1, 2000))
+    frame = pd.DataFrame({"age": rng.normal(50, 5, 2000), "dose": rng.normal(2, 1, 2000)})
     assert prepare_fit(frame, None, SourceOptions()).columns == ["age", "dose"]
     center = fit_source(frame, columns=["dose", "age"])
     np.testing.assert_allclose(np.median(center.density.sample(2000, rng), axis=0), [2, 50], rtol=0.1)

@@ -3,6 +3,7 @@
 import traceback
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -23,6 +24,16 @@ def test_columns_are_matched_by_name_in_any_order_and_case():
     model = adapt(CENTER, bodies(30)[:, ::-1], columns=["Weight", "HEIGHT"])
     assert model.columns == ["weight", "height"]
     assert model.pdf([75, 170]) == pytest.approx(stats.multivariate_normal(cov=BODIES.covariances[0]).pdf(0), rel=0.3)
+
+
+@pytest.mark.parametrize("columns", [None, ["height", "weight"], ["weight", "height"]])
+def test_a_data_frame_is_read_by_name_whatever_else_it_holds(columns):
+    frame = pd.DataFrame({"note": "fasting", "Weight": bodies(30)[:, 1], "id": range(30), "Height": bodies(30)[:, 0]})
+    model = adapt(CENTER, frame, columns=columns)
+    assert model.marginal("height").ppf(0.5) == pytest.approx(170, abs=5)
+    np.testing.assert_allclose(model.pdf(frame.iloc[3]), model.pdf(frame)[3])
+    with pytest.raises(InvalidInput, match="no column 'mass'"):
+        adapt(CENTER, frame, columns=["height", "mass"])
 
 
 def test_a_subset_of_columns_uses_the_marginal():

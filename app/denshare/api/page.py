@@ -9,11 +9,10 @@ from denshare.api import examples
 from denshare.api.context import Context, Shared
 from denshare.api.gate import Allowed
 from denshare.api.parsing import Body, NoQuery, Numbers, Rows, WhichDocument
-from denshare.api.settings import Settings
 from denshare.api.workers import Pool
 from denshare.errors import Conflict
 from denshare.service.access import Caller
-from denshare.service.origins import CenterChoice, Origins
+from denshare.service.origins import CenterChoice
 from denshare.service.quote import Quote, quote
 from denshare.transfer.center import Center, Privacy
 from denshare.transfer.options import Document, Label, Metadata, TargetOptions
@@ -87,9 +86,9 @@ def _center_curves(context: Context, caller: Caller, view: WhichView) -> Drawing
 
 
 @target_router.get("/sources", dependencies=[Depends(Allowed("adapt"))])
-async def sources(_: NoQuery, pool: Pool) -> Sources:
+async def sources(_: NoQuery, shared: Shared) -> Sources:
     """The sources that a center can be fetched from."""
-    return Sources(sources=list(pool.fits.settings.sources))
+    return Sources(sources=list(shared.target.origins.sources))
 
 
 @target_router.post(
@@ -97,31 +96,26 @@ async def sources(_: NoQuery, pool: Pool) -> Sources:
 )
 async def preview(caller: Adapter, request: Request, pool: Pool) -> Response:
     """Checks or fetches a center as `POST /target/adapt` would, and says what it is of."""
-    return await pool.questions.answer(request, _preview, caller, pool.questions.settings)
+    return await pool.questions.answer(request, _preview, caller)
 
 
-def _preview(context: Context, body: bytes, caller: Caller, settings: Settings) -> CenterSummary:
-    center = _chosen_center(context, caller, settings, CenterRequest.parsed(body))
+def _preview(context: Context, body: bytes, caller: Caller) -> CenterSummary:
+    center, _ = context.target.origins.obtain(caller, CenterRequest.parsed(body))
     return CenterSummary.model_validate(center, from_attributes=True)
 
 
 @target_router.post("/curves", response_model=Drawing, openapi_extra=ComparisonRequest.documented(_EXAMPLE))
 async def model_curves(caller: Adapter, request: Request, pool: Pool) -> Response:
     """A model, its center and its data alone as lines to draw. Repeat the body that made it, with `column`."""
-    return await pool.fits.answer(request, _model_curves, caller, pool.fits.settings)
+    return await pool.fits.answer(request, _model_curves, caller)
 
 
-def _model_curves(context: Context, body: bytes, caller: Caller, settings: Settings) -> Drawing:
+def _model_curves(context: Context, body: bytes, caller: Caller) -> Drawing:
     caller.require("query", "drawing a model")
     request = ComparisonRequest.parsed(body)
     adapted = context.target.find(request.name, request.version).model
-    center = _chosen_center(context, caller, settings, request)
+    center, _ = context.target.origins.obtain(caller, request)
     alone = adapt_with(center, request.x, request.y, request.model_copy(update={"mu": 0.0}))
     if (center.id, alone.columns) != (adapted.report.center_id, adapted.columns):
         raise Conflict("that model was made from another center or other columns; repeat the request that made it")
     return draw_comparison(center, request.convert, alone, adapted, request.column)
-
-
-def _chosen_center(context: Context, caller: Caller, settings: Settings, choice: CenterChoice) -> Center:
-    center, _ = Origins(settings.sources, context.source if settings.role == "both" else None).obtain(caller, choice)
-    return center

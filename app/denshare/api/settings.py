@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-import httpx
-
 from denshare.client import Source, is_loopback
+from denshare.client.connection import is_base_url
 from denshare.errors import InvalidInput
 from denshare.limits import WORK_SECONDS
 
@@ -36,7 +35,7 @@ def named_sources(urls: Iterable[str], keys: Iterable[str]) -> dict[str, Source]
     {'hospital': Source(url='http://127.0.0.1:8001')}
     """
     url_of, key_of = _by_name("--source", "URL", urls), _by_name("--source-key", "KEY", keys)
-    if not all(map(_is_base_url, url_of.values())):
+    if not all(map(is_base_url, url_of.values())):
         raise InvalidInput("--source takes NAME=URL, such as hospital=http://127.0.0.1:8001")
     if key_of.keys() - url_of.keys():
         raise InvalidInput("--source-key names a source that no --source configures")
@@ -60,12 +59,3 @@ def _secret(given: str) -> str:
     if not (secret and secret.isascii() and secret.isprintable()):
         raise InvalidInput("--source-key: give the one line that `denshare keys create` printed")
     return secret
-
-
-def _is_base_url(text: str) -> bool:
-    try:
-        url = httpx.URL(text)
-    except httpx.InvalidURL:
-        return False
-    plain = not url.query and not url.userinfo  # a user and password would take the key's place in the request
-    return url.scheme in ("http", "https") and bool(url.host) and (url.port or 0) < 2**16 and plain

@@ -25,8 +25,8 @@ from denshare.api.problems import problem
 SHARED_METRICS_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 JOBS = Gauge("denshare_jobs", "Jobs that are running or waiting.", ["lane"], multiprocess_mode="livesum")
 _REQUESTS = Counter("denshare_requests", "Requests answered.", ["method", "route", "status"])
-_SECONDS = Histogram("denshare_request_seconds", "Time to answer, for all but the source's fits.", ["route"])
-_UNTIMED_ROUTE = "/source/fit"
+_SECONDS = Histogram("denshare_request_seconds", "Time to answer, except where a source's rows may be sent.", ["route"])
+_UNTIMED_ROUTES = {"/source/fit", "/tables/columns", "/tables/rows"}  # those that may be sent a source's rows
 
 _log = logging.getLogger("denshare")
 _request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
@@ -108,7 +108,7 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
     route = getattr(scope.get("route"), "path_format", "-")
     fields: dict[str, Any] = {"method": method, "route": route, "status": status}
     _REQUESTS.labels(**fields).inc()
-    if route != _UNTIMED_ROUTE:
+    if route not in _UNTIMED_ROUTES:
         _SECONDS.labels(route).observe(seconds)
         fields["seconds"] = round(seconds, 4)
     if caller := scope.get("state", {}).get("caller"):

@@ -1,7 +1,6 @@
 """A service's routes as methods."""
 
 import secrets
-from collections.abc import Sequence
 from typing import Any, Self, TypeVar, Unpack
 from urllib.parse import quote
 
@@ -26,7 +25,7 @@ from denshare.records import (
 )
 from denshare.transfer.answers import CentralInterval, Densities, Draws, Quantiles, Scores, Shares
 from denshare.transfer.center import Center
-from denshare.transfer.inputs import as_rows, column_names, column_positions
+from denshare.transfer.inputs import as_rows, column_names, named_rows, picked
 from denshare.transfer.options import SourceOptions, TargetOptions
 
 Record = TypeVar("Record", bound=BaseModel)
@@ -190,21 +189,14 @@ class Client:
             about = {**about, "version": model.version}
             columns = columns_asked(model.columns, about)
             if len(columns) > 1 or len(names) > 1:
-                x = _in_order(x, names, columns)
+                x = picked(x, columns)
         return {**_fields(about), "x": _listed(x, "x")}
 
 
 def _data(x: Any, y: ArrayLike | None, options: SourceOptions | TargetOptions) -> dict[str, Any]:
     body = options.model_dump(mode="json", by_alias=True, exclude_unset=True)
-    if names := column_names(x):
-        body["columns"] = columns = options.columns or names
-        if {column.casefold() for column in columns} == {name.casefold() for name in names}:
-            x = _in_order(x, names, columns)
-    return {**body, "x": _listed(x, "x"), "y": None if y is None else _listed(y, "y")}
-
-
-def _in_order(frame: Any, names: Sequence[str], columns: Sequence[str]) -> Any:
-    return frame[[names[at] for at in column_positions(columns, names, "data frame")]]
+    rows, names = named_rows(x, options.columns)
+    return {**body, "columns": names, "x": _listed(rows, "x"), "y": None if y is None else _listed(y, "y")}
 
 
 def _listed(values: Any, field: str) -> Any:

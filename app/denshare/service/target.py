@@ -29,7 +29,7 @@ class StoredModel:
 class TargetService:
     def __init__(self, database: Database, origins: Origins) -> None:
         self._database = database
-        self._origins = origins
+        self.origins = origins
         # A version never changes and its number is never reused, so a cached model cannot go stale.
         self._model = lru_cache(_CACHED_MODELS)(self._load)
 
@@ -37,14 +37,14 @@ class TargetService:
         self, caller: Caller, name: str, choice: CenterChoice, x: ArrayLike, y: ArrayLike | None, options: TargetOptions
     ) -> StoredModel:
         """Adapts the chosen center, and stores the model as the next version of `name`."""
-        center, provenance = self._origins.obtain(caller, choice)
+        center, provenance = self.origins.obtain(caller, choice)
         return self._store(caller, name, adapt_with(center, x, y, options), provenance)
 
     def adapt_table(
         self, caller: Caller, name: str, choice: CenterChoice, table: Table, y: str | None, options: TargetOptions
     ) -> tuple[StoredModel, int]:
         """`adapt`, to the table's columns that the center has too. Also tells how many rows were skipped."""
-        center, provenance = self._origins.obtain(caller, choice)
+        center, provenance = self.origins.obtain(caller, choice)
         file = target_selection(table, center.columns, options.columns, y)
         return self._store(caller, name, adapt_to_file(center, file, options), provenance), file.skipped
 

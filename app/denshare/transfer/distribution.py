@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from denshare.density import Density, Floats
 from denshare.density.scoring import Scorer
 from denshare.errors import InvalidInput
-from denshare.transfer.inputs import as_rows, column_names, column_positions
+from denshare.transfer.inputs import as_rows, column_names, column_positions, picked
 from denshare.transfer.options import Document
 from denshare.transfer.precision import Precision
 
@@ -122,8 +122,10 @@ class Distribution:
     def points(self, x: Any) -> Floats:
         """`x` as it is read by every question, (n, d). A flat list as long as the columns are many is one point."""
         width = len(self.columns)
+        if width > 1 and hasattr(x, "to_frame") and all(isinstance(label, str) for label in getattr(x, "index", [0])):
+            x = x.to_frame().T  # one row of a pandas data frame
         if (names := column_names(x)) and (width > 1 or len(names) > 1):
-            x = x[[names[at] for at in column_positions(self.columns, names, "data frame")]]
+            x = picked(x, self.columns)
         points = as_rows(x)
         if len(points) == width and np.ndim(x) == 1:
             return points.T

@@ -45,6 +45,22 @@ def column_names(x: Any) -> list[str] | None:
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
+def named_rows(x: Any, columns: Sequence[str] | None) -> tuple[Floats, list[str] | None]:
+    """The rows, and their columns' names if they have any. `columns` picks from a data frame by name.
+
+    Only if it shares no name with the frame does it rename the frame's columns, in their order.
+    """
+    names = column_names(x)
+    if names and columns and {name.casefold() for name in names} & {column.casefold() for column in columns}:
+        x = picked(x, columns)
+    return as_rows(x), list(columns) if columns else names
+
+
+def picked(frame: Any, columns: Sequence[str]) -> Any:
+    names = list(frame.columns)
+    return frame[[names[position] for position in column_positions(columns, names, "data frame")]]
+
+
 def column_positions(wanted: Sequence[str], known: Sequence[str], owner: str) -> list[int]:
     """Where each of `wanted` stands among `known`, in any letter case."""
     positions = {name.casefold(): position for position, name in enumerate(known)}
@@ -71,14 +87,14 @@ def _as_numbers(values: Any, field: str) -> Floats:
 
 
 def _first_fault(values: Any) -> str:
-    rows = values.tolist() if isinstance(values, np.ndarray) else values
+    rows = np.asarray(values).tolist() if hasattr(values, "__array__") else values
     if isinstance(rows, list | tuple):
         shape = None
         for number, row in enumerate(rows, start=1):
             try:
                 found = np.array(row, dtype=float).shape
             except (TypeError, ValueError, OverflowError):
-                return f"row {number} holds something that is not a number"
+                return f"row {number} holds something that is not a number; name the numeric `columns`, or remove it"
             if shape is not None and found != shape:
                 return f"the rows are ragged; row {number} does not have as many columns as row 1"
             shape = found

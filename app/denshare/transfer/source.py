@@ -1,6 +1,5 @@
 """From a source's rows, or from a curve that it publishes, to its center."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -11,7 +10,7 @@ from denshare.privacy.curator import Curator
 from denshare.privacy.people import as_people, capped
 from denshare.transfer.center import Center, Privacy
 from denshare.transfer.curve import fit_curve
-from denshare.transfer.inputs import as_densities, as_rows, check_one_per_column, column_names, column_positions
+from denshare.transfer.inputs import as_densities, check_one_per_column, named_rows
 from denshare.transfer.options import Method, SourceOptions, Unit
 from denshare.transfer.paper import center_from_pairs, center_from_pilot
 from denshare.transfer.pilot import fit_pilot
@@ -102,7 +101,7 @@ def prepare_fit(x: Any, y: Any, options: SourceOptions, person: Any = None) -> P
     Only malformed input is refused here. A refusal that depended on well-formed rows would tell of them unpaid.
     """
     _check_privacy_options(options, has_curve=y is not None, has_people=person is not None)
-    rows, frame_names = as_rows(x), column_names(x)
+    rows, names = named_rows(x, options.columns)
     width = rows.shape[1]
     check_one_per_column(
         width,
@@ -111,10 +110,8 @@ def prepare_fit(x: Any, y: Any, options: SourceOptions, person: Any = None) -> P
         resolution=options.resolution,
         units=options.metadata.units,
     )
-    columns = options.columns or frame_names or [f"x{number}" for number in range(1, width + 1)]
+    columns = names or [f"x{number}" for number in range(1, width + 1)]
     SourceOptions.checked({"columns": columns})
-    if frame_names and columns != frame_names and _same_names(columns, frame_names):
-        rows = rows[:, column_positions(columns, frame_names, "data frame")]
     densities = None if y is None else as_densities(y, len(rows))
     people = None if person is None else as_people(person, len(rows))
     return PreparedFit(list(columns), options, rows, densities, people)
@@ -132,7 +129,3 @@ def _check_privacy_options(options: SourceOptions, has_curve: bool, has_people: 
         raise InvalidInput("person cannot protect anyone in a published curve; drop person, or drop y")
     if options.max_rows_per_person is not None and not has_people:
         raise InvalidInput("max_rows_per_person needs person, an id for each row")
-
-
-def _same_names(first: Sequence[str], second: Sequence[str]) -> bool:
-    return {name.casefold() for name in first} == {name.casefold() for name in second}

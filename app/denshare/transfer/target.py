@@ -10,7 +10,7 @@ from denshare.errors import InvalidInput
 from denshare.limits import MAX_TARGET_ROWS
 from denshare.transfer import diagnosis
 from denshare.transfer.center import Center
-from denshare.transfer.inputs import as_densities, as_rows, check_one_per_column, column_names, column_positions
+from denshare.transfer.inputs import as_densities, check_one_per_column, column_names, column_positions, named_rows
 from denshare.transfer.model import Model
 from denshare.transfer.options import TargetOptions
 from denshare.transfer.pairs import adapt_to_pairs
@@ -33,11 +33,11 @@ def adapt(center: Center | dict[str, Any], x: ArrayLike, y: ArrayLike | None = N
 
 def adapt_with(center: Center, x: ArrayLike, y: ArrayLike | None, options: TargetOptions) -> Model:
     """`adapt`, for a center and options that are already checked."""
-    rows = as_rows(x)
+    rows, names = named_rows(x, options.columns or _shared_names(x, center))
     if len(rows) > MAX_TARGET_ROWS:
         raise InvalidInput(f"x has more than {MAX_TARGET_ROWS:,} rows, the limit; give a random sample of them")
     densities = None if y is None else as_densities(y, len(rows))
-    positions = _positions_in(center, rows, options.columns or column_names(x))
+    positions = _positions_in(center, rows, names)
     columns = [center.columns[position] for position in positions]
     problem = _problem(center, positions, rows, options)
     _check_inside(problem.box, rows, columns)
@@ -74,6 +74,12 @@ def adapt_with(center: Center, x: ArrayLike, y: ArrayLike | None, options: Targe
         warnings=warnings,
     )
     return Model(adaptation.density, report)
+
+
+def _shared_names(x: Any, center: Center) -> list[str]:
+    """Those of a data frame's columns that the center has. Ids and notes beside them are left out."""
+    known = {column.casefold() for column in center.columns}
+    return [name for name in column_names(x) or [] if name.casefold() in known]
 
 
 def _positions_in(center: Center, rows: Floats, names: list[str] | None) -> list[int]:

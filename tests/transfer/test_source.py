@@ -215,7 +215,7 @@ def test_a_constant_column_is_refused_by_name(rng, value, rows):
         ({"metadata": {"units": ["m", "s"]}}, "units has 2 entries"),
         ({"seed": 1}, "seed"),
         ({"x": [1, float("nan")]}, "row 2"),
-        ({"x": Frame(age=[1, 2], Age=[1, 2])}, "same name"),
+        ({"x": pd.DataFrame({"age": [1, 2], "Age": [1, 2]})}, "same name"),
     ],
 )
 def test_malformed_input_is_refused_before_any_noise(scales, fields, cause):

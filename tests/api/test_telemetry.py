@@ -35,5 +35,5 @@ def test_metrics_add_up_over_workers_and_do_not_time_fits(tmp_path):
         sample for family in families for sample in family.samples if sample.labels.get("route") == "/source/fit"
     ]
     assert [(sample.name, sample.labels["status"], sample.value) for sample in of_fits] == [
-        ("denshare_requests_total", "415", 20)
+        ("denshare_requests_total", "422", 20)
     ]

@@ -62,3 +62,18 @@ def test_the_real_noise_is_whole_centered_fresh_and_of_the_stated_scale():
     assert abs(first.mean()) < 0.45  # each limit is seven standard errors
     assert first.std() == pytest.approx(4.5, rel=0.07)
     assert abs(np.corrcoef(first, second)[0, 1]) < 0.1
+
+
+def test_a_sample_is_the_same_when_recomputed_but_differs_between_partitions_and_passes():
+    runs = []
+
+    def twice(function, items):
+        runs.extend([function(item).tolist() for item in items] for _ in range(2))
+        return runs[-1]
+
+    curator = Curator([ROWS, ROWS], OPEN, 1, noise=exact, map=twice)
+    for _ in range(2):
+        curator.measure(Histograms({0: np.linspace(-2, 2, 30)}), 0.4, sampling=0.5)
+    first, again, second, _ = runs
+    assert first == again != second
+    assert first[0] != first[1]

@@ -11,6 +11,7 @@ from denshare.cli.terminal import progress, remark
 from denshare.cli.wording import counted
 from denshare.errors import InvalidInput
 from denshare.service.files import FileInput
+from denshare.service.parts import CheckedParts
 from denshare.tables import Kind, Table, read_table, with_columns
 from denshare.tables.table import Dialect
 from denshare.transfer.center import Center
@@ -31,9 +32,9 @@ def read_center(file: Path) -> Center:
         raise
 
 
-def mention_skipped(rows: FileInput) -> None:
+def mention_skipped(rows: FileInput | CheckedParts) -> None:
     if rows.skipped:
-        remark(f"Skipped {counted(rows.skipped, 'row')} with a missing value, of {len(rows.kept):,}.")
+        remark(f"Skipped {counted(rows.skipped, 'row')} with a missing value, of {rows.total:,}.")
 
 
 def kind_of(output: Path | None) -> Kind:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Unpack
 from numpy.typing import ArrayLike
 from pydantic import Field
 
+from denshare.privacy.rows import RowsInParts
 from denshare.records import About, BudgetAnswer, Deleted, FitAnswer, Listed, ModelAnswer
 from denshare.service.access import LOCAL
 from denshare.service.origins import CenterChoice, Origins
@@ -21,7 +22,7 @@ from denshare.transfer.inputs import as_rows
 from denshare.transfer.model import Model
 from denshare.transfer.options import Document, Label, SourceOptions, TargetOptions
 from denshare.transfer.report import Report
-from denshare.transfer.source import prepare_fit
+from denshare.transfer.source import prepare_fit, prepare_fit_in_parts
 
 _ALL = 2**31 - 1  # one page, since nothing has to be sent
 
@@ -89,17 +90,20 @@ class Local(_Answering):
 
     def fit(
         self,
-        x: ArrayLike,
-        y: ArrayLike | None,
+        x: ArrayLike | RowsInParts,
+        y: ArrayLike | None = None,
         *,
-        person: ArrayLike | None,
+        person: ArrayLike | None = None,
         name: str,
         dataset: str,
         idempotency_key: str | None,
         **options: Any,
     ) -> FitAnswer:
         _Stored.checked({"name": name, "dataset": dataset, "idempotency_key": idempotency_key})
-        prepared = prepare_fit(x, y, SourceOptions.checked(options), person)
+        if isinstance(x, RowsInParts):
+            prepared = prepare_fit_in_parts(x, options["columns"], SourceOptions.checked(options))
+        else:
+            prepared = prepare_fit(x, y, SourceOptions.checked(options), person)
         asked = {"name": name, "dataset": dataset, "unit": prepared.unit, **prepared.options.model_dump(mode="json")}
         attempt = Attempt(LOCAL.actor, idempotency_key, asked) if idempotency_key else None
         return fit_answer(prepared, *self._source.publish(prepared, Order(LOCAL, name, dataset, attempt)))

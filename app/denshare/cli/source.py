@@ -2,12 +2,12 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
 from denshare.cli.options import AsJson, Paper, Reading, Version, Where, grouped, output_option, per_column_option
-from denshare.cli.terminal import answer, progress, remark
+from denshare.cli.terminal import answer, remark
 from denshare.errors import DenshareError
 
 app = Typer()
@@ -19,7 +19,10 @@ Dataset = Annotated[str, Option(help="The budget. Use separate ones only for sep
 @app.command()
 @grouped
 def fit(
-    file: Annotated[Path, Argument(metavar="FILE", help="Your rows, as CSV, TSV, Parquet or xlsx.")],
+    files: Annotated[
+        list[str],
+        Argument(metavar="FILE...", help="Your rows, as CSV, TSV, Parquet or xlsx: files, or a pattern in quotes."),
+    ],
     *,
     output: Annotated[Path | None, output_option("Also save the center as this JSON file.")] = None,
     column: Annotated[
@@ -40,45 +43,43 @@ def fit(
     y: Annotated[str | None, Option("--y", metavar="COLUMN", help="Densities, to fit a curve instead of rows.")] = None,
     publish_curve: Annotated[bool, Option("--publish-curve", help="Accept that a curve has no privacy.")] = False,
     idempotency_key: Annotated[str | None, Option(help="Repeating a fit with the same one pays only once.")] = None,
+    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, to tally on its workers.")] = None,
     paper: Paper,
     reading: Reading,
     where: Where,
     as_json: AsJson = False,
 ) -> None:
     """Fit a private center to your rows. It spends privacy budget."""
-    from denshare.cli import backends, columns, files, wording
-    from denshare.service.files import source_selection
+    from denshare.cli import backends, columns, wording
+    from denshare.cli.fitting import SourceFiles
 
-    with backends.opened(where, output, file) as backend:
+    def options_for(names: list[str]) -> dict[str, Any]:
+        return {
+            "name": name,
+            "dataset": dataset,
+            "idempotency_key": idempotency_key,
+            "columns": names,
+            "epsilon": epsilon,
+            "bounds": columns.bounds(bounds, names, otherwise=[(None, None)] * len(names)),
+            "resolution": columns.numbers("--resolution", resolution, names, otherwise=[None] * len(names)),
+            "metadata": {"issuer": issuer, "population": population, "units": columns.units(units, names)},
+            "max_rows_per_person": max_rows_per_person,
+            "publish_curve": publish_curve,
+            **asdict(paper),
+        }
+
+    source = SourceFiles(files, reading, column, person, y, cluster)
+    with backends.opened(where, output, *source.local_paths()) as backend:
         if output:
             backend.centers()  # a key that may fit but not export must fail before it spends
-        rows = source_selection(files.read(file, reading), column, person, y)
-        files.mention_skipped(rows)
-        width = len(rows.columns)
-        with progress(f"Fitting {len(rows.x):,} rows"), rows.naming_file_rows():
-            fitted = backend.fit(
-                rows.x,
-                rows.y,
-                person=rows.person,
-                name=name,
-                dataset=dataset,
-                idempotency_key=idempotency_key,
-                columns=rows.columns,
-                epsilon=epsilon,
-                bounds=columns.bounds(bounds, rows.columns, otherwise=[(None, None)] * width),
-                resolution=columns.numbers("--resolution", resolution, rows.columns, otherwise=[None] * width),
-                metadata={"issuer": issuer, "population": population, "units": columns.units(units, rows.columns)},
-                max_rows_per_person=max_rows_per_person,
-                publish_curve=publish_curve,
-                **asdict(paper),
-            )
+        fitted, skipped = source.fit(backend, options_for)
         try:
             if output:
                 backend.center(fitted.name, fitted.version).save(output)
         except (DenshareError, OSError) as error:
             error.add_note("The center is paid for and stored; `denshare export` saves it at no further cost")
             raise
-    answer(fitted, wording.fit(fitted, backend.url), as_json, ledger=backend.url, skipped_rows=rows.skipped)
+    answer(fitted, wording.fit(fitted, backend.url), as_json, ledger=backend.url, skipped_rows=skipped)
     remark(f"Saved {output}, the only file to share." if output else "`denshare export` saves it as a file to share.")
 
 

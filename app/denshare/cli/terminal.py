@@ -2,8 +2,8 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -55,6 +55,19 @@ def progress(work: str) -> Iterator[None]:
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
         display.add_task(_harmless(work), total=None)
         yield
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """Gives a function that shows some work as so many steps done of so many, if someone is watching."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    display = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task = display.add_task("", total=None)
+    with display if sys.stderr.isatty() else nullcontext():
+        yield lambda work, done, steps: display.update(task, description=_harmless(work), completed=done, total=steps)
 
 
 def _harmless(text: str) -> str:

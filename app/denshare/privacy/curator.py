@@ -1,7 +1,8 @@
 """The keeper of the rows. It answers only with noisy tallies, and only while its grant lasts."""
 
 import math
-from collections.abc import Iterable, Iterator
+import secrets
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -9,7 +10,8 @@ import numpy as np
 
 from denshare.density import Box, Floats
 from denshare.privacy.noise import Noise, add_discrete_gaussian
-from denshare.privacy.tallies import Tally
+from denshare.privacy.partitions import Map, Partition, in_threads
+from denshare.privacy.tallies import Integers, Tally
 
 _BLOCK_ROWS = 32_768
 _ROUNDED_UP = 1 + 1e-12  # so that floating point never leaves the noise below its due
@@ -22,18 +24,24 @@ class Noisy:
 
 
 class Curator:
-    """Spends at most `rho` on `batches`, arrays (n, d) that can be gone through many times.
+    """Spends at most `rho` on `partitions`, which `map` tallies wherever they are. The noise is added here.
 
     The unit of privacy is any group of up to `rows_each` rows. Rows outside `box` are clamped to it.
     """
 
     def __init__(
-        self, batches: Iterable[Floats], box: Box, rho: float, rows_each: int = 1, noise: Noise = add_discrete_gaussian
+        self,
+        partitions: Sequence[Partition],
+        box: Box,
+        rho: float,
+        rows_each: int = 1,
+        noise: Noise = add_discrete_gaussian,
+        map: Map = in_threads,
     ) -> None:
         self.box = box
         self.deviation = rows_each / math.sqrt(2 * rho)
         """The noise on a tally of sensitivity 1 that is given the whole grant."""
-        self._batches, self._noise = batches, noise
+        self._partitions, self._noise, self._map = list(enumerate(partitions)), noise, map
         self._left = Fraction(1)
 
     @property
@@ -50,16 +58,35 @@ class Curator:
             raise RuntimeError("a measurement would pass the privacy grant")
         self._left -= Fraction(share)
         deviation = tally.sensitivity * self.deviation / math.sqrt(share) * _ROUNDED_UP
-        with np.errstate(all="ignore"):  # a warning would tell of an extreme row
-            nothing = tally(np.empty((0, len(self.box.low))))
-            totals = sum(map(tally, self._blocks(sampling)), start=nothing)
+        one_pass = _Pass(tally, self.box, sampling, secrets.randbits(128))
+        totals = sum(self._map(one_pass, self._partitions), start=one_pass.nothing())
         return Noisy(self._noise(totals, deviation).astype(float), deviation)
 
-    def _blocks(self, sampling: float) -> Iterator[Floats]:
-        coins = np.random.default_rng()
-        for batch in self._batches:
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Pass:
+    """A pure function from a numbered partition to its exact totals, so work that is lost can be done again."""
+
+    tally: Tally
+    box: Box
+    sampling: float
+    secret: int
+
+    def nothing(self) -> Integers:
+        return self.tally(np.empty((0, len(self.box.low))))
+
+    def __call__(self, numbered: tuple[int, Partition]) -> Integers:
+        with np.errstate(all="ignore"):  # a warning would tell of an extreme row
+            return sum(map(self.tally, self._blocks(*numbered)), start=self.nothing())
+
+    def _blocks(self, number: int, partition: Partition) -> Iterator[Floats]:
+        coins = np.random.default_rng([self.secret, number])
+        is_bounded = np.isfinite([self.box.low, self.box.high]).any()
+        for batch in [partition] if isinstance(partition, np.ndarray) else partition:
+            if self.sampling < 1:
+                # The same law as a coin for each row, at the cost of only the rows that are drawn.
+                count = coins.binomial(len(batch), self.sampling)
+                batch = batch.take(coins.choice(len(batch), count, replace=False, shuffle=False), axis=0)
             for start in range(0, len(batch), _BLOCK_ROWS):
                 block = batch[start : start + _BLOCK_ROWS]
-                if sampling < 1:
-                    block = block[coins.random(len(block)) < sampling]
-                yield np.clip(block, self.box.low, self.box.high)
+                yield np.clip(block, self.box.low, self.box.high) if is_bounded else block

@@ -36,6 +36,10 @@ class FileInput:
     row_numbers: Indices
     """Where each row of `x` stands in the file."""
 
+    @property
+    def total(self) -> int:
+        return len(self.kept)
+
     def at_most(self, rows: int) -> Self:
         if len(self.x) > rows:
             raise InvalidInput(f"the file has more than {rows:,} rows, the limit for this request; send fewer")
@@ -57,11 +61,17 @@ class FileInput:
 
 
 def source_selection(table: Table, columns: list[str] | None, person: str | None, y: str | None) -> FileInput:
-    """A source's rows. The columns are chosen for the sender only where there is nothing to choose."""
+    return _selected(table, source_headings(table, columns, person, y), person, y)
+
+
+def source_headings(
+    table: Table, columns: list[str] | None, person: str | None, y: str | None
+) -> list[tuple[str, str]]:
+    """Each shared column's name and heading. They are chosen for the sender only where there is nothing to choose."""
     if columns:
-        return _selected(table, _headings(table, columns, _others(table, person, y)), person, y)
+        return _headings(table, columns, _others(table, person, y))
     heading = _only_measurement(table, _others(table, person, y))
-    return _selected(table, [(heading if table.has_header else "x1", heading)], person, y)
+    return [(heading if table.has_header else "x1", heading)]
 
 
 def target_selection(table: Table, known_columns: list[str], columns: list[str] | None, y: str | None) -> FileInput:

@@ -1,6 +1,7 @@
 """Parquet files into tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,9 @@ from denshare.tables.table import Table
 
 _BATCH_ROWS = 2**17
 _BATCH_ROWS_OF_FULL_TEXT = 2**10
+_STREAMED_ROWS = 2**16
+_READ_AHEAD_BYTES = 2**20
+_RUN_ROWS = 2**20
 _NEVER_A_DICTIONARY = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
 
 
@@ -23,9 +27,47 @@ def read_parquet(content: bytes) -> Table:
     _check_declared_size(metadata)
     if not (batches := list(_batches(content, metadata))):
         raise InvalidInput("the file has no rows of data")
-    packed = pa.Table.from_batches(batches)
+    return _as_table(pa.Table.from_batches(batches), first_row=1)
+
+
+def can_be_read_whole(path: Path) -> bool:
+    try:
+        _check_declared_size(pq.read_metadata(path))
+    except InvalidInput:
+        return False
+    return True
+
+
+def read_columns(path: Path) -> Table:
+    """The file's columns and their types, with no rows."""
+    return _as_table(pq.read_schema(path).empty_table(), first_row=1)
+
+
+def row_group_runs(path: Path) -> list[tuple[range, int]]:
+    """Runs of row groups that are each worth a task, with the number of each run's first row."""
+    metadata = pq.read_metadata(path)
+    runs, start, first_row, rows = [], 0, 1, 0
+    for end in range(1, metadata.num_row_groups + 1):
+        rows += metadata.row_group(end - 1).num_rows
+        if rows >= _RUN_ROWS or end == metadata.num_row_groups:
+            runs.append((range(start, end), first_row))
+            start, first_row, rows = end, first_row + rows, 0
+    return runs
+
+
+def stream_parquet(path: Path, groups: range, first_row: int, columns: Sequence[str]) -> Iterator[Table]:
+    """Some columns of some row groups, a batch at a time however large a group is."""
+    with pq.ParquetFile(path, buffer_size=_READ_AHEAD_BYTES, pre_buffer=False) as file:
+        for group in groups:
+            for batch in file.iter_batches(_STREAMED_ROWS, [group], columns, use_threads=False):
+                batch.validate(full=True)
+                yield _as_table(pa.Table.from_batches([batch]), first_row)
+                first_row += batch.num_rows
+
+
+def _as_table(packed: pa.Table, first_row: int) -> Table:
     cells = [Cells(_unpacked(column)) for column in packed.columns]
-    return Table("parquet", packed.column_names, cells, np.arange(1, packed.num_rows + 1))
+    return Table("parquet", packed.column_names, cells, np.arange(first_row, first_row + packed.num_rows))
 
 
 def _batches(content: bytes, metadata: pq.FileMetaData) -> Iterator[pa.RecordBatch]:

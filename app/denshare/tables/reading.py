@@ -1,6 +1,8 @@
 """Tells a file's kind by its content, and keeps the readers' own errors in."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
 from denshare.errors import InvalidInput
 from denshare.tables.delimited import read_delimited
@@ -8,6 +10,8 @@ from denshare.tables.numbers import DecimalMark
 from denshare.tables.parquet import read_parquet
 from denshare.tables.table import Table
 from denshare.tables.workbook import read_workbook
+
+T = TypeVar("T")
 
 _PARQUET, _ZIP, _OLD_OFFICE = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
@@ -26,8 +30,17 @@ def read_table(content: bytes, *, sheet: str | None = None, decimal: DecimalMark
         raise InvalidInput("sheet: only an xlsx workbook has sheets; drop it")
     if content.startswith(_OLD_OFFICE):
         raise InvalidInput("the file is an old .xls workbook, or has a password; save it as xlsx without one")
+    return replace(guarded(lambda: _read(content, sheet)), decimal=decimal)
+
+
+def is_parquet(start: bytes) -> bool:
+    return start.startswith(_PARQUET) and b"\0" in start  # a header may start with PAR1 too
+
+
+def guarded(read: Callable[[], T]) -> T:
+    """What `read` returns, or an error that quotes nothing from the file."""
     try:
-        return replace(_read(content, sheet), decimal=decimal)
+        return read()
     except (InvalidInput, MemoryError):
         raise
     except Exception:
@@ -38,6 +51,6 @@ def read_table(content: bytes, *, sheet: str | None = None, decimal: DecimalMark
 def _read(content: bytes, sheet: str | None) -> Table:
     if content.startswith(_ZIP):
         return read_workbook(content, sheet)
-    if content.startswith(_PARQUET) and b"\0" in content:  # a header may start with PAR1 too
+    if is_parquet(content):
         return read_parquet(content)
     return read_delimited(content)

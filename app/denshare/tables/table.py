@@ -1,7 +1,7 @@
 """A file's records, and the numbers in chosen columns of them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -81,33 +81,49 @@ class Table:
         ]
 
     def names_with_numbers(self) -> list[str]:
-        """The columns that hold even one number, or something much like one."""
+        """The columns that are typed as numbers, or hold even one number or something much like one."""
         spelling = f"{NUMBER}|{NEAR_NUMBER}"
         return [
             name
             for name, cells in zip(self.names, self.cells, strict=True)
-            if cells[:_GLANCE].count_numbers(spelling) or cells.count_numbers(spelling)
+            if cells.is_numeric or cells[:_GLANCE].count_numbers(spelling) or cells.count_numbers(spelling)
         ]
 
     def select(self, columns: Sequence[str], *, person: str | None = None) -> Selection:
         """The rows that have a number in each of `columns`, and an id in `person`. Names match in any letter case."""
-        positions = [self._position(name) for name in columns]
-        if not 1 <= len(positions) <= MAX_COLUMNS + 1:  # one more for the densities of a curve
-            raise InvalidInput(f"columns: choose from 1 to {MAX_COLUMNS} of them")
-        if len(set(positions)) < len(positions) or (person is not None and self._position(person) in positions):
-            raise InvalidInput("columns: one of the file's columns is asked for twice; give each one use")
-        chosen = {self.names[position]: self.cells[position] for position in positions}
-        rows = np.column_stack(self.number_reader.read(chosen))
-        self._refuse_unlabelled_total(rows)
+        chosen = self.chosen(columns, person)
+        rows = self.numbers(chosen)
         kept = np.asarray(~np.isnan(rows).any(axis=1))
         people = None
         if person is not None:
-            ids = self.cells[self._position(person)].present()
+            ids = self.column(person).present()
             kept &= np.asarray(ids.is_valid(), dtype=bool)
             people = np.asarray(ids.filter(kept), dtype=object)
         if not kept.any():
             raise InvalidInput("every row lacks a value in one of the chosen columns; choose others in `columns`")
         return Selection(list(chosen), rows if kept.all() else rows[kept], people, kept)
+
+    def chosen(self, columns: Sequence[str], person: str | None) -> dict[str, Cells]:
+        """The cells of `columns` under the file's own names for them, once the choice is known to be sound."""
+        positions = [self._position(name) for name in columns]
+        if not 1 <= len(positions) <= MAX_COLUMNS + 1:  # one more for the densities of a curve
+            raise InvalidInput(f"columns: choose from 1 to {MAX_COLUMNS} of them")
+        if len(set(positions)) < len(positions) or (person is not None and self._position(person) in positions):
+            raise InvalidInput("columns: one of the file's columns is asked for twice; give each one use")
+        return {self.names[position]: self.cells[position] for position in positions}
+
+    def numbers(self, chosen: Mapping[str, Cells]) -> Floats:
+        """Every row, with NaN where a value is missing."""
+        rows = np.column_stack(self.number_reader.read(chosen))
+        self._refuse_unlabelled_total(rows)
+        return rows
+
+    def column(self, name: str) -> Cells:
+        return self.cells[self._position(name)]
+
+    def spelling(self, name: str) -> str:
+        """The file's own name for a column."""
+        return self.names[self._position(name)]
 
     @property
     def number_reader(self) -> NumberReader:

@@ -1,13 +1,14 @@
 """From a source's rows, or from a curve that it publishes, to its center."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from denshare.density import Box, Density, Floats, Indices, Part
+from denshare.density import Box, Density, Floats, Part
 from denshare.errors import InvalidInput
 from denshare.privacy.accounting import DELTA, rho_for
 from denshare.privacy.curator import Curator
-from denshare.privacy.people import as_people, capped
+from denshare.privacy.people import as_people
+from denshare.privacy.rows import RowsInMemory, RowsInParts
 from denshare.transfer.center import Center, Privacy
 from denshare.transfer.curve import fit_curve
 from denshare.transfer.inputs import as_densities, check_one_per_column, named_rows
@@ -33,15 +34,18 @@ def fit_source(x: Any, y: Any = None, *, person: Any = None, **options: Any) -> 
     return prepare_fit(x, y, SourceOptions.checked(options), person).run()
 
 
+class _Pairs(NamedTuple):
+    x: Floats
+    y: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class PreparedFit:
     """Checked input that has cost nothing yet. Each `run` spends `epsilon`."""
 
     columns: list[str]
     options: SourceOptions
-    _x: Floats = field(repr=False)
-    _y: Floats | None = field(repr=False)
-    _people: Indices | None = field(repr=False)
+    _data: RowsInMemory | RowsInParts | _Pairs = field(repr=False)
 
     @property
     def method(self) -> Method:
@@ -49,36 +53,35 @@ class PreparedFit:
 
     @property
     def input(self) -> Literal["rows", "pairs"]:
-        return "rows" if self._y is None else "pairs"
+        return "pairs" if isinstance(self._data, _Pairs) else "rows"
 
     @property
     def epsilon(self) -> float | None:
-        return self.options.epsilon if self._y is None else None
+        return self.options.epsilon if self.input == "rows" else None
 
     @property
     def unit(self) -> Unit | None:
-        if self._y is not None:
+        if isinstance(self._data, _Pairs):
             return None
-        return "row" if self._people is None else "person"
+        return "person" if self._data.has_people else "row"
 
     def run(self) -> Center:
         """Draws the noise. Raises `UnusableRows` if the noisy tallies show too few rows or a constant column."""
-        options = self.options
+        options, data = self.options, self._data
         box = Box.from_ends(options.bounds) if options.bounds else Box.unbounded(len(self.columns))
-        part, privacy = self._from_rows(box) if self._y is None else self._from_pairs(self._y, box)
+        part, privacy = self._from_pairs(*data, box) if isinstance(data, _Pairs) else self._from_rows(data, box)
         return Center.of(part, self.columns, privacy, options.bounds, options.resolution, options.metadata)
 
-    def _from_rows(self, box: Box) -> tuple[Part, Privacy]:
+    def _from_rows(self, rows: RowsInMemory | RowsInParts, box: Box) -> tuple[Part, Privacy]:
         options, rows_each = self.options, self.options.max_rows_per_person or 1
-        rows = self._x if self._people is None else capped(self._x, self._people, rows_each)
-        curator = Curator([rows], box, rho_for(options.epsilon), rows_each)
+        curator = Curator(rows.partitions(rows_each), box, rho_for(options.epsilon), rows_each, map=rows.map)
         pilot = fit_pilot(curator, self.columns, options.resolution or [None] * len(self.columns))
         privacy = Privacy(
             mechanism="discrete_gaussian",
             epsilon=options.epsilon,
             delta=DELTA,
             unit=self.unit,
-            max_rows_per_person=None if self._people is None else rows_each,
+            max_rows_per_person=rows_each if rows.has_people else None,
             noisy_rows=round(pilot.rows),
         )
         if self.method == "paper":
@@ -86,12 +89,12 @@ class PreparedFit:
             return center_from_pilot(density, options.bandwidth, options.lambda_, options.nu), privacy
         return pilot.reduced(), privacy
 
-    def _from_pairs(self, y: Floats, box: Box) -> tuple[Part, Privacy]:
+    def _from_pairs(self, x: Floats, y: Floats, box: Box) -> tuple[Part, Privacy]:
         options = self.options
         if self.method == "paper":
-            part = center_from_pairs(self._x, y, box, options.bandwidth, options.lambda_, options.nu)
+            part = center_from_pairs(x, y, box, options.bandwidth, options.lambda_, options.nu)
         else:
-            part = fit_curve(self._x, y, box)
+            part = fit_curve(x, y, box)
         return part, Privacy(mechanism="none")
 
 
@@ -103,6 +106,19 @@ def prepare_fit(x: Any, y: Any, options: SourceOptions, person: Any = None) -> P
     _check_privacy_options(options, has_curve=y is not None, has_people=person is not None)
     rows, names = named_rows(x, options.columns)
     width = rows.shape[1]
+    columns = _checked_columns(names or [f"x{number}" for number in range(1, width + 1)], width, options)
+    if y is not None:
+        return PreparedFit(columns, options, _Pairs(rows, as_densities(y, len(rows))))
+    return PreparedFit(columns, options, RowsInMemory(rows, None if person is None else as_people(person, len(rows))))
+
+
+def prepare_fit_in_parts(rows: RowsInParts, columns: list[str], options: SourceOptions) -> PreparedFit:
+    """The same for rows that are read afresh on each pass, and that their reader has checked."""
+    _check_privacy_options(options, has_curve=False, has_people=rows.has_people)
+    return PreparedFit(_checked_columns(columns, len(columns), options), options, rows)
+
+
+def _checked_columns(columns: list[str], width: int, options: SourceOptions) -> list[str]:
     check_one_per_column(
         width,
         columns=options.columns,
@@ -110,11 +126,8 @@ def prepare_fit(x: Any, y: Any, options: SourceOptions, person: Any = None) -> P
         resolution=options.resolution,
         units=options.metadata.units,
     )
-    columns = names or [f"x{number}" for number in range(1, width + 1)]
     SourceOptions.checked({"columns": columns})
-    densities = None if y is None else as_densities(y, len(rows))
-    people = None if person is None else as_people(person, len(rows))
-    return PreparedFit(list(columns), options, rows, densities, people)
+    return list(columns)
 
 
 def _check_privacy_options(options: SourceOptions, has_curve: bool, has_people: bool) -> None:

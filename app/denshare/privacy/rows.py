@@ -1,0 +1,38 @@
+"""The two ways in which a source holds its rows. Each gives a curator partitions with every person capped."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from denshare.density import Floats, Indices
+from denshare.privacy.partitions import THREADS, Map, Partition, in_threads
+from denshare.privacy.people import Part, capped, capped_parts
+
+_ROWS_WORTH_A_THREAD = 100_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RowsInMemory:
+    rows: Floats
+    people: Indices | None
+    map: Map = in_threads
+
+    @property
+    def has_people(self) -> bool:
+        return self.people is not None
+
+    def partitions(self, rows_each: int) -> Sequence[Partition]:
+        rows = self.rows if self.people is None else capped(self.rows, self.people, rows_each)
+        return np.array_split(rows, min(THREADS, 1 + len(rows) // _ROWS_WORTH_A_THREAD))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RowsInParts:
+    parts: Sequence[Part]
+    sizes: Sequence[int]
+    has_people: bool
+    map: Map = in_threads
+
+    def partitions(self, rows_each: int) -> Sequence[Partition]:
+        return capped_parts(self.parts, self.sizes, rows_each, self.map) if self.has_people else self.parts

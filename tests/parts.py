@@ -1,0 +1,25 @@
+"""Rows in several files, and their tallies with no noise."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from denshare.density import Box
+from denshare.privacy.curator import Curator
+from denshare.privacy.partitions import in_threads
+from denshare.service import parts
+
+
+def write(path, group_rows=None, **columns):
+    pq.write_table(pa.table(columns), path, row_group_size=group_rows)
+
+
+def checked(folder, *names, columns=("x",), person=None, map=in_threads):
+    [found] = map(parts.find, [parts.Wanted(names or ["*"], Path(folder), list(columns), person)])
+    return parts.check(found, map)
+
+
+def exact_tally(tally, partitions, width=1, sampling=1.0, map=in_threads):
+    curator = Curator(partitions, Box.unbounded(width), 1, noise=lambda totals, scale: totals, map=map)
+    return curator.measure(tally, 0.5, sampling).values.tolist()

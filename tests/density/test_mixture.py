@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import integrate, stats
+from scipy.special import logsumexp
 
 from denshare.density import Box, Density, Part, Terms, Warp
 from tests.laws import normal_mixture, random_density, random_terms
@@ -72,3 +73,12 @@ def test_moving_a_warped_part_is_an_affine_change_of_x():
     before, after = (Density((each,), Box.unbounded(1)) for each in (part, part.moved(10, 3)))
     x = np.linspace(-3, 9, 30)[:, None]
     np.testing.assert_allclose(after.logpdf(3 * x + 10) + np.log(3), before.logpdf(x))
+
+
+def test_the_quick_sum_is_exact_for_thin_terms_far_points_and_many_points():
+    triples = [(0.5, 0, 1), (0.3, 1000, 1e-4), (0.2, 3, 0.02)]
+    density = Density((Part.straight(normal_mixture(*triples)),), Box.unbounded(1))
+    x = np.r_[np.linspace(-60, 60, 100_000), 1000.0001, 1e9]
+    expected = logsumexp([np.log(weight) + stats.norm.logpdf(x, mean, sd) for weight, mean, sd in triples], axis=0)
+    np.testing.assert_allclose(density.logpdf(x[:, None]), expected, rtol=1e-8, atol=1e-8)
+    np.testing.assert_allclose(density.pdf(x[:, None]), np.exp(expected), rtol=1e-8, atol=1e-320)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, Request
 from threadpoolctl import threadpool_limits
 
+from denshare.api.lookups import Lookups
 from denshare.api.settings import Settings
 from denshare.service.access import AccessService
 from denshare.service.origins import Origins
@@ -22,6 +23,7 @@ class Context:
     access: AccessService
     source: SourceService
     target: TargetService
+    look_up: Lookups = field(default_factory=Lookups)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Files as request bodies, with their options in the query, and files as answers."""
 
 import re
+from collections.abc import Container
 from typing import Any, Self
 
 from fastapi import HTTPException, Request, Response
@@ -35,15 +36,9 @@ class FileQuery(Document):
 
     @classmethod
     def parsed(cls, query: QueryParams) -> Self:
-        fields: dict[str, Any] = {}
-        for key in query:
-            values = query.getlist(key)
-            if key in _NOT_IN_A_QUERY:
-                raise InvalidInput(f"{key} does not fit in a query; /docs lists the options that go with a file")
-            if len(values) > 1 and key not in _REPEATABLE:
-                raise InvalidInput(f"{key} is given more than once; give it once")
-            fields[key] = values if key in _REPEATABLE else values[0]
-        return cls.checked(fields)
+        for key in _NOT_IN_A_QUERY.intersection(query):
+            raise InvalidInput(f"{key} does not fit in a query; /docs lists the options that go with a file")
+        return cls.checked(query_fields(query, _REPEATABLE))
 
     @field_validator("bounds", mode="before", check_fields=False)
     @classmethod
@@ -72,6 +67,18 @@ class FileQuery(Document):
 
 class Skipping(BaseModel):
     skipped_rows: int = Field(description="The file's rows that lack a value. The count is not kept.")
+
+
+def query_fields(query: QueryParams, repeatable: Container[str]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for key, value in query.multi_items():
+        if key in repeatable:
+            fields.setdefault(key, []).append(value)
+        elif key in fields:
+            raise InvalidInput(f"{key} is given more than once; give it once")
+        else:
+            fields[key] = value
+    return fields
 
 
 def holds_json(request: Request) -> bool:

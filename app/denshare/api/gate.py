@@ -4,16 +4,16 @@ import re
 from dataclasses import dataclass
 from typing import Annotated
 
-from anyio import to_thread
 from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 from starlette import types as asgi
 from starlette.datastructures import Headers
 
+from denshare.api.context import Context
 from denshare.api.problems import problem_for
 from denshare.client import is_loopback
 from denshare.errors import DenshareError, Forbidden, Unauthenticated
-from denshare.service.access import LOCAL, AccessService, Caller, Scope
+from denshare.service.access import LOCAL, Caller, Scope
 
 _PUBLIC = re.compile(r"/(|static/[^/]+|healthz|readyz|docs|openapi\.json|static-offline-docs/.*)")
 _HOST = re.compile(r"(?:\[(?P<ipv6>[^]]+)\]|(?P<name>[^:]+))(?::\d+)?")
@@ -30,7 +30,7 @@ class Gate:
     async def __call__(self, scope: asgi.Scope, receive: asgi.Receive, send: asgi.Send) -> None:
         if scope["type"] == "http":
             try:
-                scope["state"]["caller"] = await _caller(scope["state"]["context"].access, scope)
+                scope["state"]["caller"] = await _caller(scope["state"]["context"], scope)
             except DenshareError as error:
                 await problem_for(error)(scope, receive, send)
                 return
@@ -53,14 +53,14 @@ class Allowed(HTTPBearer):
 Admin = Annotated[Caller, Depends(Allowed("admin"))]
 
 
-async def _caller(access: AccessService, scope: asgi.Scope) -> Caller:
-    headers = Headers(scope=scope)
+async def _caller(context: Context, scope: asgi.Scope) -> Caller:
+    access, headers = context.access, Headers(scope=scope)
     public = _PUBLIC.fullmatch(scope["path"])
     if not access.locked:
         refusal = _refusal(headers, scope["scheme"])
         if public and not refusal:
             return _NOBODY  # without asking the database, which /healthz must outlive
-        if not await to_thread.run_sync(access.needs_key):
+        if not await context.look_up(access.needs_key):
             if refusal:
                 raise Forbidden(refusal)
             return LOCAL
@@ -69,7 +69,7 @@ async def _caller(access: AccessService, scope: asgi.Scope) -> Caller:
     scheme, _, secret = headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not (secret := secret.strip()):
         raise Unauthenticated("send a key, as `Authorization: Bearer KEY`; `denshare keys create` makes one")
-    return access.recent_holder(secret) or await to_thread.run_sync(access.holder, secret)
+    return access.recent_holder(secret) or await context.look_up(access.holder, secret)
 
 
 def _refusal(headers: Headers, scheme: str) -> str | None:

@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Annotated, Any, Self
 
 import anyio
+from anyio import to_thread
 from fastapi import Depends, HTTPException, Request
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, WithJsonSchema
 
@@ -110,12 +111,12 @@ def declared_size(request: Request, max_bytes: int) -> int:
 async def read_body(request: Request, max_bytes: int) -> bytes:
     """FastAPI's `max_body_size` would answer in plain text, not with a problem document."""
     declared_size(request, max_bytes)
-    body = bytearray()
+    chunks, size = [], 0
     with anyio.move_on_after(UPLOAD_SECONDS):
         async for chunk in request.stream():
-            body += chunk
-            _within(len(body), max_bytes)
-        return bytes(body)
+            chunks.append(chunk)
+            size = _within(size + len(chunk), max_bytes)
+        return await to_thread.run_sync(b"".join, chunks) if size > 2**20 else b"".join(chunks)
     raise HTTPException(408, f"the body took more than {UPLOAD_SECONDS} seconds to arrive; send less at a time")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Annotated, Any
 from urllib.parse import quote
 
+from anyio import to_thread
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import Field
 from pydantic_core import to_json
@@ -16,6 +17,7 @@ from denshare.api.workers import Pool
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_BATCH_POINTS, MAX_COLUMNS
 from denshare.service.files import answer_columns, ask_of_table
+from denshare.service.target import StoredModel
 from denshare.tables import with_columns
 from denshare.transfer import answers
 from denshare.transfer.answers import Subject, given_values
@@ -24,6 +26,8 @@ from denshare.transfer.options import Columns, Label
 router = APIRouter(tags=["questions"], dependencies=[Depends(Allowed("query"))])
 
 Question = Callable[[Subject, Any], answers.AtPoints]
+
+_QUICK_WORK = 20_000  # values of terms: about a tenth of a millisecond
 
 
 class About(WhichDocument):
@@ -49,6 +53,23 @@ class PointsInQuery(About):
             except ValueError:
                 raise InvalidInput(f"x: row {number} is not a number, or numbers between commas") from None
         return points
+
+    @classmethod
+    def documented(cls) -> dict[str, Any]:
+        """A route's `openapi_extra`."""
+        fields = cls.model_json_schema()["properties"].items()
+        return {
+            "parameters": [
+                {
+                    "name": key,
+                    "in": "query",
+                    "required": key == "x",
+                    "description": schema.get("description"),
+                    "schema": schema,
+                }
+                for key, schema in fields
+            ]
+        }
 
 
 class PointsInBody(Body, WhichDocument):
@@ -89,10 +110,19 @@ _BATCH: dict[str, Any] = {
 }
 
 
-@router.get("/density")
-def density(query: Annotated[PointsInQuery, Query()], shared: Shared) -> answers.Densities:
+@router.get("/density", response_model=answers.Densities, openapi_extra=PointsInQuery.documented())
+async def density(request: Request) -> Response:
     """The model's density at a few points."""
-    return query.subject(shared).density(query.points())
+    # The busiest route. FastAPI's reading of a query, or a thread, would each cost more than the answer does.
+    query = PointsInQuery.checked(files.query_fields(request.query_params, {"x", "column", "given"}))
+    context: Context = request.state.context
+    stored = await context.look_up(context.target.find, query.name, query.version)
+
+    def answer() -> str:
+        return _subject_in(stored, query.column, given_values(query.given)).density(query.points()).model_dump_json()
+
+    is_quick = not (query.column or query.given) and len(query.x) * stored.model.density.work_per_point < _QUICK_WORK
+    return Response(answer() if is_quick else await to_thread.run_sync(answer), media_type="application/json")
 
 
 @router.get("/cdf")
@@ -182,5 +212,8 @@ def _sample(context: Context, query: SampleInQuery) -> answers.Draws:
 
 
 def _subject(context: Context, which: WhichDocument, columns: list[str], given: dict[str, float]) -> Subject:
-    stored = context.target.find(which.name, which.version)
+    return _subject_in(context.target.find(which.name, which.version), columns, given)
+
+
+def _subject_in(stored: StoredModel, columns: list[str], given: dict[str, float]) -> Subject:
     return Subject.of(stored.entry.name, stored.entry.version, stored.model, columns, given)

@@ -4,11 +4,12 @@ A thread would hold the interpreter's lock against queries and health checks whi
 stopped at the time limit. A body reaches its worker through a pipe, so no row is ever written to disk.
 """
 
+import os
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from os import cpu_count
 from typing import Annotated, Any, TypeVar
 
 import anyio
@@ -24,6 +25,7 @@ from denshare.api.telemetry import JOBS, Crash
 from denshare.errors import DenshareError, SolverError, Unavailable
 from denshare.limits import MAX_BODY_BYTES, MAX_HELD_BYTES, MAX_JOBS
 
+_NICENESS = 5
 T = TypeVar("T")
 Job = Callable[..., BaseModel | Response]
 """A function at a module's top level. It is given a `Context`, then the body if there is one, then its arguments."""
@@ -35,7 +37,7 @@ class Lane:
 
     name: str
     settings: Settings
-    _running: anyio.Semaphore = field(default_factory=lambda: anyio.Semaphore(cpu_count() or 1))
+    _running: anyio.Semaphore = field(default_factory=lambda: anyio.Semaphore(os.cpu_count() or 1))
     _held: list[int] = field(default_factory=list)
 
     async def answer(
@@ -100,7 +102,7 @@ class Workers:
 
 async def start_worker() -> None:
     """Has one worker load its code ahead of the first request."""
-    await _in_worker(_outlast_signals)
+    await _in_worker(_settle_in)
 
 
 async def _of_request(request: Request) -> Workers:
@@ -121,15 +123,17 @@ _resources = ExitStack()
 _context: Context | None = None
 
 
-def _outlast_signals() -> None:
-    """Ctrl-C and a service manager signal every process, but it is the server that says when the work is done."""
+def _settle_in() -> None:
+    # Ctrl-C and a service manager signal every process, but it is the server that says when the work is done.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
+    if sys.platform != "win32":
+        os.nice(max(0, _NICENESS - os.nice(0)))  # on a busy machine, queries come first
 
 
 def _work(settings: Settings, job: Job, arguments: tuple[Any, ...], status: int) -> Response:
     global _context
-    _outlast_signals()
+    _settle_in()
     try:
         _context = _context or _resources.enter_context(opened(settings))
         answer = job(_context, *arguments)

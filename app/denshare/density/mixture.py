@@ -1,15 +1,17 @@
 """A probability density, and the questions that it answers."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import elementwise
 from scipy.special import ndtr
 
 from denshare.density.folding import Box
+from denshare.density.summation import TRUSTED_ABOVE, Summation, summed
 from denshare.density.terms import Floats, Terms, blocks, log_sum_exp
 from denshare.density.warp import Warp, log_jacobian, unwarped, warped
 from denshare.limits import MAX_MAGNITUDE
@@ -61,6 +63,11 @@ class Density:
     def term_count(self) -> int:
         return sum(len(part.terms) for part in self.parts)
 
+    @cached_property
+    def work_per_point(self) -> int:
+        """How many terms and mirror images `pdf` sums."""
+        return sum(len(summation) for summation in self._summations)
+
     def marginal(self, columns: Sequence[int]) -> "Density":
         return Density(tuple(part.marginal(columns) for part in self.parts), self.box.marginal(columns))
 
@@ -85,12 +92,20 @@ class Density:
                 parts.append(Part(part.marginal(rest).warps, terms.with_weights(weights).take(kept)))
         return Density(tuple(parts), self.box.marginal(rest))
 
+    def pdf(self, points: Floats) -> Floats:
+        """The density at `points` (n, d)."""
+        values = summed(self._summations, points)
+        if (doubtful := self._doubtful(points, values)).any():
+            values[doubtful] = np.exp(self._exact_logpdf(points[doubtful]))
+        return values
+
     def logpdf(self, points: Floats) -> Floats:
-        """The log density at `points` (n, d)."""
-        by_part = [
-            part.terms.logpdf(warped(part.warps, points)) + log_jacobian(part.warps, points) for part in self._unfolded
-        ]
-        return np.where(self.box.contains(points), log_sum_exp(np.array(by_part)), -np.inf)
+        """Its logarithm, which is finite however far a point lies from the terms."""
+        values = summed(self._summations, points)
+        logs = np.log(np.maximum(values, TRUSTED_ABOVE))
+        if (doubtful := self._doubtful(points, values)).any():
+            logs[doubtful] = self._exact_logpdf(points[doubtful])
+        return logs
 
     def cdf(self, values: Floats) -> Floats:
         """The mass below each of `values` (n,). For a density of one column."""
@@ -124,6 +139,23 @@ class Density:
             for part, count in zip(self.parts, rng.multinomial(size, masses / masses.sum()), strict=True)
         ]
         return rng.permutation(np.clip(np.concatenate(draws), self.box.low, self.box.high))
+
+    def _doubtful(self, points: Floats, values: Floats) -> NDArray[np.bool_]:
+        return ~((values > TRUSTED_ABOVE) & self.box.contains(points))
+
+    def _exact_logpdf(self, points: Floats) -> Floats:
+        by_part = [
+            part.terms.logpdf(warped(part.warps, points)) + log_jacobian(part.warps, points) for part in self._unfolded
+        ]
+        return np.where(self.box.contains(points), log_sum_exp(np.array(by_part)), -np.inf)
+
+    @cached_property
+    def _summations(self) -> list[Summation]:
+        """One for each set of warps."""
+        groups: dict[tuple[Warp, ...], list[Terms]] = defaultdict(list)
+        for part in self._unfolded:
+            groups[part.warps].append(part.terms)
+        return [Summation(warps, Terms.joined(terms)) for warps, terms in groups.items()]
 
     @cached_property
     def _unfolded(self) -> list[Part]:

@@ -30,6 +30,12 @@ class Warp:
         with np.errstate(over="ignore"):
             return self.origin + self.scale * np.sinh((u - self.origin) / self.scale)
 
+    def slope(self, x: Floats) -> Floats:
+        """du/dx."""
+        if self.scale is None:
+            return np.ones_like(x)
+        return 1 / np.sqrt(1 + ((x - self.origin) / self.scale) ** 2)
+
     def log_slope(self, x: Floats) -> Floats:
         """log du/dx."""
         if self.scale is None:

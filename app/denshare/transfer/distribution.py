@@ -69,7 +69,7 @@ class Distribution:
 
     def pdf(self, x: ArrayLike) -> Floats:
         """The density at each of n points, (n,)."""
-        return np.exp(self.logpdf(x))
+        return _shaped_as(x, self.density.pdf(self.points(x)))
 
     def logpdf(self, x: ArrayLike) -> Floats:
         """The log of `pdf`, which stays finite far out in the tails. It is -inf outside the bounds."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import stats
+from scipy.special import ndtr, ndtri
 
 from denshare.density import Floats
 from denshare.privacy.accounting import rho_for
@@ -39,18 +39,18 @@ class Precision:
 
     def given(self, shares: Floats) -> Self:
         """After conditioning on values that have these `shares` of the population below them."""
-        scores = stats.norm.ppf(np.clip(shares, 1e-9, 1 - 1e-9))
+        scores = ndtri(np.clip(shares, 1e-9, 1 - 1e-9))
         return replace(self, leverage=self.leverage + float(np.sum(1 + scores**2)))
 
     def range_of(self, shares: Floats, confidence: float) -> Floats:
         """The model's own levels (2, n) between which the population's quantiles at `shares` (n,) lie."""
-        z = stats.norm.ppf(shares)
-        height = stats.norm.pdf(z)
+        z = ndtri(shares)
+        height = np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
         shape_known, shape_free = 1 + z**2 / 2, shares * (1 - shares) / height**2
         trust = _SHAPE_TRUST * self.source_share
         rows = self.rows + _ROWS_LENT * self.source_share
         from_rows = (trust * shape_known + (1 - trust) * shape_free + self.leverage) / rows
         from_center = shape_free / self.source_rows + (self.source_noise / self.source_rows / height) ** 2
         deviation = np.sqrt(from_rows + self.source_share**2 * from_center)
-        reach = stats.norm.ppf((1 + confidence) / 2) * deviation
-        return np.asarray(stats.norm.cdf(np.clip([z - reach, z + reach], -7, 7)))
+        reach = ndtri((1 + confidence) / 2) * deviation
+        return np.asarray(ndtr(np.clip([z - reach, z + reach], -7, 7)))

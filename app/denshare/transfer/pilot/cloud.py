@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 from scipy.cluster.vq import vq
 from scipy.special import entr, ndtri
-from scipy.stats.qmc import Sobol
 
 from denshare.density import Density, Floats, Terms
 
@@ -134,5 +133,7 @@ def thickened(terms: Terms, column_variances: Floats) -> Terms:
 
 
 def _normal_scores(size: int, width: int, rng: np.random.Generator) -> Floats:
+    from scipy.stats.qmc import Sobol  # scipy.stats would add a fifth to the start of every process
+
     shares = Sobol(width, rng=rng).random_base2(int(np.ceil(np.log2(size))))[:size]
     return np.asarray(ndtri(shares.clip(1e-9, 1 - 1e-9)))

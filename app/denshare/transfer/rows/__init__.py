@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from denshare.density import Density, Floats, Part, Terms, Warp
+from denshare.density.merging import merged
 from denshare.solver.reduced_set import closest_mixture
 from denshare.transfer.problem import Adaptation, Problem
 from denshare.transfer.rows.borrowed import borrowed_candidates
@@ -13,6 +14,7 @@ from denshare.transfer.rows.own import own_candidates
 from denshare.transfer.rows.sample import ROWS_THAT_SET_A_SCALE, Sample
 from denshare.transfer.rows.stacking import Kind, Stack
 
+_MAX_TERMS = 50
 _NEGLIGIBLE_CANDIDATE = 0.005  # of the source's share, or of the correction
 _NEGLIGIBLE_TERM = 1e-6  # of its candidate
 _NEGLIGIBLE_MASS = 1e-15
@@ -32,7 +34,8 @@ def adapt_to_rows(problem: Problem) -> Adaptation:
 
     source_weights, own_weights = by_fold[-1, stack.borrowed], by_fold[-1, kinds == Kind.OWN]
     correction = [_reduced(part) for part in _pooled(own, own_weights)]
-    parts = [*_pooled(borrowed, source_weights), *correction, guard.part.with_mass(by_fold[-1, -1])]
+    body = merged([*_pooled(borrowed, source_weights), *correction], _MAX_TERMS - len(guard.part.terms))
+    parts = [*body, guard.part.with_mass(by_fold[-1, -1])]
     return Adaptation(
         Density(tuple(part for part in parts if part.terms.mass > _NEGLIGIBLE_MASS), problem.box),
         source_share=float(source_weights.sum()),

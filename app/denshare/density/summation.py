@@ -1,0 +1,70 @@
+"""The quick way to a density's value: one matrix product and one `exp` per block of points, with no logarithms."""
+
+from concurrent.futures import ThreadPoolExecutor
+from os import cpu_count
+
+import numpy as np
+
+from denshare.density.terms import LOG_2PI, Floats, Terms, blocks
+from denshare.density.warp import Warp
+
+TRUSTED_ABOVE = 1e-280
+"""A smaller sum may be made of terms that were cut off."""
+
+_LEAST_EXPONENT = -700.0  # below this `exp` takes a slow path to zero
+_LARGEST_COEFFICIENT = 1e5  # exponents cancel to 1e-16 of this, which leaves ten digits
+_POINTS_A_TASK = 32_768
+
+
+class Summation:
+    """The sum of plain `terms` on warped coordinates. Each term's exponent is a quadratic in the point."""
+
+    def __init__(self, warps: tuple[Warp, ...], terms: Terms) -> None:
+        self._warps = warps
+        self._middle, covariance = terms.moments()
+        self._spread = np.sqrt(np.diag(covariance))
+        self._pairs = first, second = np.triu_indices(terms.width)
+
+        standard = terms.moved(-self._middle / self._spread, 1 / self._spread)
+        precisions = np.linalg.inv(standard.covariances)
+        pulls = np.matvec(precisions, standard.means)
+        volumes = np.linalg.slogdet(standard.covariances).logabsdet + 2 * np.log(self._spread).sum()
+        constants = np.log(terms.weights) - (volumes + terms.width * LOG_2PI + np.vecdot(pulls, standard.means)) / 2
+        coefficients = np.column_stack([constants, pulls, -precisions[:, first, second] / (1 + (first == second))])
+        # A term that is very thin for its distance from the others is left to the slow, exact way.
+        thin = np.abs(coefficients).max(axis=1) > _LARGEST_COEFFICIENT
+        self._coefficients, self._thin = coefficients[~thin], terms.take(thin)
+        self._ones = np.ones(len(self._coefficients))
+
+    def __len__(self) -> int:
+        return len(self._coefficients) + len(self._thin)
+
+    def __call__(self, points: Floats) -> Floats:
+        """At `points` (n, d), in the data's units."""
+        features = np.empty((self._coefficients.shape[1], len(points)))
+        features[0] = 1
+        coordinates, slopes = features[1 : 1 + len(self._warps)], features[0]
+        for column, warp in enumerate(self._warps):
+            coordinates[column] = warp.forward(points[:, column])
+            if warp.scale:
+                slopes = slopes * warp.slope(points[:, column])
+        sums: Floats = np.exp(self._thin.logpdf(coordinates.T)) if len(self._thin) else np.zeros(len(points))
+        coordinates -= self._middle[:, None]
+        coordinates /= self._spread[:, None]
+        for feature, first, second in zip(features[1 + len(self._warps) :], *self._pairs, strict=True):
+            np.multiply(coordinates[first], coordinates[second], out=feature)
+        for block in blocks(len(points), len(self._ones)):
+            exponents = self._coefficients @ features[:, block]
+            np.maximum(exponents, _LEAST_EXPONENT, out=exponents)
+            sums[block] += self._ones @ np.exp(exponents, out=exponents)
+        sums *= slopes
+        return sums
+
+
+def summed(summations: list[Summation], points: Floats) -> Floats:
+    """All of them at `points` (n, d), on every core if the points are many."""
+    if len(points) <= _POINTS_A_TASK:
+        return sum((summation(points) for summation in summations[1:]), start=summations[0](points))
+    tasks = np.array_split(points, -(-len(points) // _POINTS_A_TASK))
+    with ThreadPoolExecutor(cpu_count()) as threads:
+        return np.concatenate(list(threads.map(lambda task: summed(summations, task), tasks)))

@@ -1,0 +1,26 @@
+"""Prints the table of docs/performance.md. The service's lines need `wrk` and PostgreSQL.
+
+python -m benchmarks.speed [PART ...]
+"""
+
+import sys
+
+from benchmarks.speed import library, service
+
+PARTS = [
+    library.svr,
+    library.fits,
+    library.adaptations,
+    library.evaluation,
+    service.requests,
+    service.replicas,
+    service.start,
+]
+
+if __name__ == "__main__":
+    by_name = {part.__name__: part for part in PARTS}
+    if unknown := set(sys.argv[1:]) - by_name.keys():
+        sys.exit(f"no part is named {unknown.pop()}; choose from {', '.join(by_name)}")
+    print("| Work | denshare | Beside | |\n|---|---|---|---|")
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()

@@ -1,0 +1,98 @@
+"""The service under load from `wrk`, on loopback, and the command's start."""
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.speed.timing import report, seconds, shown
+from denshare.demo.flights import departure_delays
+from denshare.demo.processes import running
+from denshare.service.access import AccessService
+from denshare.store.database import Database, url_of
+from tests.postgres import throw_away_server
+
+SECONDS = 4
+QUESTION = "/density?x=15"
+
+
+def load(service, path, connections):
+    """Requests a second, and the 99th percentile of their times."""
+    command = ["wrk", "--latency", "-t1", f"-c{connections}", f"-d{SECONDS}s", service.url + path]
+    command += ["-H", f"Authorization: {service.http.headers['Authorization']}"]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    if "Non-2xx" in printed:
+        raise RuntimeError(f"some requests failed:\n{printed}")
+    tail, unit = re.search(r"99%\s+([\d.]+)(us|ms|s)", printed).groups()
+    return float(re.search(r"Requests/sec:\s+([\d.]+)", printed)[1]), float(tail) * {"us": 1e-6, "ms": 1e-3, "s": 1}[
+        unit
+    ]
+
+
+@contextmanager
+def serving(folder, url):
+    """A replica, whose client has an admin key."""
+    with Database(url) as database:
+        key, _ = AccessService(database).create_key(["admin"])
+    with running("both", folder, f"--database={url}") as service:
+        service.http.headers["Authorization"] = f"Bearer {key}"
+        yield service
+
+
+def add_model(service):
+    fit = {"x": departure_delays("united").tolist(), "resolution": [1]}
+    service.http.post("/source/fit", json=fit).raise_for_status()
+    service.http.post("/target/adapt", json={"x": departure_delays("virgin_america")[:30].tolist()}).raise_for_status()
+
+
+def requests():
+    rows = np.random.default_rng(0).lognormal(size=(2_000_000, 6)).round(3)
+    large_fit = json.dumps({"name": "large", "x": rows.tolist()}).encode()
+    with tempfile.TemporaryDirectory() as name, serving(Path(name), url_of(Path(name) / "speed.db")) as service:
+        add_model(service)
+        (rate, _), (empty, _) = (load(service, path, 32) for path in (QUESTION, "/healthz"))
+        report(
+            "`GET /density`, one point, with a key",
+            f"{rate:,.0f} a second",
+            f"`/healthz`: {empty:,.0f} a second",
+            f"{rate / empty:.0%}",
+        )
+        _, idle = load(service, QUESTION, 4)
+        with ThreadPoolExecutor(1) as caller:
+            fit = caller.submit(
+                service.http.post, "/source/fit", content=large_fit, headers={"Content-Type": "application/json"}
+            )
+            _, busy = load(service, QUESTION, 4)
+            fit.result().raise_for_status()
+        report(
+            "Its p99 during a fit of 2,000,000 rows of six columns",
+            shown(busy),
+            f"Idle: {shown(idle)}",
+            f"{busy / idle:.1f} times idle",
+        )
+
+
+def replicas():
+    with tempfile.TemporaryDirectory() as name, throw_away_server() as postgres:
+        url = postgres.new_database()
+        with serving(Path(name), url) as one, serving(Path(name), url) as two, ThreadPoolExecutor(2) as callers:
+            add_model(one)
+            alone, _ = load(two, QUESTION, 32)
+            both = sum(rate for rate, _ in callers.map(lambda replica: load(replica, QUESTION, 32), (one, two)))
+    report(
+        "The same from two replicas on one PostgreSQL",
+        f"{both:,.0f} a second",
+        f"One replica: {alone:,.0f} a second",
+        f"{both / alone:.1f} times",
+    )
+
+
+def start():
+    command = [Path(sys.executable).with_name("denshare"), "--help"]
+    report("`denshare --help`", shown(seconds(lambda: subprocess.run(command, capture_output=True, check=True))))

@@ -1,0 +1,30 @@
+"""Clocks, and the line that each measurement prints."""
+
+import time
+import tracemalloc
+
+
+def seconds(work, repeats=5):
+    """The least of several runs: whatever else the machine does can only add to it."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def peak_megabytes(work):
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def report(work, ours, peer="", ratio=""):
+    print(f"| {work} | {ours} | {peer} | {ratio} |", flush=True)
+
+
+def shown(duration):
+    return f"{1000 * duration:.3g} ms" if duration < 0.1 else f"{duration:.2f} s"

@@ -86,7 +86,7 @@ class _Pass:
             if self.sampling < 1:
                 # The same law as a coin for each row, at the cost of only the rows that are drawn.
                 count = coins.binomial(len(batch), self.sampling)
-                batch = batch.take(coins.choice(len(batch), count, replace=False, shuffle=False), axis=0)
+                batch = batch[coins.choice(len(batch), count, replace=False, shuffle=False)]
             for start in range(0, len(batch), _BLOCK_ROWS):
                 block = batch[start : start + _BLOCK_ROWS]
                 yield np.clip(block, self.box.low, self.box.high) if is_bounded else block

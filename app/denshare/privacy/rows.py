@@ -24,7 +24,9 @@ class RowsInMemory:
 
     def partitions(self, rows_each: int) -> Sequence[Partition]:
         rows = self.rows if self.people is None else capped(self.rows, self.people, rows_each)
-        return np.array_split(rows, min(THREADS, 1 + len(rows) // _ROWS_WORTH_A_THREAD))
+        pieces = np.array_split(rows, min(THREADS, 1 + len(rows) // _ROWS_WORTH_A_THREAD))
+        # No tally depends on the rows' order, and a single column that is sorted once spares each histogram the work.
+        return pieces if rows.shape[1] > 1 else list(self.map(lambda piece: np.sort(piece, axis=0), pieces))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -49,8 +49,13 @@ class Histograms:
 
     def __call__(self, rows: Floats) -> Integers:
         # Sorting a block is vectorised, and several times faster than searching the edges for each row.
-        below = [np.sort(rows[:, column]).searchsorted(np.sort(edges)) for column, edges in self.edges.items()]
-        return np.concatenate([np.diff(counts, prepend=0, append=len(rows)) for counts in below])
+        below = [_in_order(rows[:, column]).searchsorted(np.sort(edges)) for column, edges in self.edges.items()]
+        return np.concatenate([np.diff(np.concatenate([[0], counts, [len(rows)]])) for counts in below])
+
+
+def _in_order(values: Floats) -> Floats:
+    values = np.ascontiguousarray(values)
+    return values if (values[:-1] <= values[1:]).all() else np.sort(values)
 
 
 @dataclass(frozen=True, eq=False)

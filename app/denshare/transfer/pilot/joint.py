@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit
 
 from denshare.density import Density, Floats, Part, Terms, Warp
@@ -89,7 +90,7 @@ def _from_histogram(column: Column, values: Floats, rows: float) -> Evidence:
     """The bins' shares are read off the fitted marginal, which has smoothed away about half of their noise."""
     edges = column.histogram.edges
     shares = np.diff(column.density.cdf(edges), prepend=0, append=1).clip(0)
-    features = np.eye(len(shares), dtype=np.float32)[:, edges.searchsorted(values, "right")]
+    features = sparse.eye_array(len(shares), dtype=np.float32, format="csr")[:, edges.searchsorted(values, "right")]
     return Evidence(features, shares, (column.histogram.deviation**2 + shares * rows) / (2 * rows**2))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.optimize import minimize
 
 from denshare.density import Floats
@@ -15,7 +16,7 @@ from denshare.density.terms import log_sum_exp
 class Evidence:
     """The rows' averages of m features were measured as `means`, with errors of these `variances`."""
 
-    features: NDArray[np.float32]  # (m, n), at the cloud's points
+    features: NDArray[np.float32] | sparse.csr_array  # (m, n), at the cloud's points
     means: Floats
     variances: Floats
 
@@ -25,22 +26,25 @@ def tilted(weights: Floats, evidence: Sequence[Evidence], confidence: float) -> 
 
     `confidence` is the number of rows that the old weights are worth.
     """
-    features = np.vstack([item.features for item in evidence])
+    features = [item.features for item in evidence]
+    cuts = np.cumsum([len(item.means) for item in evidence])[:-1]
     means = np.concatenate([item.means for item in evidence])
     slack = confidence * np.concatenate([item.variances for item in evidence])
     old, log_old = weights.astype(np.float32), np.log(weights)
-    spreads = np.maximum(np.einsum("mn,mn,n->m", features, features, old) - (features @ old) ** 2, 0)
+    spreads = np.concatenate([(each * each) @ old - (each @ old) ** 2 for each in features]).clip(0)
     units = 1 / np.sqrt(spreads + slack)
 
     def reweighted(steps: Floats) -> tuple[Floats, float]:
-        logs = log_old + (steps * units).astype(np.float32) @ features
+        multipliers = np.split((steps * units).astype(np.float32), cuts)
+        logs = log_old + sum(each.T @ own for each, own in zip(features, multipliers, strict=True))
         log_total = float(log_sum_exp(logs))
         return np.exp(np.maximum(logs - log_total, -60)), log_total
 
     def dual(steps: Floats) -> tuple[float, Floats]:
         multipliers, (new, log_total) = steps * units, reweighted(steps)
         value = log_total - multipliers @ means + slack @ multipliers**2 / 2
-        return float(value), units * (features @ new.astype(np.float32) - means + slack * multipliers)
+        averages = np.concatenate([each @ new.astype(np.float32) for each in features])
+        return float(value), units * (averages - means + slack * multipliers)
 
     best = minimize(dual, np.zeros(len(means)), jac=True, method="L-BFGS-B", options={"maxiter": 40, "ftol": 1e-5})
     return reweighted(best.x)[0]

@@ -53,7 +53,7 @@ class Summation:
         coordinates /= self._spread[:, None]
         for feature, first, second in zip(features[1 + len(self._warps) :], *self._pairs, strict=True):
             np.multiply(coordinates[first], coordinates[second], out=feature)
-        for block in blocks(len(points), len(self._ones)):
+        for block in blocks(len(points), len(self._ones), at_least=32):  # fewer would starve the matrix product
             exponents = self._coefficients @ features[:, block]
             np.maximum(exponents, _LEAST_EXPONENT, out=exponents)
             sums[block] += self._ones @ np.exp(exponents, out=exponents)

@@ -15,9 +15,9 @@ LOG_2PI = float(np.log(2 * np.pi))
 _BLOCK_VALUES = 65_536  # half a megabyte, so that a block's passes stay in the cache
 
 
-def blocks(length: int, values_each: int) -> Iterator[slice]:
+def blocks(length: int, values_each: int, at_least: int = 1) -> Iterator[slice]:
     """Cuts `length` items, each of which needs `values_each` numbers of scratch space, into small runs."""
-    step = max(1, _BLOCK_VALUES // max(1, values_each))
+    step = max(at_least, _BLOCK_VALUES // max(1, values_each))
     return (slice(start, start + step) for start in range(0, length, step))
 
 

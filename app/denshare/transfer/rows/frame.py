@@ -3,13 +3,14 @@
 Shapes: b fits (one per fold, and last the one on all rows), k terms, n rows, d columns.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from denshare.density import Box, Floats, Part, Terms, Warp
-from denshare.density.terms import LOG_2PI, log_sum_exp
+from denshare.density.terms import LOG_2PI, blocks, log_sum_exp
 from denshare.density.warp import log_jacobian, warped
 from denshare.transfer.rows.sample import Sample
 
@@ -79,7 +80,8 @@ class Frame:
         self._floor = np.diag((sample.steps / sample.spread) ** 2 / 12)
         box = sample.box.warped(warps).moved(-self._middle / self._spread, 1 / self._spread)
         images, self._log_present = _mirror_images(self.points, box)
-        self._features = np.hstack([np.ones((len(images), 1)), images, outer(images, images).reshape(len(images), -1)])
+        squares = outer(images, images).reshape(*images.shape[:2], -1)
+        self._features = np.concatenate([np.ones_like(images[..., :1]), images, squares], axis=-1)
 
     def start_from(self, terms: Terms) -> Fits:
         """Terms in the warped units, as the same fit for every fold."""
@@ -88,7 +90,7 @@ class Frame:
     def moments(self) -> tuple[Floats, Floats, Floats]:
         """The count (b,), mean (b, d) and covariance (b, d, d) of each fit's rows, leaving out wild ones."""
         tame = np.abs(self.points).max(axis=1) < 10
-        sums = self._summed((self.training * tame)[:, None, None])
+        sums = self._sums((self.training * tame)[:, None] @ self._features[0])
         counts = sums.counts + _THINNEST
         means = sums.firsts / counts[..., None]
         return counts[:, 0], means[:, 0], self.floored(sums.scatter(means) / counts[..., None, None])[:, 0]
@@ -101,38 +103,43 @@ class Frame:
 
     def expect(self, fits: Fits) -> Sums:
         """The E step: shares each fit's rows, and their mirror images, among its terms."""
-        logs = self._log_joint(fits)
-        top = np.maximum(logs.max(axis=(1, 2)), self._stray)
-        logs -= top[:, None, None]
-        shares = np.exp(np.maximum(logs, -200, out=logs), out=logs)  # the cut spares exp its slow underflow
-        totals = shares.sum(axis=(1, 2)) + np.exp(self._stray - top)
-        shares *= (self.training * self._in_reach / totals)[:, None, None]
-        return self._summed(shares)
+        totals = np.zeros((fits.weights.size, self._features.shape[-1]))
+        for rows, features, logs in self._log_joints(fits):
+            top = np.maximum(logs.max(axis=(1, 2)), self._stray[rows])
+            logs -= top[:, None, None]
+            shares = np.exp(np.maximum(logs, -200, out=logs), out=logs)  # the cut spares exp its slow underflow
+            whole = shares.sum(axis=(1, 2)) + np.exp(self._stray[rows] - top)
+            shares *= (self.training[:, rows] * self._in_reach[rows] / whole)[:, None, None]
+            totals += shares.reshape(len(totals), -1) @ features
+        return self._sums(totals.reshape(*fits.weights.shape, -1))
 
     def candidate(self, fits: Fits) -> Candidate:
-        logs = self._log_joint(fits)[self._folds, :, :, np.arange(self.size)]
-        held_out = log_sum_exp(logs.reshape(self.size, -1), axis=1) + self._log_jacobian
+        held_out = self._log_jacobian.copy()
+        for rows, _, logs in self._log_joints(fits):
+            folds = self._folds[rows]
+            held_out[rows] += log_sum_exp(logs[folds, :, :, np.arange(len(folds))].reshape(len(folds), -1), axis=1)
         terms = Terms(fits.weights[-1], fits.means[-1], fits.covariances[-1]).moved(self._middle, self._spread)
         return Candidate(Part(self._warps, terms), np.where(self._in_reach, held_out, -np.inf))
 
-    def _summed(self, shares: Floats) -> Sums:
-        """`shares` is (b, k, images, n); the first image is the row itself."""
-        batch, count, images, _ = shares.shape
-        sums = (shares.reshape(batch * count, -1) @ self._features[: images * self.size]).reshape(batch, count, -1)
-        counts, firsts, seconds = np.split(sums, [1, 1 + self.width], axis=-1)
-        return Sums(counts[..., 0], firsts, seconds.reshape(batch, count, self.width, self.width))
+    def _sums(self, totals: Floats) -> Sums:
+        """From the totals of the features, (b, k, features)."""
+        counts, firsts, seconds = np.split(totals, [1, 1 + self.width], axis=-1)
+        return Sums(counts[..., 0], firsts, seconds.reshape(*firsts.shape, self.width))
 
-    def _log_joint(self, fits: Fits) -> Floats:
-        """log(weight x term) at every image of every row, (b, k, images, n), as one matrix product."""
+    def _log_joints(self, fits: Fits) -> Iterator[tuple[slice, Floats, Floats]]:
+        """Runs of rows, the features of their images, and log(weight x term) at those, (b, k, images, rows)."""
         precisions = inverse(fits.covariances)
-        pulls = times(precisions, fits.means)
+        pulls = np.matvec(precisions, fits.means)
         volumes = np.linalg.slogdet(fits.covariances).logabsdet + self.width * LOG_2PI
         constants = np.log(fits.weights + _TINY) - 0.5 * (volumes + np.vecdot(pulls, fits.means))
         quadratic = -0.5 * precisions.reshape(*constants.shape, -1)
-        coefficients = np.concatenate([constants[..., None], pulls, quadratic], axis=-1)
-        logs: Floats = coefficients.reshape(constants.size, -1) @ self._features.T
-        logs += self._log_present
-        return logs.reshape(*constants.shape, -1, self.size)
+        coefficients = np.concatenate([constants[..., None], pulls, quadratic], axis=-1).reshape(constants.size, -1)
+        images = len(self._features)
+        for rows in blocks(self.size, constants.size * images, at_least=128):
+            features = self._features[:, rows].reshape(-1, coefficients.shape[1])
+            logs = (coefficients @ features.T).reshape(*constants.shape, images, -1)
+            logs += self._log_present[:, rows]
+            yield rows, features, logs
 
 
 def outer(left: Floats, right: Floats) -> Floats:
@@ -143,12 +150,8 @@ def inverse(matrices: Floats) -> Floats:
     return np.asarray(np.linalg.inv(matrices), dtype=float)
 
 
-def times(matrices: Floats, vectors: Floats) -> Floats:
-    return (matrices @ vectors[..., None])[..., 0]
-
-
 def _mirror_images(points: Floats, box: Box) -> tuple[Floats, Floats]:
-    """Each point, then its nearest reflections in the bounds, (images x n, d); and -inf for those that are padding."""
+    """Each point, then its nearest reflections in the bounds, (images, n, d); and -inf for those that are padding."""
     images, distances = points[None], np.zeros((1, len(points)))
     for column in range(points.shape[1]):
         all_images, all_distances = [images], [distances]
@@ -163,4 +166,4 @@ def _mirror_images(points: Floats, box: Box) -> tuple[Floats, Floats]:
         nearest = np.argsort(distances, axis=0, kind="stable")[:needed]
         images = np.take_along_axis(np.concatenate(all_images), nearest[..., None], 0)
         distances = np.take_along_axis(distances, nearest, 0)
-    return images.reshape(-1, points.shape[1]), np.where(distances < _MIRROR_REACH**2, 0, -np.inf).ravel()
+    return images, np.where(distances < _MIRROR_REACH**2, 0, -np.inf)

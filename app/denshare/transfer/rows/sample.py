@@ -39,7 +39,7 @@ class Sample:
         # Two or three rows can lie close together by chance.
         unsure = max(0, (ROWS_THAT_SET_A_SCALE - count) / (ROWS_THAT_SET_A_SCALE - 1))
         spread = np.maximum(np.maximum(spread, unsure * center_spread), _least_spread(middle))
-        folds = rng.permutation(count) % (10 if count <= 100 else 5)
+        folds = rng.permutation(count) % (10 if count <= 100 else 5 if count <= 3000 else 2)
         return cls(x, steps, problem.box, folds, middle, spread)
 
     def column(self, column: int) -> "Sample":

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from denshare.density import Floats
-from denshare.transfer.rows.frame import Fits, Frame, inverse, outer, times
+from denshare.transfer.rows.frame import Fits, Frame, inverse, outer
 
 _PRIOR_DEGREES = 3  # Student priors: most columns differ little between populations, and a few differ a lot
 _TILT_DAMPING = 0.7
@@ -33,7 +33,7 @@ def aligned(frame: Frame, prior: Fits, shift_sd: float, log_scale_sd: float, *, 
     means = (prior.means - middle[:, None]) / spread[:, None]
     covariances = prior.covariances / outer(spread, spread)[:, None]
     precisions, identity = inverse(covariances), np.eye(frame.width)
-    pulls = times(precisions, means)
+    pulls = np.matvec(precisions, means)
 
     def placed(blur: Floats | float = 0.0) -> Fits:
         scaled = frame.floored((covariances + blur) / outer(slope, slope)[:, None])
@@ -50,10 +50,10 @@ def aligned(frame: Frame, prior: Fits, shift_sd: float, log_scale_sd: float, *, 
         by_slope = (precisions * sums.seconds).sum(axis=1)
         mixed = -(sums.firsts[..., None] * precisions).sum(axis=1)
         by_offset = (sums.counts[..., None, None] * precisions).sum(axis=1)
-        slope_gradient = (sums.firsts * pulls).sum(axis=1) - times(by_slope, slope) - times(mixed, offset)
+        slope_gradient = (sums.firsts * pulls).sum(axis=1) - np.matvec(by_slope, slope) - np.matvec(mixed, offset)
         slope_gradient += (count - scale_pull * log_scale) / slope + shift_pull * shift * middle
-        offset_gradient = -(sums.counts[..., None] * pulls).sum(axis=1) - times(mixed.mT, slope)
-        offset_gradient -= times(by_offset, offset) + shift_pull * shift
+        offset_gradient = -(sums.counts[..., None] * pulls).sum(axis=1) - np.matvec(mixed.mT, slope)
+        offset_gradient -= np.matvec(by_offset, offset) + shift_pull * shift
 
         by_slope += identity * ((count + scale_pull) / slope**2 + shift_pull * middle**2)[:, None]
         mixed -= identity * (shift_pull * middle)[:, None]
@@ -85,14 +85,14 @@ def tilted(frame: Frame, prior: Fits, mean_strength: float, covariance_strength:
     for _ in range(3):
         mean, covariance = fits.moments()
         precision = inverse(frame.floored(covariance))
-        slope = slope + _TILT_DAMPING * times(precision, goal - mean)
+        slope = slope + _TILT_DAMPING * np.matvec(precision, goal - mean)
         # A bump that bent upwards could make a broad term's mass infinite.
         values, vectors = np.linalg.eigh(bend + _TILT_DAMPING * (goal_precision - precision))
         bend = (vectors * np.maximum(values, 0)[:, None]) @ vectors.mT
 
         covariances = inverse(precisions + bend[:, None])
-        gradients = slope[:, None] - times(bend[:, None], offsets)  # of the bump's logarithm, at each term's mean
-        moves = times(covariances, gradients)
+        gradients = slope[:, None] - np.matvec(bend[:, None], offsets)  # of the bump's logarithm, at each term's mean
+        moves = np.matvec(covariances, gradients)
         heights = np.vecdot(slope[:, None] + gradients, offsets) + np.vecdot(gradients, moves)
         logs = log_weights + 0.5 * (heights + np.linalg.slogdet(covariances).logabsdet)
         fits = Fits(softmax(logs, axis=1) + _LEAST_WEIGHT, prior.means + moves, frame.floored(covariances))

@@ -1,4 +1,4 @@
-"""Time and peak memory of `denshare fit` on files far larger than it may hold, streamed and on a local cluster.
+"""Time and peak memory of `denshare fit` on many large files, streamed and on a local cluster.
 
     python -m benchmarks.scale [--rows 100000000] [--fewer-rows 10000000]
 
@@ -80,7 +80,7 @@ def report(title, folder, *options):
         error = np.abs(Center.load(output).density.marginal([0]).cdf(LAW.ppf(shares)) - shares).max()
     rows = json.loads(answer)["privacy"]["noisy_rows"]
     on_workers = f"{theirs / 1e6:.0f} MB" if workers else ""
-    print(f"| {title} | {rows:,} | {seconds:.1f} s | {own / 1e6:.0f} MB | {on_workers} | {error:.4f} |", flush=True)
+    print(f"| {title} | {rows:,} | {seconds:.1f} s | {own / 1e6:.0f} MB | {on_workers} | {error:.5f} |", flush=True)
 
 
 def main():
@@ -95,7 +95,12 @@ def main():
         plain = write_parts(Path(scratch, "plain"), rows)
         report(f"{rows:,} rows", plain)
         with LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, local_directory=scratch
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            local_directory=scratch,
         ) as cluster:
             report("The same on a local cluster", plain, "--cluster", cluster.scheduler_address)
         wide = write_parts(Path(scratch, "wide"), fewer, columns=6)

@@ -11,7 +11,7 @@ from scipy.optimize import elementwise
 from scipy.special import ndtr
 
 from denshare.density.folding import Box
-from denshare.density.summation import TRUSTED_ABOVE, Summation, summed
+from denshare.density.summation import TRUSTED_ABOVE, Summation, on_all_cores
 from denshare.density.terms import Floats, Terms, blocks, log_sum_exp
 from denshare.density.warp import Warp, log_jacobian, unwarped, warped
 from denshare.limits import MAX_MAGNITUDE
@@ -94,18 +94,11 @@ class Density:
 
     def pdf(self, points: Floats) -> Floats:
         """The density at `points` (n, d)."""
-        values = summed(self._summations, points)
-        if (doubtful := self._doubtful(points, values)).any():
-            values[doubtful] = np.exp(self._exact_logpdf(points[doubtful]))
-        return values
+        return on_all_cores(self._pdf, points)
 
     def logpdf(self, points: Floats) -> Floats:
         """Its logarithm, which is finite however far a point lies from the terms."""
-        values = summed(self._summations, points)
-        logs = np.log(np.maximum(values, TRUSTED_ABOVE))
-        if (doubtful := self._doubtful(points, values)).any():
-            logs[doubtful] = self._exact_logpdf(points[doubtful])
-        return logs
+        return on_all_cores(self._logpdf, points)
 
     def cdf(self, values: Floats) -> Floats:
         """The mass below each of `values` (n,). For a density of one column."""
@@ -140,8 +133,24 @@ class Density:
         ]
         return rng.permutation(np.clip(np.concatenate(draws), self.box.low, self.box.high))
 
-    def _doubtful(self, points: Floats, values: Floats) -> NDArray[np.bool_]:
-        return ~((values > TRUSTED_ABOVE) & self.box.contains(points))
+    def _pdf(self, points: Floats) -> Floats:
+        values, doubtful = self._summed(points)
+        if doubtful.any():
+            values[doubtful] = np.exp(self._exact_logpdf(points[doubtful]))
+        return values
+
+    def _logpdf(self, points: Floats) -> Floats:
+        values, doubtful = self._summed(points)
+        logs = np.log(np.maximum(values, TRUSTED_ABOVE))
+        if doubtful.any():
+            logs[doubtful] = self._exact_logpdf(points[doubtful])
+        return logs
+
+    def _summed(self, points: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+        """The quick sums, and which of them cannot be relied on."""
+        first, *others = self._summations
+        values = sum((summation(points) for summation in others), start=first(points))
+        return values, ~((values > TRUSTED_ABOVE) & self.box.contains(points))
 
     def _exact_logpdf(self, points: Floats) -> Floats:
         by_part = [

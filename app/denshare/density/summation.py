@@ -1,5 +1,6 @@
 """The quick way to a density's value: one matrix product and one `exp` per block of points, with no logarithms."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from os import cpu_count
 
@@ -55,16 +56,21 @@ class Summation:
             np.multiply(coordinates[first], coordinates[second], out=feature)
         for block in blocks(len(points), len(self._ones), at_least=32):  # fewer would starve the matrix product
             exponents = self._coefficients @ features[:, block]
-            np.maximum(exponents, _LEAST_EXPONENT, out=exponents)
+            exponents.clip(_LEAST_EXPONENT, np.inf, out=exponents)  # with both ends given, it is vectorised
             sums[block] += self._ones @ np.exp(exponents, out=exponents)
         sums *= slopes
         return sums
 
 
-def summed(summations: list[Summation], points: Floats) -> Floats:
-    """All of them at `points` (n, d), on every core if the points are many."""
+def on_all_cores(function: Callable[[Floats], Floats], points: Floats) -> Floats:
+    """`function(points)`, which gives one value for each, in runs."""
     if len(points) <= _POINTS_A_TASK:
-        return sum((summation(points) for summation in summations[1:]), start=summations[0](points))
-    tasks = np.array_split(points, -(-len(points) // _POINTS_A_TASK))
+        return function(points)
+    values = np.empty(len(points))
+
+    def fill(run: slice) -> None:
+        values[run] = function(points[run])
+
     with ThreadPoolExecutor(cpu_count()) as threads:
-        return np.concatenate(list(threads.map(lambda task: summed(summations, task), tasks)))
+        list(threads.map(fill, blocks(len(points), 1, at_least=_POINTS_A_TASK)))
+    return values

@@ -107,7 +107,7 @@ class Frame:
         for rows, features, logs in self._log_joints(fits):
             top = np.maximum(logs.max(axis=(1, 2)), self._stray[rows])
             logs -= top[:, None, None]
-            shares = np.exp(np.maximum(logs, -200, out=logs), out=logs)  # the cut spares exp its slow underflow
+            shares = np.exp(logs.clip(-200, 0, out=logs), out=logs)  # the cut spares exp its slow underflow
             whole = shares.sum(axis=(1, 2)) + np.exp(self._stray[rows] - top)
             shares *= (self.training[:, rows] * self._in_reach[rows] / whole)[:, None, None]
             totals += shares.reshape(len(totals), -1) @ features

@@ -44,6 +44,13 @@ def test_the_gap_bounds_the_distance_to_the_minimum(cap):
     assert 1e-6 < rough.objective - dense_minimum(gram, y, cap) <= rough.gap
 
 
+def test_a_cap_that_takes_hundreds_of_points_is_solved_by_corners():
+    gram, y = random_problem(1, size=800)
+    ball = solve_ball(product_with(gram), y, cap=1 / 350.5)
+    assert ball.objective == pytest.approx(dense_minimum(gram, y, 1 / 350.5), abs=1e-5)
+    assert ball.weights.max() <= 1 / 350.5 + 1e-12
+
+
 def test_is_the_smallest_ball_round_points_in_the_plane():
     corners = np.array([[3.0, 1.0], [-1.0, 1.0], [1.0, 3.0]])
     points = np.r_[corners, np.random.default_rng(0).uniform(0, 2, (200, 2))]

@@ -4,7 +4,8 @@
 
 The center is sum(a_i phi_i), and the point farthest from it is the one with the largest residual y - Ka.
 Each round solves the problem on the core set and adds that point. Under a cap no point can carry the center
-alone, so what joins the core set is a corner of the feasible set: the mean of the 1 / cap farthest points.
+alone, so the 1 / cap farthest join. Where those are too many for a small program, their mean joins as one member:
+a corner of the feasible set.
 """
 
 import math
@@ -22,6 +23,8 @@ GramProduct = Callable[[Indices, Floats], Floats]
 
 _MAX_ROUNDS = 5000
 _MAX_CORE = 1000
+_MAX_CAPPED_POINTS = 300
+_MAX_KERNEL_VALUES = 5_000_000
 _LARGE_CORE = 40  # from here the program costs more than kernel values do, so a round adds several points
 _QP_TOLERANCES = (1e-10, 1e-8, 1e-6)  # near-equal points can put the first out of reach; the gap has the last word
 _UNUSED = 1e-9  # an interior-point method leaves weights like this where the optimum has zeros
@@ -41,7 +44,9 @@ class Ball:
 
 
 @dataclass(frozen=True, eq=False)
-class _Corner:
+class _Member:
+    """Of the core set: a point, or a corner of the feasible set."""
+
     indices: Indices
     weights: Floats
     kernel_values: Floats
@@ -59,32 +64,31 @@ def solve_ball(
     array([0.7, 0.3, 0. ])
     """
     shares = _corner_weights(cap, len(y))
+    by_points = len(shares) == 1 or (len(shares) <= _MAX_CAPPED_POINTS and len(shares) * len(y) <= _MAX_KERNEL_VALUES)
 
-    def corner(indices: Indices) -> _Corner:
-        return _Corner(indices, shares, product(indices, shares))
+    def members(indices: Indices) -> list[_Member]:
+        if by_points:
+            return [_Member(index, np.ones(1), product(index, np.ones(1))) for index in indices[:, None]]
+        return [_Member(indices, shares, product(indices, shares))]
 
-    if start is not None and len(shares) == 1:
-        core = [corner(index) for index in start[:, None]]
-    else:
-        core = [corner(_largest(y, len(shares)))]
-
+    core = members(start if start is not None and len(shares) == 1 else _largest(y, len(shares)))
     for rounds in range(1, _MAX_ROUNDS + 1):
-        core, weights, fitted = _solve_on_core(core, y)
+        core, weights, fitted = _solve_on_core(core, y, cap if by_points else 1)
         residuals = y - fitted
         farthest = _largest(residuals, len(shares))
         gap = 2 * float(shares @ residuals[farthest] - weights @ residuals)
         quadratic, linear = float(weights @ fitted), float(weights @ y)
         if gap <= tolerance * max(quadratic, abs(linear), abs(float(y.max()))):
             return Ball(weights, quadratic - 2 * linear, max(gap, 0.0), rounds)
-        if weights[farthest[0]] and len(shares) == 1:
-            raise SolverError("the core set's own program could not be solved to the tolerance")
         if len(core) >= _MAX_CORE:
             raise SolverError(f"the core set passed {_MAX_CORE} points; use a larger bandwidth")
-        if len(shares) == 1 and len(core) >= _LARGE_CORE:
-            outside = _largest(residuals, len(core) // 4)
-            core += [corner(index) for index in outside[weights[outside] == 0, None]]
-        else:
-            core.append(corner(farthest))
+        if by_points:
+            if weights[farthest].all():
+                raise SolverError("the core set's own program could not be solved to the tolerance")
+            if len(core) >= _LARGE_CORE:
+                farthest = _largest(residuals, min(len(shares) + len(core) // 4, len(y)))
+            farthest = farthest[weights[farthest] == 0]
+        core += members(farthest)
     raise SolverError(
         f"the duality gap was still open after {_MAX_ROUNDS} rounds; use a larger bandwidth or smaller nu"
     )
@@ -105,11 +109,11 @@ def _largest(values: Floats, count: int) -> Indices:
     return np.argpartition(-values, count - 1)[:count]
 
 
-def _solve_on_core(core: list[_Corner], y: Floats) -> tuple[list[_Corner], Floats, Floats]:
-    """The corners still in use, the weight of every point, and Ka."""
-    indices, shares = np.array([corner.indices for corner in core]), core[0].weights
-    gram = np.array([corner.kernel_values[indices] @ shares for corner in core])
-    mix = _solve_simplex((gram + gram.T) / 2, y[indices] @ shares)
+def _solve_on_core(core: list[_Member], y: Floats, cap: float) -> tuple[list[_Member], Floats, Floats]:
+    """The members still in use, the weight of every point, and Ka."""
+    indices, shares = np.array([member.indices for member in core]), core[0].weights
+    gram = np.array([member.kernel_values[indices] @ shares for member in core])
+    mix = _solve_simplex((gram + gram.T) / 2, y[indices] @ shares, cap)
     used = np.flatnonzero(mix)
     weights, fitted = np.zeros_like(y), np.zeros_like(y)
     np.add.at(weights, indices, np.outer(mix, shares))
@@ -118,14 +122,16 @@ def _solve_on_core(core: list[_Corner], y: Floats) -> tuple[list[_Corner], Float
     return [core[place] for place in used], weights, fitted
 
 
-def _solve_simplex(gram: Floats, y: Floats) -> Floats:
+def _solve_simplex(gram: Floats, y: Floats, cap: float) -> Floats:
     if not (np.isfinite(gram).all() and np.isfinite(y).all()):
         raise SolverError("the kernel or its targets are not finite")
-    if len(y) == 1:
-        return np.ones(1)
+    if len(y) * cap <= 1 + _UNUSED:
+        return np.full(len(y), 1 / len(y))
     # The solver's tolerance is absolute, and densities come in any unit.
     scale = max(np.abs(y).max(), np.diag(gram).min()) or 1.0
-    problem = qpsolvers.Problem(gram / scale, -y / scale, A=np.ones((1, len(y))), b=np.ones(1), lb=np.zeros(len(y)))
+    ones = np.ones(len(y))
+    caps = cap * ones if cap < 1 else None
+    problem = qpsolvers.Problem(gram / scale, -y / scale, A=ones[None], b=np.ones(1), lb=0 * ones, ub=caps)
     for tolerance in _QP_TOLERANCES:
         accuracy = dict.fromkeys(("eps_abs", "eps_rel", "eps_duality_gap_abs", "eps_duality_gap_rel"), tolerance)
         solution = qpsolvers.solve_problem(problem, solver="piqp", max_iter=50, **accuracy)

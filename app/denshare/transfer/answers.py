@@ -38,6 +38,10 @@ class Scores(AtPoints):
     percentile: list[float] | None = Field(description="From 0 to 100. Null for several columns.")
 
 
+class Insides(AtPoints):
+    inside: list[bool] = Field(description="Whether the point lies in the region that the model knows.")
+
+
 class Draws(AtPoints):
     pass
 
@@ -85,6 +89,10 @@ class Subject:
         p_value, top_column, percentile = self.distribution.score(points)
         percentiles = None if percentile is None else percentile.tolist()
         return Scores(**self._at(points), p_value=p_value.tolist(), top_column=top_column, percentile=percentiles)
+
+    def inside(self, x: ArrayLike, outliers: float = 0.05) -> Insides:
+        points = self.distribution.points(x)
+        return Insides(**self._at(points), inside=self.distribution.inside(points, outliers).tolist())
 
     def quantile(self, p: Sequence[float]) -> Quantiles:
         return Quantiles(**self._heading, p=list(p), quantile=_finite(self.distribution.ppf(p)))

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
+from denshare.companions.boundary import Boundary
 from denshare.density import Density, Floats
 from denshare.transfer.report import Alignment, Difference, Gain, Verdict
 
@@ -58,6 +59,11 @@ def alignment(difference: Difference, *, moved: bool) -> Alignment:
     scale = difference.target_spread / difference.source_spread if moved else 1.0
     shift = difference.target_median - scale * difference.source_median if moved else 0.0
     return Alignment(column=difference.column, shift=shift, scale=scale)
+
+
+def outside_share(source: Density, rows: Floats) -> float:
+    """About 0.05 if the rows are like the source's."""
+    return float(np.mean(~Boundary.of_density(source, outliers=0.05, fitted=400).inside(rows)))
 
 
 def unit_warnings(source: Density, target_quartiles: Floats, rows: int | None, columns: list[str]) -> list[str]:

@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from denshare.companions.boundary import Boundary
 from denshare.density import Density, Floats
 from denshare.density.scoring import Scorer
 from denshare.errors import InvalidInput
@@ -45,6 +46,7 @@ class Distribution:
 
     def __init__(self, density: Density, columns: Sequence[str], precision: Precision) -> None:
         self.density, self.columns, self._precision = density, list(columns), precision
+        self._last_boundary: dict[float, Boundary] = {}
 
     def marginal(self, *columns: str) -> "Distribution":
         """The distribution of these columns alone, in this order."""
@@ -111,6 +113,14 @@ class Distribution:
             top_column=[self.columns[column] for column in self._scorer.culprits(points)],
             percentile=100 * self.density.cdf(points[:, 0]) if len(self.columns) == 1 else None,
         )
+
+    def inside(self, x: ArrayLike, outliers: float = 0.05) -> NDArray[np.bool_]:
+        """Whether each point lies in the region that the model knows, which leaves out a share `outliers` of it."""
+        points = self.points(x)
+        if (boundary := self._last_boundary.get(outliers)) is None:
+            boundary = Boundary.of_density(self.density, outliers)
+            self._last_boundary = {outliers: boundary}
+        return boundary.inside(points)
 
     def rvs(self, size: int = 1, random_state: int | np.random.Generator | None = None) -> Floats:
         """Draws: (size,) for one column, else (size, d)."""

@@ -47,6 +47,7 @@ class Report(Document):
     source_share: float
     alignment: list[Alignment]
     differences: list[Difference]
+    outside_share: float | None = Field(description="Of the rows, beyond the source's 95% boundary. Null for pairs.")
     verdict: Verdict
     gain: Gain | None = Field(description="Null when there are too few rows to cross-validate.")
     warnings: list[str]

@@ -69,6 +69,7 @@ def adapt_with(center: Center, x: ArrayLike, y: ArrayLike | None, options: Targe
         source_share=share,
         alignment=[diagnosis.alignment(difference, moved=moved) for difference in differences],
         differences=differences,
+        outside_share=diagnosis.outside_share(source, rows) if densities is None else None,
         verdict=diagnosis.verdict(gain, share if options.mu is None else None),
         gain=gain,
         warnings=warnings,

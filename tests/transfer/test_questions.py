@@ -138,3 +138,10 @@ def test_ranges_narrow_with_more_rows_and_widen_with_a_noisier_center():
 def test_a_question_that_has_no_answer_says_why(question, cause):
     with pytest.raises(InvalidInput, match=cause):
         question(known(RIDGE, [(0, None), (None, None), (None, None)]))
+
+
+def test_a_heavy_tailed_columns_far_quantiles_stay_within_reason():
+    delays = flights("united")[:, 0]
+    lowest, highest = fit_source(delays, resolution=[1]).density.ppf(np.array([1e-6, 1 - 1e-6]))
+    assert -delays.max() < lowest < delays.min()
+    assert delays.max() < highest < 30 * delays.max()

@@ -40,7 +40,7 @@ class Boundary:
         """Made of draws alone, so it reveals nothing beyond the density. The same density gives the same boundary."""
         _check(outliers)
         draws = density.sample(fitted + round(_EXPECTED_OUTLIERS / outliers), np.random.default_rng(0))
-        return cls._fitted(draws.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE), fitted, outliers, density.box, drop=None)
+        return cls._fitted(draws, fitted, outliers, density.box, drop=None)
 
     @classmethod
     def of_rows(cls, rows: ArrayLike, outliers: float = 0.05, drop: Drop | None = None) -> Self:

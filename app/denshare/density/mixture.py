@@ -131,7 +131,8 @@ class Density:
             unwarped(part.warps, self.box.warped(part.warps).fold(part.terms.sample(count, rng)))
             for part, count in zip(self.parts, rng.multinomial(size, masses / masses.sum()), strict=True)
         ]
-        return rng.permutation(np.clip(np.concatenate(draws), self.box.low, self.box.high))
+        finite = np.concatenate(draws).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
+        return rng.permutation(finite.clip(self.box.low, self.box.high))
 
     def _pdf(self, points: Floats) -> Floats:
         values, doubtful = self._summed(points)

@@ -43,5 +43,5 @@ def tilted(terms: Terms, points: Floats, masses: Floats, log_ratio: Floats) -> T
         (slopes,) = log_slopes(terms.take(np.array([place])), points)
         weighted = slopes * (mass / max(mass.sum(), 1e-300))
         ridge = len(slopes) * np.sum(weighted[0] ** 2) ** 2 + 1e-9  # firm when few points lie under the term
-        steps[place] = np.linalg.solve(weighted @ slopes.T + ridge * np.eye(len(slopes)), weighted @ log_ratio)
+        steps[place] = np.linalg.lstsq(weighted @ slopes.T + ridge * np.eye(len(slopes)), weighted @ log_ratio)[0]
     return stepped(terms, steps / np.maximum(1, np.abs(steps[:, 1:]).max(axis=1, keepdims=True)).clip(max=1e9))

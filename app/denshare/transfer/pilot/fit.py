@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from denshare.density import Box, Density, Part, Terms
+from denshare.density.warp import unwarped, warped
 from denshare.errors import UnusableRows
 from denshare.limits import MAX_MAGNITUDE, MIN_SPREAD
 from denshare.privacy.curator import Curator
@@ -22,6 +23,7 @@ from denshare.transfer.pilot.survey import Survey
 _COUNT_SHARE = 0.02
 _MARGINAL_PORTION = 0.25  # with several columns; the rest learns how they go together
 _ROWS_PER_NOISE = 110  # 500 rows for one column at epsilon 1
+_REACH = 2.0  # deviations
 _TOLERATED_LOSS = 0.002  # nats
 
 
@@ -63,8 +65,8 @@ def fit_pilot(curator: Curator, names: Sequence[str], resolution: Sequence[float
         marginal = fit_marginal(histogram, box, alone=width == 1)
         columns.append(Column(grid, histogram, Density((marginal,), box)))
     body = marginal if width == 1 else fit_joint(survey, columns)
-    terms = curator.box.warped(body.warps).fold_terms(body.terms)
-    return Pilot(Part(body.warps, terms), _tails(terms, width * curator.deviation / survey.rows), survey.rows)
+    body = Part(body.warps, curator.box.warped(body.warps).fold_terms(body.terms))
+    return Pilot(body, _tails(body, width * curator.deviation / survey.rows), survey.rows)
 
 
 def _counted(curator: Curator, width: int) -> float:
@@ -78,10 +80,17 @@ def _counted(curator: Curator, width: int) -> float:
     return rows
 
 
-def _tails(terms: Terms, hidden: float) -> Terms:
-    mean, covariance = terms.moments()
-    covariances = np.array([3 * covariance, 16 * np.diag(np.diag(covariance))])
-    return Terms(min(hidden, 0.02) * np.array([1.5, 0.4]), np.array([mean, mean]), covariances)
+def _tails(body: Part, hidden: float) -> Terms:
+    """They reach 2 and 5 times as far as the body, in the data's units: under a warp, a term that wide explodes."""
+    mean, covariance = body.terms.moments()
+    reach = _REACH * np.sqrt(np.diag(covariance))
+    middle, *ends = unwarped(body.warps, np.array([mean, mean - reach, mean + reach]))
+    covariances = []
+    for stretch, shape in ((2, covariance), (5, np.diag(np.diag(covariance)))):
+        farther = warped(body.warps, middle + stretch * (np.array(ends) - middle))
+        factors = np.clip(np.abs(farther - mean).max(axis=0) / reach, 1, stretch)
+        covariances.append(shape * np.outer(factors, factors))
+    return Terms(min(hidden, 0.02) * np.array([1.5, 0.4]), np.array([mean, mean]), np.array(covariances))
 
 
 def _representable(part: Part) -> Part:

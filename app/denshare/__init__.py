@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from denshare.client import Client
+    from denshare.companions.boundary import Boundary
     from denshare.errors import (
         BudgetExceeded,
         Conflict,
@@ -20,17 +21,20 @@ if TYPE_CHECKING:
     )
     from denshare.estimator import AdaptedDensity as AdaptedDensity
     from denshare.transfer.center import Center
+    from denshare.transfer.drift import DriftMonitor
     from denshare.transfer.model import Model
     from denshare.transfer.source import fit_source
     from denshare.transfer.target import adapt
 
 # `AdaptedDensity` is left out, so that `import *` works without scikit-learn.
 __all__ = [
+    "Boundary",
     "BudgetExceeded",
     "Center",
     "Client",
     "Conflict",
     "DenshareError",
+    "DriftMonitor",
     "Forbidden",
     "InvalidInput",
     "Model",
@@ -47,8 +51,10 @@ __all__ = [
 # Loaded on first use, so that `import denshare` and `denshare --help` pay for nothing that they do not need.
 _HOMES = {
     "AdaptedDensity": "estimator",
+    "Boundary": "companions.boundary",
     "Center": "transfer.center",
     "Client": "client",
+    "DriftMonitor": "transfer.drift",
     "Model": "transfer.model",
     "adapt": "transfer.target",
     "fit_source": "transfer.source",

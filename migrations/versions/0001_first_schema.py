@@ -1,4 +1,4 @@
-"""The budget ledger, the versions of centers and models, keys and the audit log."""
+"""The budget ledger, the versions of centers and models, drift monitors, keys and the audit log."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -68,4 +68,16 @@ def upgrade() -> None:
         sa.Column("created_at", sa.DateTime, nullable=False),
         sa.Column("text", sa.Text, nullable=False),
         sa.ForeignKeyConstraint(["kind", "name"], ["names.kind", "names.name"]),
+    )
+    op.create_table(
+        "monitors",
+        sa.Column("kind", sa.Text, primary_key=True),
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("version", sa.Integer, primary_key=True),
+        sa.Column("tolerance", sa.Double, nullable=False),
+        sa.Column("evidence", sa.JSON),
+        sa.Column("draws", sa.LargeBinary, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["kind", "name", "version"], ["documents.kind", "documents.name", "documents.version"], ondelete="CASCADE"
+        ),
     )

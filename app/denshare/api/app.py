@@ -8,7 +8,7 @@ from fastapi import Depends, FastAPI
 from fastapi.middleware import Middleware
 from fastapi_offline import FastAPIOffline
 
-from denshare.api import context, operations, page, problems, questions, site, source, tables, target
+from denshare.api import context, drift, operations, page, problems, questions, site, source, tables, target
 from denshare.api.gate import Gate
 from denshare.api.parsing import refuse_repeats
 from denshare.api.settings import Settings
@@ -18,8 +18,8 @@ from denshare.api.workers import Lane, Workers, start_worker
 # In the order of /docs, whose examples build on those above them.
 _ROUTERS = {
     "source": [source.router, page.source_router],
-    "target": [target.router, questions.router, page.target_router],
-    "both": [source.router, target.router, questions.router, page.source_router, page.target_router],
+    "target": [target.router, drift.router, questions.router, page.target_router],
+    "both": [source.router, target.router, drift.router, questions.router, page.source_router, page.target_router],
 }
 
 

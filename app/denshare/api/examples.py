@@ -15,6 +15,7 @@ FIT = {
 }
 LIMIT = {"limit_epsilon": 8}
 ADAPTATION = {"x": _TARGET_ROWS}
+NEW_ROWS = {"x": [99, 91, 117]}
 POINTS = {"x": [95, 140]}
 
 SOURCE_FILE = "glucose\n" + "".join(f"{level:.1f}\n" for level in _GLUCOSE.samples(_SOURCE_ROWS, seed=0))

@@ -1,6 +1,7 @@
 """The routes that put questions to a target's model."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -21,11 +22,12 @@ from denshare.service.target import StoredModel
 from denshare.tables import with_columns
 from denshare.transfer import answers
 from denshare.transfer.answers import Subject, given_values
-from denshare.transfer.options import Columns, Label
+from denshare.transfer.options import Columns, Document, Label
 
 router = APIRouter(tags=["questions"], dependencies=[Depends(Allowed("query"))])
 
-Question = Callable[[Subject, Any], answers.AtPoints]
+Question = Callable[..., answers.AtPoints]
+"""A method of `Subject` that takes points, and perhaps options of its own."""
 
 _QUICK_WORK = 20_000  # values of terms: about a tenth of a millisecond
 
@@ -88,6 +90,22 @@ class PointsInFile(files.FileQuery, About):
     columns: Columns | None = None
 
 
+class Outliers(Document):
+    outliers: float = Field(0.05, description="The share of the population that the boundary leaves outside.")
+
+
+class InsideInQuery(Outliers, PointsInQuery):
+    pass
+
+
+class InsideInBody(Outliers, PointsInBody):
+    pass
+
+
+class InsideInFile(Outliers, PointsInFile):
+    pass
+
+
 class SharesInQuery(About):
     p: list[float] = Field(
         description="A share of the population, from 0 to 1. Repeatable.", json_schema_extra={"example": [0.5]}
@@ -104,10 +122,13 @@ class SampleInQuery(About):
     seed: int | None = Field(None, ge=0, lt=2**63, description="The same seed gives the same draws.")
 
 
-_BATCH: dict[str, Any] = {
-    "openapi_extra": PointsInFile.documented(examples.TARGET_FILE, beside=PointsInBody.documented(examples.POINTS)),
-    "responses": {200: {"content": {media_type: {} for media_type in files.MEDIA_TYPES.values()}}},
-}
+def _documented(
+    in_body: type[PointsInBody] = PointsInBody, in_file: type[PointsInFile] = PointsInFile
+) -> dict[str, Any]:
+    return {
+        "openapi_extra": in_file.documented(examples.TARGET_FILE, beside=in_body.documented(examples.POINTS)),
+        "responses": {200: {"content": {media_type: {} for media_type in files.MEDIA_TYPES.values()}}},
+    }
 
 
 @router.get("/density", response_model=answers.Densities, openapi_extra=PointsInQuery.documented())
@@ -137,6 +158,12 @@ async def score(query: Annotated[PointsInQuery, Query()], pool: Pool) -> Respons
     return await pool.questions.answer_query(_score, query)
 
 
+@router.get("/inside", response_model=answers.Insides)
+async def inside(query: Annotated[InsideInQuery, Query()], pool: Pool) -> Response:
+    """Whether a few points lie in the region that the model knows."""
+    return await pool.questions.answer_query(_inside, query)
+
+
 @router.get("/quantile")
 def quantile(query: Annotated[SharesInQuery, Query()], shared: Shared) -> answers.Quantiles:
     """The values below which given shares of the population lie."""
@@ -155,41 +182,54 @@ async def sample(query: Annotated[SampleInQuery, Query()], pool: Pool) -> Respon
     return await pool.questions.answer_query(_sample, query)
 
 
-@router.post("/density", response_model=answers.Densities, **_BATCH)
+@router.post("/density", response_model=answers.Densities, **_documented())
 async def density_of_batch(request: Request, pool: Pool) -> Response:
     """The model's density at many points. A file comes back with the answers in new columns."""
     return await _answer_batch(request, pool, Subject.density)
 
 
-@router.post("/cdf", response_model=answers.Shares, **_BATCH)
+@router.post("/cdf", response_model=answers.Shares, **_documented())
 async def cdf_of_batch(request: Request, pool: Pool) -> Response:
     """The share of the population at or below many values. A file comes back with one more column."""
     return await _answer_batch(request, pool, Subject.cdf)
 
 
-@router.post("/score", response_model=answers.Scores, **_BATCH)
+@router.post("/score", response_model=answers.Scores, **_documented())
 async def score_of_batch(request: Request, pool: Pool) -> Response:
     """How unusual many points are. A file comes back with the scores in new columns."""
     return await _answer_batch(request, pool, Subject.score)
 
 
-async def _answer_batch(request: Request, pool: Pool, question: Question) -> Response:
+@router.post("/inside", response_model=answers.Insides, **_documented(InsideInBody, InsideInFile))
+async def inside_of_batch(request: Request, pool: Pool) -> Response:
+    """Whether many points lie in the region that the model knows. A file comes back with one more column."""
+    return await _answer_batch(request, pool, Subject.inside, InsideInBody, InsideInFile)
+
+
+async def _answer_batch(
+    request: Request,
+    pool: Pool,
+    question: Question,
+    in_body: type[PointsInBody] = PointsInBody,
+    in_file: type[PointsInFile] = PointsInFile,
+) -> Response:
     if files.holds_json(request):
-        return await pool.questions.answer(request, _batch, question)
-    query = PointsInFile.parsed(request.query_params)
+        return await pool.questions.answer(request, _batch, question, in_body)
+    query = in_file.parsed(request.query_params)
     return await pool.questions.answer_file(request, _batch_file, question, query, files.accepted(request))
 
 
-def _batch(context: Context, body: bytes, question: Question) -> answers.Answer:
-    request = PointsInBody.parsed(body)
-    return question(request.subject(context), request.x)
+def _batch(context: Context, body: bytes, question: Question, in_body: type[PointsInBody]) -> answers.Answer:
+    request = in_body.parsed(body)
+    return question(request.subject(context), request.x, **_own_options(request))
 
 
 def _batch_file(
     context: Context, body: bytes, question: Question, query: PointsInFile, accepted: list[str]
 ) -> Response:
     table = query.table(body)
-    file, answer = ask_of_table(question, query.subject(context), table, query.columns or query.column)
+    asked = partial(question, **_own_options(query))
+    file, answer = ask_of_table(asked, query.subject(context), table, query.columns or query.column)
     if "application/json" in accepted:
         places = {"row_numbers": file.row_numbers.tolist(), "skipped_rows": file.skipped}
         return Response(to_json(dict(answer) | places), media_type="application/json")
@@ -201,6 +241,14 @@ def _batch_file(
         "Denshare-Skipped-Rows": str(file.skipped),
     }
     return files.download(content, kind, question.__name__, headers)
+
+
+def _own_options(request: Document) -> dict[str, Any]:
+    return request.model_dump(include=set(Outliers.model_fields))
+
+
+def _inside(context: Context, query: InsideInQuery) -> answers.Insides:
+    return query.subject(context).inside(query.points(), query.outliers)
 
 
 def _score(context: Context, query: PointsInQuery) -> answers.Scores:

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import typer
 
-from denshare.cli import keys, questions, running, source, target
+from denshare.cli import drift, keys, questions, running, source, target
 from denshare.cli.failures import explained
 from denshare.cli.terminal import remark
 from denshare.errors import DenshareError
@@ -21,6 +21,7 @@ app = typer.Typer(
 app.add_typer(source.app)
 app.add_typer(target.app)
 app.add_typer(questions.app)
+app.add_typer(drift.app)
 app.add_typer(running.app)
 app.add_typer(keys.app, name="keys")
 

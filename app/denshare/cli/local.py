@@ -16,8 +16,9 @@ from denshare.service.source import Order, SourceService
 from denshare.service.target import TargetService
 from denshare.store.attempts import Attempt
 from denshare.store.database import Database
-from denshare.transfer.answers import CentralInterval, Densities, Draws, Quantiles, Scores, Shares, Subject
+from denshare.transfer.answers import CentralInterval, Densities, Draws, Insides, Quantiles, Scores, Shares, Subject
 from denshare.transfer.center import Center
+from denshare.transfer.drift import DriftAnswer
 from denshare.transfer.inputs import as_rows
 from denshare.transfer.model import Model
 from denshare.transfer.options import Document, Label, SourceOptions, TargetOptions
@@ -54,6 +55,9 @@ class _Answering(ABC):
 
     def score(self, x: ArrayLike, **about: Unpack[About]) -> Scores:
         return self._subject(about).score(x)
+
+    def inside(self, x: ArrayLike, outliers: float, **about: Unpack[About]) -> Insides:
+        return self._subject(about).inside(x, outliers)
 
     def quantile(self, p: ArrayLike, **about: Unpack[About]) -> Quantiles:
         return self._subject(about).quantile(as_rows(p, "p").ravel().tolist())
@@ -134,6 +138,12 @@ class Local(_Answering):
 
     def delete_model(self, name: str, version: int | None) -> Deleted:
         return Deleted(name=name, versions=self._target.remove(LOCAL, name, version))
+
+    def observe(self, x: ArrayLike, *, name: str, version: int | None, columns: list[str]) -> DriftAnswer:
+        return self._target.drift.observe(name, version, x, columns)
+
+    def drift(self, name: str, version: int | None) -> DriftAnswer:
+        return self._target.drift.status(name, version)
 
     def find(self, name: str, version: int | None) -> Found:
         stored = self._target.find(name, version)

@@ -61,6 +61,28 @@ def score(
 
 @app.command(context_settings=_NEGATIVE_NUMBERS)
 @grouped
+def inside(
+    at: At,
+    *,
+    output: ScoredFile = None,
+    outliers: Annotated[float, Option(help="The share of the population that the boundary leaves outside.")] = 0.05,
+    topic: Topic,
+    reading: Reading,
+    where: Where,
+    as_json: AsJson = False,
+) -> None:
+    """Find whether rows lie in the region that the model knows."""
+    from denshare.cli import wording
+    from denshare.cli.points import asked_at
+
+    with asked_at(at, output, topic, reading, where) as points, progress("Finding the boundary"):
+        found = points.asking.model.inside(points.x, outliers, **points.asking.about)
+    lines = wording.outside(found, points.rows.row_numbers, outliers) if points.rows else wording.insides(found)
+    points.report(found, lines, as_json)
+
+
+@app.command(context_settings=_NEGATIVE_NUMBERS)
+@grouped
 def cdf(
     at: At, *, output: ScoredFile = None, topic: Topic, reading: Reading, where: Where, as_json: AsJson = False
 ) -> None:

@@ -9,7 +9,8 @@ from denshare.cli.terminal import table
 from denshare.density import Indices
 from denshare.digits import estimated_percent, percent, rounded
 from denshare.records import BudgetAnswer, BudgetSummary, FitAnswer, Listed, ModelAnswer
-from denshare.transfer.answers import AtPoints, CentralInterval, Densities, Quantiles, Scores, Shares
+from denshare.transfer.answers import AtPoints, CentralInterval, Densities, Insides, Quantiles, Scores, Shares
+from denshare.transfer.drift import DriftAnswer
 
 _VERDICTS = {
     "helps": "The source helps: with it, the model predicts your own {input} better than without.",
@@ -58,6 +59,8 @@ def model(answer: ModelAnswer, place: str) -> Iterator[str]:
     yield f"Model {answer.name}, version {answer.version}, from {answer.rows:,} {answer.input}, is stored at {place}"
     yield _VERDICTS[answer.verdict].format(input=answer.input)
     yield f"It takes {answer.source_share:.0%} of its shape from the source."
+    if answer.outside_share is not None:
+        yield f"{answer.outside_share:.0%} of your rows lie outside the boundary that holds 95% of the source."
     rows: list[tuple[str, ...]] = [("COLUMN", "SOURCE'S MEDIAN", "YOURS", "SOURCE'S SPREAD", "YOURS")]
     for of in answer.differences:
         figures = of.source_median, of.target_median, of.source_spread, of.target_spread
@@ -105,6 +108,31 @@ def unusual(answer: Scores, row_numbers: Indices, level: float) -> Iterator[str]
         yield from ["", *table([(label, *row) for label, row in zip(labels, _scored(answer, listed), strict=True)])]
     if count > _MOST_LISTED:
         yield f"... and {count - _MOST_LISTED:,} more. --output saves the score of every row."
+
+
+def insides(answer: Insides) -> Iterator[str]:
+    rows = [(*point, "yes" if inside else "no") for point, inside in zip(_points(answer), answer.inside, strict=True)]
+    yield from table([(*answer.columns, "INSIDE"), *rows])
+
+
+def outside(answer: Insides, row_numbers: Indices, outliers: float) -> Iterator[str]:
+    found, total = np.flatnonzero(np.logical_not(answer.inside)), len(answer.inside)
+    expected = outliers * total
+    yield f"Outside the boundary: {len(found):,} of {counted(total, 'row')}. Chance alone gives {expected:,.0f}."
+    if rows := [(str(row_numbers[at]), *_coordinates(answer.x[at])) for at in found[:_MOST_LISTED]]:
+        yield from ["", *table([("ROW", *answer.columns), *rows])]
+    if len(found) > _MOST_LISTED:
+        yield f"... and {len(found) - _MOST_LISTED:,} more. --output saves the answer for every row."
+
+
+def drift(answer: DriftAnswer) -> Iterator[str]:
+    yield f"Model {answer.name}, version {answer.version}, has observed {counted(answer.observed_rows, 'row')}."
+    if not answer.drifted:
+        yield "No drift has been found."
+        return
+    where = ", ".join(answer.moved) or "how the columns go together"
+    yield f"The population has drifted, in {where}. The alarm came at observed row {answer.alarm_row:,}."
+    yield "Adapt again, to recent rows."
 
 
 def counted(count: int, thing: str) -> str:

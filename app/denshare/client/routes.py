@@ -1,6 +1,7 @@
 """A service's routes as methods."""
 
 import secrets
+from collections.abc import Sequence
 from typing import Any, Self, TypeVar, Unpack
 from urllib.parse import quote
 
@@ -23,8 +24,9 @@ from denshare.records import (
     ModelsAnswer,
     columns_asked,
 )
-from denshare.transfer.answers import CentralInterval, Densities, Draws, Quantiles, Scores, Shares
+from denshare.transfer.answers import CentralInterval, Densities, Draws, Insides, Quantiles, Scores, Shares
 from denshare.transfer.center import Center
+from denshare.transfer.drift import DriftAnswer, whole_rows
 from denshare.transfer.inputs import as_rows, column_names, named_rows, picked
 from denshare.transfer.options import SourceOptions, TargetOptions
 
@@ -126,6 +128,23 @@ class Client:
         """Removes one version, or else all of them."""
         return self._call(Deleted, "DELETE", f"/target/models/{_segment(name)}", query={"version": version})
 
+    def observe(
+        self, x: ArrayLike, *, name: str = "default", version: int | None = None, columns: Sequence[str] | None = None
+    ) -> DriftAnswer:
+        """Shows a model's drift monitor new rows, oldest first. `columns` gives their order, if not the model's.
+
+        It is never sent twice. After a dropped connection, `drift` shows whether the rows were counted.
+        """
+        if column_names(x):
+            model = self.model(name, version)
+            x, version, columns = whole_rows(x, model.columns, columns), model.version, None
+        body = {"x": _listed(x, "x"), "name": name, "version": version, "columns": columns and list(columns)}
+        return self._call(DriftAnswer, "POST", "/target/observe", body=body)
+
+    def drift(self, name: str = "default", version: int | None = None) -> DriftAnswer:
+        """Whether the observed rows have moved away from the model."""
+        return self._call(DriftAnswer, "GET", "/target/drift", query={"name": name, "version": version})
+
     def density(self, x: ArrayLike, **about: Unpack[About]) -> Densities:
         return self._call(Densities, "POST", "/density", body=self._batch(x, about))
 
@@ -136,6 +155,10 @@ class Client:
     def score(self, x: ArrayLike, **about: Unpack[About]) -> Scores:
         """How unusual each point is."""
         return self._call(Scores, "POST", "/score", body=self._batch(x, about))
+
+    def inside(self, x: ArrayLike, outliers: float = 0.05, **about: Unpack[About]) -> Insides:
+        """Whether each point lies within the boundary that leaves the share `outliers` of the population outside."""
+        return self._call(Insides, "POST", "/inside", body={**self._batch(x, about), "outliers": float(outliers)})
 
     def quantile(self, p: ArrayLike, **about: Unpack[About]) -> Quantiles:
         """The value below which each share `p` of the population lies."""

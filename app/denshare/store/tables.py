@@ -102,3 +102,18 @@ documents = sa.Table(
     sa.Column("text", sa.Text, nullable=False),
     sa.ForeignKeyConstraint(["kind", "name"], ["names.kind", "names.name"]),
 )
+
+# One for each version of a model, and removed with it.
+monitors = sa.Table(
+    "monitors",
+    schema,
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("version", sa.Integer, primary_key=True),
+    sa.Column("tolerance", sa.Double, nullable=False),
+    sa.Column("evidence", sa.JSON),
+    sa.Column("draws", sa.LargeBinary, nullable=False),
+    sa.ForeignKeyConstraint(
+        ["kind", "name", "version"], ["documents.kind", "documents.name", "documents.version"], ondelete="CASCADE"
+    ),
+)

@@ -37,7 +37,7 @@ class Asking:
 def opened(where: Where, output: Path | None = None, *inputs: Path | None) -> Iterator[Client | Local]:
     """Refuses an `output` that could not or should not be written, before any work is done or paid for."""
     key_file = Path(where.key[1:]) if where.key and where.key.startswith("@") else None
-    _check_output(output, key_file, *inputs)
+    check_output(output, key_file, *inputs)
     # BLAS's own threads make small matrices many times slower.
     with threadpool_limits(1):
         if url := _service_url(where):
@@ -58,7 +58,7 @@ def asking(topic: Topic, where: Where, output: Path | None = None, *inputs: Path
         elif topic.name or topic.version:
             raise InvalidInput("--name and --version choose a stored model; drop them, or drop --model")
         else:
-            _check_output(output, topic.model, *inputs)
+            check_output(output, topic.model, *inputs)
             stack.enter_context(threadpool_limits(1))
             model = ModelFile(topic.model)
 
@@ -84,7 +84,7 @@ def _service_url(where: Where) -> str | None:
     return where.url if url_is_typed else None
 
 
-def _check_output(output: Path | None, *inputs: Path | None) -> None:
+def check_output(output: Path | None, *inputs: Path | None) -> None:
     if output is None:
         return
     saving.check_writable(output)

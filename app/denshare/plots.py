@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
+from denshare.companions.view import View, outlines
 from denshare.density import Density, Floats
 from denshare.digits import percent, rounded
 from denshare.records import About
@@ -20,6 +21,7 @@ from denshare.transfer.inputs import column_positions
 
 _MODEL, _ENDS, _SOURCE, _ROWS = "#0b62a4", "#d9730d", "#6b7280", "#111827"
 _SHADES = {0.95: "#dcebf7", 0.8: "#a5cbea", 0.5: "#5c9fd4"}  # by the share of the population inside a contour
+_OUTLINE_WIDTHS = {0.5: 2.2, 0.9: 1.0}
 _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -53,7 +55,8 @@ def draw(
 ) -> Figure:
     """Curves and the interval for one column, contours for two, and each column's own curve for more.
 
-    `rows` (n, d) are marked, and `center` is drawn for comparison: in its own units, and with nothing given.
+    `rows` (n, d) are marked, and `center` is drawn for comparison: in its own units, and with nothing given. With
+    three or more columns, it also brings a view of all of them at once.
     """
     about = about or {}
     draws = model.sample(_DRAWS, 0, **about)
@@ -66,7 +69,7 @@ def draw(
             case [_, _]:
                 figure = picture.two_columns(np.array(draws.x))
             case _:
-                figure = picture.marginals()
+                figure = picture.many_columns(np.array(draws.x))
         conditions = [f"{column} = {value:g}" for column, value in about.get("given", {}).items()]
         title = ", ".join(draws.columns) + (f", given {' and '.join(conditions)}" if conditions else "")
         figure.suptitle(title, fontweight="bold", wrap=True)
@@ -124,15 +127,29 @@ class _Picture:
         figure.legend(handles=shades[::-1] + axes.get_legend_handles_labels()[0], loc="outside lower center", ncols=3)
         return figure
 
-    def marginals(self) -> Figure:
-        count = len(self.columns)
+    def many_columns(self, draws: Floats) -> Figure:
+        source = self._source(self.columns)
+        count = len(self.columns) + (source is not None)
         across = 2 if count == 4 else 3
         down = math.ceil(count / across)
-        figure = Figure(figsize=(12, 0.8 + 3 * down), layout="constrained")
-        for at in range(count):
+        figure = Figure(figsize=(12, 0.8 + 3.4 * down), layout="constrained")
+        for at in range(len(self.columns)):
             self._curve(figure.add_subplot(down, across, at + 1), at)
+        if source:
+            view = View.of_draws(source.sample(_DRAWS, np.random.default_rng(1)), draws, self.columns)
+            self._plane(figure.add_subplot(down, across, count), view)
         figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
         return figure
+
+    def _plane(self, axes: Axes, view: View) -> None:
+        for placed, style, color in ((view.source, "--", _SOURCE), (view.target, "-", _MODEL)):
+            for share, lines in outlines(placed, list(_OUTLINE_WIDTHS)).items():
+                for line in lines:
+                    axes.plot(*line.T, style, color=color, linewidth=_OUTLINE_WIDTHS[share])
+        if self.rows is not None:
+            axes.plot(*view(self.rows).T, ".", color=_ROWS, markersize=4)
+        title = f"All columns: {' and '.join(map(percent, _OUTLINE_WIDTHS))} of each population"
+        axes.set(title=title, xlabel=view.titles[0], ylabel=view.titles[1], xticks=[], yticks=[])
 
     def _curve(self, axes: Axes, at: int) -> Floats:
         """Draws one column's density with its interval, and returns the values that it spans."""

@@ -232,7 +232,9 @@ def test_a_picture_has_curves_or_contours_by_the_number_of_columns(center, model
     inside = pair.pdf(pair.rvs(4000, 1))[:, None] > contours.collections[0].levels
     assert inside.mean(axis=0) == pytest.approx([0.95, 0.8, 0.5], abs=0.04)
 
-    assert [axes.get_xlabel() for axes in panels(*model.columns)] == model.columns
+    *curves, plane = panels(*model.columns)
+    assert [axes.get_xlabel() for axes in curves] == model.columns
+    assert plane.get_xlabel().startswith("axis 1")
 
 
 def test_the_examples_never_replace_a_users_file(shell):

@@ -11,13 +11,15 @@ from denshare.api.gate import Allowed
 from denshare.api.parsing import Body, NoQuery, Numbers, Rows, WhichDocument
 from denshare.api.workers import Pool
 from denshare.errors import Conflict
+from denshare.limits import MAX_COLUMNS
 from denshare.service.access import Caller
 from denshare.service.origins import CenterChoice
 from denshare.service.quote import Quote, quote
 from denshare.transfer.center import Center, Privacy
+from denshare.transfer.inputs import as_rows
 from denshare.transfer.options import Document, Label, Metadata, TargetOptions
 from denshare.transfer.target import adapt_with
-from denshare.web.drawing import Drawing, draw_center, draw_comparison
+from denshare.web.drawing import Drawing, draw_center, draw_comparison, draw_projection
 
 source_router = APIRouter(prefix="/source", tags=["page"])
 target_router = APIRouter(prefix="/target", tags=["page"])
@@ -28,12 +30,15 @@ _EXAMPLE: dict[str, Any] = {**examples.ADAPTATION, "column": examples.FIT["colum
 
 def _different(names: list[str]) -> list[str]:
     if len({name.casefold() for name in names}) < len(names):
-        raise ValueError("give two different columns, or one")
+        raise ValueError("name each column once")
     return names
 
 
+Shown = Annotated[list[Label], AfterValidator(_different)]
+
+
 class WhichView(WhichDocument):
-    column: Annotated[list[Label], AfterValidator(_different)] = Field(
+    column: Shown = Field(
         min_length=1,
         max_length=2,
         description="One column for a curve, or two for contours.",
@@ -50,7 +55,12 @@ class CenterRequest(Body, CenterChoice):
     pass
 
 
-class ComparisonRequest(Body, WhichView, CenterChoice, TargetOptions):
+class ComparisonRequest(Body, WhichDocument, CenterChoice, TargetOptions):
+    column: Shown = Field(
+        min_length=1,
+        max_length=MAX_COLUMNS,
+        description="One column for a curve, two for contours, or more for a projection of the center and the model.",
+    )
     x: Rows = Field(description="As the model was adapted to.")
     y: Numbers | None = None
 
@@ -118,4 +128,6 @@ def _model_curves(context: Context, body: bytes, caller: Caller) -> Drawing:
     alone = adapt_with(center, request.x, request.y, request.model_copy(update={"mu": 0.0}))
     if (center.id, alone.columns) != (adapted.report.center_id, adapted.columns):
         raise Conflict("that model was made from another center or other columns; repeat the request that made it")
+    if len(request.column) > 2:
+        return draw_projection(center, request.convert, adapted, request.column, as_rows(request.x))
     return draw_comparison(center, request.convert, alone, adapted, request.column)

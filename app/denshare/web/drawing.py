@@ -7,6 +7,7 @@ import numpy as np
 from contourpy import contour_generator
 from pydantic import BaseModel, Field
 
+from denshare.companions.view import View, outlines
 from denshare.density import Density, Floats
 from denshare.transfer.center import Center
 from denshare.transfer.inputs import column_positions
@@ -31,6 +32,7 @@ class Drawing(BaseModel):
     columns: list[str]
     ranges: list[tuple[float, float]] = Field(description="The part of each column that is drawn.")
     lines: list[Line]
+    marks: list[list[float]] | None = Field(None, description="In a projection: where the request's own rows lie.")
 
 
 def draw_center(center: Center, shown: Sequence[str]) -> Drawing:
@@ -42,9 +44,31 @@ def draw_comparison(
     center: Center, convert: Sequence[float] | None, alone: Model, adapted: Model, shown: Sequence[str]
 ) -> Drawing:
     """The center, in the target's units, beside the model made without it and the one made with it."""
-    part = center.part.marginal(column_positions(adapted.columns, center.columns, "center")).moved(0, convert or 1)
-    source = Density((part,), adapted.density.box)
+    source = _converted(center, convert, adapted)
     return _drawing({"source": source, "alone": alone.density, "adapted": adapted.density}, adapted.columns, shown)
+
+
+def draw_projection(
+    center: Center, convert: Sequence[float] | None, adapted: Model, shown: Sequence[str], rows: Floats
+) -> Drawing:
+    """The center and the model over three or more columns, in a plane. `rows` are marked, and shape nothing."""
+    positions, rng = column_positions(shown, adapted.columns, "density"), np.random.default_rng(0)
+    densities = _converted(center, convert, adapted), adapted.density
+    source, target = (density.marginal(positions).sample(_DRAWS, rng) for density in densities)
+    view = View.of_draws(source, target, [adapted.columns[position] for position in positions])
+    placed: dict[Series, Floats] = {"source": view.source, "adapted": view.target}
+    lines = [
+        Line(series=series, share=share, points=outline.tolist())
+        for series, draws in placed.items()
+        for share, traced in outlines(draws, _CONTOUR_SHARES).items()
+        for outline in traced
+    ]
+    return Drawing(columns=view.titles, ranges=view.ranges, lines=lines, marks=view(rows[:, positions]).tolist())
+
+
+def _converted(center: Center, convert: Sequence[float] | None, adapted: Model) -> Density:
+    part = center.part.marginal(column_positions(adapted.columns, center.columns, "center")).moved(0, convert or 1)
+    return Density((part,), adapted.density.box)
 
 
 def _drawing(densities: Mapping[Series, Density], columns: Sequence[str], shown: Sequence[str]) -> Drawing:

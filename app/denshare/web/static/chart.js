@@ -8,7 +8,7 @@ const SERIES = { source: "Source", alone: "Your data alone", adapted: "Adapted" 
 const MOST_MARKS = 2000;
 
 /** `data.points` are rows in the drawn columns, or (x, density) if `data.pairs`. `interval` is for a curve. */
-export function chart(width, { columns, ranges, lines }, data, interval) {
+export function chart(width, { columns, ranges, lines, marks }, data, interval) {
   const isCurve = columns.length === 1;
   const height = Math.round(Math.min(Math.max(width * 0.62, 260), isCurve ? 320 : 440));
   const limits = isCurve ? [ranges[0], [0, 1.06 * peak(lines, data)]] : ranges;
@@ -19,6 +19,7 @@ export function chart(width, { columns, ranges, lines }, data, interval) {
   const every = Math.ceil(inView.length / MOST_MARKS);
   const label = `${isCurve ? "Density" : "Contours"} of ${columns.join(" and ")}`;
   const notes = [
+    marks && "Axis 1 runs from the source to the model. The axes have no units, and very distant rows fall near 0.",
     !isCurve && "The thick outline holds half of the population, and the thin one 90%.",
     inView.length < data.points.length && `${counted(data.points.length - inView.length, "point")} out of view.`,
     every > 1 && `One point in ${every} is marked.`,

@@ -18,15 +18,20 @@ export class Figure {
     }).observe(element);
   }
 
-  /** `subject` has `columns` and `load(shown, signal)`, and may have `dataFor(shown)` and `intervalOf(column)`. */
+  /**
+   * `subject` has `columns` and `load(shown, signal)`. It may have `dataFor(shown)` and `intervalOf(column)`, and
+   * `projects` if it can load more than two columns at once.
+   */
   show(subject) {
     const { columns } = subject;
     const [across, up] = [menu(columns), menu(columns, "density")];
+    const together = html("input", { type: "checkbox" });
     const drawings = new Map();
     const update = () =>
       inStep(this.#element, async (signal) => {
         if (up.value === across.value) up.value = "";
-        const shown = [across.value, up.value].filter(Boolean);
+        across.disabled = up.disabled = together.checked;
+        const shown = together.checked ? columns : [across.value, up.value].filter(Boolean);
         const key = JSON.stringify(shown);
         this.#drawing = null;
         if (!drawings.has(key)) drawings.set(key, await subject.load(shown, signal));
@@ -34,8 +39,10 @@ export class Figure {
         this.redraw();
       });
     up.value = columns[1] ?? "";
-    across.onchange = up.onchange = update;
+    across.onchange = up.onchange = together.onchange = update;
     const picker = html("div", { class: "picker" }, field("Across", across), field("Up", up));
+    if (subject.projects && columns.length > 2)
+      picker.append(html("label", { class: "together" }, together, "All columns at once"));
     picker.hidden = columns.length === 1;
     this.#subject = subject;
     this.#canvas.replaceChildren();
@@ -46,8 +53,8 @@ export class Figure {
   redraw() {
     this.#width = this.#canvas.clientWidth;
     if (!this.#drawing || !this.#width) return;
-    const shown = this.#drawing.columns;
-    const data = this.#subject.dataFor?.(shown) ?? { points: [] };
+    const { columns: shown, marks } = this.#drawing;
+    const data = marks ? { points: marks } : (this.#subject.dataFor?.(shown) ?? { points: [] });
     const interval = shown.length === 1 ? this.#subject.intervalOf?.(shown[0]) : null;
     this.#canvas.replaceChildren(...chart(this.#width, this.#drawing, data, interval));
   }

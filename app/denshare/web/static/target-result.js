@@ -29,6 +29,7 @@ export function showModel(model, adaptation, skipped) {
   showIntervals(stored, model.columns);
   figure.show({
     columns: model.columns,
+    projects: true,
     load: (column, signal) => ask("target/curves", { json: { ...adaptation, ...stored, column }, signal }),
     dataFor: (shown) =>
       dataFor(

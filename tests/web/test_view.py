@@ -1,0 +1,72 @@
+"""The view of all columns at once: in the library, from the service, in a picture and on the page."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.path import Path as Polygon
+from playwright.sync_api import expect
+
+from denshare.companions.view import View, outlines
+from denshare.density import Part, Terms
+from denshare.transfer.center import Center, Privacy
+from tests.cli.shell import Shell
+
+COLUMNS = ["age", "level", "height"]
+ROWS = np.random.default_rng(0).normal([0, 2, 0], size=(30, 3))
+CSV = "\n".join(",".join(map(str, row)) for row in [COLUMNS, *ROWS])
+CENTER = Center.of(
+    Part.straight(Terms(np.ones(1), np.zeros((1, 3)), np.eye(3)[None])), COLUMNS, Privacy(mechanism="none")
+)
+
+
+@pytest.fixture(scope="module")
+def adaptation(service):
+    body = {"name": "viewed", "center": CENTER.model_dump(mode="json"), "x": ROWS.tolist()}
+    service.http.post("/target/adapt", json=body).raise_for_status()
+    return body
+
+
+def test_a_shift_in_one_of_eight_columns_is_found_and_outlines_hold_their_shares():
+    source, target, fresh = np.random.default_rng(0).normal(size=(3, 2000, 8))
+    view = View.of_draws(source, target + 2 * np.eye(8)[5], list("abcdefgh"))
+    assert view.titles[0] == "axis 1 (rises with f)"
+    assert view.target[:, 0].mean() - view.source[:, 0].mean() > 1.6 * view.source[:, 0].std()
+    for share, lines in outlines(view.source, [0.5, 0.9]).items():
+        crossings = sum(Polygon(line).contains_points(view(fresh)) for line in lines)
+        assert np.mean(crossings % 2) == pytest.approx(share, abs=0.04)
+
+
+def test_the_services_view_is_not_fitted_to_rows_and_holds_none(service, adaptation):
+    def drawn(rows):
+        body = {**adaptation, "x": rows.tolist(), "column": COLUMNS}
+        return service.http.post("/target/curves", json=body).raise_for_status().json()
+
+    own, other = drawn(ROWS), drawn(np.vstack([ROWS[:1], ROWS[:9] - 3]))
+    assert {line["series"] for line in own["lines"]} == {"source", "adapted"}
+    assert {**own, "marks": own["marks"][0]} == {**other, "marks": other["marks"][0]}
+    assert not np.isin(ROWS, np.vstack([own["marks"], *(line["points"] for line in own["lines"])])).any()
+
+
+def test_a_picture_of_a_services_model_has_the_view(service, adaptation, tmp_path, monkeypatch, capsys):
+    shell = Shell.within(tmp_path, monkeypatch, capsys)
+    CENTER.save("center.json")
+    shell.text(f"plot --url {service.url} --name {adaptation['name']} --center center.json -o plot.svg")
+    assert "axis 1 (rises with level)" in Path("plot.svg").read_text()
+
+
+def test_the_page_shows_all_columns_at_once(visit, service, name):
+    page = visit(service.url, "/#target")
+    page.get_by_role("combobox", name="From").select_option("A file")
+    upload = {"name": "center.json", "mimeType": "application/json", "buffer": CENTER.to_json().encode()}
+    page.locator("#center-file").set_input_files(upload)
+    page.get_by_label("Or type or paste").fill(CSV)
+    page.get_by_label("Model name").fill(name)
+    page.get_by_role("button", name="Adapt", exact=True).click()
+    figure = page.locator("#target-figure")
+    figure.get_by_label("All columns at once").check()
+    expect(figure.locator(".title").first).to_have_text("axis 1 (rises with level)")
+    expect(figure.locator(".legend li")).to_have_text(["Source", "Adapted", "Your rows"])
+    expect(figure.locator(".plot circle")).to_have_count(len(ROWS))
+    figure.get_by_label("All columns at once").uncheck()
+    expect(figure.locator(".plot")).to_have_accessible_name("Contours of age and level")

@@ -4,6 +4,7 @@ python -m benchmarks.drift
 """
 
 import time
+from copy import copy
 
 import numpy as np
 
@@ -64,6 +65,15 @@ def adapted(source, draw, rows, count=MODELS, **options):
     return [denshare.adapt(center, draw(rows)) for _ in range(count)]
 
 
+def long_stream(model, rng):
+    rows, start = model.rvs(100_000, rng), time.perf_counter()
+    (aged := denshare.DriftMonitor(model)).observe(rows)
+    print(f"\n100,000 rows of two columns: {time.perf_counter() - start:.1f} s")
+    shift = [rows[:, 0].std(), 0]
+    caught = [copy(aged).observe(model.rvs(WITHIN, rng) + shift).drifted for _ in range(STREAMS)]
+    print(f"A shift of 1 sd in one column after those rows is caught within {WITHIN} rows in {np.mean(caught):.0%}")
+
+
 def main():
     rng = np.random.default_rng(0)
     one, related, eight = normal(rng, 1), normal(rng, 2, correlation=0.8), normal(rng, 8)
@@ -97,9 +107,8 @@ def main():
     detections("Correlation of 0.8 reversed", pairs, related, lambda rows: rows * [1, -1])
     detections("Flights 15 minutes later", of_delays, delays, lambda rows: rows + 15)
 
-    rows, start = related(100_000), time.perf_counter()
-    denshare.DriftMonitor(pairs[0]).observe(rows)
-    print(f"\n100,000 rows of two columns: {time.perf_counter() - start:.1f} s")
+    two = normal(rng, 2)
+    long_stream(adapted(two(5000), two, 30, count=1)[0], rng)
 
 
 if __name__ == "__main__":

@@ -20,13 +20,15 @@ if TYPE_CHECKING:
         UnusableRows,
     )
     from denshare.estimator import AdaptedDensity as AdaptedDensity
+    from denshare.projection import KCCA as KCCA
+    from denshare.projection import KECA as KECA
     from denshare.transfer.center import Center
     from denshare.transfer.drift import DriftMonitor
     from denshare.transfer.model import Model
     from denshare.transfer.source import fit_source
     from denshare.transfer.target import adapt
 
-# `AdaptedDensity` is left out, so that `import *` works without scikit-learn.
+# `AdaptedDensity`, `KECA` and `KCCA` are left out, so that `import *` works without scikit-learn.
 __all__ = [
     "Boundary",
     "BudgetExceeded",
@@ -55,6 +57,8 @@ _HOMES = {
     "Center": "transfer.center",
     "Client": "client",
     "DriftMonitor": "transfer.drift",
+    "KCCA": "projection",
+    "KECA": "projection",
     "Model": "transfer.model",
     "adapt": "transfer.target",
     "fit_source": "transfer.source",

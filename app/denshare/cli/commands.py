@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import typer
 
-from denshare.cli import drift, keys, questions, running, source, target
+from denshare.cli import drift, keys, project, questions, running, source, target
 from denshare.cli.failures import explained
 from denshare.cli.terminal import remark
 from denshare.errors import DenshareError
@@ -22,6 +22,7 @@ app.add_typer(source.app)
 app.add_typer(target.app)
 app.add_typer(questions.app)
 app.add_typer(drift.app)
+app.add_typer(project.app)
 app.add_typer(running.app)
 app.add_typer(keys.app, name="keys")
 

@@ -14,10 +14,9 @@ from denshare.store import audit
 from denshare.store.database import Database
 from denshare.store.shelf import MODELS, Entry
 from denshare.tables import Table
-from denshare.transfer.center import Center
 from denshare.transfer.drift import Baseline
 from denshare.transfer.model import Model
-from denshare.transfer.options import Resolution, TargetOptions
+from denshare.transfer.options import TargetOptions
 from denshare.transfer.target import adapt_with
 
 _CACHED_MODELS = 128
@@ -42,8 +41,7 @@ class TargetService:
     ) -> StoredModel:
         """Adapts the chosen center, and stores the model as the next version of `name`."""
         center, provenance = self.origins.obtain(caller, choice)
-        model = adapt_with(center, x, y, options)
-        return self._store(caller, name, model, provenance, _resolution(model, center, options))
+        return self._store(caller, name, adapt_with(center, x, y, options), provenance)
 
     def adapt_table(
         self, caller: Caller, name: str, choice: CenterChoice, table: Table, y: str | None, options: TargetOptions
@@ -51,8 +49,7 @@ class TargetService:
         """`adapt`, to the table's columns that the center has too. Also tells how many rows were skipped."""
         center, provenance = self.origins.obtain(caller, choice)
         file = target_selection(table, center.columns, options.columns, y)
-        model = adapt_to_file(center, file, options)
-        return self._store(caller, name, model, provenance, _resolution(model, center, options)), file.skipped
+        return self._store(caller, name, adapt_to_file(center, file, options), provenance), file.skipped
 
     def find(self, name: str, version: int | None = None) -> StoredModel:
         """Asks the database every time which version is meant, since another process may have added or deleted one."""
@@ -70,10 +67,8 @@ class TargetService:
             audit.record(connection, caller.actor, "delete_model", name=name, versions=versions)
         return versions
 
-    def _store(
-        self, caller: Caller, name: str, model: Model, provenance: Provenance, resolution: Resolution | None
-    ) -> StoredModel:
-        text, center_id, baseline = model.to_json(), model.report.center_id, Baseline.of(model, resolution)
+    def _store(self, caller: Caller, name: str, model: Model, provenance: Provenance) -> StoredModel:
+        text, center_id, baseline = model.to_json(), model.report.center_id, Baseline.of(model)
         with self._database.writing() as connection:
             version = MODELS.next_version(connection, name)
             entry = MODELS.add(connection, name, version, model.columns, provenance.model_dump(), text)
@@ -86,11 +81,3 @@ class TargetService:
             model = Model.from_json(MODELS.text(connection, name, version))
         _ = model.density.work_per_point  # unfolds it now, rather than on the event loop at its first question
         return model
-
-
-def _resolution(model: Model, center: Center, options: TargetOptions) -> Resolution | None:
-    """The recording step of each of the model's columns, in the target's units."""
-    if options.resolution or not center.resolution:
-        return options.resolution
-    steps = [center.resolution[center.columns.index(column)] for column in model.columns]
-    return [step and step * factor for step, factor in zip(steps, options.convert or [1] * len(steps), strict=True)]

@@ -13,9 +13,8 @@ from denshare.companions.drift import FALSE_ALARMS, DriftTest, Evidence
 from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.transfer.answers import Answer
-from denshare.transfer.inputs import as_rows, check_one_per_column, column_names, column_positions, picked
+from denshare.transfer.inputs import as_rows, column_names, column_positions, picked
 from denshare.transfer.model import Model
-from denshare.transfer.options import TargetOptions
 
 _DRAWS = 2000
 _STANDARD_ERRORS = 1.5
@@ -55,10 +54,9 @@ class Baseline:
     tolerance: float
 
     @classmethod
-    def of(cls, model: Model, resolution: Sequence[float | None] | None) -> Self:
-        check_one_per_column(len(model.columns), resolution=resolution)
+    def of(cls, model: Model) -> Self:
         draws = model.density.sample(_DRAWS, np.random.default_rng(0))
-        for column, step in zip(draws.T, resolution or [], strict=False):
+        for column, step in zip(draws.T, model.report.resolution, strict=True):
             if step:  # or a column of small counts would differ from its draws by being whole
                 column[:] = np.round(column / step) * step
         # A model is off by about a standard error of its rows. Pairs say nothing of how good their curve is.
@@ -70,14 +68,11 @@ class Baseline:
 
 
 class DriftMonitor:
-    """Takes rows as they come, and says when they no longer fit `model`. It stores none of them.
+    """Takes rows as they come, and says when they no longer fit `model`. It stores none of them."""
 
-    Give `resolution`, each column's recording step, if a step is as large as half of its column's spread.
-    """
-
-    def __init__(self, model: Model, resolution: Sequence[float | None] | None = None) -> None:
+    def __init__(self, model: Model) -> None:
         self._columns = model.columns
-        self._test = Baseline.of(model, TargetOptions.checked({"resolution": resolution}).resolution).test()
+        self._test = Baseline.of(model).test()
         self._evidence = self._test.start()
 
     @property

@@ -41,6 +41,7 @@ class Report(Document):
     method: Method
     input: Literal["rows", "pairs"]
     rows: int = Field(description="How many rows or pairs the target gave.")
+    resolution: list[float | None] = Field(description="The recording step that was declared for each column.")
     center_id: str
     center_privacy: Privacy
     mu: float = Field(description="The effective trust in the source: share / (1 - share).")

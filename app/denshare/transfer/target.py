@@ -63,6 +63,7 @@ def adapt_with(center: Center, x: ArrayLike, y: ArrayLike | None, options: Targe
         method=options.chosen_method,
         input="rows" if densities is None else "pairs",
         rows=len(rows),
+        resolution=[step or None for step in problem.resolution.tolist()],
         center_id=center.id,
         center_privacy=center.privacy,
         mu=share / max(1 - share, 1 / _LARGEST_MU) if options.mu is None else options.mu,

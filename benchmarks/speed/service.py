@@ -2,11 +2,14 @@
 
 import json
 import re
+import signal
 import subprocess
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,11 +25,16 @@ SECONDS = 4
 QUESTION = "/density?x=15"
 
 
-def load(service, path, connections):
-    """Requests a second, and the 99th percentile of their times."""
-    command = ["wrk", "--latency", "-t1", f"-c{connections}", f"-d{SECONDS}s", service.url + path]
+def load(service, path, connections, during=lambda: time.sleep(SECONDS)):
+    """Requests a second, and the 99th percentile of their times, for as long as `during` runs."""
+    command = ["wrk", "--latency", "-t1", f"-c{connections}", "-d300s", service.url + path]
     command += ["-H", f"Authorization: {service.http.headers['Authorization']}"]
-    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as wrk:
+        try:
+            during()
+        finally:
+            wrk.send_signal(signal.SIGINT)
+        printed = wrk.stdout.read()
     if "Non-2xx" in printed:
         raise RuntimeError(f"some requests failed:\n{printed}")
     tail, unit = re.search(r"99%\s+([\d.]+)(us|ms|s)", printed).groups()
@@ -64,12 +72,8 @@ def requests():
             f"{rate / empty:.0%}",
         )
         _, idle = load(service, QUESTION, 4)
-        with ThreadPoolExecutor(1) as caller:
-            fit = caller.submit(
-                service.http.post, "/source/fit", content=large_fit, headers={"Content-Type": "application/json"}
-            )
-            _, busy = load(service, QUESTION, 4)
-            fit.result().raise_for_status()
+        fit = partial(service.http.post, "/source/fit", content=large_fit, headers={"Content-Type": "application/json"})
+        _, busy = load(service, QUESTION, 4, during=lambda: fit().raise_for_status())
         report(
             "Its p99 during a fit of 2,000,000 rows of six columns",
             shown(busy),

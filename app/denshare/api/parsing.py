@@ -145,6 +145,8 @@ NoQuery = Annotated[None, Depends(refuse_query)]
 
 async def refuse_repeats(request: Request) -> None:
     """FastAPI would silently keep the last of two names."""
+    if b"&" not in request.scope["query_string"]:
+        return
     counts = Counter(key for key, _ in request.query_params.multi_items())
     for key in ("name", "version", "dataset", "after", "before", "limit", "coverage", "confidence", "n", "seed"):
         if counts[key] > 1:

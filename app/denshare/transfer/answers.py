@@ -1,5 +1,6 @@
 """Answers as documents: what the routes send, the client reads and the command line prints."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -77,7 +78,7 @@ class Subject:
 
     def density(self, x: ArrayLike) -> Densities:
         points = self.distribution.points(x)
-        logs = self.distribution.logpdf(points)
+        logs = self.distribution.density.logpdf(points)
         return Densities(**self._at(points), density=np.exp(logs).tolist(), log_density=_finite(logs))
 
     def cdf(self, x: ArrayLike) -> Shares:
@@ -130,4 +131,4 @@ def given_values(pairs: Iterable[str]) -> dict[str, float]:
 
 
 def _finite(values: Floats) -> list[float | None]:
-    return list(np.where(np.isfinite(values), values, np.array(None)))
+    return [value if math.isfinite(value) else None for value in values.tolist()]

@@ -15,6 +15,7 @@ import denshare
 from denshare import Center, Client, Model, plots
 from denshare.cli.local import ModelFile
 from denshare.demo.processes import running
+from denshare.density import Density
 from denshare.store.database import url_of
 
 RNG = np.random.default_rng(3)
@@ -205,13 +206,13 @@ def test_progress_shows_only_on_a_terminal(shell, monkeypatch):
 
 
 def test_work_runs_on_one_blas_thread(shell, monkeypatch):
-    threads, logpdf = set(), Model.logpdf
+    threads, logpdf = set(), Density.logpdf
 
     def watched(self, x):
         threads.update(pool["num_threads"] for pool in threadpool_info())
         return logpdf(self, x)
 
-    monkeypatch.setattr(Model, "logpdf", watched)
+    monkeypatch.setattr(Density, "logpdf", watched)
     with threadpool_limits(2):
         shell.text("density 50,5,170 -m model.json")
     assert threads == {1}

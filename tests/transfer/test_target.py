@@ -73,6 +73,7 @@ def test_a_far_row_gets_a_warning_unless_the_sources_tail_explains_it():
         (PEAKS, PEAKS, 30, "helps"),
         (normal_mixture((1, 0, 1)), normal_mixture((1, 0, 1)), 2000, "no_gain"),
         (normal_mixture((1, 0, 1)), PEAKS, 100, "incompatible"),
+        (PEAKS, normal_mixture((1, 1, 0.2)), 100, "incompatible"),
         (PEAKS, PEAKS, 3, "too_few_rows"),
     ],
 )

@@ -5,12 +5,14 @@ from scipy.spatial import KDTree
 
 from denshare.companions.boundary import Boundary
 from denshare.density import Density, Floats
+from denshare.transfer.problem import Adaptation
 from denshare.transfer.report import Alignment, Difference, Gain, Verdict
 
 QUARTILES = np.array([0.25, 0.5, 0.75])
 _NORMAL_QUARTILE_GAP = 1.349
 _LEAST_GAIN = 0.005  # in nats; many rows can make a far smaller gain significant, but not useful
 _DISOWNED_SHARE = 0.25
+_SLIGHT_MISFIT, _GROSS_MISFIT = 0.25, 1.0  # in nats: what shifts of 0.7 and 1.4 standard deviations cost
 _OTHER_UNITS_RATIO = 4
 _ROWS_THAT_SHOW_A_SPREAD = 10
 _FAR_GAP = 4  # times the range of the middle four fifths of the rows
@@ -23,13 +25,15 @@ def gain(gains: Floats | None) -> Gain | None:
     return Gain(estimate=float(gains.mean()), standard_error=float(gains.std(ddof=1) / np.sqrt(len(gains))))
 
 
-def verdict(gain: Gain | None, learnt_share: float | None) -> Verdict:
-    """`learnt_share` is the source's share if the data chose it, and None if `mu` did."""
+def verdict(adaptation: Adaptation, gain: Gain | None, *, mu_is_given: bool) -> Verdict:
     if gain is None:
         return "too_few_rows"
     if gain.estimate > max(gain.standard_error, _LEAST_GAIN):
         return "helps"
-    disowned = gain.estimate < -2 * gain.standard_error if learnt_share is None else learnt_share < _DISOWNED_SHARE
+    disowned = gain.estimate < -2 * gain.standard_error if mu_is_given else adaptation.source_share < _DISOWNED_SHARE
+    # Share alone misleads both ways: rows can bend any center to fit them, and many rows outgrow a good one.
+    if adaptation.misfit is not None:
+        disowned = adaptation.misfit > (_SLIGHT_MISFIT if disowned else _GROSS_MISFIT)
     return "incompatible" if disowned else "no_gain"
 
 

@@ -23,3 +23,5 @@ class Adaptation:
     source_share: float
     gains: Floats | None
     """Per held-out row or pair: its log score with the source, less that without. None if there are too few."""
+    misfit: float | None = None
+    """For rows: the nats a row by which the center, as it was sent, predicts them worse than they do themselves."""

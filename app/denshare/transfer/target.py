@@ -71,7 +71,7 @@ def adapt_with(center: Center, x: ArrayLike, y: ArrayLike | None, options: Targe
         alignment=[diagnosis.alignment(difference, moved=moved) for difference in differences],
         differences=differences,
         outside_share=diagnosis.outside_share(source, rows) if densities is None else None,
-        verdict=diagnosis.verdict(gain, share if options.mu is None else None),
+        verdict=diagnosis.verdict(adaptation, gain, mu_is_given=options.mu is not None),
         gain=gain,
         warnings=warnings,
     )

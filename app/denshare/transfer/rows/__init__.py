@@ -30,7 +30,9 @@ def adapt_to_rows(problem: Problem) -> Adaptation:
 
     fixed_share = None if problem.mu is None else problem.mu / (problem.mu + 1)
     by_fold, alone = (stack.weights(sample.training, share) for share in (fixed_share, 0))
-    gains = stack.scores(by_fold[sample.folds]) - stack.scores(alone[sample.folds])
+    without_source = stack.scores(alone[sample.folds])
+    gains = stack.scores(by_fold[sample.folds]) - without_source
+    as_sent = np.logaddexp(close[0].held_out, sample.stray_level)
 
     source_weights, own_weights = by_fold[-1, stack.borrowed], by_fold[-1, kinds == Kind.OWN]
     correction = [_reduced(part) for part in _pooled(own, own_weights)]
@@ -40,6 +42,7 @@ def adapt_to_rows(problem: Problem) -> Adaptation:
         Density(tuple(part for part in parts if part.terms.mass > _NEGLIGIBLE_MASS), problem.box),
         source_share=float(source_weights.sum()),
         gains=gains if len(gains) >= ROWS_THAT_SET_A_SCALE else None,
+        misfit=float(np.mean(without_source - as_sent)),
     )
 
 

@@ -13,7 +13,7 @@ _FIRM = Strength(weights=20, mean=10, covariance=40)
 
 
 def borrowed_candidates(sample: Sample, center: Part, *, align: bool) -> tuple[list[Candidate], list[Candidate]]:
-    """Those that stay close to the center, and those that the rows may carry far from it."""
+    """Those that stay close to the center, the center itself first, and those that the rows may carry far from it."""
     frame = Frame(sample, center.warps)
     # A frame mirrors only the rows near a bound, which is enough for terms that lie inside it.
     folded = Part(center.warps, sample.box.warped(center.warps).fold_terms(center.terms))

@@ -142,3 +142,12 @@ def test_questions_that_do_not_fit_the_model_are_refused():
         model.pdf([[1, 2, 3]])
     with pytest.raises(InvalidInput, match="one column"):
         model.cdf([1])
+
+
+def test_a_source_that_the_model_leans_on_is_never_called_incompatible():
+    rng = np.random.default_rng(0)
+    one_peak = normal_mixture((1, 0, 0.15))
+    reports = [adapt(center_of(PEAKS), one_peak.sample(30, rng)).report for _ in range(10)]
+    leaning = [report.verdict for report in reports if report.source_share > 0.6]
+    assert leaning
+    assert "incompatible" not in leaning

@@ -11,7 +11,7 @@ from denshare.transfer.report import Alignment, Difference, Gain, Verdict
 QUARTILES = np.array([0.25, 0.5, 0.75])
 _NORMAL_QUARTILE_GAP = 1.349
 _LEAST_GAIN = 0.005  # in nats; many rows can make a far smaller gain significant, but not useful
-_DISOWNED_SHARE = 0.25
+_DISOWNED_SHARE, _RELIED_ON_SHARE = 0.25, 0.6
 _SLIGHT_MISFIT, _GROSS_MISFIT = 0.25, 1.0  # in nats: what shifts of 0.7 and 1.4 standard deviations cost
 _OTHER_UNITS_RATIO = 4
 _ROWS_THAT_SHOW_A_SPREAD = 10
@@ -33,7 +33,8 @@ def verdict(adaptation: Adaptation, gain: Gain | None, *, mu_is_given: bool) -> 
     disowned = gain.estimate < -2 * gain.standard_error if mu_is_given else adaptation.source_share < _DISOWNED_SHARE
     # Share alone misleads both ways: rows can bend any center to fit them, and many rows outgrow a good one.
     if adaptation.misfit is not None:
-        disowned = adaptation.misfit > (_SLIGHT_MISFIT if disowned else _GROSS_MISFIT)
+        doubted = adaptation.misfit > _GROSS_MISFIT and adaptation.source_share < _RELIED_ON_SHARE
+        disowned = doubted or (disowned and adaptation.misfit > _SLIGHT_MISFIT)
     return "incompatible" if disowned else "no_gain"
 
 

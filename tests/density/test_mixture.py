@@ -75,6 +75,16 @@ def test_moving_a_warped_part_is_an_affine_change_of_x():
     np.testing.assert_allclose(after.logpdf(3 * x + 10) + np.log(3), before.logpdf(x))
 
 
+@pytest.mark.parametrize("width", [1, 2, 5])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_lone_point_gets_the_value_that_it_gets_among_others(width, seed):
+    density = random_density(seed, width)
+    draws = density.sample(20, np.random.default_rng(seed))
+    points = np.vstack([draws, 3 * draws, 1e6 * draws])  # also outside the bounds, and where the quick sum vanishes
+    np.testing.assert_allclose([density.logpdf(point[None])[0] for point in points], density.logpdf(points), 1e-9)
+    np.testing.assert_allclose([density.pdf(point[None])[0] for point in points], density.pdf(points), 1e-9)
+
+
 def test_the_quick_sum_is_exact_for_thin_terms_far_points_and_many_points():
     triples = [(0.5, 0, 1), (0.3, 1000, 1e-4), (0.2, 3, 0.02)]
     density = Density((Part.straight(normal_mixture(*triples)),), Box.unbounded(1))
@@ -82,3 +92,4 @@ def test_the_quick_sum_is_exact_for_thin_terms_far_points_and_many_points():
     expected = logsumexp([np.log(weight) + stats.norm.logpdf(x, mean, sd) for weight, mean, sd in triples], axis=0)
     np.testing.assert_allclose(density.logpdf(x[:, None]), expected, rtol=1e-8, atol=1e-8)
     np.testing.assert_allclose(density.pdf(x[:, None]), np.exp(expected), rtol=1e-8, atol=1e-320)
+    assert density.logpdf(x[-2:-1, None]) == pytest.approx(expected[-2])

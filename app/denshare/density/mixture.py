@@ -1,9 +1,11 @@
 """A probability density, and the questions that it answers."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import le
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -94,10 +96,14 @@ class Density:
 
     def pdf(self, points: Floats) -> Floats:
         """The density at `points` (n, d)."""
+        if len(points) == 1 and (value := self._at(points[0].tolist())):
+            return np.array([value])
         return on_all_cores(self._pdf, points)
 
     def logpdf(self, points: Floats) -> Floats:
         """Its logarithm, which is finite however far a point lies from the terms."""
+        if len(points) == 1 and (value := self._at(points[0].tolist())):
+            return np.array([math.log(value)])
         return on_all_cores(self._logpdf, points)
 
     def cdf(self, values: Floats) -> Floats:
@@ -133,6 +139,12 @@ class Density:
         ]
         finite = np.concatenate(draws).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
         return rng.permutation(finite.clip(self.box.low, self.box.high))
+
+    def _at(self, point: list[float]) -> float | None:
+        """The quick sum at one point, if it can be relied on."""
+        value = sum(summation.at(point) for summation in self._summations)
+        inside = all(map(le, self.box.low.tolist(), point)) and all(map(le, point, self.box.high.tolist()))
+        return value if inside and value > TRUSTED_ABOVE else None
 
     def _pdf(self, points: Floats) -> Floats:
         values, doubtful = self._summed(points)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations_with_replacement, starmap
+from operator import mul
 from os import cpu_count
 
 import numpy as np
@@ -24,6 +26,7 @@ class Summation:
         self._warps = warps
         self._middle, covariance = terms.moments()
         self._spread = np.sqrt(np.diag(covariance))
+        self._by_column = list(zip(warps, self._middle.tolist(), self._spread.tolist(), strict=True))
         self._pairs = first, second = np.triu_indices(terms.width)
 
         standard = terms.moved(-self._middle / self._spread, 1 / self._spread)
@@ -60,6 +63,18 @@ class Summation:
             sums[block] += self._ones @ np.exp(exponents, out=exponents)
         sums *= slopes
         return sums
+
+    def at(self, point: list[float]) -> float:
+        """At one point. For so few numbers, each call to numpy costs far more than its arithmetic."""
+        if len(self._thin):
+            return float(self(np.array([point]))[0])
+        coordinates, slopes = [], 1.0
+        for value, (warp, middle, spread) in zip(point, self._by_column, strict=True):
+            inner, slope = warp.at(value)
+            coordinates.append((inner - middle) / spread)
+            slopes *= slope
+        squares = starmap(mul, combinations_with_replacement(coordinates, 2))
+        return slopes * float(np.exp(self._coefficients.dot([1.0, *coordinates, *squares])).dot(self._ones))
 
 
 def on_all_cores(function: Callable[[Floats], Floats], points: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """A monotone map of one column that draws in skewed and heavy tails."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -41,6 +42,13 @@ class Warp:
         if self.scale is None:
             return np.zeros_like(x)
         return -0.5 * np.log1p(((x - self.origin) / self.scale) ** 2)
+
+    def at(self, x: float) -> tuple[float, float]:
+        """u and du/dx, for one number."""
+        if self.scale is None:
+            return x, 1.0
+        distance = (x - self.origin) / self.scale
+        return self.origin + self.scale * math.asinh(distance), 1 / math.hypot(1, distance)
 
     def moved(self, shift: float, scale: float) -> "Warp":
         """The warp under which `scale * x + shift` maps to `scale * u + shift`."""

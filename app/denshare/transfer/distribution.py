@@ -137,7 +137,7 @@ class Distribution:
         if (names := column_names(x)) and (width > 1 or len(names) > 1):
             x = picked(x, self.columns)
         points = as_rows(x)
-        if len(points) == width and np.ndim(x) == 1:
+        if len(points) == width > 1 and np.ndim(x) == 1:
             return points.T
         if points.shape[1] != width:
             raise InvalidInput(f"x has {points.shape[1]} column(s); the model has {width}: {', '.join(self.columns)}")

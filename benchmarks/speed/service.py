@@ -64,7 +64,9 @@ def requests():
     large_fit = json.dumps({"name": "large", "x": rows.tolist()}).encode()
     with tempfile.TemporaryDirectory() as name, serving(Path(name), url_of(Path(name) / "speed.db")) as service:
         add_model(service)
-        (rate, _), (empty, _) = (load(service, path, 32) for path in (QUESTION, "/healthz"))
+        # In short turns, since a shared machine's speed wanders from one second to the next.
+        turns = [load(service, path, 32, partial(time.sleep, 1))[0] for path in (QUESTION, "/healthz") * 10]
+        rate, empty = np.mean(turns[::2]), np.mean(turns[1::2])
         report(
             "`GET /density`, one point, with a key",
             f"{rate:,.0f} a second",

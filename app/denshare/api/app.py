@@ -1,5 +1,6 @@
 """Puts one role's application together."""
 
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import metadata
@@ -29,6 +30,7 @@ def create_app(settings: Settings) -> FastAPI:
         with context.opened(settings) as shared:
             shared.access.needs_key()  # known from the start, so that /healthz never has to ask the database
             await start_worker()
+            gc.freeze()  # or a full collection would walk the loaded libraries, and stall every request meanwhile
             yield {"context": shared, "workers": Workers(Lane("fits", settings), Lane("questions", settings))}
 
     package = metadata("denshare")

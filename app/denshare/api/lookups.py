@@ -10,10 +10,14 @@ T = TypeVar("T")
 
 
 class Lookups:
-    """A request joins only a lookup that has not started, so its answer is never older than the request itself."""
+    """A request joins only a lookup that has not started, so its answer is never older than the request itself.
+
+    Equal lookups take turns, so the busier the service is, the more requests share each.
+    """
 
     def __init__(self) -> None:
         self._unstarted: dict[Hashable, asyncio.Task[Any]] = {}
+        self._running: dict[Hashable, asyncio.Task[Any]] = {}
 
     async def __call__(self, function: Callable[..., T], *arguments: Hashable) -> T:
         key = (function, *arguments)
@@ -23,5 +27,10 @@ class Lookups:
         return answer
 
     async def _run(self, key: Hashable, function: Callable[..., T], arguments: tuple[Hashable, ...]) -> T:
-        del self._unstarted[key]
-        return await to_thread.run_sync(function, *arguments)
+        if key in self._running:
+            await asyncio.wait([self._running[key]])
+        self._running[key] = self._unstarted.pop(key)
+        try:
+            return await to_thread.run_sync(function, *arguments)
+        finally:
+            del self._running[key]

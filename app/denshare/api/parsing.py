@@ -4,13 +4,14 @@ A body is read as bytes and parsed in a worker. FastAPI would parse it on the ev
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from itertools import chain
 from typing import Annotated, Any, Self
 
 import anyio
 from anyio import to_thread
-from fastapi import Depends, HTTPException, Request
+from fastapi import Depends, HTTPException, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, WithJsonSchema
 
 from denshare.api.files import holds_json
@@ -96,6 +97,21 @@ class Page(Document):
 
 class PageOfNames(Page):
     after: Label | None = Field(None, description="The last name of the page before.")
+
+
+class DirectRoute(APIRoute):
+    """For an endpoint that reads its own request. It and its router's dependencies are simply called with that."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        steps = [each.dependency for each in self.dependencies if each.dependency]
+
+        async def handle(request: Request) -> Response:
+            for step in steps:
+                await step(request)
+            response: Response = await self.endpoint(request)
+            return response
+
+        return handle
 
 
 def require_json(request: Request) -> None:

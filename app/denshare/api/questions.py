@@ -13,7 +13,7 @@ from pydantic_core import to_json
 from denshare.api import examples, files
 from denshare.api.context import Context, Shared
 from denshare.api.gate import Allowed
-from denshare.api.parsing import Body, Rows, WhichDocument, at_most
+from denshare.api.parsing import Body, DirectRoute, Rows, WhichDocument, at_most
 from denshare.api.workers import Pool
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_BATCH_POINTS, MAX_COLUMNS
@@ -33,8 +33,12 @@ _QUICK_WORK = 20_000  # values of terms: about a tenth of a millisecond
 
 
 class About(WhichDocument):
-    column: list[Label] = Field([], max_length=MAX_COLUMNS, description="Ask about these columns alone. Repeatable.")
-    given: list[str] = Field([], max_length=MAX_COLUMNS, description="COLUMN:VALUE, to condition on. Repeatable.")
+    column: list[Label] = Field(
+        default_factory=list, max_length=MAX_COLUMNS, description="Ask about these columns alone. Repeatable."
+    )
+    given: list[str] = Field(
+        default_factory=list, max_length=MAX_COLUMNS, description="COLUMN:VALUE, to condition on. Repeatable."
+    )
 
     def subject(self, context: Context) -> Subject:
         return _subject(context, self, self.column, given_values(self.given))
@@ -131,7 +135,6 @@ def _documented(
     }
 
 
-@router.get("/density", response_model=answers.Densities, openapi_extra=PointsInQuery.documented())
 async def density(request: Request) -> Response:
     """The model's density at a few points."""
     # The busiest route. FastAPI's reading of a query, or a thread, would each cost more than the answer does.
@@ -144,6 +147,15 @@ async def density(request: Request) -> Response:
 
     is_quick = not (query.column or query.given) and len(query.x) * stored.model.density.work_per_point < _QUICK_WORK
     return Response(answer() if is_quick else await to_thread.run_sync(answer), media_type="application/json")
+
+
+router.add_api_route(
+    "/density",
+    density,
+    response_model=answers.Densities,
+    openapi_extra=PointsInQuery.documented(),
+    route_class_override=DirectRoute,
+)
 
 
 @router.get("/cdf")

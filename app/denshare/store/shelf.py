@@ -11,6 +11,10 @@ from denshare.errors import Conflict, NotFound
 from denshare.store.tables import documents, names
 
 _ENTRY = documents.c["name", "version", "column_names", "provenance", "created_at"]
+# Built once, since every question runs one of them, and building takes longer than running.
+_NAMED = sa.select(*_ENTRY).filter_by(kind=sa.bindparam("kind"), name=sa.bindparam("name"))
+_NEWEST = _NAMED.order_by(documents.c.version.desc()).limit(1)
+_NUMBERED = _NAMED.filter_by(version=sa.bindparam("version"))
 
 
 @dataclass(frozen=True)
@@ -99,10 +103,8 @@ class Shelf:
         return self.entry(connection, name, version)
 
     def _find(self, connection: sa.Connection, name: str, version: int | None = None) -> Entry | None:
-        query = sa.select(*_ENTRY).where(self._named(documents, name))
-        if version is not None:
-            query = query.where(documents.c.version == version)
-        row = connection.execute(query.order_by(documents.c.version.desc()).limit(1)).first()
+        query = _NEWEST if version is None else _NUMBERED
+        row = connection.execute(query, {"kind": self.kind, "name": name, "version": version}).first()
         return Entry(*row) if row else None
 
     def _named(self, table: sa.Table, name: str) -> sa.ColumnElement[bool]:

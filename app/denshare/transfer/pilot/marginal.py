@@ -1,9 +1,11 @@
 """One column's warp and mixture, fitted to its noisy histogram."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import leastsq
 from scipy.special import ndtr, softmax, xlogy
 
@@ -120,6 +122,11 @@ class _Axis:
         return np.array([run for run, _ in runs]), np.array([sign for _, sign in runs])
 
     @cached_property
+    def limits(self) -> tuple[Floats, Floats]:
+        low, high = self.finite_edges[[0, -1]]
+        return np.array([[-5], [low], [-30]]), np.array([[40], [high], [np.log(high - low)]])
+
+    @cached_property
     def single(self) -> "_Fit":
         return self.fitted(self.first_guess())
 
@@ -128,8 +135,7 @@ class _Axis:
         return np.array([[np.log(max(self.counts.counts.sum(), 1))], [middle], [np.log((high - low) / 2)]])
 
     def confined(self, mixture: Floats) -> Floats:
-        low, high = self.finite_edges[[0, -1]]
-        return np.clip(mixture, [[-5], [low], [-30]], [[40], [high], [np.log(high - low)]])
+        return mixture.clip(*self.limits)
 
     def by_term(self, mixture: Floats) -> Floats:
         """The rows that each term expects in each bin, (k, bins)."""
@@ -139,13 +145,13 @@ class _Axis:
         return below[:, 1:] - below[:, :-1]
 
     def slopes(self, mixture: Floats) -> Floats:
-        """Of each bin's expected rows in each parameter, (3 k, bins)."""
+        """Of each bin's expected rows in each mean and log deviation, (2 k, bins). In a log mass it is `by_term`."""
         log_masses, means, log_deviations = mixture[:, :, None, None]
         runs, signs = self.mirrors
         z = ((runs - means) * np.exp(-log_deviations)).clip(-30, 30)
         heights = -np.exp(log_masses - z**2 / 2) / np.sqrt(2 * np.pi)
-        in_mean, in_width = (np.diff(signs @ (heights * factor)) for factor in (np.exp(-log_deviations), z))
-        return np.vstack([self.by_term(mixture), in_mean, in_width])
+        below: Floats = signs @ np.concatenate([heights * np.exp(-log_deviations), heights * z])
+        return below[:, 1:] - below[:, :-1]
 
     def fitted(self, start: Floats) -> "_Fit":
         start = self.confined(start)
@@ -153,19 +159,19 @@ class _Axis:
         units[1] = np.exp(start[2])
         pull = (_PULL * np.ones_like(start)).ravel()
 
-        def mixture(steps: Floats) -> Floats:
-            return self.confined(start + units * steps.reshape(start.shape))
-
-        def misfit(steps: Floats) -> tuple[Floats, Floats]:
-            return self.counts.residuals(self.by_term(mixture(steps)).sum(axis=0))
+        @lru_cache(1)  # the slopes are asked for where the misfit just was
+        def trial(*steps: float) -> _Trial:
+            wanted = start + units * np.reshape(steps, start.shape)
+            by_term = self.by_term(mixture := self.confined(wanted))
+            return _Trial(mixture, mixture == wanted, by_term, *self.counts.residuals(by_term.sum(axis=0)))
 
         def jacobian(steps: Floats) -> Floats:
-            free = mixture(steps) == start + units * steps.reshape(start.shape)
-            slopes = self.slopes(mixture(steps)) * (units * free).reshape(-1, 1) * misfit(steps)[1]
-            return np.vstack([slopes.T, np.diag(pull)])
+            at = trial(*steps.tolist())
+            slopes = np.concatenate([at.by_term, self.slopes(at.mixture)]) * (units * at.free).reshape(-1, 1)
+            return np.concatenate([(slopes * at.misfit_slopes).T, np.diag(pull)])
 
         steps = leastsq(
-            lambda steps: np.concatenate([misfit(steps)[0], pull * steps]),
+            lambda steps: np.concatenate([trial(*steps.tolist()).misfits, pull * steps]),
             np.zeros(start.size),
             Dfun=jacobian,
             full_output=True,
@@ -175,7 +181,16 @@ class _Axis:
             diag=np.ones(start.size),
         )[0]
         parameters = start.size + (0 if self.warp.scale is None else 2)
-        return _Fit(self, mixture(steps), float(np.sum(misfit(steps)[0] ** 2)) + self.counts.price * parameters)
+        best = trial(*steps.tolist())
+        return _Fit(self, best.mixture, float(np.sum(best.misfits**2)) + self.counts.price * parameters)
+
+
+class _Trial(NamedTuple):
+    mixture: Floats
+    free: NDArray[np.bool_]  # the parameters that are not held at a limit
+    by_term: Floats
+    misfits: Floats
+    misfit_slopes: Floats
 
 
 @dataclass(frozen=True, eq=False)

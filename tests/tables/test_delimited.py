@@ -133,3 +133,23 @@ def test_any_text_is_refused_or_survives_being_written_back(text):
         return
     written = with_columns(table, selection.kept, {"copy": selection.rows[:, 0]}, "parquet")
     assert read_table(written).select(["copy"]).rows.tolist() == selection.rows.tolist()
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx", "parquet"])
+@pytest.mark.parametrize(
+    ("text", "place"), [("id,level\nA,5\nMüller,6\n", "row 3"), ("Café,level\nA,5\nB,6\n", "the header")]
+)
+def test_lost_letters_are_never_written_back(text, place, kind):
+    with pytest.raises(InvalidInput, match=f"^{place} has letters that are not in UTF-8"):
+        with_columns(read_table(text.encode("cp1252")), np.ones(2, dtype=bool), {"p": [1, 2]}, kind)
+
+
+@pytest.mark.parametrize(
+    ("content", "written"),
+    [
+        ("Löwe's lab\n\nid,level\nA,5\n".encode("cp1252"), "id,level,p\nA,5,1\n"),
+        ("id,level\n\ufffd,5\n".encode(), "id,level,p\n\ufffd,5,1\n"),
+    ],
+)
+def test_a_file_is_written_back_if_its_records_lost_nothing_in_reading(content, written):
+    assert with_columns(read_table(content), np.ones(1, dtype=bool), {"p": [1]}).decode() == written

@@ -89,6 +89,8 @@ def target_selection(table: Table, known_columns: list[str], columns: list[str] 
         pairs = list(zip(known_columns, others, strict=True))
     else:
         pairs = [(name, name) for name in known_columns if name_key(name) in map(name_key, others)]
+        if any(not name.isascii() and not table.has(name) for name in known_columns):
+            table.require_legible(others)  # or a column that the file does have would be taken for absent
     if not pairs:
         example = next((name for name in table.numeric_names if name in others), "HEADING")
         raise InvalidInput(
@@ -139,6 +141,7 @@ def _only_measurement(table: Table, others: Sequence[str]) -> str:
             f"{table.described()}"
         )
     [heading] = found
+    table.require_legible([heading])
     # The heading is published, so it must not be a record's cell.
     is_clear = table.header_is_clear and heading[:1].isalpha() if table.has_header else len(others) == 1
     if not is_clear or heading not in table.numeric_names:

@@ -19,7 +19,7 @@ from denshare.tables.cells import Cells
 from denshare.tables.layout import HEAD_ROWS, find_header, table_under
 from denshare.tables.sizes import check_count, check_shape
 from denshare.tables.spelling import is_number
-from denshare.tables.table import Dialect, Table
+from denshare.tables.table import LOST_LETTER, Dialect, Table
 
 _DELIMITERS = "\t;|,"  # the comma comes last, since it also stands inside numbers
 _NO_DELIMITER = "\x1f"
@@ -38,7 +38,8 @@ def read_delimited(content: bytes) -> Table:
         text = text[declared.end() :]
     head = text[:_HEAD_CHARACTERS]
     delimiter = declared[1] if declared else _delimiter(head)
-    dialect = Dialect(delimiter, encoding, "\r\n" if "\r\n" in head else "\n", bool(declared))
+    garbled = encoding.startswith("utf-8") and text.count(LOST_LETTER) > content.count(LOST_LETTER.encode())
+    dialect = Dialect(delimiter, encoding, "\r\n" if "\r\n" in head else "\n", bool(declared), garbled)
 
     rows = _rows(head, delimiter)
     check_count(max(map(len, rows), default=0), MAX_FILE_COLUMNS, "columns")

@@ -17,7 +17,9 @@ from denshare.tables.numbers import DecimalMark, NumberReader
 from denshare.tables.spelling import NEAR_NUMBER, NUMBER
 
 Kind = Literal["csv", "tsv", "parquet", "xlsx"]
+LOST_LETTER = "\N{REPLACEMENT CHARACTER}"
 
+_RESAVE = "has letters that are not in UTF-8; save the file as CSV UTF-8"
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|mrn|uuid|zip)$|^(id[\W_]|row$|index$|unnamed:|__index)|\w[ _](no|nr)\.?$)|[a-z]I[Dd]$"
 )
@@ -33,6 +35,8 @@ class Dialect:
     line_end: str = "\n"
     declared: bool = False
     """The file starts with Excel's `sep=` line."""
+    garbled: bool = False
+    """Some of its bytes are not of the encoding, and were read as `LOST_LETTER`."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -136,7 +140,24 @@ class Table:
     def described(self) -> str:
         """The columns, for a message."""
         listed = ", ".join(self.names[:_LISTED_NAMES]) + (", ..." if len(self.names) > _LISTED_NAMES else "")
-        return f"the file has {listed}" if self.has_header else f"the file has no header, so its columns go by {listed}"
+        if not self.has_header:
+            return f"the file has no header, so its columns go by {listed}"
+        return f"the file has {listed}" + (f" (the header {_RESAVE})" if self._lost_letters(self.names) else "")
+
+    def require_legible(self, names: Sequence[str], columns: Sequence[Cells] = ()) -> None:
+        """Numbers read the same in any encoding, but text that lost letters must not be passed on."""
+        if self._lost_letters(names):
+            raise InvalidInput(f"the header {_RESAVE}")
+        for cells in columns if self._is_garbled else ():
+            if (lost := matching(cells.text(), LOST_LETTER)).any():
+                raise InvalidInput(f"row {self.row_numbers[lost.argmax()]} {_RESAVE}")
+
+    @property
+    def _is_garbled(self) -> bool:
+        return self.dialect is not None and self.dialect.garbled
+
+    def _lost_letters(self, names: Sequence[str]) -> bool:
+        return self._is_garbled and any(LOST_LETTER in name for name in names)
 
     def _position(self, name: str) -> int:
         alike = [position for position, own in enumerate(self.names) if name_key(own) == name_key(name)]

@@ -38,6 +38,7 @@ def with_columns(
     '=A;-1,5;0,25
     B;;
     """
+    table.require_legible(table.names, table.cells)
     kind = kind or table.kind
     places = pa.array(np.cumsum(kept) - 1, mask=~np.asarray(kept))
     new = [Cells(pa.chunked_array([pa.array(values, from_pandas=True).take(places)])) for values in added.values()]

@@ -67,8 +67,9 @@ def test_a_heading_that_lost_letters_is_neither_published_nor_passed_over():
     with pytest.raises(InvalidInput, match="save the file as CSV UTF-8"):
         source_selection(read_table("Größe\n170\n".encode("cp1252")), None, None, None)
     table = read_table("age,Größe\n40,170\n".encode("cp1252"))
-    with pytest.raises(InvalidInput, match="save the file as CSV UTF-8"):
-        source_selection(table, ["Größe"], None, None)
+    for as_typed_or_as_listed in ("Größe", table.names[1]):
+        with pytest.raises(InvalidInput, match="save the file as CSV UTF-8"):
+            source_selection(table, [as_typed_or_as_listed], None, None)
     with pytest.raises(InvalidInput, match="save the file as CSV UTF-8"):
         target_selection(table, ["age", "Größe"], None, None)
     assert target_selection(table, ["age", "weight"], None, None).x.tolist() == [[40]]

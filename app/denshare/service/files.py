@@ -69,7 +69,9 @@ def source_headings(
 ) -> list[tuple[str, str]]:
     """Each shared column's name and heading. They are chosen for the sender only where there is nothing to choose."""
     if columns:
-        return _headings(table, columns, _others(table, person, y))
+        pairs = _headings(table, columns, _others(table, person, y))
+        table.require_legible([name for name, _ in pairs])
+        return pairs
     heading = _only_measurement(table, _others(table, person, y))
     return [(heading if table.has_header else "x1", heading)]
 

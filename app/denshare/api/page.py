@@ -10,15 +10,15 @@ from denshare.api.context import Context, Shared
 from denshare.api.gate import Allowed
 from denshare.api.parsing import Body, NoQuery, Numbers, Rows, WhichDocument
 from denshare.api.workers import Pool
+from denshare.density import Density
 from denshare.errors import Conflict
 from denshare.limits import MAX_COLUMNS
 from denshare.service.access import Caller
 from denshare.service.origins import CenterChoice
 from denshare.service.quote import Quote, quote
 from denshare.transfer.center import Center, Privacy
-from denshare.transfer.inputs import as_rows
 from denshare.transfer.options import Document, Label, Metadata, TargetOptions
-from denshare.transfer.target import adapt_with
+from denshare.transfer.target import adapt_with, posed
 from denshare.web.drawing import Drawing, draw_center, draw_comparison, draw_projection
 
 source_router = APIRouter(prefix="/source", tags=["page"])
@@ -125,9 +125,11 @@ def _model_curves(context: Context, body: bytes, caller: Caller) -> Drawing:
     request = ComparisonRequest.parsed(body)
     adapted = context.target.find(request.name, request.version).model
     center, _ = context.target.origins.obtain(caller, request)
-    alone = adapt_with(center, request.x, request.y, request.model_copy(update={"mu": 0.0}))
-    if (center.id, alone.columns) != (adapted.report.center_id, adapted.columns):
+    problem, _, columns = posed(center, request.x, request.y, request)
+    if (center.id, columns) != (adapted.report.center_id, adapted.columns):
         raise Conflict("that model was made from another center or other columns; repeat the request that made it")
+    source = Density((problem.center,), adapted.density.box)
     if len(request.column) > 2:
-        return draw_projection(center, request.convert, adapted, request.column, as_rows(request.x))
-    return draw_comparison(center, request.convert, alone, adapted, request.column)
+        return draw_projection(source, adapted, request.column, problem.x)
+    alone = adapt_with(center, request.x, request.y, request.model_copy(update={"mu": 0.0}))
+    return draw_comparison(source, alone, adapted, request.column)

@@ -33,14 +33,8 @@ def adapt(center: Center | dict[str, Any], x: ArrayLike, y: ArrayLike | None = N
 
 def adapt_with(center: Center, x: ArrayLike, y: ArrayLike | None, options: TargetOptions) -> Model:
     """`adapt`, for a center and options that are already checked."""
-    rows, names = named_rows(x, options.columns or _shared_names(x, center))
-    if len(rows) > MAX_TARGET_ROWS:
-        raise InvalidInput(f"x has more than {MAX_TARGET_ROWS:,} rows, the limit; give a random sample of them")
-    densities = None if y is None else as_densities(y, len(rows))
-    positions = _positions_in(center, rows, names)
-    columns = [center.columns[position] for position in positions]
-    problem = _problem(center, positions, rows, options)
-    _check_inside(problem.box, rows, columns)
+    problem, densities, columns = posed(center, x, y, options)
+    rows = problem.x
 
     if options.chosen_method == "paper":
         adaptation = adapt_as_published(problem, densities, options.bandwidth, options.lambda_, options.nu)
@@ -76,6 +70,21 @@ def adapt_with(center: Center, x: ArrayLike, y: ArrayLike | None, options: Targe
         warnings=warnings,
     )
     return Model(adaptation.density, report)
+
+
+def posed(
+    center: Center, x: ArrayLike, y: ArrayLike | None, options: TargetOptions
+) -> tuple[Problem, Floats | None, list[str]]:
+    """The problem that the data pose, their densities if they are pairs, and the center's name for each column."""
+    rows, names = named_rows(x, options.columns or _shared_names(x, center))
+    if len(rows) > MAX_TARGET_ROWS:
+        raise InvalidInput(f"x has more than {MAX_TARGET_ROWS:,} rows, the limit; give a random sample of them")
+    densities = None if y is None else as_densities(y, len(rows))
+    positions = _positions_in(center, rows, names)
+    columns = [center.columns[position] for position in positions]
+    problem = _problem(center, positions, rows, options)
+    _check_inside(problem.box, rows, columns)
+    return problem, densities, columns
 
 
 def _shared_names(x: Any, center: Center) -> list[str]:

@@ -40,22 +40,16 @@ def draw_center(center: Center, shown: Sequence[str]) -> Drawing:
     return _drawing({"source": center.density}, center.columns, shown)
 
 
-def draw_comparison(
-    center: Center, convert: Sequence[float] | None, alone: Model, adapted: Model, shown: Sequence[str]
-) -> Drawing:
+def draw_comparison(source: Density, alone: Model, adapted: Model, shown: Sequence[str]) -> Drawing:
     """The center, in the target's units, beside the model made without it and the one made with it."""
-    source = _converted(center, convert, adapted)
     return _drawing({"source": source, "alone": alone.density, "adapted": adapted.density}, adapted.columns, shown)
 
 
-def draw_projection(
-    center: Center, convert: Sequence[float] | None, adapted: Model, shown: Sequence[str], rows: Floats
-) -> Drawing:
+def draw_projection(source: Density, adapted: Model, shown: Sequence[str], rows: Floats) -> Drawing:
     """The center and the model over three or more columns, in a plane. `rows` are marked, and shape nothing."""
     positions, rng = column_positions(shown, adapted.columns, "density"), np.random.default_rng(0)
-    densities = _converted(center, convert, adapted), adapted.density
-    source, target = (density.marginal(positions).sample(_DRAWS, rng) for density in densities)
-    view = View.of_draws(source, target, [adapted.columns[position] for position in positions])
+    of_source, of_model = (density.marginal(positions).sample(_DRAWS, rng) for density in (source, adapted.density))
+    view = View.of_draws(of_source, of_model, [adapted.columns[position] for position in positions])
     placed: dict[Series, Floats] = {"source": view.source, "adapted": view.target}
     lines = [
         Line(series=series, share=share, points=outline.tolist())
@@ -64,11 +58,6 @@ def draw_projection(
         for outline in traced
     ]
     return Drawing(columns=view.titles, ranges=view.ranges, lines=lines, marks=view(rows[:, positions]).tolist())
-
-
-def _converted(center: Center, convert: Sequence[float] | None, adapted: Model) -> Density:
-    part = center.part.marginal(column_positions(adapted.columns, center.columns, "center")).moved(0, convert or 1)
-    return Density((part,), adapted.density.box)
 
 
 def _drawing(densities: Mapping[Series, Density], columns: Sequence[str], shown: Sequence[str]) -> Drawing:

@@ -1,4 +1,44 @@
+import socket
+import time
+from contextlib import suppress
+
+import httpx
 import psutil
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return result
+
+
+def half_sent(service, path, body):
+    """A request whose last byte is still to come."""
+    connection = connected(service)
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+    connection.sendall(f"{head}\r\n\r\n{body[:-1]}".encode())
+    return connection
+
+
+def connected(service):
+    return socket.create_connection(("127.0.0.1", httpx.URL(service.url).port), timeout=60)
+
+
+def family_of(service):
+    server = psutil.Process(service.process.pid)
+    return [server, *server.children(recursive=True)]
+
+
+def workers_of(service):
+    """They are the only ones that yield to the server."""
+    server, *others = family_of(service)
+    workers = []
+    for process in others:
+        with suppress(psutil.NoSuchProcess):
+            workers += [process] * (process.nice() > server.nice())
+    return workers
 
 
 def outlasting(processes):

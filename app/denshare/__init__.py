@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from denshare.errors import (
         BudgetExceeded,
         Conflict,
+        CutOff,
         DenshareError,
         Forbidden,
         InvalidInput,
@@ -35,6 +36,7 @@ __all__ = [
     "Center",
     "Client",
     "Conflict",
+    "CutOff",
     "DenshareError",
     "DriftMonitor",
     "Forbidden",

@@ -38,6 +38,10 @@ class SolverError(DenshareError):
     """The quadratic program was not solved to its tolerance."""
 
 
+class TimeLimit(SolverError):
+    """The service ended the work at its time limit."""
+
+
 class NotFound(DenshareError, LookupError):
     """Nothing is stored under that name or version."""
 
@@ -61,6 +65,10 @@ class Unavailable(DenshareError):
         super().__init__(message)
         self.for_operator = for_operator
         """The cause, which may name hosts and accounts and so is not for callers."""
+
+
+class CutOff(Unavailable):
+    """The service's work ended midway. Asking again may end the same way, and a fit may have been paid for."""
 
 
 class Unauthenticated(DenshareError):

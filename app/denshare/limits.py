@@ -14,6 +14,7 @@ MAX_BATCH_POINTS = 1_000_000
 MAX_FIT_BYTES = 256 * 2**20
 MAX_BODY_BYTES = 64 * 2**20
 MAX_CENTER_BYTES = 4 * 2**20  # several times the largest center that the limits above allow
+MAX_OPTION_VALUES = 200_000  # in a JSON body, beside its rows; likewise
 MAX_VERSION = 2**31 - 1
 MAX_PAGE = 1000
 

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -15,28 +14,13 @@ import pytest
 from denshare.demo.processes import running
 from denshare.limits import MAX_BATCH_POINTS, MAX_JOBS, MAX_TARGET_ROWS
 from tests.postgres import throw_away_server
-from tests.processes import outlasting
+from tests.processes import half_sent, outlasting, until
 
 ROWS = [-1.2, -0.3, 0.1, 0.4, 1.7]
 
 
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
 def releases(service):
     return service.http.get("/source/budget").json()["releases"]
-
-
-def half_sent(service, path, body):
-    """A request whose last byte is still to come."""
-    connection = socket.create_connection(("127.0.0.1", httpx.URL(service.url).port), timeout=60)
-    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
-    connection.sendall(f"{head}\r\n\r\n{body[:-1]}".encode())
-    return connection
 
 
 def test_two_replicas_share_one_budget_and_one_set_of_versions(tmp_path, url, source_rows, refusal):
@@ -125,30 +109,13 @@ def test_a_full_pool_turns_fits_away_and_still_answers_questions(tmp_path, share
         until(lambda: target.http.post("/target/adapt", json=adaptation).status_code == 201)
 
 
-def test_queries_are_answered_while_a_fit_is_stuck_and_the_time_limit_ends_it(tmp_path, source_rows, refusal):
-    with running("source", tmp_path, "--time-limit=8") as source, ThreadPoolExecutor(1) as caller:
-        until(lambda: source.http.post("/source/fit", json={"x": source_rows}).status_code == 201)
-        workers = psutil.Process(source.process.pid).children()
-        for worker in workers:
-            worker.suspend()
-        stuck = caller.submit(source.http.post, "/source/fit", json={"x": source_rows})
-        until(lambda: 'denshare_jobs{lane="fits"} 1' in source.http.get("/metrics").text)
-        assert source.http.get("/source/center").status_code == 200
-        assert "time limit of 8 seconds" in refusal(stuck.result(), 422)
-        survivors = [worker for worker in workers if worker.is_running()]
-        assert len(survivors) == len(workers) - 1
-        for worker in survivors:
-            worker.resume()
-        until(lambda: source.http.post("/source/fit", json={"x": source_rows}).status_code == 201)
-
-
 def test_shutdown_finishes_the_request_in_hand_and_leaves_no_process(tmp_path, source_rows):
     body = json.dumps({"x": source_rows})
     with running("source", tmp_path) as source:
         source.http.post("/source/fit", json={"x": source_rows}).raise_for_status()
         with half_sent(source, "/source/fit", body) as connection:
             until(lambda: 'denshare_jobs{lane="fits"} 1' in source.http.get("/metrics").text)
-            workers = psutil.Process(source.process.pid).children()
+            workers = psutil.Process(source.process.pid).children(recursive=True)
             source.process.terminate()
             connection.sendall(body[-1].encode())
             assert connection.recv(12) == b"HTTP/1.1 201"

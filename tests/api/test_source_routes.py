@@ -80,7 +80,7 @@ def test_unusable_rows_stay_paid_for_and_leave_the_name_free(fit, budget, source
     [
         ({}, "x: this field is required"),
         ({"x": []}, "x is empty"),
-        ({"x": "1,2"}, "x: Input should be a valid array"),
+        ({"x": "1,2"}, "x: give a list"),
         ({"x": [[1, 2], [3]]}, "ragged; row 2"),
         ({"x": [1, [2, 3]]}, "ragged; row 2"),
         ({"x": [[1, 2], [3, float("nan")]]}, "row 2, column 2 is missing or NaN"),

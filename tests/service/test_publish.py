@@ -1,5 +1,6 @@
 """The order of a fit: refuse, then debit, then draw noise, then store."""
 
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -9,6 +10,7 @@ from denshare.service.access import LOCAL
 from denshare.service.source import Order, SourceService
 from denshare.store.attempts import Attempt
 from denshare.store.database import Database
+from denshare.store.tables import now
 from denshare.transfer.center import Center
 
 ORDER = Order(LOCAL, "a")
@@ -122,3 +124,25 @@ def test_a_retry_draws_no_second_noise_while_the_first_runs_or_after_a_deletion(
     with pytest.raises(Conflict, match="deleted"):
         source.publish(fit(never), RETRIED)
     assert source.budget_of("default").spent_epsilon == pytest.approx(1)
+
+
+def test_a_retry_learns_that_an_interrupted_fit_is_dead(source):
+    def run():
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        source.publish(fit(run), RETRIED)
+    with pytest.raises(Conflict, match="was cut off"):
+        source.publish(fit(never), RETRIED)
+
+
+def test_a_fit_that_is_older_than_the_time_limit_is_known_to_be_dead(source, monkeypatch):
+    def run():
+        later = now() + timedelta(seconds=100)
+        monkeypatch.setattr("denshare.service.source.now", lambda: later)
+        for time_limit, cause in ((300, "still running"), (50, "was cut off")):
+            with pytest.raises(Conflict, match=cause):
+                SourceService(source.database, time_limit).publish(fit(never), RETRIED)
+        return Center.checked(NORMAL)
+
+    source.publish(fit(run), RETRIED)

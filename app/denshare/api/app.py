@@ -1,6 +1,8 @@
 """Puts one role's application together."""
 
+import ctypes
 import gc
+import platform
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import metadata
@@ -14,7 +16,9 @@ from denshare.api.gate import Gate
 from denshare.api.parsing import refuse_repeats
 from denshare.api.settings import Settings
 from denshare.api.telemetry import Telemetry
-from denshare.api.workers import Lane, Workers, start_worker
+from denshare.api.workers import started_workers
+
+_M_PERTURB = -6
 
 # In the order of /docs, whose examples build on those above them.
 _ROUTERS = {
@@ -27,11 +31,11 @@ _ROUTERS = {
 def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
-        with context.opened(settings) as shared:
+        with context.opened(settings) as shared, started_workers(settings) as workers:
             shared.access.needs_key()  # known from the start, so that /healthz never has to ask the database
-            await start_worker()
+            _wipe_freed_memory()
             gc.freeze()  # or a full collection would walk the loaded libraries, and stall every request meanwhile
-            yield {"context": shared, "workers": Workers(Lane("fits", settings), Lane("questions", settings))}
+            yield {"context": shared, "workers": workers}
 
     package = metadata("denshare")
     # /docs is served from here: a script from a CDN would run with the right to spend the budget.
@@ -52,3 +56,9 @@ def create_app(settings: Settings) -> FastAPI:
     for router in (*_ROUTERS[settings.role], tables.router, operations.router, site.router_for(settings)):
         app.include_router(router)
     return app
+
+
+def _wipe_freed_memory() -> None:
+    """Bodies pass through the serving process, and would stay legible in its heap until the space was used again."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_PERTURB, 0xFF)

@@ -6,10 +6,11 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import Field
 
 from denshare.api import examples
+from denshare.api.arrays import TargetRows
 from denshare.api.context import Context, Shared
 from denshare.api.files import FileQuery, Skipping, holds_json
 from denshare.api.gate import Allowed
-from denshare.api.parsing import Body, Rows, WhichDocument
+from denshare.api.parsing import Body, WhichDocument
 from denshare.api.workers import Pool
 from denshare.transfer.drift import DriftAnswer
 from denshare.transfer.options import Columns
@@ -18,7 +19,7 @@ router = APIRouter(prefix="/target", tags=["target"])
 
 
 class ObserveRequest(Body, WhichDocument):
-    x: Rows = Field(description="A list of numbers (one column), or of rows. Oldest first.")
+    x: TargetRows = Field(description="A list of numbers (one column), or of rows. Oldest first.")
     columns: Columns | None = Field(None, description="The model's columns, in the order in which `x` has them.")
 
 

@@ -1,7 +1,7 @@
 """Files as request bodies, with their options in the query, and files as answers."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import Any, Self
 
 from fastapi import HTTPException, Request, Response
@@ -20,6 +20,7 @@ MEDIA_TYPES: dict[Kind, str] = {
 }
 ANY_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
+_LINE_END = re.compile(rb"[\r\n]")
 _REPEATABLE = {"columns", "bounds", "resolution", "convert", "units", "column", "given"}
 _NOT_IN_A_QUERY = {"center", "metadata"}
 _IN_A_QUERY = {
@@ -85,11 +86,11 @@ def holds_json(request: Request) -> bool:
     return _media_type(request.headers.get("content-type", "")) == "application/json"
 
 
-def refuse_forms(request: Request, body: bytes) -> None:
+def refuse_forms(request: Request, body: Sequence[bytes]) -> None:
     """A file is told by its content, whatever its media type. These are the ways in which curl spoils one."""
     media_type = _media_type(request.headers.get("content-type", ""))
-    is_one_line = media_type == "application/x-www-form-urlencoded" and not re.search(rb"[\r\n]", body)
-    if is_one_line or media_type.startswith("multipart/") or re.match(rb'\s*\{\s*"', body):
+    is_one_line = media_type == "application/x-www-form-urlencoded" and not any(map(_LINE_END.search, body))
+    if is_one_line or media_type.startswith("multipart/") or re.match(rb'\s*\{\s*"', body[0]):
         raise HTTPException(
             415,
             "send JSON with the header Content-Type: application/json, "

@@ -6,9 +6,10 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import AfterValidator, BaseModel, Field
 
 from denshare.api import examples
+from denshare.api.arrays import Numbers, TargetRows
 from denshare.api.context import Context, Shared
 from denshare.api.gate import Allowed
-from denshare.api.parsing import Body, NoQuery, Numbers, Rows, WhichDocument
+from denshare.api.parsing import Body, NoQuery, WhichDocument
 from denshare.api.workers import Pool
 from denshare.density import Density
 from denshare.errors import Conflict
@@ -61,7 +62,7 @@ class ComparisonRequest(Body, WhichDocument, CenterChoice, TargetOptions):
         max_length=MAX_COLUMNS,
         description="One column for a curve, two for contours, or more for a projection of the center and the model.",
     )
-    x: Rows = Field(description="As the model was adapted to.")
+    x: TargetRows = Field(description="As the model was adapted to.")
     y: Numbers | None = None
 
 
@@ -85,10 +86,13 @@ def cost(planned: Annotated[PlannedFit, Query()], shared: Shared) -> Quote:
 
 @source_router.get("/curves", response_model=Drawing)
 async def center_curves(
-    caller: Annotated[Caller, Depends(Allowed("export"))], view: Annotated[WhichView, Query()], pool: Pool
+    caller: Annotated[Caller, Depends(Allowed("export"))],
+    view: Annotated[WhichView, Query()],
+    request: Request,
+    pool: Pool,
 ) -> Response:
     """A center as lines to draw."""
-    return await pool.questions.answer_query(_center_curves, caller, view)
+    return await pool.questions.answer_query(request, _center_curves, caller, view)
 
 
 def _center_curves(context: Context, caller: Caller, view: WhichView) -> Drawing:

@@ -3,70 +3,30 @@
 A body is read as bytes and parsed in a worker. FastAPI would parse it on the event loop, and take `true` for 1.
 """
 
-from collections import Counter
-from collections.abc import Callable, Coroutine
-from itertools import chain
+from collections import Counter, deque
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
 from typing import Annotated, Any, Self
 
 import anyio
-from anyio import to_thread
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.routing import APIRoute
-from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, WithJsonSchema
+from pydantic import Field, ValidationError
 
+from denshare.api.arrays import cut_out
 from denshare.api.files import holds_json
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_PAGE, UPLOAD_SECONDS
 from denshare.service.origins import Version
 from denshare.transfer.options import Document, Label
 
-_NUMBER_TYPES = {int, float}
-
-
-def _only_numbers(rows: list[Any]) -> list[Any]:
-    """Refuses what numpy would quietly turn into a number. Shape and range are for `as_rows` to check."""
-    types = set(map(type, rows))
-    if (set(map(type, chain.from_iterable(rows))) if types == {list} else types) <= _NUMBER_TYPES:
-        return rows
-    for number, row in enumerate(rows, start=1):
-        for column, value in enumerate(row if isinstance(row, list) else [row], start=1):
-            if type(value) not in _NUMBER_TYPES:
-                fault = "is missing; remove that row" if value is None else "is not a number; give a bare JSON number"
-                raise ValueError(f"row {number}, column {column} {fault}")
-    return rows
-
-
-def at_most(limit: int) -> AfterValidator:
-    def check(rows: list[Any]) -> list[Any]:
-        if len(rows) > limit:
-            raise ValueError(f"there are more than {limit:,} rows, the limit for one request; send fewer")
-        return rows
-
-    return AfterValidator(check)
-
-
-def _only_ids(ids: list[Any]) -> list[Any]:
-    for number, value in enumerate(ids, start=1):
-        if type(value) not in (int, str):
-            raise ValueError(f"row {number} is not an id; give a string or an integer")
-    return ids
-
-
-def _checked_by(check: Callable[[list[Any]], list[Any]], documented_as: Any) -> Any:
-    """Pydantic's own check of a union would report each fault once per member, and count rows from 0."""
-    return AfterValidator(check), WithJsonSchema(TypeAdapter(documented_as).json_schema())
-
-
-Rows = Annotated[list[Any], *_checked_by(_only_numbers, list[float] | list[list[float]])]
-Numbers = Annotated[list[Any], *_checked_by(_only_numbers, list[float])]
-Ids = Annotated[list[Any], *_checked_by(_only_ids, list[str | int])]
-
 
 class Body(Document):
     @classmethod
     def parsed(cls, body: bytes) -> Self:
+        rest, long_lists = cut_out(body)
         try:
-            return cls.model_validate_json(body, strict=True)
+            return cls.model_validate_json(rest, strict=True, context=long_lists)
         except ValidationError as error:
             raise InvalidInput.from_validation(error) from None
 
@@ -124,16 +84,29 @@ def declared_size(request: Request, max_bytes: int) -> int:
     return _within(int(request.headers.get("content-length", max_bytes)), max_bytes)
 
 
-async def read_body(request: Request, max_bytes: int) -> bytes:
-    """FastAPI's `max_body_size` would answer in plain text, not with a problem document."""
+@asynccontextmanager
+async def received(request: Request, max_bytes: int) -> AsyncIterator[deque[bytes]]:
+    """The body in pieces, which are dropped however the block ends.
+
+    FastAPI's `max_body_size` would answer in plain text, not with a problem document.
+    """
     declared_size(request, max_bytes)
-    chunks, size = [], 0
-    with anyio.move_on_after(UPLOAD_SECONDS):
-        async for chunk in request.stream():
-            chunks.append(chunk)
-            size = _within(size + len(chunk), max_bytes)
-        return await to_thread.run_sync(b"".join, chunks) if size > 2**20 else b"".join(chunks)
-    raise HTTPException(408, f"the body took more than {UPLOAD_SECONDS} seconds to arrive; send less at a time")
+    pieces: deque[bytes] = deque()
+    try:
+        with anyio.move_on_after(UPLOAD_SECONDS) as upload:
+            await _receive(request, pieces, max_bytes)
+        if upload.cancelled_caught:
+            raise HTTPException(408, f"the body took more than {UPLOAD_SECONDS} seconds to arrive; send less at a time")
+        yield pieces
+    finally:
+        pieces.clear()
+
+
+async def _receive(request: Request, pieces: deque[bytes], max_bytes: int) -> None:
+    size = 0
+    async for piece in request.stream():
+        pieces.append(piece)
+        size = _within(size + len(piece), max_bytes)
 
 
 def _within(size: int, max_bytes: int) -> int:
@@ -144,7 +117,8 @@ def _within(size: int, max_bytes: int) -> int:
 
 async def _small_json(request: Request) -> bytes:
     require_json(request)
-    return await read_body(request, 2**20)
+    async with received(request, 2**20) as pieces:
+        return b"".join(pieces)
 
 
 SmallJson = Annotated[bytes, Depends(_small_json)]

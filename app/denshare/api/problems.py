@@ -23,6 +23,7 @@ _KINDS: dict[type, tuple[int, str]] = {
     errors.InvalidInput: (422, "urn:denshare:problem:invalid-input"),
     errors.UnusableRows: (422, "urn:denshare:problem:unusable-rows"),
     errors.SolverError: (422, "urn:denshare:problem:solver-error"),
+    errors.CutOff: (500, "urn:denshare:problem:cut-off"),
     errors.SourceFailure: (502, "urn:denshare:problem:source-failure"),
     errors.Unavailable: (503, "urn:denshare:problem:unavailable"),
 }

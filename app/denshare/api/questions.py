@@ -5,16 +5,16 @@ from functools import partial
 from typing import Annotated, Any
 from urllib.parse import quote
 
-from anyio import to_thread
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import Field
 from pydantic_core import to_json
 
 from denshare.api import examples, files
-from denshare.api.context import Context, Shared
+from denshare.api.arrays import Points
+from denshare.api.context import Context
 from denshare.api.gate import Allowed
-from denshare.api.parsing import Body, DirectRoute, Rows, WhichDocument, at_most
-from denshare.api.workers import Pool
+from denshare.api.parsing import Body, DirectRoute, WhichDocument
+from denshare.api.workers import Pool, Workers
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_BATCH_POINTS, MAX_COLUMNS
 from denshare.service.files import answer_columns, ask_of_table
@@ -79,7 +79,7 @@ class PointsInQuery(About):
 
 
 class PointsInBody(Body, WhichDocument):
-    x: Annotated[Rows, at_most(MAX_BATCH_POINTS)] = Field(description="A list of numbers (one column), or of rows.")
+    x: Points = Field(description="A list of numbers (one column), or of rows.")
     column: list[Label] | Label = Field([], description="Ask about these columns alone.")
     given: dict[str, float] | list[str] = Field([], description='To condition on: {"age": 50}, or ["age:50"].')
 
@@ -137,16 +137,16 @@ def _documented(
 
 async def density(request: Request) -> Response:
     """The model's density at a few points."""
-    # The busiest route. FastAPI's reading of a query, or a thread, would each cost more than the answer does.
+    # The busiest route. FastAPI's reading of a query, or a worker, would each cost more than the answer does.
     query = PointsInQuery.checked(files.query_fields(request.query_params, {"x", "column", "given"}))
     context: Context = request.state.context
     stored = await context.look_up(context.target.find, query.name, query.version)
 
-    def answer() -> str:
-        return _subject_in(stored, query.column, given_values(query.given)).density(query.points()).model_dump_json()
-
-    is_quick = not (query.column or query.given) and len(query.x) * stored.model.density.work_per_point < _QUICK_WORK
-    return Response(answer() if is_quick else await to_thread.run_sync(answer), media_type="application/json")
+    if query.column or query.given or len(query.x) * stored.model.density.most_work_per_point > _QUICK_WORK:
+        pool: Workers = request.state.workers
+        return await pool.questions.answer_query(request, _density, query)
+    answer = _subject_in(stored, [], {}).density(query.points())
+    return Response(answer.model_dump_json(), media_type="application/json")
 
 
 router.add_api_route(
@@ -158,40 +158,40 @@ router.add_api_route(
 )
 
 
-@router.get("/cdf")
-def cdf(query: Annotated[PointsInQuery, Query()], shared: Shared) -> answers.Shares:
+@router.get("/cdf", response_model=answers.Shares)
+async def cdf(query: Annotated[PointsInQuery, Query()], request: Request, pool: Pool) -> Response:
     """The share of the population at or below a few values."""
-    return query.subject(shared).cdf(query.points())
+    return await pool.questions.answer_query(request, _cdf, query)
 
 
 @router.get("/score", response_model=answers.Scores)
-async def score(query: Annotated[PointsInQuery, Query()], pool: Pool) -> Response:
+async def score(query: Annotated[PointsInQuery, Query()], request: Request, pool: Pool) -> Response:
     """How unusual a few points are."""
-    return await pool.questions.answer_query(_score, query)
+    return await pool.questions.answer_query(request, _score, query)
 
 
 @router.get("/inside", response_model=answers.Insides)
-async def inside(query: Annotated[InsideInQuery, Query()], pool: Pool) -> Response:
+async def inside(query: Annotated[InsideInQuery, Query()], request: Request, pool: Pool) -> Response:
     """Whether a few points lie in the region that the model knows."""
-    return await pool.questions.answer_query(_inside, query)
+    return await pool.questions.answer_query(request, _inside, query)
 
 
-@router.get("/quantile")
-def quantile(query: Annotated[SharesInQuery, Query()], shared: Shared) -> answers.Quantiles:
+@router.get("/quantile", response_model=answers.Quantiles)
+async def quantile(query: Annotated[SharesInQuery, Query()], request: Request, pool: Pool) -> Response:
     """The values below which given shares of the population lie."""
-    return query.subject(shared).quantile(query.p)
+    return await pool.questions.answer_query(request, _quantile, query)
 
 
-@router.get("/interval")
-def interval(query: Annotated[IntervalInQuery, Query()], shared: Shared) -> answers.CentralInterval:
+@router.get("/interval", response_model=answers.CentralInterval)
+async def interval(query: Annotated[IntervalInQuery, Query()], request: Request, pool: Pool) -> Response:
     """The central interval, such as a reference interval, with a confidence range for each end."""
-    return query.subject(shared).interval(query.coverage, query.confidence)
+    return await pool.questions.answer_query(request, _interval, query)
 
 
 @router.get("/sample", response_model=answers.Draws)
-async def sample(query: Annotated[SampleInQuery, Query()], pool: Pool) -> Response:
+async def sample(query: Annotated[SampleInQuery, Query()], request: Request, pool: Pool) -> Response:
     """Random rows from the model."""
-    return await pool.questions.answer_query(_sample, query)
+    return await pool.questions.answer_query(request, _sample, query)
 
 
 @router.post("/density", response_model=answers.Densities, **_documented())
@@ -257,6 +257,22 @@ def _batch_file(
 
 def _own_options(request: Document) -> dict[str, Any]:
     return request.model_dump(include=set(Outliers.model_fields))
+
+
+def _cdf(context: Context, query: PointsInQuery) -> answers.Shares:
+    return query.subject(context).cdf(query.points())
+
+
+def _quantile(context: Context, query: SharesInQuery) -> answers.Quantiles:
+    return query.subject(context).quantile(query.p)
+
+
+def _interval(context: Context, query: IntervalInQuery) -> answers.CentralInterval:
+    return query.subject(context).interval(query.coverage, query.confidence)
+
+
+def _density(context: Context, query: PointsInQuery) -> answers.Densities:
+    return query.subject(context).density(query.points())
 
 
 def _inside(context: Context, query: InsideInQuery) -> answers.Insides:

@@ -1,6 +1,7 @@
 """Runs the application under uvicorn."""
 
 import os
+import signal
 import socket
 import ssl
 import sys
@@ -10,6 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import uvicorn
+from prometheus_client.multiprocess import mark_process_dead
+from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from denshare.api.app import create_app
@@ -37,6 +40,7 @@ def serve(settings: Settings, port: int, workers: int, tls_cert: Path | None, tl
             workers=workers,
             timeout_worker_healthcheck=120,  # the default of 5 s kills a worker that is slow to start, or busy
             lifespan="on",
+            loop="asyncio",  # uvloop keeps the last bytes that it read, which may be rows, in a buffer of its own
             log_config=LOGGING,
             access_log=False,  # it would hold query strings
             proxy_headers=False,
@@ -49,12 +53,36 @@ def serve(settings: Settings, port: int, workers: int, tls_cert: Path | None, tl
         url = f"{'https' if tls_cert else 'http'}://{address}:{listener.getsockname()[1]}"
         print(f"denshare, role {settings.role}, is at {url}", flush=True)
         if workers > 1:
-            with TemporaryDirectory(prefix="denshare-metrics-") as folder:
-                os.environ[SHARED_METRICS_VARIABLE] = folder
-                Multiprocess(config, sockets=[listener]).run()
+            with TemporaryDirectory(prefix="denshare-") as folder:
+                # Whatever the workers leave behind, even if they are killed, goes with this folder.
+                os.environ[SHARED_METRICS_VARIABLE] = os.environ["TMPDIR"] = folder
+                _Supervisor(config, sockets=[listener]).run()
         else:
-            with suppress(KeyboardInterrupt):  # uvicorn raises it again once it has shut down
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            with suppress(KeyboardInterrupt):  # uvicorn raises its signal again once it has shut down
                 uvicorn.Server(config).run([listener])
+
+
+class _Supervisor(Multiprocess):
+    """Keeps several serving processes alive."""
+
+    def run(self) -> None:
+        super().run()
+        if any(process.exitcode == STARTUP_FAILURE for process in self.processes):
+            raise Unavailable("a serving process failed to start; the log above says why")
+
+    def keep_subprocess_alive(self) -> None:
+        before = {process.pid for process in self.processes}
+        for process in self.processes:
+            process.child_conn.close()  # or a health check would wait out its time for a process that has ended
+        super().keep_subprocess_alive()
+        for pid in before - {process.pid for process in self.processes}:
+            mark_process_dead(pid)  # type: ignore[no-untyped-call]
+
+    def terminate_all(self) -> None:
+        for listener in self.sockets:
+            listener.close()  # or the port would accept connections that nothing answers
+        super().terminate_all()
 
 
 def _check_tls(cert: Path | None, key: Path | None) -> None:

@@ -2,27 +2,25 @@
 
 from typing import Annotated, Any
 
+from anyio import to_thread
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from pydantic import Field
 
 from denshare.api import examples
+from denshare.api.arrays import Ids, Numbers, SourceRows
 from denshare.api.context import Context, Shared
 from denshare.api.files import FileQuery, Skipping, holds_json
 from denshare.api.gate import Admin, Allowed
 from denshare.api.parsing import (
     Body,
-    Ids,
-    Numbers,
     PageOfNames,
-    Rows,
     SmallJson,
     WhichDocument,
     WhichVersions,
-    at_most,
 )
 from denshare.api.workers import Pool
-from denshare.errors import InvalidInput
-from denshare.limits import MAX_FIT_BYTES, MAX_SOURCE_ROWS
+from denshare.errors import CutOff, InvalidInput, TimeLimit
+from denshare.limits import MAX_FIT_BYTES
 from denshare.records import BudgetAnswer, CentersAnswer, Deleted, FitAnswer, Listed
 from denshare.service.access import Caller
 from denshare.service.files import source_selection
@@ -43,14 +41,17 @@ class FitOptions(SourceOptions):
 
 
 class FitRequest(Body, FitOptions):
-    x: Annotated[Rows, at_most(MAX_SOURCE_ROWS)] = Field(description="A list of numbers (one column), or of rows.")
+    x: SourceRows = Field(description="A list of numbers (one column), or of rows.")
     y: Numbers | None = Field(None, description="With `publish_curve`: the density at each row of `x`.")
     person: Ids | None = Field(None, description="An id per row, to make the person the unit of privacy.")
 
     def options(self) -> dict[str, Any]:
         """What tells one fit from another, short of its data. Even a hash of the rows could confirm a guess at them."""
         kept = set(FitOptions.model_fields)
-        return {**self.model_dump(mode="json", include=kept, exclude_defaults=True), "by_person": bool(self.person)}
+        return {
+            **self.model_dump(mode="json", include=kept, exclude_defaults=True),
+            "by_person": self.person is not None,
+        }
 
 
 class FitQuery(FileQuery, FitOptions):
@@ -88,15 +89,21 @@ async def fit(
     caller: Annotated[Caller, Depends(Allowed("fit"))],
     request: Request,
     pool: Pool,
+    shared: Shared,
     idempotency_key: Annotated[Label | None, Header(description="Makes a retry return the first result.")] = None,
 ) -> Response:
     """Fits a center to rows in JSON or in a file, at the dataset's expense. The rows are never stored."""
-    if holds_json(request):
-        return await pool.fits.answer(request, _fit, caller, idempotency_key, status=201, max_bytes=MAX_FIT_BYTES)
-    query = FitQuery.parsed(request.query_params)
-    return await pool.fits.answer_file(
-        request, _fit_file, query, caller, idempotency_key, status=201, max_bytes=MAX_FIT_BYTES
-    )
+    sizes = {"status": 201, "max_bytes": MAX_FIT_BYTES}
+    try:
+        if holds_json(request):
+            return await pool.fits.answer(request, _fit, caller, idempotency_key, **sizes)
+        query = FitQuery.parsed(request.query_params)
+        return await pool.fits.answer_file(request, _fit_file, query, caller, idempotency_key, **sizes)
+    except (CutOff, TimeLimit) as error:
+        if idempotency_key:
+            await to_thread.run_sync(shared.source.note_cut_off, Attempt(caller.actor, idempotency_key, {}))
+        error.args = (f"{error}. A fit that had begun stays paid for",)
+        raise
 
 
 def _fit(context: Context, body: bytes, caller: Caller, idempotency_key: str | None) -> FitAnswer:

@@ -6,10 +6,11 @@ from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from pydantic import Field
 
 from denshare.api import examples
+from denshare.api.arrays import Numbers, TargetRows
 from denshare.api.context import Context, Shared
 from denshare.api.files import FileQuery, Skipping, holds_json
 from denshare.api.gate import Admin, Allowed
-from denshare.api.parsing import Body, Numbers, PageOfNames, Rows, WhichVersion, WhichVersions
+from denshare.api.parsing import Body, PageOfNames, WhichVersion, WhichVersions
 from denshare.api.workers import Pool
 from denshare.records import Deleted, Listed, ModelAnswer, ModelsAnswer
 from denshare.service.access import Caller
@@ -21,7 +22,7 @@ router = APIRouter(prefix="/target", tags=["target"])
 
 
 class AdaptRequest(Body, CenterChoice, TargetOptions):
-    x: Rows = Field(description="A list of numbers (one column), or of rows.")
+    x: TargetRows = Field(description="A list of numbers (one column), or of rows.")
     y: Numbers | None = Field(None, description="The density at each row of `x`, for the paper's pairs.")
     name: Label = "default"
 

@@ -26,7 +26,7 @@ SHARED_METRICS_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 JOBS = Gauge("denshare_jobs", "Jobs that are running or waiting.", ["lane"], multiprocess_mode="livesum")
 _REQUESTS = Counter("denshare_requests", "Requests answered.", ["method", "route", "status"])
 _SECONDS = Histogram("denshare_request_seconds", "Time to answer, except where a source's rows may be sent.", ["route"])
-_UNTIMED_ROUTES = {"/source/fit", "/tables/columns", "/tables/rows"}  # those that may be sent a source's rows
+_ROUTES_OF_SOURCE_ROWS = {"/source/fit", "/tables/columns", "/tables/rows"}
 
 _log = logging.getLogger("denshare")
 _request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
@@ -87,7 +87,7 @@ class Telemetry:
         try:
             await self.app(scope, receive, send_and_record)
         except ClientDisconnect:
-            _log.info("a caller left before it had sent its request")
+            _log.info("a caller left before it was answered")
         except Exception:
             _log.exception("unexpected failure")
             detail = "denshare failed unexpectedly, and its log says where; a fit that had begun stays paid for"
@@ -103,12 +103,20 @@ def metrics() -> bytes:
     return generate_latest(registry)
 
 
+def may_hold_source_rows(scope: Scope) -> bool:
+    return _route_of(scope) in _ROUTES_OF_SOURCE_ROWS
+
+
+def _route_of(scope: Scope) -> str:
+    return getattr(scope.get("route"), "path_format", "-")
+
+
 def _record(scope: Scope, status: int, seconds: float) -> None:
     method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "-"
-    route = getattr(scope.get("route"), "path_format", "-")
+    route = _route_of(scope)
     fields: dict[str, Any] = {"method": method, "route": route, "status": status}
     _REQUESTS.labels(**fields).inc()
-    if route not in _UNTIMED_ROUTES:
+    if not may_hold_source_rows(scope):
         _SECONDS.labels(route).observe(seconds)
         fields["seconds"] = round(seconds, 4)
     if caller := scope.get("state", {}).get("caller"):

@@ -1,44 +1,51 @@
-"""Requests with a body are parsed and answered in worker processes.
+"""Whatever may take long, and whatever has a body, is answered by a worker process.
 
-A thread would hold the interpreter's lock against queries and health checks while it parsed, and could not be
-stopped at the time limit. A body reaches its worker through a pipe, so no row is ever written to disk.
+A thread would hold the interpreter's lock against queries and health checks, and could not be stopped.
 """
 
-import os
-import signal
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+import math
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, TypeVar
 
 import anyio
-from anyio import to_process
+from anyio import to_thread
 from fastapi import Depends, Request, Response
 from pydantic import BaseModel
+from starlette.requests import ClientDisconnect
 
 from denshare.api.context import Context, opened
 from denshare.api.files import refuse_forms
-from denshare.api.parsing import declared_size, read_body, refuse_query, require_json
+from denshare.api.parsing import declared_size, received, refuse_query, require_json
+from denshare.api.processes import Worker
 from denshare.api.settings import Settings
-from denshare.api.telemetry import JOBS, Crash
-from denshare.errors import DenshareError, SolverError, Unavailable
+from denshare.api.telemetry import JOBS, Crash, may_hold_source_rows
+from denshare.cores import usable_cores
+from denshare.errors import CutOff, DenshareError, TimeLimit, Unavailable
 from denshare.limits import MAX_BODY_BYTES, MAX_HELD_BYTES, MAX_JOBS
 
-_NICENESS = 5
 T = TypeVar("T")
 Job = Callable[..., BaseModel | Response]
 """A function at a module's top level. It is given a `Context`, then the body if there is one, then its arguments."""
 
+_FULL = "the service has all the work that it can hold; nothing was spent, so try again shortly"
 
-@dataclass
+
 class Lane:
-    """One kind of work: one job per core runs, a few more wait, and the rest are turned away."""
+    """One kind of work: `size` jobs run, a few more wait, and the rest are turned away.
 
-    name: str
-    settings: Settings
-    _running: anyio.Semaphore = field(default_factory=lambda: anyio.Semaphore(os.cpu_count() or 1))
-    _held: list[int] = field(default_factory=list)
+    A job that `stores` its result is finished even if its caller leaves, and has the whole time limit from its start,
+    since cutting it short may waste budget. Any other ends when its caller leaves, and its wait counts too.
+    """
+
+    def __init__(self, name: str, settings: Settings, size: int, *, stores: bool) -> None:
+        self._name, self._settings, self._stores = name, settings, stores
+        self._running = anyio.Semaphore(size)
+        self._held: list[int] = []
+        self._idle: list[Worker] = []
 
     async def answer(
         self, request: Request, job: Job, *arguments: Any, status: int = 200, max_bytes: int = MAX_BODY_BYTES
@@ -48,48 +55,93 @@ class Lane:
         await refuse_query(request)
         # The place is taken before the body is read, so that a crowd cannot fill the memory.
         with self._place(declared_size(request, max_bytes)):
-            return await self._run(job, await read_body(request, max_bytes), *arguments, status=status)
+            async with received(request, max_bytes) as body:
+                return await self._run(request, partial(_work, self._settings, job, arguments, status), body)
 
     async def answer_file(
         self, request: Request, job: Job, *arguments: Any, status: int = 200, max_bytes: int = MAX_BODY_BYTES
     ) -> Response:
         """Runs `job` on the file that is the request's body, and `arguments`."""
         with self._place(declared_size(request, max_bytes)):
-            body = await read_body(request, max_bytes)
-            refuse_forms(request, body)
-            return await self._run(job, body, *arguments, status=status)
+            async with received(request, max_bytes) as body:
+                refuse_forms(request, body)
+                return await self._run(request, partial(_work, self._settings, job, arguments, status), body)
 
-    async def answer_query(self, job: Job, *arguments: Any) -> Response:
-        """For a request with no body, whose answer may be too much work for a thread."""
+    async def answer_query(self, request: Request, job: Job, *arguments: Any) -> Response:
+        """For a request with no body."""
         with self._place(0):
-            return await self._run(job, *arguments)
+            work = partial(_work, self._settings, partial(_without_body, job), arguments, 200)
+            return await self._run(request, work, deque())
+
+    def warm_up(self) -> None:
+        self._idle.append(Worker())
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().end()
 
     @contextmanager
     def _place(self, size: int) -> Iterator[None]:
         if len(self._held) >= MAX_JOBS or sum(self._held) + size > MAX_HELD_BYTES:
-            raise Unavailable("the service has all the work that it can hold; nothing was spent, so try again shortly")
+            raise Unavailable(_FULL)
         self._held.append(size)
         try:
-            with JOBS.labels(self.name).track_inprogress():
+            with JOBS.labels(self._name).track_inprogress():
                 yield
         finally:
             self._held.remove(size)
 
-    async def _run(self, job: Job, *arguments: Any, status: int = 200) -> Response:
-        try:
+    async def _run(self, request: Request, work: Callable[[bytes], Any], body: deque[bytes]) -> Response:
+        outcome: Response | Exception = Unavailable(_FULL)
+
+        async def give_up_with_the_caller() -> None:
+            nonlocal outcome
+            while (await request.receive())["type"] != "http.disconnect":
+                pass
+            outcome = ClientDisconnect()
+            tasks.cancel_scope.cancel()
+
+        limit = self._settings.time_limit
+        async with anyio.create_task_group() as tasks:
+            tasks.cancel_scope.deadline = anyio.current_time() + limit
+            if not self._stores:
+                tasks.start_soon(give_up_with_the_caller)
             async with self._running:
-                with anyio.fail_after(self.settings.time_limit):
-                    return await _in_worker(_work, self.settings, job, arguments, status)
-        except TimeoutError:
-            raise SolverError(
-                f"the work passed the time limit of {self.settings.time_limit:g} seconds; send less. "
-                "A fit that had begun stays paid for"
-            ) from None
-        except anyio.BrokenWorkerProcess:
-            raise Unavailable(
-                "the work was cut off, and a fit that had begun stays paid for",
+                if self._stores:
+                    tasks.cancel_scope.deadline = anyio.current_time() + limit
+                outcome = TimeLimit(f"the work passed the time limit of {limit:g} seconds; ask for less at a time")
+                outcome = await self._in_worker(work, body, reusable=not may_hold_source_rows(request.scope))
+            tasks.cancel_scope.cancel()
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    async def _in_worker(
+        self, work: Callable[[bytes], Any], body: deque[bytes], *, reusable: bool
+    ) -> Response | Exception:
+        try:
+            async with self._worker(reusable=reusable) as worker:
+                outcome: Response | Exception = await _in_thread(worker.call, work, body, abandon=True)
+        except (EOFError, OSError):
+            return CutOff(
+                "the process that did the work died before it had finished",
                 for_operator="a worker process died; the machine may be short of memory",
-            ) from None
+            )
+        return outcome
+
+    @asynccontextmanager
+    async def _worker(self, *, reusable: bool) -> AsyncIterator[Worker]:
+        """It is ended, before anyone is answered, if its work was cut short or it must not be used again."""
+        self._idle = [worker for worker in self._idle if worker.is_alive]
+        worker, kept = self._idle.pop() if self._idle else await _in_thread(Worker), False
+        try:
+            yield worker
+            if kept := reusable:
+                self._idle.append(worker)
+        finally:
+            if not kept:
+                with anyio.CancelScope(shield=True):
+                    await _in_thread(worker.end)
 
 
 @dataclass(frozen=True)
@@ -100,9 +152,16 @@ class Workers:
     questions: Lane
 
 
-async def start_worker() -> None:
-    """Has one worker load its code ahead of the first request."""
-    await _in_worker(_settle_in)
+@contextmanager
+def started_workers(settings: Settings) -> Iterator[Workers]:
+    cores = usable_cores()
+    # With more questions than cores under way, a quick one gets its turn between slow ones.
+    with (
+        closing(Lane("fits", settings, cores, stores=True)) as fits,
+        closing(Lane("questions", settings, 2 * cores, stores=False)) as questions,
+    ):
+        fits.warm_up()
+        yield Workers(fits, questions)
 
 
 async def _of_request(request: Request) -> Workers:
@@ -113,34 +172,31 @@ async def _of_request(request: Request) -> Workers:
 Pool = Annotated[Workers, Depends(_of_request)]
 
 
-async def _in_worker(function: Callable[..., T], *arguments: Any) -> T:
-    """Cancelling this kills the worker. The lanes bound how many run, so anyio's shared bound is set aside."""
-    return await to_process.run_sync(function, *arguments, cancellable=True, limiter=anyio.CapacityLimiter(1))
+async def _in_thread(function: Callable[..., T], *arguments: Any, abandon: bool = False) -> T:
+    """The lanes bound how many run, so anyio's shared bound is set aside."""
+    return await to_thread.run_sync(
+        function, *arguments, abandon_on_cancel=abandon, limiter=anyio.CapacityLimiter(math.inf)
+    )
 
 
-# What follows runs in a worker, which keeps its context from its first job until it ends with its server.
+# What follows runs in a worker, which keeps its context from its first job to its end.
 _resources = ExitStack()
 _context: Context | None = None
 
 
-def _settle_in() -> None:
-    # Ctrl-C and a service manager signal every process, but it is the server that says when the work is done.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-    if sys.platform != "win32":
-        os.nice(max(0, _NICENESS - os.nice(0)))  # on a busy machine, queries come first
-
-
-def _work(settings: Settings, job: Job, arguments: tuple[Any, ...], status: int) -> Response:
+def _work(settings: Settings, job: Job, arguments: tuple[Any, ...], status: int, body: bytes) -> Response | Exception:
     global _context
-    _settle_in()
     try:
         _context = _context or _resources.enter_context(opened(settings))
-        answer = job(_context, *arguments)
+        answer = job(_context, body, *arguments)
         if isinstance(answer, Response):
             return answer
         return Response(answer.model_dump_json(), status, media_type="application/json")
-    except DenshareError:
-        raise
+    except DenshareError as error:
+        return error
     except Exception as error:
-        raise Crash.of(error) from None
+        return Crash.of(error)
+
+
+def _without_body(job: Job, context: Context, _: bytes, *arguments: Any) -> BaseModel | Response:
+    return job(context, *arguments)

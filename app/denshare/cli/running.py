@@ -30,7 +30,7 @@ def serve(
         Option(envvar="DENSHARE_SOURCE_KEY", metavar="NAME=KEY", help="Its export key, or @FILE to read it from."),
     ] = None,
     time_limit: Annotated[
-        float, Option(envvar="DENSHARE_TIME_LIMIT", metavar="SECONDS", min=0.001, help="For one fit or batch.")
+        float, Option(envvar="DENSHARE_TIME_LIMIT", metavar="SECONDS", min=0.001, help="For any one request's work.")
     ] = WORK_SECONDS,
     tls_cert: Annotated[Path | None, Option(envvar="DENSHARE_TLS_CERT", metavar="FILE", help="Serve HTTPS.")] = None,
     tls_key: Annotated[Path | None, Option(envvar="DENSHARE_TLS_KEY", metavar="FILE", help="Its private key.")] = None,

@@ -42,6 +42,12 @@ class Box:
             for low, high in zip(self.low, self.high, strict=True)
         ]
 
+    @property
+    def most_images(self) -> int:
+        """Of one term."""
+        finite_ends = np.isfinite([self.low, self.high]).sum(axis=0)
+        return int(np.prod(np.array([1, 2, 2 * len(_PERIODS) + 1])[finite_ends]))
+
     def contains(self, points: Floats) -> NDArray[np.bool_]:
         return np.asarray(((self.low <= points) & (points <= self.high)).all(axis=-1))
 

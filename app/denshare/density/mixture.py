@@ -66,9 +66,9 @@ class Density:
         return sum(len(part.terms) for part in self.parts)
 
     @cached_property
-    def work_per_point(self) -> int:
-        """How many terms and mirror images `pdf` sums."""
-        return sum(len(summation) for summation in self._summations)
+    def most_work_per_point(self) -> int:
+        """A bound on the terms and mirror images that `pdf` sums, which is known without making them."""
+        return self.term_count * self.box.most_images
 
     def marginal(self, columns: Sequence[int]) -> "Density":
         return Density(tuple(part.marginal(columns) for part in self.parts), self.box.marginal(columns))

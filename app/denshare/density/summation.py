@@ -4,10 +4,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations_with_replacement, starmap
 from operator import mul
-from os import cpu_count
 
 import numpy as np
 
+from denshare.cores import usable_cores
 from denshare.density.terms import LOG_2PI, Floats, Terms, blocks
 from denshare.density.warp import Warp
 
@@ -39,9 +39,6 @@ class Summation:
         thin = np.abs(coefficients).max(axis=1) > _LARGEST_COEFFICIENT
         self._coefficients, self._thin = coefficients[~thin], terms.take(thin)
         self._ones = np.ones(len(self._coefficients))
-
-    def __len__(self) -> int:
-        return len(self._coefficients) + len(self._thin)
 
     def __call__(self, points: Floats) -> Floats:
         """At `points` (n, d), in the data's units."""
@@ -86,6 +83,6 @@ def on_all_cores(function: Callable[[Floats], Floats], points: Floats) -> Floats
     def fill(run: slice) -> None:
         values[run] = function(points[run])
 
-    with ThreadPoolExecutor(cpu_count()) as threads:
+    with ThreadPoolExecutor(usable_cores()) as threads:
         list(threads.map(fill, blocks(len(points), 1, at_least=_POINTS_A_TASK)))
     return values

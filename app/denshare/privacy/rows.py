@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from denshare.density import Floats, Indices
-from denshare.privacy.partitions import THREADS, Map, Partition, in_threads
+from denshare.privacy.partitions import Map, Partition, in_threads, thread_count
 from denshare.privacy.people import Part, capped, capped_parts
 
 _ROWS_WORTH_A_THREAD = 100_000
@@ -24,7 +24,7 @@ class RowsInMemory:
 
     def partitions(self, rows_each: int) -> Sequence[Partition]:
         rows = self.rows if self.people is None else capped(self.rows, self.people, rows_each)
-        pieces = np.array_split(rows, min(THREADS, 1 + len(rows) // _ROWS_WORTH_A_THREAD))
+        pieces = np.array_split(rows, min(thread_count(), 1 + len(rows) // _ROWS_WORTH_A_THREAD))
         # No tally depends on the rows' order, and a single column that is sorted once spares each histogram the work.
         return pieces if rows.shape[1] > 1 else list(self.map(lambda piece: np.sort(piece, axis=0), pieces))
 

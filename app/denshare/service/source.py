@@ -1,5 +1,6 @@
 """The source's use cases: pay for a center, fit it, store it, and hand it out."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -14,10 +15,12 @@ from denshare.store import attempts, audit, ledger
 from denshare.store.attempts import Attempt, Outcome
 from denshare.store.database import Database
 from denshare.store.shelf import CENTERS, Entry
+from denshare.store.tables import now
 from denshare.transfer.center import Center
 from denshare.transfer.source import PreparedFit
 
-_REPEATABLE_FAILURES = {kind.__name__: kind for kind in (UnusableRows, SolverError)}
+_PAID_REFUSALS = (UnusableRows, SolverError)
+_CUT_OFF = "Idempotency-Key: its fit was cut off, and stays paid for; give a new key to pay for a new fit"
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Order:
 @dataclass(frozen=True)
 class SourceService:
     database: Database
+    time_limit: float = math.inf
+    """No fit runs for longer, so one that is older and has no result is dead."""
 
     def publish(self, fit: PreparedFit, order: Order) -> tuple[Center, Budget]:
         """Runs a checked fit, and stores its center as the next version of its name."""
@@ -41,10 +46,12 @@ class SourceService:
             # A published curve draws no noise, so one that fails has nothing to answer for.
             center = fit.run()
             with self.database.writing() as connection:
-                return _repeated(connection, order) or _store(connection, center, order, _debit(connection, fit, order))
+                return self._repeated(connection, order) or _store(
+                    connection, center, order, _debit(connection, fit, order)
+                )
 
         with self.database.writing() as connection:
-            if first_result := _repeated(connection, order):
+            if first_result := self._repeated(connection, order):
                 return first_result
             release_id = _debit(connection, fit, order)
         # The debit is on disk before any noise is drawn, so no crash can leave a measurement unpaid.
@@ -72,6 +79,10 @@ class SourceService:
             audit.record(connection, caller.actor, "delete_center", name=name, versions=versions)
         return versions
 
+    def note_cut_off(self, attempt: Attempt) -> None:
+        """Tells later retries that the fit, if it was paid for and has no result, will never have one."""
+        self._note_failure(attempt, Conflict(_CUT_OFF))
+
     def budget_of(self, dataset: str) -> Budget:
         with self.database.reading() as connection:
             return budget.read(connection, dataset)
@@ -88,10 +99,45 @@ class SourceService:
             yield
         except DenshareError as error:
             error.args = (f"{error}. The epsilon of this fit stays spent",)
-            if order.attempt and (kind := type(error).__name__) in _REPEATABLE_FAILURES:
-                with suppress(Unavailable), self.database.writing() as connection:
-                    attempts.note_failure(connection, order.attempt, {"kind": kind, "message": str(error)})
+            if order.attempt:
+                self._note_failure(order.attempt, error if type(error) in _PAID_REFUSALS else Conflict(_CUT_OFF))
             raise
+        except BaseException:
+            if order.attempt:
+                self.note_cut_off(order.attempt)
+            raise
+
+    def _note_failure(self, attempt: Attempt, error: DenshareError) -> None:
+        with suppress(Unavailable), self.database.writing() as connection:
+            attempts.note_failure(connection, attempt, {"kind": type(error).__name__, "message": str(error)})
+
+    def _repeated(self, connection: Connection, order: Order) -> tuple[Center, Budget] | None:
+        """What came of this order the first time, if it was placed before."""
+        if not order.attempt or not (outcome := attempts.outcome_of(connection, order.attempt)):
+            return None
+        if outcome.options != order.attempt.options:
+            raise InvalidInput("Idempotency-Key: it was used for a fit with other options; give each fit a new one")
+        if outcome.version is None:
+            # Running it again for free would let a caller choose among several draws of the noise.
+            raise self._why_unfinished(outcome)
+        try:
+            center = Center.from_json(CENTERS.text(connection, order.name, outcome.version))
+        except NotFound:
+            raise Conflict(
+                "Idempotency-Key: the center of its fit has been deleted; a new key pays for a new fit"
+            ) from None
+        return center, budget.read(connection, order.dataset)
+
+    def _why_unfinished(self, outcome: Outcome) -> DenshareError:
+        if outcome.failure:
+            kinds = {kind.__name__: kind for kind in (*_PAID_REFUSALS, Conflict)}
+            return kinds[outcome.failure["kind"]](outcome.failure["message"])
+        if (now() - outcome.started_at).total_seconds() > self.time_limit + 1:  # times are kept in whole seconds
+            return Conflict(_CUT_OFF)
+        return Conflict(
+            "Idempotency-Key: its fit is still running, unless its whole process was killed; ask again later, "
+            "or give a new key to pay for a new fit"
+        )
 
 
 def _debit(connection: Connection, fit: PreparedFit, order: Order) -> int:
@@ -111,29 +157,3 @@ def _store(connection: Connection, center: Center, order: Order, release_id: int
     CENTERS.add(connection, order.name, center.version, center.columns, {"dataset": order.dataset}, center.to_json())
     ledger.settle_release(connection, release_id, center.version)
     return center, budget.read(connection, order.dataset)
-
-
-def _repeated(connection: Connection, order: Order) -> tuple[Center, Budget] | None:
-    """What came of this order the first time, if it was placed before."""
-    if not order.attempt or not (outcome := attempts.outcome_of(connection, order.attempt)):
-        return None
-    if outcome.options != order.attempt.options:
-        raise InvalidInput("Idempotency-Key: it was used for a fit with other options; give each fit a new one")
-    return _first_center(connection, order.name, outcome), budget.read(connection, order.dataset)
-
-
-def _first_center(connection: Connection, name: str, outcome: Outcome) -> Center:
-    if outcome.failure:
-        raise _REPEATABLE_FAILURES[outcome.failure["kind"]](outcome.failure["message"])
-    if outcome.version is None:
-        # Running it again for free would let a caller choose among several draws of the noise.
-        raise Conflict(
-            "Idempotency-Key: its fit is still running, or was cut off; ask again later, "
-            "or give a new key to pay for a new fit"
-        )
-    try:
-        return Center.from_json(CENTERS.text(connection, name, outcome.version))
-    except NotFound:
-        raise Conflict(
-            "Idempotency-Key: the center of its fit has been deleted; a new key pays for a new fit"
-        ) from None

@@ -78,6 +78,4 @@ class TargetService:
 
     def _load(self, name: str, version: int) -> Model:
         with self._database.reading() as connection:
-            model = Model.from_json(MODELS.text(connection, name, version))
-        _ = model.density.work_per_point  # unfolds it now, rather than on the event loop at its first question
-        return model
+            return Model.from_json(MODELS.text(connection, name, version))

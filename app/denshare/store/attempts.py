@@ -1,6 +1,7 @@
 """Fits that a caller may retry: what each asked for, and what came of it."""
 
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -22,6 +23,7 @@ class Outcome:
     options: dict[str, Any]
     version: int | None
     failure: dict[str, str] | None
+    started_at: datetime
 
 
 def add(connection: sa.Connection, attempt: Attempt, release_id: int) -> None:
@@ -29,13 +31,14 @@ def add(connection: sa.Connection, attempt: Attempt, release_id: int) -> None:
 
 
 def outcome_of(connection: sa.Connection, attempt: Attempt) -> Outcome | None:
-    query = sa.select(attempts.c.options, releases.c.version, attempts.c.failure).join_from(attempts, releases)
-    row = connection.execute(query.where(_is(attempt))).first()
+    query = sa.select(attempts.c.options, releases.c.version, attempts.c.failure, releases.c.created_at)
+    row = connection.execute(query.join_from(attempts, releases).where(_is(attempt))).first()
     return Outcome(*row) if row else None
 
 
 def note_failure(connection: sa.Connection, attempt: Attempt, failure: dict[str, str]) -> None:
-    connection.execute(attempts.update().where(_is(attempt)).values(failure=failure))
+    """Keeps the first."""
+    connection.execute(attempts.update().where(_is(attempt), attempts.c.failure.is_(None)).values(failure=failure))
 
 
 def _is(attempt: Attempt) -> sa.ColumnElement[bool]:

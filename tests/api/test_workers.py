@@ -1,0 +1,206 @@
+"""What a request may cost, and what is left of it afterwards."""
+
+import json
+import os
+import re
+import signal
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+from denshare.demo.processes import running
+from denshare.store.database import url_of
+from tests.processes import connected, family_of, half_sent, outlasting, until, workers_of
+
+JSON = {"Content-Type": "application/json"}
+ON_LINUX = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+
+
+@pytest.fixture(scope="module")
+def hasty(tmp_path_factory, shared_center):
+    """A service with a model and a short time limit, which only this module's tests use."""
+    with running("both", tmp_path_factory.mktemp("hasty"), "--time-limit=3") as service:
+        adaptation = {"center": shared_center, "x": [-1.2, -0.3, 0.1, 0.4, 1.7]}
+        until(lambda: service.http.post("/target/adapt", json=adaptation).is_success)
+        yield service
+
+
+def jobs(service, lane):
+    counts = re.findall(rf'denshare_jobs{{lane="{lane}"}} (\S+)', service.http.get("/metrics").text)
+    return sum(map(float, counts))
+
+
+def memory_of(process):
+    with Path(f"/proc/{process.pid}/mem").open("rb", buffering=0) as memory:
+        for line in Path(f"/proc/{process.pid}/maps").read_text().splitlines():
+            span, permissions, *_ = line.split()
+            start, end = (int(address, 16) for address in span.split("-"))
+            if permissions.startswith("rw") and end - start < 2**29:
+                with suppress(OSError):
+                    yield os.pread(memory.fileno(), end - start, start)
+
+
+def stall_the_next_question(service):
+    """Leaves one idle worker, frozen as if its work never ended."""
+    for worker in workers_of(service):
+        worker.kill()
+    until(lambda: not workers_of(service))
+    until(lambda: service.http.get("/cdf?x=0").is_success)
+    (worker,) = workers_of(service)
+    worker.suspend()
+    return worker
+
+
+@ON_LINUX
+def test_no_process_holds_a_source_row_after_the_answer(hasty, name):
+    def traces(text):
+        return sum(region.count(text) for process in family_of(hasty) for region in memory_of(process))
+
+    levels = np.random.default_rng(0).normal(size=20_000).round(3)
+    file = "who,level\n" + "".join(f"Patient-{number},{level}\n" for number, level in enumerate(levels))
+    fit = {"name": name, "dataset": name, "person": "who"}
+    as_json = {**fit, "columns": ["level"], "x": levels.tolist(), "person": [f"Patient-{number}" for number in range(len(levels))]}
+    responses = [
+        hasty.http.post("/source/fit", params=fit, content=file),
+        hasty.http.post("/source/fit", params={**fit, "columns": "absent"}, content=file),
+        hasty.http.post("/tables/columns", content=file),
+        hasty.http.post("/source/fit", json=as_json),
+    ]
+    assert [response.status_code for response in responses] == [201, 422, 200, 201]
+    with half_sent(hasty, "/source/fit", json.dumps(as_json)):
+        until(lambda: traces(b"Patient-") > 10_000)  # so the search does see rows
+    until(lambda: not jobs(hasty, "fits"))
+    assert traces(b"Patient-") == 0
+
+
+@pytest.mark.parametrize("question", ["interval", "quantile?p=0.5", "cdf?x=0", "density?x=0&column=level"])
+def test_a_question_ends_when_its_caller_leaves(hasty, question):
+    worker = stall_the_next_question(hasty)
+    with connected(hasty) as connection:
+        connection.sendall(f"GET /{question} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+        until(lambda: jobs(hasty, "questions"))
+        assert hasty.http.get(f"/{question}").status_code == 200
+    assert not outlasting([worker])
+    until(lambda: "a caller left" in hasty.log.read_text())
+    assert "time limit" not in hasty.log.read_text()
+    hasty.log.write_text("")
+
+
+def test_a_question_ends_at_the_time_limit(hasty, refusal):
+    worker = stall_the_next_question(hasty)
+    assert "time limit of 3 seconds" in refusal(hasty.http.get("/interval"), 422)
+    assert not outlasting([worker])
+
+
+@pytest.mark.parametrize(("harm", "status"), [("kill", 500), ("suspend", 422)])
+def test_a_fit_that_is_cut_off_says_so_and_so_does_its_retry(hasty, name, refusal, harm, status):
+    def fit():
+        return hasty.http.post("/source/fit", json=body, headers={"Idempotency-Key": name})
+
+    body = {"name": name, "dataset": name, "x": np.random.default_rng(0).normal(size=(20_000, 6)).tolist()}
+    with ThreadPoolExecutor(1) as caller:
+        first = caller.submit(fit)
+        until(lambda: hasty.http.get("/source/budget", params={"dataset": name}).is_success)
+        for worker in workers_of(hasty):
+            getattr(worker, harm)()
+        assert hasty.http.get("/density?x=0").status_code == 200
+        assert "stays paid for" in refusal(first.result(), status)
+    for worker in workers_of(hasty):
+        worker.resume()
+    assert "retry-after" not in first.result().headers
+    assert "was cut off" in refusal(fit(), 409)
+    assert len(hasty.http.get("/source/budget", params={"dataset": name}).json()["releases"]) == 1
+
+
+@ON_LINUX
+@pytest.mark.parametrize(
+    ("path", "row", "count", "cause"),
+    [
+        ("/density", b"1,", 16_000_000, "more than 1,000,000 rows"),
+        ("/target/adapt", b"[1,2,3,4,5,6,7,8],", 1_000_000, "more than 100,000 rows"),
+        ("/density", b"[[1]],", 4_000_000, "beside its rows"),
+    ],
+)
+def test_too_many_values_are_refused_in_little_memory(service, refusal, path, row, count, cause):
+    body = b'{"x": [%b%b]}' % (row * count, row[:-1])
+    assert cause in refusal(service.http.post(path, content=body, headers=JSON), 422)
+
+
+@ON_LINUX
+def test_rows_are_parsed_in_little_more_memory_than_their_array():
+    program = """
+import resource, psutil
+from denshare.api.source import FitRequest
+body = b'{"x": [%b[0,0,0,0,0,0,0,9]]}' % (b"[1,2,3,4,5,6,7,8]," * 999_999)
+resource.setrlimit(resource.RLIMIT_AS, [psutil.Process().memory_info().vms + 3 * len(body) + 64_000_000] * 2)
+print(FitRequest.parsed(body).x.sum(axis=0)[-1])
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == f"{8.0 * 999_999 + 9}\n"
+
+
+def test_two_serving_processes_add_up_their_metrics_outlive_a_death_and_close_the_port(tmp_path):
+    def refuses_connections():
+        try:
+            connected(source).close()
+        except ConnectionError:
+            return True
+
+    with running("source", tmp_path, "--workers=2") as source:
+        source.http.headers["Connection"] = "close"
+        for _ in range(20):
+            source.http.post("/source/fit", json={})
+        of_fits = [line for line in source.http.get("/metrics").text.splitlines() if "/source/fit" in line]
+        assert of_fits == ['denshare_requests_total{method="POST",route="/source/fit",status="422"} 20.0']
+
+        with half_sent(source, "/source/fit", "{}") as connection:
+            until(lambda: jobs(source, "fits"))
+            port = connection.getsockname()[1]
+            (holder,) = (
+                process
+                for process in family_of(source)[0].children()
+                if any(link.raddr and link.raddr.port == port for link in process.net_connections())
+            )
+            orphans = holder.children(recursive=True)
+            holder.kill()
+        until(lambda: not jobs(source, "fits"))
+        assert not outlasting(orphans)
+
+        with half_sent(source, "/source/fit", "{}") as connection:
+            until(lambda: jobs(source, "fits"))
+            source.process.terminate()
+            until(refuses_connections)
+            connection.sendall(b"}")
+            assert connection.recv(12) == b"HTTP/1.1 422"
+        assert source.process.wait(60) == 0
+
+
+def test_serving_processes_that_cannot_start_end_the_command_with_a_failure(tmp_path):
+    command = [sys.executable, "-m", "denshare.cli", "serve", "--port=0", "--workers=2"]
+    command.append(f"--database={url_of(tmp_path / 'store.db')}")
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            process.stdout.readline()
+            with closing(sqlite3.connect(tmp_path / "store.db")) as database, database:
+                database.execute("UPDATE alembic_version SET version_num = '9999'")
+            said = process.communicate(timeout=60)[1]
+        finally:
+            process.send_signal(signal.SIGTERM)
+    assert (process.returncode, "failed to start" in said) == (1, True)
+
+
+@ON_LINUX
+def test_pools_are_sized_by_the_cores_that_the_process_may_use():
+    program = f"""
+import os
+os.sched_setaffinity(0, [{psutil.Process().cpu_affinity()[0] if sys.platform == "linux" else 0}])
+from denshare.cores import usable_cores
+print(usable_cores())
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "1\n"

@@ -158,7 +158,10 @@ def test_anything_but_a_service_is_unavailable_and_gets_the_rows_once(answer, ca
 def test_an_untrusted_certificate_is_refused():
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     trustme.CA().issue_cert("127.0.0.1").configure_cert(tls)
-    with answering(lambda _: (200, {}, b""), tls) as client, pytest.raises(denshare.Unavailable, match="not trusted"):
+    with (
+        answering(lambda _: (200, {}, b""), tls) as client,
+        pytest.raises(denshare.Unavailable, match=r"not trusted \(unable to get local issuer"),
+    ):
         client.check_alive()
 
 

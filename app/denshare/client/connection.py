@@ -1,7 +1,5 @@
 """One request and its answer, with every failure raised as one of denshare's own exceptions."""
 
-import ipaddress
-import ssl
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,6 +9,8 @@ import httpx
 from pydantic.alias_generators import to_snake
 
 from denshare import errors
+from denshare.client.transport import distrust, proxy_for, settings_for, through
+from denshare.client.transport import is_base_url as is_base_url
 from denshare.errors import DenshareError, InvalidInput, NotFound, Unavailable
 
 PAUSES = (0.2, 0.8)  # in seconds, before the second and the third try
@@ -27,13 +27,16 @@ NOT_FOUND_TYPE = "urn:denshare:problem:not-found"
 
 
 class Connection:
-    def __init__(self, url: str, key: str | None, timeout: float) -> None:
+    def __init__(self, url: str, key: str | None, timeout: float, proxy: str | None) -> None:
         if not is_base_url(url):
             raise InvalidInput("url: give the service's address, such as http://127.0.0.1:8000")
         if key and not (key.isascii() and key.isprintable() and key == key.strip()):
             raise InvalidInput("key: give the one line that `denshare keys create` printed")
-        self._url = url
-        self._http = httpx.Client(timeout=httpx.Timeout(timeout, connect=_CONNECT_SECONDS), **settings_for(url, key))
+        via = proxy_for(url, proxy)
+        self._route = url + through(via)
+        self._http = httpx.Client(
+            timeout=httpx.Timeout(timeout, connect=_CONNECT_SECONDS), **settings_for(url, key, via)
+        )
 
     def close(self) -> None:
         self._http.close()
@@ -72,18 +75,18 @@ class Connection:
             try:
                 return self._http.send(request)
             except (httpx.NetworkError, httpx.RemoteProtocolError) as error:
-                if is_untrusted(error):
+                if distrust(error):
                     raise
             time.sleep(pause)
         return self._http.send(request)
 
     def _unreachable(self, error: httpx.HTTPError, idempotency_key: str | None) -> Unavailable:
-        if is_untrusted(error):
+        if reason := distrust(error):
             return Unavailable(
-                f"the TLS certificate of {self._url} is not trusted; correct the URL, "
+                f"the TLS certificate of {self._route} is not trusted ({reason}); correct the URL, "
                 "or name the issuer's certificate in SSL_CERT_FILE"
             )
-        message = f"{self._url} did not answer ({type(error).__name__}); check that the service is running there"
+        message = f"{self._route} did not answer ({type(error).__name__}); check that the service is running there"
         if idempotency_key:
             message += f". To try this fit again and pay at most once, give {idempotency_key} as `idempotency_key`"
         return Unavailable(message)
@@ -95,41 +98,4 @@ class Connection:
                 kind = _ERROR_OF_TYPE.get(problem["type"]) or _ERROR_OF_STATUS.get(response.status_code, Unavailable)
                 return kind(str(problem["detail"]))
         what = "a redirect, which is never followed" if response.is_redirect else f"status {response.status_code}"
-        return Unavailable(f"{self._url} answered with {what}; check that it is a denshare service's own address")
-
-
-def settings_for(url: str, key: str | None) -> dict[str, Any]:
-    """For an httpx client that sends the key and the rows to `url` and nowhere else."""
-    return {
-        "base_url": url,
-        "headers": {"Authorization": f"Bearer {key}"} if key else {},
-        "follow_redirects": False,
-        "verify": ssl.create_default_context(),
-        "trust_env": not is_loopback(httpx.URL(url).host),  # a proxy cannot reach this machine's loopback
-    }
-
-
-def is_base_url(text: str) -> bool:
-    try:
-        url = httpx.URL(text)
-    except httpx.InvalidURL:
-        return False
-    plain = not url.query and not url.userinfo  # a user and password would take the key's place in the request
-    return url.scheme in ("http", "https") and bool(url.host) and (url.port or 0) < 2**16 and plain
-
-
-def is_loopback(host: str) -> bool:
-    """
-    >>> is_loopback("localhost"), is_loopback("::1"), is_loopback("127.0.0.1.example")
-    (True, True, False)
-    """
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
-
-
-def is_untrusted(error: BaseException | None) -> bool:
-    while error and not isinstance(error, ssl.SSLCertVerificationError):
-        error = error.__cause__ or error.__context__
-    return error is not None
+        return Unavailable(f"{self._route} answered with {what}; check that it is a denshare service's own address")

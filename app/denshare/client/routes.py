@@ -41,12 +41,15 @@ class Client:
     """The service at `url`. Close it when done, or use it in a `with` block.
 
     A refusal is raised as the exception that the library itself would raise, and a service that cannot be reached
-    as `Unavailable`. TLS is always verified, and a redirect is never followed.
+    as `Unavailable`. TLS is always verified, and a redirect is never followed. The only proxy ever used is
+    `proxy`, or else DENSHARE_PROXY, which loopback addresses bypass.
     """
 
-    def __init__(self, url: str, key: str | None = None, *, timeout: float = WORK_SECONDS + 30) -> None:
+    def __init__(
+        self, url: str, key: str | None = None, *, timeout: float = WORK_SECONDS + 30, proxy: str | None = None
+    ) -> None:
         self.url = url
-        self._connection = Connection(url, key, timeout)
+        self._connection = Connection(url, key, timeout, proxy)
 
     def __enter__(self) -> Self:
         return self
@@ -179,7 +182,7 @@ class Client:
         self._connection.send("GET", "/healthz")
 
     def check_ready(self) -> None:
-        """Raises `Unavailable` unless its database answers too."""
+        """Raises `Unavailable` unless its database can store a fit."""
         self._connection.send("GET", "/readyz")
 
     def metrics(self) -> str:

@@ -33,10 +33,10 @@ class Postgres:
     def crash(self):
         self.run("pg_ctl", "stop", "--wait", "-D", "data", "--mode", "immediate")
 
-    def new_database(self):
+    def new_database(self, encoding="UTF8"):
         server, name = f"postgresql://denshare@127.0.0.1:{self.port}", f"test_{uuid.uuid4().hex}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} ENCODING {encoding} TEMPLATE template0")
         return f"{server}/{name}"
 
 

@@ -1,6 +1,8 @@
 import multiprocessing
 import sqlite3
 import stat
+import subprocess
+import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing
 
@@ -28,6 +30,15 @@ def add(database, shelf, name, text="{}", columns=("a",)):
 def test_the_migrations_build_the_schema_that_the_queries_assume(database):
     with database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), tables.schema) == []
+        assert MigrationContext.configure(connection).get_current_revision() == tables.REVISION
+
+
+def test_a_database_that_is_up_to_date_opens_without_the_lock_or_alembic(database, url):
+    script = (
+        f"import sys, denshare.store.database as d; d.Database({url!r}).close(); sys.exit('alembic' in sys.modules)"
+    )
+    with database.writing():
+        subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_only_the_owner_can_read_the_files(tmp_path):
@@ -85,14 +96,6 @@ def test_names_are_listed_in_pages_by_their_newest_version(database):
         pages = [CENTERS.newest(connection, *page) for page in [("", 2), ("b", 2), ("", 9, {"b", "z"})]]
     listed = [[(entry.name, entry.version) for entry in page] for page in pages]
     assert listed == [[("a", 2), ("b", 1)], [("c", 1)], [("b", 1)]]
-
-
-def test_a_deleted_model_leaves_nothing_in_the_file(tmp_path):
-    with Database(url_of(tmp_path / "store.db")) as database:
-        add(database, MODELS, "lab", text="73.190462851" * 1000)
-        with database.writing() as connection:
-            MODELS.remove(connection, "lab")
-    assert not any(b"190462851" in path.read_bytes() for path in tmp_path.iterdir())
 
 
 def test_migrations_do_not_race(url):

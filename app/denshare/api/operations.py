@@ -31,9 +31,9 @@ async def alive(_: NoQuery) -> dict[str, str]:
 
 
 @router.get("/readyz")
-def ready(_: NoQuery, shared: Shared) -> dict[str, str]:
-    """The database answers."""
-    shared.database.ping()
+async def ready(_: NoQuery, shared: Shared) -> dict[str, str]:
+    """The database answers, takes writes, and has room for a fit."""
+    await shared.look_up(shared.database.check_writable)
     return {"status": "ok"}
 
 

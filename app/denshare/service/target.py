@@ -62,7 +62,7 @@ class TargetService:
             return MODELS.newest(connection, after, limit)
 
     def remove(self, caller: Caller, name: str, version: int | None = None) -> list[int]:
-        with self._database.writing() as connection:
+        with self._database.erasing() as connection:
             versions = MODELS.remove(connection, name, version)
             audit.record(connection, caller.actor, "delete_model", name=name, versions=versions)
         return versions

@@ -1,19 +1,20 @@
 """A migrated database and its two kinds of transaction."""
 
+import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
 from platformdirs import user_data_path
 
-from denshare.errors import Unavailable
+from denshare.errors import NotFound, Unavailable
 from denshare.store.engines import engine_for
-from denshare.store.tables import datasets
+from denshare.store.tables import REVISION
+
+_REST_SECONDS = 0.1  # between checks, which hold the writers' lock
 
 
 def url_of(file: Path) -> str:
@@ -29,8 +30,10 @@ class Database:
 
     def __init__(self, url: str) -> None:
         self._engine = engine_for(url)
+        self._next_check = 0.0
         try:
-            self._migrate()
+            if self._revisions() != [REVISION]:
+                self._migrate()
         except BaseException:
             self.close()
             raise
@@ -46,7 +49,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
-        with self._transaction(self._engine.begin_reading) as connection:
+        with _transaction(self._engine.pool, self._engine.begin_reading) as connection:
             yield connection
 
     @contextmanager
@@ -56,25 +59,48 @@ class Database:
         Writers take turns across all threads, processes and replicas, so what one has read stays true until it
         commits. That is all that the ledger, the version numbers and the migrations need.
         """
-        with self._transaction(self._engine.begin_writing) as connection:
+        with _transaction(self._engine.pool, self._engine.begin_writing) as connection:
             yield connection
 
-    def ping(self) -> None:
-        with self.reading() as connection:
-            connection.execute(sa.select(datasets.c.name).limit(1)).all()
-
     @contextmanager
-    def _transaction(self, opening: str) -> Iterator[sa.Connection]:
+    def erasing(self) -> Iterator[sa.Connection]:
+        """`writing`, after which no file of a SQLite database holds what was deleted."""
         try:
-            with self._engine.pool.begin() as connection:
-                connection.exec_driver_sql(opening)
+            with self.writing() as connection:
                 yield connection
-        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
-            # A driver's later lines can quote the row that it was writing.
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            raise Unavailable("the database cannot be used just now", for_operator=cause) from None
+        except NotFound:
+            self._scrub()  # it may have gone in a deletion that was cut short
+            raise
+        self._scrub()
+
+    def check_writable(self) -> None:
+        """Raises `Unavailable` unless a fit could be stored. It connects anew, as a fit does, and keeps nothing."""
+        time.sleep(max(0, self._next_check - time.monotonic()))
+        try:
+            with _transaction(self._engine.unpooled, self._engine.begin_writing) as connection:
+                self._engine.check_room(connection)
+                connection.rollback()
+        finally:
+            self._next_check = time.monotonic() + _REST_SECONDS
+
+    def _scrub(self) -> None:
+        with _failing_as(
+            "it is deleted, but the database's files may still hold it; repeat the deletion to clear them"
+        ):
+            self._engine.scrub()
+
+    def _revisions(self) -> list[str]:
+        with self.reading() as connection:
+            if sa.inspect(connection).has_table("alembic_version"):
+                return list(connection.exec_driver_sql("SELECT * FROM alembic_version").scalars())
+            self._engine.check_new(connection)
+            return []
 
     def _migrate(self) -> None:
+        from alembic import command
+        from alembic.config import Config
+        from alembic.util import CommandError
+
         # A wheel carries the migrations beside this file; a checkout has them at its root.
         here = Path(__file__).parent
         folder = here / "migrations" if (here / "migrations").is_dir() else here.parents[2] / "migrations"
@@ -86,3 +112,20 @@ class Database:
                 command.upgrade(config, "head")
             except CommandError:
                 raise Unavailable("the database was written by a newer denshare, or by another program") from None
+
+
+@contextmanager
+def _transaction(pool: sa.Engine, opening: str) -> Iterator[sa.Connection]:
+    with _failing_as("the database cannot be used just now"), pool.begin() as connection:
+        connection.exec_driver_sql(opening)
+        yield connection
+
+
+@contextmanager
+def _failing_as(message: str) -> Iterator[None]:
+    try:
+        yield
+    except (sa.exc.DBAPIError, sa.exc.TimeoutError, sqlite3.Error) as error:
+        # A driver's later lines can quote the row that it was writing.
+        cause = str(getattr(error, "orig", error)).partition("\n")[0]
+        raise Unavailable(message, for_operator=cause) from None

@@ -70,6 +70,8 @@ class Shelf:
 
     def check_columns(self, connection: sa.Connection, name: str, columns: list[str]) -> None:
         """Whoever reads the newest version of a name must find the columns that they found before."""
+        # A database whose encoding cannot hold these names says so now, before a fit is paid for.
+        connection.execute(sa.select(sa.literal("".join(columns))))
         newest = self._find(connection, name)
         if newest and newest.columns != columns:
             raise Conflict(

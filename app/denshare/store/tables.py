@@ -23,6 +23,8 @@ def now() -> datetime:
     return datetime.now(UTC).replace(microsecond=0)
 
 
+REVISION = "0001"  # the newest migration's, so that a database that has it opens without Alembic
+
 schema = sa.MetaData()
 
 datasets = sa.Table(

@@ -1,5 +1,6 @@
 """A map that runs on Dask distributed. A task reads its own rows and keeps none, so Dask never holds a row."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -10,6 +11,9 @@ from denshare.errors import DenshareError, InvalidInput, Unavailable
 from denshare.privacy.partitions import Map, R, T
 
 _PATIENCE_SECONDS = 10
+_DESERTED_SECONDS = 60  # long enough for Dask to restart a worker
+_POLL_SECONDS = 1
+_VERSION = version("denshare")  # of the code that runs, even if another is installed later
 
 
 @contextmanager
@@ -28,26 +32,29 @@ def cluster_map(address: str) -> Iterator[Map]:
 
 
 def _check_workers(client: Any) -> None:
-    """Tallies from another version need not keep to this one's bounds."""
     try:
         client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
     except TimeoutError:
         raise Unavailable("the cluster has no workers; start some with `dask worker ADDRESS`") from None
-    own = version("denshare")
+    _check_versions(client)
+
+
+def _check_versions(client: Any) -> None:
+    """Tallies from another version need not keep to this one's bounds."""
     for worker, theirs in client.run(version, "denshare", on_error="return").items():
-        if theirs != own:
-            raise Unavailable(f"the worker at {worker} does not have denshare {own}; install it on every machine")
+        if theirs != _VERSION:
+            raise Unavailable(f"the worker at {worker} does not have denshare {_VERSION}; install it on every machine")
 
 
 def _on_workers(client: Any, function: Callable[[T], R], items: Sequence[T], /) -> Iterator[R]:
     # Wrapped in a partial, an item is opaque to Dask, which would otherwise search it for tasks of its own.
-    tasks = [partial(_contained, function, item) for item in items]
+    tasks = [partial(_contained, _VERSION, function, item) for item in items]
     with _as_unavailable():
         futures = client.map(_run, tasks, pure=False)
     try:
         for future in futures:
             with _as_unavailable():
-                result = future.result()
+                result = _result(client, future)
             if isinstance(result, DenshareError):
                 raise result
             yield result
@@ -56,10 +63,32 @@ def _on_workers(client: Any, function: Callable[[T], R], items: Sequence[T], /) 
             future.release()
 
 
+def _result(client: Any, future: Any) -> Any:
+    """Dask itself would wait for ever for a worker to come."""
+    seconds, attended = _POLL_SECONDS, time.monotonic()
+    while True:
+        try:
+            return future.result(timeout=seconds)
+        except TimeoutError:
+            if future.status == "finished":
+                seconds *= 2  # the time-out may have cut its download short
+        except Exception:
+            _check_versions(client)  # another version may fail before it reaches the task's own check
+            raise
+        if client.nthreads():
+            attended = time.monotonic()
+        elif time.monotonic() - attended > _DESERTED_SECONDS:
+            raise Unavailable(
+                f"the cluster has had no workers for {_DESERTED_SECONDS} seconds; start some with `dask worker ADDRESS`"
+            )
+
+
 @contextmanager
 def _as_unavailable() -> Iterator[None]:
     try:
         yield
+    except DenshareError:
+        raise
     except Exception as error:  # Dask's have no common base
         raise Unavailable(f"the cluster failed with {type(error).__name__}; its scheduler's log says why") from None
 
@@ -68,8 +97,10 @@ def _run(task: Callable[[], R]) -> R:
     return task()
 
 
-def _contained(function: Callable[[T], R], item: T) -> R | DenshareError:
+def _contained(wanted: str, function: Callable[[T], R], item: T) -> R | DenshareError:
     """Returns an error, bare of its traceback and causes, since Dask would log one that was raised."""
+    if wanted != _VERSION:
+        return Unavailable(f"a worker runs denshare {_VERSION}; install {wanted} on every machine, and restart Dask")
     try:
         return function(item)
     except DenshareError as error:

@@ -52,6 +52,8 @@ Database(url_of(Path("warm.db"))).close()  # loads the libraries while they can 
 if os.getuid() == 0:
     os.setuid(65534)  # root may write to anything
 with Database(url_of(Path("store.db"))) as database:
+    database.check_writable()
+    print("ready")
     os.chmod("store.db", 0o400)
     database.check_writable()
 """
@@ -59,7 +61,7 @@ with Database(url_of(Path("store.db"))) as database:
         if os.getuid() == 0:
             os.chown(folder, 65534, -1)
         run = subprocess.run([sys.executable, "-c", script], cwd=folder, capture_output=True, text=True)
-    assert "check_writable" in run.stderr
+    assert run.stdout == "ready\n"
     assert run.stderr.endswith("the database cannot be used just now\n")
 
 

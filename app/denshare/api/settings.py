@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from denshare.client import Source, is_loopback
-from denshare.client.connection import is_base_url
+from denshare.client import Source, is_base_url, is_loopback
 from denshare.errors import InvalidInput
 from denshare.limits import WORK_SECONDS
 

@@ -9,8 +9,7 @@ import httpx
 from pydantic.alias_generators import to_snake
 
 from denshare import errors
-from denshare.client.transport import distrust, proxy_for, settings_for, through
-from denshare.client.transport import is_base_url as is_base_url
+from denshare.client.transport import distrust, is_base_url, proxy_for, settings_for, through
 from denshare.errors import DenshareError, InvalidInput, NotFound, Unavailable
 
 PAUSES = (0.2, 0.8)  # in seconds, before the second and the third try

@@ -18,7 +18,7 @@ from denshare.privacy.accounting import DELTA, rho_for
 from denshare.privacy.curator import Curator
 from denshare.privacy.noise import add_discrete_gaussian
 from denshare.solver.svr import Kernel, fit_svr
-from denshare.transfer.pilot import fit_pilot
+from denshare.source.pilot.fit import fit_pilot
 
 EPSILON = 1.0
 CONFIDENCE = 0.95

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from denshare.companions.kernel import Scaling
 from denshare.companions.reduction import Reduction
-from denshare.projection import KCCA, KECA
+from denshare.sklearn.projection import KCCA, KECA
 
 ROWS, COMPONENTS, SPLITS = 100_000, 3, 20
 METHODS = ("keca", "kcca", "pca", "none")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from denshare.density import Box, Density, Part, Terms, Warp
-from denshare.transfer.center import Center, Privacy
+from denshare.formats.center import Center, Privacy
 
 
 def random_terms(rng, count, width):

@@ -48,7 +48,7 @@ def test_samples_are_rows_from_the_model(shared_center):
 
 
 def test_without_scikit_learn_the_error_names_the_extra(monkeypatch):
-    monkeypatch.delitem(sys.modules, "denshare.estimator")
+    monkeypatch.delitem(sys.modules, "denshare.sklearn.density")
     monkeypatch.setitem(sys.modules, "sklearn.base", None)
     with pytest.raises(ImportError, match=r"denshare\[sklearn\]"):
         _ = denshare.AdaptedDensity

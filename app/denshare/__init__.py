@@ -20,14 +20,14 @@ if TYPE_CHECKING:
         Unavailable,
         UnusableRows,
     )
-    from denshare.estimator import AdaptedDensity as AdaptedDensity
-    from denshare.projection import KCCA as KCCA
-    from denshare.projection import KECA as KECA
-    from denshare.transfer.center import Center
-    from denshare.transfer.drift import DriftMonitor
-    from denshare.transfer.model import Model
-    from denshare.transfer.source import fit_source
-    from denshare.transfer.target import adapt
+    from denshare.formats.center import Center
+    from denshare.sklearn.density import AdaptedDensity as AdaptedDensity
+    from denshare.sklearn.projection import KCCA as KCCA
+    from denshare.sklearn.projection import KECA as KECA
+    from denshare.source.fit import fit_source
+    from denshare.target.adaptation import adapt
+    from denshare.target.drift import DriftMonitor
+    from denshare.target.model import Model
 
 # `AdaptedDensity`, `KECA` and `KCCA` are left out, so that `import *` works without scikit-learn.
 __all__ = [
@@ -54,16 +54,16 @@ __all__ = [
 
 # Loaded on first use, so that `import denshare` and `denshare --help` pay for nothing that they do not need.
 _HOMES = {
-    "AdaptedDensity": "estimator",
+    "AdaptedDensity": "sklearn.density",
     "Boundary": "companions.boundary",
-    "Center": "transfer.center",
+    "Center": "formats.center",
     "Client": "client",
-    "DriftMonitor": "transfer.drift",
-    "KCCA": "projection",
-    "KECA": "projection",
-    "Model": "transfer.model",
-    "adapt": "transfer.target",
-    "fit_source": "transfer.source",
+    "DriftMonitor": "target.drift",
+    "KCCA": "sklearn.projection",
+    "KECA": "sklearn.projection",
+    "Model": "target.model",
+    "adapt": "target.adaptation",
+    "fit_source": "source.fit",
 }
 
 

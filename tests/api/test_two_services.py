@@ -9,11 +9,11 @@ import numpy as np
 import trustme
 
 from denshare.demo.processes import running
+from denshare.formats.options import SourceOptions
 from denshare.service.access import LOCAL, AccessService
 from denshare.service.source import Order, SourceService
+from denshare.source.fit import prepare_fit
 from denshare.store.database import Database, url_of
-from denshare.transfer.options import SourceOptions
-from denshare.transfer.source import prepare_fit
 
 ROWS = [-1.2, -0.3, 0.1, 0.4, 1.7]
 

@@ -66,7 +66,12 @@ def test_no_process_holds_a_source_row_after_the_answer(hasty, name):
     levels = np.random.default_rng(0).normal(size=20_000).round(3)
     file = "who,level\n" + "".join(f"Patient-{number},{level}\n" for number, level in enumerate(levels))
     fit = {"name": name, "dataset": name, "person": "who"}
-    as_json = {**fit, "columns": ["level"], "x": levels.tolist(), "person": [f"Patient-{number}" for number in range(len(levels))]}
+    as_json = {
+        **fit,
+        "columns": ["level"],
+        "x": levels.tolist(),
+        "person": [f"Patient-{number}" for number in range(len(levels))],
+    }
     responses = [
         hasty.http.post("/source/fit", params=fit, content=file),
         hasty.http.post("/source/fit", params={**fit, "columns": "absent"}, content=file),

@@ -12,10 +12,11 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import denshare
-from denshare import Center, Client, Model, plots
+from denshare import Center, Client, Model
 from denshare.cli.local import ModelFile
 from denshare.demo.processes import running
 from denshare.density import Density
+from denshare.present import plots
 from denshare.store.database import url_of
 
 RNG = np.random.default_rng(3)

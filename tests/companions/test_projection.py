@@ -8,7 +8,7 @@ from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import check_estimator
 
 from denshare.errors import InvalidInput
-from denshare.projection import KCCA, KECA
+from denshare.sklearn.projection import KCCA, KECA
 
 IRIS = scale(load_iris().data)
 

@@ -6,12 +6,12 @@ from types import SimpleNamespace
 import pytest
 
 from denshare.errors import BudgetExceeded, Conflict, NotFound, SolverError
+from denshare.formats.center import Center
 from denshare.service.access import LOCAL
 from denshare.service.source import Order, SourceService
 from denshare.store.attempts import Attempt
 from denshare.store.database import Database
 from denshare.store.tables import now
-from denshare.transfer.center import Center
 
 ORDER = Order(LOCAL, "a")
 RETRIED = Order(LOCAL, "a", attempt=Attempt("local", "once", {}))

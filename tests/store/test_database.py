@@ -13,7 +13,7 @@ from alembic.migration import MigrationContext
 from denshare.errors import Conflict, InvalidInput, NotFound, Unavailable
 from denshare.store import ledger, tables
 from denshare.store.database import Database, url_of
-from denshare.store.shelf import CENTERS, MODELS
+from denshare.store.documents import CENTERS, MODELS
 
 
 @pytest.fixture

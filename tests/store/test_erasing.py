@@ -14,7 +14,7 @@ from denshare.service.origins import Origins
 from denshare.service.target import TargetService
 from denshare.store import monitors
 from denshare.store.database import Database, url_of
-from denshare.store.shelf import MODELS
+from denshare.store.documents import MODELS
 
 SECRET = "73.190462851"
 READER = """

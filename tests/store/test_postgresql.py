@@ -4,12 +4,12 @@ import psycopg
 import pytest
 
 from denshare.errors import InvalidInput
+from denshare.formats.options import SourceOptions
 from denshare.service.access import LOCAL
 from denshare.service.source import Order, SourceService
+from denshare.source.fit import prepare_fit
 from denshare.store.database import Database
-from denshare.store.shelf import CENTERS
-from denshare.transfer.options import SourceOptions
-from denshare.transfer.source import prepare_fit
+from denshare.store.documents import CENTERS
 
 
 def publish(source, rows, name, column):

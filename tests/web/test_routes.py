@@ -5,8 +5,8 @@ import pytest
 
 import denshare
 from denshare.density import Part, Terms
-from denshare.transfer.center import Center, Privacy
-from denshare.web.drawing import draw_center
+from denshare.formats.center import Center, Privacy
+from denshare.present.curves import draw_center
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from denshare.companions.view import View, outlines
 from denshare.density import Part, Terms
-from denshare.transfer.center import Center, Privacy
+from denshare.formats.center import Center, Privacy
 from tests.cli.shell import Shell
 
 COLUMNS = ["age", "level", "height"]

@@ -12,8 +12,8 @@ from denshare.api.files import FileQuery, Skipping, holds_json
 from denshare.api.gate import Allowed
 from denshare.api.parsing import Body, WhichDocument
 from denshare.api.workers import Pool
-from denshare.transfer.drift import DriftAnswer
-from denshare.transfer.options import Columns
+from denshare.formats.options import Columns
+from denshare.target.drift import DriftAnswer
 
 router = APIRouter(prefix="/target", tags=["target"])
 

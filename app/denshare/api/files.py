@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field, field_validator
 from starlette.datastructures import QueryParams
 
 from denshare.errors import InvalidInput
+from denshare.formats.options import Document, Label
 from denshare.tables import DecimalMark, Kind, Table, read_table
-from denshare.transfer.options import Document, Label
 
 MEDIA_TYPES: dict[Kind, str] = {
     "csv": "text/csv",

@@ -13,14 +13,14 @@ from denshare.api.parsing import Body, NoQuery, WhichDocument
 from denshare.api.workers import Pool
 from denshare.density import Density
 from denshare.errors import Conflict
+from denshare.formats.center import Center, Privacy
+from denshare.formats.options import Document, Label, Metadata, TargetOptions
 from denshare.limits import MAX_COLUMNS
+from denshare.present.curves import Drawing, draw_center, draw_comparison, draw_projection
 from denshare.service.access import Caller
 from denshare.service.origins import CenterChoice
 from denshare.service.quote import Quote, quote
-from denshare.transfer.center import Center, Privacy
-from denshare.transfer.options import Document, Label, Metadata, TargetOptions
-from denshare.transfer.target import adapt_with, posed
-from denshare.web.drawing import Drawing, draw_center, draw_comparison, draw_projection
+from denshare.target.adaptation import adapt_with, posed
 
 source_router = APIRouter(prefix="/source", tags=["page"])
 target_router = APIRouter(prefix="/target", tags=["page"])

@@ -16,9 +16,9 @@ from pydantic import Field, ValidationError
 from denshare.api.arrays import cut_out
 from denshare.api.files import holds_json
 from denshare.errors import InvalidInput
+from denshare.formats.options import Document, Label
 from denshare.limits import MAX_PAGE, UPLOAD_SECONDS
 from denshare.service.origins import Version
-from denshare.transfer.options import Document, Label
 
 
 class Body(Document):

@@ -16,13 +16,13 @@ from denshare.api.gate import Allowed
 from denshare.api.parsing import Body, DirectRoute, WhichDocument
 from denshare.api.workers import Pool, Workers
 from denshare.errors import InvalidInput
+from denshare.formats.options import Columns, Document, Label
 from denshare.limits import MAX_BATCH_POINTS, MAX_COLUMNS
 from denshare.service.files import answer_columns, ask_of_table
 from denshare.service.target import StoredModel
 from denshare.tables import with_columns
-from denshare.transfer import answers
-from denshare.transfer.answers import Subject, given_values
-from denshare.transfer.options import Columns, Document, Label
+from denshare.target import questions as answers
+from denshare.target.questions import Subject, given_values
 
 router = APIRouter(tags=["questions"], dependencies=[Depends(Allowed("query"))])
 

@@ -20,16 +20,16 @@ from denshare.api.parsing import (
 )
 from denshare.api.workers import Pool
 from denshare.errors import CutOff, InvalidInput, TimeLimit
+from denshare.formats.center import Center
+from denshare.formats.options import Document, Label, Metadata, SourceOptions
+from denshare.formats.records import BudgetAnswer, CentersAnswer, Deleted, FitAnswer, Listed
 from denshare.limits import MAX_FIT_BYTES
-from denshare.records import BudgetAnswer, CentersAnswer, Deleted, FitAnswer, Listed
 from denshare.service.access import Caller
 from denshare.service.files import source_selection
 from denshare.service.reporting import budget_answer, fit_answer
 from denshare.service.source import Order
+from denshare.source.fit import PreparedFit, prepare_fit
 from denshare.store.attempts import Attempt
-from denshare.transfer.center import Center
-from denshare.transfer.options import Document, Label, Metadata, SourceOptions
-from denshare.transfer.source import PreparedFit, prepare_fit
 
 router = APIRouter(prefix="/source", tags=["source"])
 Exporter = Annotated[Caller, Depends(Allowed("export"))]

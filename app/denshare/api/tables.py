@@ -8,12 +8,12 @@ from denshare.api.context import Context
 from denshare.api.files import FileQuery, Skipping
 from denshare.api.gate import Allowed
 from denshare.api.workers import Pool
+from denshare.data.arrays import as_rows
 from denshare.errors import Forbidden
+from denshare.formats.options import Columns
 from denshare.limits import MAX_FIT_BYTES, MAX_TARGET_ROWS
 from denshare.service.access import Caller
 from denshare.service.files import source_selection
-from denshare.transfer.inputs import as_rows
-from denshare.transfer.options import Columns
 
 
 class _SendsRows(Allowed):

@@ -12,11 +12,11 @@ from denshare.api.files import FileQuery, Skipping, holds_json
 from denshare.api.gate import Admin, Allowed
 from denshare.api.parsing import Body, PageOfNames, WhichVersion, WhichVersions
 from denshare.api.workers import Pool
-from denshare.records import Deleted, Listed, ModelAnswer, ModelsAnswer
+from denshare.formats.options import Label, TargetOptions
+from denshare.formats.records import Deleted, Listed, ModelAnswer, ModelsAnswer
 from denshare.service.access import Caller
 from denshare.service.origins import CenterChoice
 from denshare.service.reporting import model_answer
-from denshare.transfer.options import Label, TargetOptions
 
 router = APIRouter(prefix="/target", tags=["target"])
 

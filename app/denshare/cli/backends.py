@@ -14,9 +14,9 @@ from denshare.cli.local import Local, ModelFile
 from denshare.cli.options import Topic, Where, url_or_default
 from denshare.client import Client
 from denshare.errors import InvalidInput
-from denshare.records import About, ModelAnswer, columns_asked
+from denshare.formats.records import About, ModelAnswer, columns_asked
 from denshare.store.database import Database
-from denshare.transfer.answers import given_values
+from denshare.target.questions import given_values
 
 
 @dataclass(frozen=True)

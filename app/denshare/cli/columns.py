@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from denshare.data.arrays import column_positions
 from denshare.errors import InvalidInput
-from denshare.transfer.center import Center
-from denshare.transfer.inputs import column_positions
+from denshare.formats.center import Center
 
 T = TypeVar("T")
 Ends = tuple[float | None, float | None]

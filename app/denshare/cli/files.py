@@ -10,11 +10,11 @@ from denshare.cli.options import Reading
 from denshare.cli.terminal import progress, remark
 from denshare.cli.wording import counted
 from denshare.errors import InvalidInput
+from denshare.formats.center import Center
 from denshare.service.files import FileInput
 from denshare.service.parts import CheckedParts
 from denshare.tables import Kind, Table, read_table, with_columns
 from denshare.tables.table import Dialect
-from denshare.transfer.center import Center
 
 _KINDS: dict[str, Kind] = {".csv": "csv", ".tsv": "tsv", ".parquet": "parquet", ".xlsx": "xlsx"}
 

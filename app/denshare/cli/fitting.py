@@ -18,10 +18,10 @@ from denshare.cli.wording import counted
 from denshare.client import Client
 from denshare.density import Floats
 from denshare.errors import InvalidInput
+from denshare.formats.records import FitAnswer
 from denshare.limits import MAX_FIT_BYTES, MAX_SOURCE_ROWS
 from denshare.privacy.partitions import Map, R, T, in_threads
 from denshare.privacy.rows import RowsInParts
-from denshare.records import FitAnswer
 from denshare.service import parts
 from denshare.service.cluster import cluster_map
 from denshare.service.files import source_selection

@@ -7,23 +7,23 @@ from typing import Any, NamedTuple, Unpack
 from numpy.typing import ArrayLike
 from pydantic import Field
 
+from denshare.data.arrays import as_rows
+from denshare.formats.center import Center
+from denshare.formats.options import Document, Label, SourceOptions, TargetOptions
+from denshare.formats.records import About, BudgetAnswer, Deleted, FitAnswer, Listed, ModelAnswer
+from denshare.formats.report import Report
 from denshare.privacy.rows import RowsInParts
-from denshare.records import About, BudgetAnswer, Deleted, FitAnswer, Listed, ModelAnswer
 from denshare.service.access import LOCAL
 from denshare.service.origins import CenterChoice, Origins
 from denshare.service.reporting import budget_answer, fit_answer, model_answer
 from denshare.service.source import Order, SourceService
 from denshare.service.target import TargetService
+from denshare.source.fit import prepare_fit, prepare_fit_in_parts
 from denshare.store.attempts import Attempt
 from denshare.store.database import Database
-from denshare.transfer.answers import CentralInterval, Densities, Draws, Insides, Quantiles, Scores, Shares, Subject
-from denshare.transfer.center import Center
-from denshare.transfer.drift import DriftAnswer
-from denshare.transfer.inputs import as_rows
-from denshare.transfer.model import Model
-from denshare.transfer.options import Document, Label, SourceOptions, TargetOptions
-from denshare.transfer.report import Report
-from denshare.transfer.source import prepare_fit, prepare_fit_in_parts
+from denshare.target.drift import DriftAnswer
+from denshare.target.model import Model
+from denshare.target.questions import CentralInterval, Densities, Draws, Insides, Quantiles, Scores, Shares, Subject
 
 _ALL = 2**31 - 1  # one page, since nothing has to be sent
 

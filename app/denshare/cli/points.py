@@ -9,12 +9,12 @@ from denshare import saving
 from denshare.cli import backends, files, terminal
 from denshare.cli.backends import Asking
 from denshare.cli.options import Reading, Topic, Where
+from denshare.data.arrays import as_rows
 from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.service.files import FileInput, answer_columns, target_selection
 from denshare.tables import Table, with_columns
-from denshare.transfer.answers import AtPoints
-from denshare.transfer.inputs import as_rows
+from denshare.target.questions import AtPoints
 
 
 @dataclass(frozen=True, eq=False)

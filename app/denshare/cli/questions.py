@@ -171,8 +171,8 @@ def plot(
     """Save a picture of the model."""
     from io import BytesIO
 
-    from denshare import plots
     from denshare.cli import backends, files
+    from denshare.present import plots
     from denshare.service.files import target_selection
 
     if (kind := output.suffix.lower().removeprefix(".")) not in _PICTURE_KINDS:

@@ -110,7 +110,7 @@ def export(
 def centers(where: Where, as_json: AsJson = False) -> None:
     """List the stored centers."""
     from denshare.cli import backends, wording
-    from denshare.records import CentersAnswer
+    from denshare.formats.records import CentersAnswer
 
     with backends.opened(where) as backend:
         entries = backend.centers()

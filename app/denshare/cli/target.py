@@ -69,7 +69,7 @@ def models(
 ) -> None:
     """List the stored models."""
     from denshare.cli import backends, wording
-    from denshare.records import ModelsAnswer
+    from denshare.formats.records import ModelsAnswer
 
     with backends.opened(where) as backend:
         if delete is not None:

@@ -7,10 +7,10 @@ import numpy as np
 from denshare.cli.failures import in_options
 from denshare.cli.terminal import table
 from denshare.density import Indices
-from denshare.digits import estimated_percent, percent, rounded
-from denshare.records import BudgetAnswer, BudgetSummary, FitAnswer, Listed, ModelAnswer
-from denshare.transfer.answers import AtPoints, CentralInterval, Densities, Insides, Quantiles, Scores, Shares
-from denshare.transfer.drift import DriftAnswer
+from denshare.formats.records import BudgetAnswer, BudgetSummary, FitAnswer, Listed, ModelAnswer
+from denshare.present.digits import estimated_percent, percent, rounded
+from denshare.target.drift import DriftAnswer
+from denshare.target.questions import AtPoints, CentralInterval, Densities, Insides, Quantiles, Scores, Shares
 
 _VERDICTS = {
     "helps": "The source helps: with it, the model predicts your own {input} better than without.",

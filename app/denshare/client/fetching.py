@@ -8,8 +8,8 @@ import httpx
 from denshare.client.connection import NOT_FOUND_TYPE, PAUSES
 from denshare.client.transport import distrust, is_base_url, proxy_for, settings_for, through
 from denshare.errors import InvalidInput, NotFound, SourceFailure
+from denshare.formats.center import Center
 from denshare.limits import FETCH_SECONDS, MAX_CENTER_BYTES
-from denshare.transfer.center import Center
 
 _PASSING_STATUSES = (502, 503, 504)
 _ADVICE = {

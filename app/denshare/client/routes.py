@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel, ValidationError
 
 from denshare.client.connection import Connection
+from denshare.data.arrays import as_rows, column_names, named_rows, picked
 from denshare.errors import Unavailable
-from denshare.limits import MAX_PAGE, WORK_SECONDS
-from denshare.records import (
+from denshare.formats.center import Center
+from denshare.formats.options import SourceOptions, TargetOptions
+from denshare.formats.records import (
     About,
     AuditedEvent,
     BudgetAnswer,
@@ -24,11 +26,9 @@ from denshare.records import (
     ModelsAnswer,
     columns_asked,
 )
-from denshare.transfer.answers import CentralInterval, Densities, Draws, Insides, Quantiles, Scores, Shares
-from denshare.transfer.center import Center
-from denshare.transfer.drift import DriftAnswer, whole_rows
-from denshare.transfer.inputs import as_rows, column_names, named_rows, picked
-from denshare.transfer.options import SourceOptions, TargetOptions
+from denshare.limits import MAX_PAGE, WORK_SECONDS
+from denshare.target.drift import DriftAnswer, whole_rows
+from denshare.target.questions import CentralInterval, Densities, Draws, Insides, Quantiles, Scores, Shares
 
 Record = TypeVar("Record", bound=BaseModel)
 

@@ -19,7 +19,7 @@ from denshare.demo.plot import LogDensity
 from denshare.demo.processes import Service, port_if_free, running
 from denshare.density import Floats
 from denshare.errors import Unavailable
-from denshare.transfer.center import Center
+from denshare.formats.center import Center
 
 _SOURCE_PORT, _TARGET_PORT = 8001, 8002
 

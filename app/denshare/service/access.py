@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from denshare.errors import Forbidden, InvalidInput, NotFound, Unauthenticated
+from denshare.formats.options import Document, Label
 from denshare.store import audit, keyring
 from denshare.store.audit import Event
 from denshare.store.database import Database
 from denshare.store.keyring import Key
-from denshare.transfer.options import Document, Label
 
 Scope = Literal["export", "fit", "query", "adapt", "admin"]
 

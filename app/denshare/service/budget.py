@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection
 
 from denshare.errors import BudgetExceeded, Conflict, NotFound
+from denshare.formats.options import SourceOptions
 from denshare.privacy.accounting import DELTA, epsilon_for, rho_for
 from denshare.store import ledger
 from denshare.store.ledger import Dataset, Release
-from denshare.transfer.options import SourceOptions
 
 DEFAULT_LIMIT = 4.0
 _ROUNDING = 1e-12  # so that a release that costs exactly what is left is allowed

@@ -13,9 +13,9 @@ from denshare.limits import MAX_TARGET_ROWS
 from denshare.service.files import target_selection
 from denshare.store import monitors
 from denshare.store.database import Database
-from denshare.store.shelf import MODELS, Entry
+from denshare.store.documents import MODELS, Entry
 from denshare.tables import Table
-from denshare.transfer.drift import Baseline, DriftAnswer, DriftStatus, whole_rows
+from denshare.target.drift import Baseline, DriftAnswer, DriftStatus, whole_rows
 
 _CACHED_TESTS = 16
 _STORED_FLOAT = "<f8"

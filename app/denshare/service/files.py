@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from denshare.density import Floats, Indices
 from denshare.errors import InvalidInput
+from denshare.formats.center import Center
+from denshare.formats.options import TargetOptions
 from denshare.limits import MAX_BATCH_POINTS
 from denshare.tables import Table, name_key
-from denshare.transfer.answers import AtPoints, Subject
-from denshare.transfer.center import Center
-from denshare.transfer.model import Model
-from denshare.transfer.options import TargetOptions
-from denshare.transfer.target import adapt_with
+from denshare.target.adaptation import adapt_with
+from denshare.target.model import Model
+from denshare.target.questions import AtPoints, Subject
 
 _NAMED_ROWS = re.compile(r"(?P<noun>([xy]: )?rows?) (?P<rows>\d+(, \d+)*)")
 

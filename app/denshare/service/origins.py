@@ -9,12 +9,12 @@ from pydantic import Field, ValidationError, model_validator
 
 from denshare.client import Source, fetch_center
 from denshare.errors import InvalidInput
+from denshare.formats.center import Center
+from denshare.formats.options import Document, Label
+from denshare.formats.records import Provenance
 from denshare.limits import MAX_VERSION
-from denshare.records import Provenance
 from denshare.service.access import Caller
 from denshare.service.source import SourceService
-from denshare.transfer.center import Center
-from denshare.transfer.options import Document, Label
 
 Version = Annotated[int, Field(ge=1, le=MAX_VERSION)]
 

@@ -1,10 +1,10 @@
 """The results of the use cases as the records that callers get, over HTTP or on the command line."""
 
-from denshare.records import BudgetAnswer, BudgetSummary, FitAnswer, ModelAnswer, Provenance, ReleaseAnswer
+from denshare.formats.center import Center
+from denshare.formats.records import BudgetAnswer, BudgetSummary, FitAnswer, ModelAnswer, Provenance, ReleaseAnswer
 from denshare.service.budget import Budget
 from denshare.service.target import StoredModel
-from denshare.transfer.center import Center
-from denshare.transfer.source import PreparedFit
+from denshare.source.fit import PreparedFit
 
 
 def fit_answer(fit: PreparedFit, center: Center, budget: Budget) -> FitAnswer:

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from denshare.errors import Conflict, DenshareError, InvalidInput, NotFound, SolverError, Unavailable, UnusableRows
+from denshare.formats.center import Center
 from denshare.service import budget
 from denshare.service.access import Caller
 from denshare.service.budget import Budget
+from denshare.source.fit import PreparedFit
 from denshare.store import attempts, audit, ledger
 from denshare.store.attempts import Attempt, Outcome
 from denshare.store.database import Database
-from denshare.store.shelf import CENTERS, Entry
+from denshare.store.documents import CENTERS, Entry
 from denshare.store.tables import now
-from denshare.transfer.center import Center
-from denshare.transfer.source import PreparedFit
 
 _PAID_REFUSALS = (UnusableRows, SolverError)
 _CUT_OFF = "Idempotency-Key: its fit was cut off, and stays paid for; give a new key to pay for a new fit"

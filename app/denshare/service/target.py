@@ -5,19 +5,19 @@ from functools import lru_cache
 
 from numpy.typing import ArrayLike
 
-from denshare.records import Provenance
+from denshare.formats.options import TargetOptions
+from denshare.formats.records import Provenance
 from denshare.service.access import Caller
 from denshare.service.drift import DriftService, start_monitor
 from denshare.service.files import adapt_to_file, target_selection
 from denshare.service.origins import CenterChoice, Origins
 from denshare.store import audit
 from denshare.store.database import Database
-from denshare.store.shelf import MODELS, Entry
+from denshare.store.documents import MODELS, Entry
 from denshare.tables import Table
-from denshare.transfer.drift import Baseline
-from denshare.transfer.model import Model
-from denshare.transfer.options import TargetOptions
-from denshare.transfer.target import adapt_with
+from denshare.target.adaptation import adapt_with
+from denshare.target.drift import Baseline
+from denshare.target.model import Model
 
 _CACHED_MODELS = 128
 

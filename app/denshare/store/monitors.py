@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from denshare.errors import NotFound
-from denshare.store.shelf import MODELS, Entry
+from denshare.store.documents import MODELS, Entry
 from denshare.store.tables import monitors
 
 

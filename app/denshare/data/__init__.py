@@ -1,0 +1,1 @@
+"""What callers give: columns, observations and ids."""

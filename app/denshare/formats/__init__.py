@@ -1,0 +1,1 @@
+"""Everything that is stored or sent, and no algorithms."""

@@ -1,0 +1,1 @@
+"""Every sentence, curve and picture, for the command line and the page."""

@@ -1,0 +1,1 @@
+"""denshare's methods as scikit-learn estimators."""

@@ -1,0 +1,1 @@
+"""Gaussian mixtures through (x, density) pairs, which both ends fit."""

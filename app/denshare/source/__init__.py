@@ -1,0 +1,1 @@
+"""From rows or a curve to a center. It never imports `target`."""

@@ -1,0 +1,102 @@
+"""The order of the questions to the curator, and the center that the ball picks from their answer."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from denshare.density import Box, Density, Part, Terms
+from denshare.density.warp import unwarped, warped
+from denshare.errors import UnusableRows
+from denshare.limits import MAX_MAGNITUDE, MIN_SPREAD
+from denshare.privacy.curator import Curator
+from denshare.privacy.tallies import Count
+from denshare.solver.reduced_set import closest_mixture
+from denshare.source.pilot.binning import fine_histograms
+from denshare.source.pilot.joint import Column, fit_joint
+from denshare.source.pilot.location import outline_columns
+from denshare.source.pilot.marginal import fit_marginal
+from denshare.source.pilot.rounding import find_grids
+from denshare.source.pilot.survey import Survey
+
+_COUNT_SHARE = 0.02
+_MARGINAL_PORTION = 0.25  # with several columns; the rest learns how they go together
+_ROWS_PER_NOISE = 110  # 500 rows for one column at epsilon 1
+_REACH = 2.0  # deviations
+_TOLERATED_LOSS = 0.002  # nats
+
+
+@dataclass(frozen=True, eq=False)
+class Pilot:
+    """`body` is what the tallies show. `tails` are broad, light terms for the rows that the noise could hide."""
+
+    body: Part
+    tails: Terms
+    rows: float  # noisy
+
+    @property
+    def part(self) -> Part:
+        return self._with_tails(self.body.terms)
+
+    def reduced(self) -> Part:
+        """The body's core set in the ball, with the tails."""
+        terms = self.body.terms
+        core = closest_mixture(terms, terms)
+        # L2 hardly sees a broad term beside a narrow one, so the core set must pass on likelihood too.
+        draws = terms.sample(4000, np.random.default_rng(0))
+        loss = np.mean(terms.logpdf(draws) - core.logpdf(draws))
+        return self._with_tails(core if loss < _TOLERATED_LOSS else terms)
+
+    def _with_tails(self, terms: Terms) -> Part:
+        return _representable(Part(self.body.warps, Terms.joined([terms.with_mass(1 - self.tails.mass), self.tails])))
+
+
+def fit_pilot(curator: Curator, names: Sequence[str], resolution: Sequence[float | None]) -> Pilot:
+    """Spends the curator's grant. The result depends on the rows only through its answers."""
+    width = len(names)
+    survey = Survey(curator, _counted(curator, width))
+    windows, outlines = outline_columns(survey, names)
+    grids = find_grids(survey, windows, resolution)
+    histograms = fine_histograms(survey, windows, outlines, grids, 1.0 if width == 1 else _MARGINAL_PORTION)
+    columns = []
+    for index, (grid, histogram) in enumerate(zip(grids, histograms, strict=True)):
+        box = curator.box.marginal([index])
+        marginal = fit_marginal(histogram, box, alone=width == 1)
+        columns.append(Column(grid, histogram, Density((marginal,), box)))
+    body = marginal if width == 1 else fit_joint(survey, columns)
+    body = Part(body.warps, curator.box.warped(body.warps).fold_terms(body.terms))
+    return Pilot(body, _tails(body, width * curator.deviation / survey.rows), survey.rows)
+
+
+def _counted(curator: Curator, width: int) -> float:
+    rows = float(curator.measure(Count(), _COUNT_SHARE).values[0])
+    needed = _ROWS_PER_NOISE * max(curator.deviation, 0.5) * math.sqrt(width)
+    if rows < needed / 2:
+        raise UnusableRows(
+            f"too few rows to see through the noise: {width} column(s) at this epsilon need about "
+            f"{float(f'{needed:.2g}'):,.0f}; give more rows, fewer columns or a larger epsilon"
+        )
+    return rows
+
+
+def _tails(body: Part, hidden: float) -> Terms:
+    """They reach 2 and 5 times as far as the body, in the data's units: under a warp, a term that wide explodes."""
+    mean, covariance = body.terms.moments()
+    reach = _REACH * np.sqrt(np.diag(covariance))
+    middle, *ends = unwarped(body.warps, np.array([mean, mean - reach, mean + reach]))
+    covariances = []
+    for stretch, shape in ((2, covariance), (5, np.diag(np.diag(covariance)))):
+        farther = warped(body.warps, middle + stretch * (np.array(ends) - middle))
+        factors = np.clip(np.abs(farther - mean).max(axis=0) / reach, 1, stretch)
+        covariances.append(shape * np.outer(factors, factors))
+    return Terms(min(hidden, 0.02) * np.array([1.5, 0.4]), np.array([mean, mean]), np.array(covariances))
+
+
+def _representable(part: Part) -> Part:
+    """Keeps terms within what a center may state, for rows at the very limits of size."""
+    terms, width = part.terms, part.terms.width
+    limits = Box(np.full(width, -0.999 * MAX_MAGNITUDE), np.full(width, 0.999 * MAX_MAGNITUDE)).warped(part.warps)
+    factors = terms.deviations.clip(2 * MIN_SPREAD, 5 * MAX_MAGNITUDE) / terms.deviations
+    covariances = terms.covariances * factors[:, :, None] * factors[:, None, :]
+    return Part(part.warps, Terms(terms.weights, terms.means.clip(limits.low, limits.high), covariances))

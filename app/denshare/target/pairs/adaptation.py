@@ -1,0 +1,127 @@
+"""The default adaptation from (x, density) pairs.
+
+    anchor the center -> average its reshapings by their evidence -> the mu-regularised ball picks the correction
+
+Shapes that owe nothing to the source compete on the same evidence, so an unrelated source drops out by itself.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import softmax
+
+from denshare.density import Box, Density, Floats, Part, Terms
+from denshare.density.terms import log_sum_exp
+from denshare.solver.correction import corrected, room_for
+from denshare.solver.curve.fitting import fit_free_curve
+from denshare.solver.curve.probes import Probes
+from denshare.solver.curve.regression import Fit, first_guess, thinned
+from denshare.solver.curve.tilting import coordinate_count
+from denshare.target.pairs.anchor import Anchor, Pairs
+from denshare.target.pairs.changes import CHANGES, Changes
+from denshare.target.pairs.reshaping import Reshaping, reshape
+from denshare.target.problem import Adaptation, Problem
+
+_MAX_WEIGHED = 100  # pairs; beyond these the free mixture, which sees many more, carries the detail
+_FEWEST_FOR_GAINS = 4
+_RELATED = 0.15  # the total variation up to which a source is close; at twice this it is not
+_NEAR, _ANYWHERE = 0.2, 1.5  # prior deviations of an anchor's move
+_LOG_PRIOR_FAR, _LOG_PRIOR_UNRELATED = np.log([0.03, 0.03])
+
+_UNMOVED: Changes = [(weight, {**change, "move": 0.0}) for weight, change in CHANGES]
+_UNTIED: Changes = [(weight, {**change, "move": _ANYWHERE}) for weight, change in CHANGES]
+# Without a source, nothing says that the curve is exactly normal.
+_ROUGHLY_NORMAL = [(weight, change) for weight, change in _UNTIED if change.keys() & {"skew", "kurtosis", "tilt"}]
+
+
+def adapt_to_pairs(problem: Problem, y: Floats) -> Adaptation:
+    """Adapts the center to the densities `y` (n,) at `problem.x`."""
+    everything, free = _prepared(problem.x, y, problem.box)
+    kept = thinned(everything.y, _MAX_WEIGHED)
+    pairs, center = Pairs(everything.x[kept], everything.y[kept]), Anchor.at(problem.center, problem.box)
+    guess = first_guess(everything.x, everything.y, center.spread)
+    sourced, anchors = _with_source(center, pairs, guess, problem.align)
+    normal = _placed(Anchor.at(Part.straight(guess), problem.box), pairs, guess)
+    alone = [_settled(normal, pairs, _ROUGHLY_NORMAL, _LOG_PRIOR_UNRELATED)]
+    if free:
+        alone.append(_reshaped_mixture(free, len(everything.y), pairs, problem.box))
+    gains = _held_out(sourced + alone) - _held_out(alone) if len(kept) >= _FEWEST_FOR_GAINS else None
+
+    reshapings = alone if problem.mu == 0 else sourced + alone
+    weights = softmax([reshaping.log_evidence for reshaping in reshapings])
+    shapes, probes, estimate = _averaged(reshapings, weights, problem.box)
+    distances = [
+        np.maximum(estimate - np.exp(each.density.logpdf(probes.points)), 0) @ probes.volumes for each in anchors
+    ]
+    aligned, distance = anchors[np.argmin(distances)].density, float(np.min(distances))
+    if problem.mu is None:
+        # Many pairs need no source, and then its evidence falls. It keeps the credit if it is close to their curve.
+        trust = min(1, max(float(weights[: len(sourced)].sum()), 2 - distance / _RELATED))
+        share, intact = trust * max(0, 1 - distance), trust * room_for(aligned, probes, estimate)
+    else:
+        share = intact = problem.mu / (1 + problem.mu)
+    return Adaptation(corrected(aligned, intact, shapes, probes, estimate), share, gains)
+
+
+def _prepared(x: Floats, y: Floats, box: Box) -> tuple[Pairs, Fit | None]:
+    """The distinct pairs, normalised if they are plainly no density, and a free mixture if there are enough."""
+    # An exact repeat says nothing new, but would pass for proof that y has no noise.
+    distinct = np.unique(np.column_stack([x, y]), axis=0)
+    x, y = distinct[:, :-1], distinct[:, -1]
+    if len(y) < 2 * coordinate_count(x.shape[1]):
+        return Pairs(x, y), None
+    free = fit_free_curve(x, y, box)
+    # A mass somewhat below 1 may only mean that the pairs miss a mode which the source knows.
+    plainly_off = free.error < 0.02 and not 0.1 < free.terms.mass < 1.5
+    return Pairs(x, y / free.terms.mass if plainly_off else y), free
+
+
+def _with_source(center: Anchor, pairs: Pairs, guess: Terms, align: bool) -> tuple[list[Reshaping], list[Anchor]]:
+    """The center reshaped near its own place and wherever the pairs lie, and every alignment tried on the way."""
+    if not align:
+        return [reshape(center, pairs, _UNMOVED, 0)], [center]
+    near, far = center.fitted(pairs, _NEAR)[0], _placed(center, pairs, guess)
+    from_near = _settled(near, pairs, CHANGES, 0)
+    from_far = _settled(far, pairs, _UNTIED, _LOG_PRIOR_FAR, rival=from_near.log_evidence)
+    return [from_near, from_far], [near, far, from_near.anchor, from_far.anchor]
+
+
+def _reshaped_mixture(free: Fit, count: int, pairs: Pairs, box: Box) -> Reshaping:
+    """The mixture has already seen all `count` pairs, so it pays BIC's price for its coordinates."""
+    price_per_pair = free.coordinates * 0.5 * np.log(count / np.clip(free.error, 1e-7, 1)) / count
+    anchor = Anchor.at(Part(free.warps, free.terms.with_mass(1)), box)
+    reshaping = reshape(anchor, pairs, _UNMOVED, -price_per_pair * len(pairs.y))
+    return replace(reshaping, held_out=reshaping.held_out - price_per_pair)
+
+
+def _placed(shape: Anchor, pairs: Pairs, guess: Terms) -> Anchor:
+    """The shape fitted to the pairs wherever they lie, from a start at their spread or at their height."""
+    start = shape.rehomed(guess.means[0], guess.deviations[0])
+    excess = start.density.logpdf(pairs.x).max() - np.log(pairs.y.max())
+    stretched = start.stepped(np.repeat([0, np.clip(excess / guess.width, -2, 2)], guess.width))
+    return min((anchor.fitted(pairs, _ANYWHERE) for anchor in (start, stretched)), key=lambda fit: fit[1])[0]
+
+
+def _settled(anchor: Anchor, pairs: Pairs, changes: Changes, log_prior: float, rival: float = -np.inf) -> Reshaping:
+    """Reshapes, then again about the move found, where the linear model is best, unless a `rival` is far ahead."""
+    first = reshape(anchor, pairs, changes, log_prior)
+    if first.log_evidence < rival - 3:
+        return first
+    second = reshape(anchor.stepped(first.further_move.clip(-1, 1)), pairs, changes, log_prior)
+    return second if second.log_evidence > first.log_evidence - 2 else first
+
+
+def _averaged(reshapings: list[Reshaping], weights: Floats, box: Box) -> tuple[Density, Probes, Floats]:
+    """The mixture of the likely anchors, probes around it, and the posterior mean density at those."""
+    likely = [(reshaping, weight) for reshaping, weight in zip(reshapings, weights, strict=True) if weight > 1e-3]
+    total = sum(weight for _, weight in likely)
+    shapes = Density(tuple(each.anchor.part.with_mass(weight / total) for each, weight in likely), box)
+    probes = Probes.around(shapes)
+    return shapes, probes, np.sum([weight / total * np.exp(each.logpdf(probes.points)) for each, weight in likely], 0)
+
+
+def _held_out(reshapings: list[Reshaping]) -> Floats:
+    """Each pair's log predictive density given the others, with the hypotheses re-weighed without it."""
+    evidences = np.concatenate([reshaping.log_evidences for reshaping in reshapings])
+    scores = np.concatenate([reshaping.held_out for reshaping in reshapings])
+    return log_sum_exp(evidences) - log_sum_exp(evidences[:, None] - scores)

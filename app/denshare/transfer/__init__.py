@@ -1,1 +1,0 @@
-"""From source data to a center, and from a center and target data to a model."""

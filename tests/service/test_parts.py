@@ -1,9 +1,13 @@
+from decimal import Decimal
+from uuid import UUID
+
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from denshare.errors import Conflict, InvalidInput
 from denshare.privacy.partitions import in_threads
-from denshare.privacy.people import capped_parts
+from denshare.privacy.people import as_people, capped_parts
 from denshare.privacy.tallies import Count
 from tests.parts import checked, exact_tally, write
 
@@ -91,7 +95,52 @@ def test_a_persons_rows_are_equally_likely_to_be_kept_however_they_are_spread(tm
 
 
 def test_ids_that_are_much_alike_stay_apart(tmp_path):
-    ids = ["ab", "ba", "a", "a\0", "\0a", "07", "7", "é", "x" * 300, "x" * 301]
+    ids = ["ab", "ba", "a", "a7", "b7", "70", "7", "é", "x" * 300, "x" * 301]
     write(tmp_path / "a.parquet", x=np.arange(10), who=ids)
     rows = checked(tmp_path, person="who")
     assert len(values(capped_parts(rows.parts, rows.sizes, 1, in_threads))) == 10
+
+
+NUMBERS = range(12345678901, 12345678931)
+KEYS = [UUID(int=number * 0x9E3779B97F4A7C15F39CC0605CEDC835 % 2**128) for number in range(1, 29)]
+KEYS += [UUID(int=65), UUID(bytes=b"Patient-00000017")]
+
+
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        (NUMBERS, pa.array(NUMBERS)),
+        (NUMBERS, pa.array(map(float, NUMBERS))),
+        (NUMBERS, pa.array(map(Decimal, NUMBERS), pa.decimal128(38, 10))),
+        (NUMBERS, pa.array([f"{number:.10e}" for number in NUMBERS]).dictionary_encode()),
+        (NUMBERS, pa.array([b"%d" % number for number in NUMBERS], pa.binary(11))),
+        ([f"{number}.0" for number in range(30)], pa.array(range(30), pa.float32())),
+        ([f"{number:03}" for number in range(30)], pa.array(map(Decimal, range(30)), pa.decimal128(20, 10))),
+        (range(10**17, 10**17 + 30), pa.array(map(Decimal, range(10**17, 10**17 + 30)), pa.decimal128(38, 3))),
+        (KEYS, pa.array([key.bytes for key in KEYS], pa.uuid())),
+        (KEYS, pa.array([key.bytes for key in KEYS], pa.binary(16))),
+        ([*range(29), KEYS[0]], pa.array([*(b"%d" % number for number in range(29)), KEYS[0].bytes])),
+    ],
+)
+def test_a_person_is_one_however_each_file_stores_the_id(tmp_path, text, ids):
+    (tmp_path / "a.csv").write_text("x,who\n" + "".join(f"1,{label}\n" for label in text))
+    write(tmp_path / "b.parquet", x=np.ones(30), who=ids)
+    rows = checked(tmp_path, person="who")
+    assert len(values(capped_parts(rows.parts, rows.sizes, 1, in_threads))) == 30
+    assert as_people(rows.gathered()[1], 60).tolist() == [*range(30)] * 2
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        pa.array([1, np.nan, 2.0**53]),
+        pa.array([1, None, 2.0**24], pa.float32()),
+        ["1", "NA", "1.23457E+11"],
+        [b"1", b"", b"M\xfcller"],
+        [None, None, [1]],
+    ],
+)
+def test_an_id_in_doubt_is_refused_with_its_file_and_row(tmp_path, ids):
+    write(tmp_path / "a.parquet", group_rows=2, x=[1, 2, 4], who=ids)
+    with pytest.raises(InvalidInput, match=r"^a\.parquet: person: row 3 has [^0-9]*(UTF-8[^0-9]*)*$"):
+        checked(tmp_path, person="who")

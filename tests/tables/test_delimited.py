@@ -61,7 +61,7 @@ def test_a_file_of_one_column(text):
 def test_rows_that_lack_a_value_or_an_id_are_skipped():
     table = read_table(b"id,level\n007,1\nB,\nC,NA\nD, n/a\nE,#N/A\nF\n,7\n7,8\n")
     selection = table.select(["level"], person="ID")
-    assert (selection.rows.tolist(), selection.people.tolist(), selection.skipped) == ([[1], [8]], ["007", "7"], 6)
+    assert (selection.rows.tolist(), selection.people.tolist(), selection.skipped) == ([[1], [8]], ["7", "7"], 6)
     assert np.flatnonzero(selection.kept).tolist() == [0, 7]
 
 

@@ -20,7 +20,7 @@ _BUCKET_ROWS = 4_000_000  # settled at once, in about 300 MB
 
 
 class Ids(NamedTuple):
-    """Ids as UTF-8 text, laid end to end. None is empty."""
+    """Identities as UTF-8 text, laid end to end. None is empty."""
 
     text: NDArray[np.uint8]
     lengths: Indices
@@ -36,20 +36,17 @@ class Part(Protocol):
 
 
 def as_people(person: Any, count: int) -> Indices:
-    """Numbers the ids of `count` rows, so that rows share a number if they share an id. 7 and "7" are one id."""
+    """Numbers the ids of `count` rows, so that rows share a number if `data.ids` takes them for one person's."""
+    from denshare.data.ids import numbered  # Arrow is slow to import, and most fits have no ids
+
+    is_arrow = type(person).__module__.startswith("pyarrow.") and hasattr(person, "null_count")
     # Without a type of its own, numpy would convert each id by what the others are.
-    ids = np.asarray(person, dtype=None if hasattr(person, "dtype") else object)
-    if ids.shape != (count,):
+    ids = person if is_arrow else np.asarray(person, dtype=None if hasattr(person, "dtype") else object)
+    if ((len(ids),) if is_arrow else ids.shape) != (count,):
         raise InvalidInput("person must hold exactly one id for each row of x")
-    if ids.dtype.kind in "iu":
+    if not is_arrow and ids.dtype.kind in "iu":  # no two integers are one person
         return np.unique(ids, return_inverse=True)[1]
-    numbers: dict[str, int] = {}
-    people = np.empty(count, dtype=np.intp)
-    for row, label in enumerate(ids.tolist()):
-        if isinstance(label, bool) or not isinstance(label, str | int | np.integer) or label == "":
-            raise InvalidInput(f"person: row {row + 1} has no usable id; give a string or an integer")
-        people[row] = numbers.setdefault(str(label), len(numbers))
-    return people
+    return numbered(ids)
 
 
 def capped(rows: Floats, people: Indices, most: int) -> Floats:

@@ -13,7 +13,6 @@ from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_MAGNITUDE
 from denshare.privacy.people import Ids
-from denshare.tables.cells import Cells
 from denshare.tables.finding import FoundFile
 from denshare.tables.numbers import DecimalMark, NumberReader
 from denshare.tables.parquet import read_columns, row_group_runs, stream_parquet
@@ -138,7 +137,7 @@ def parts_of(layout: Layout, file: FoundFile) -> list[Part]:
 
 
 def _complete(rows: Floats, table: Table, layout: Layout) -> Batch:
-    ids = None if layout.person is None else _present(table.column(layout.person))
+    ids = None if layout.person is None else _people(table, layout.person)
     is_clean = rows.min(initial=0) >= -MAX_MAGNITUDE and rows.max(initial=0) <= MAX_MAGNITUDE  # false for NaN
     if is_clean and (ids is None or not ids.null_count):
         return Batch(rows, ids, 0)
@@ -156,9 +155,10 @@ def _complete(rows: Floats, table: Table, layout: Layout) -> Batch:
     return Batch(complete, ids, len(rows) - len(complete))
 
 
-def _present(ids: Cells) -> pa.ChunkedArray:
+def _people(table: Table, name: str) -> pa.ChunkedArray:
     """Most passes ask only which rows have an id, so integers are not yet turned into text."""
-    return ids.values if pa.types.is_integer(ids.values.type) else ids.present()
+    ids = table.column(name).values
+    return ids if pa.types.is_integer(ids.type) else table.people(name)
 
 
 def _as_text(ids: pa.ChunkedArray) -> Ids:

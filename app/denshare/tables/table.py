@@ -7,14 +7,17 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from denshare.data.ids import identities
 from denshare.density import Floats, Indices
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_COLUMNS
 from denshare.tables.cells import Cells, Mask, matching
 from denshare.tables.numbers import DecimalMark, NumberReader
-from denshare.tables.spelling import NEAR_NUMBER, NUMBER
+from denshare.tables.spelling import MISSING, NEAR_NUMBER, NUMBER
 
 Kind = Literal["csv", "tsv", "parquet", "xlsx"]
 LOST_LETTER = "\N{REPLACEMENT CHARACTER}"
@@ -100,7 +103,7 @@ class Table:
         kept = np.asarray(~np.isnan(rows).any(axis=1))
         people = None
         if person is not None:
-            ids = self.column(person).present()
+            ids = self.people(person)
             kept &= np.asarray(ids.is_valid(), dtype=bool)
             people = np.asarray(ids.filter(kept), dtype=object)
         if not kept.any():
@@ -124,6 +127,19 @@ class Table:
 
     def column(self, name: str) -> Cells:
         return self.cells[self._position(name)]
+
+    def people(self, name: str) -> pa.ChunkedArray:
+        """Who each row's id stands for, null where it is missing."""
+        cells = self.column(name)
+        if cells.native is not None:  # a date here is what a sheet made of an id such as 1-2
+            is_id = [isinstance(cell, str | int | float | None) and not isinstance(cell, bool) for cell in cells.native]
+            if not all(is_id):
+                raise InvalidInput(
+                    f"person: row {self.row_numbers[is_id.index(False)]} has a date or a truth value for an id; "
+                    "export the ids again as text"
+                )
+        people = identities(cells.values, self.row_numbers)
+        return pc.if_else(pc.is_in(people, pa.array(MISSING)), None, people)
 
     def spelling(self, name: str) -> str:
         """The file's own name for a column."""
@@ -193,5 +209,7 @@ def _is_measured(cells: Cells) -> bool:
     if cells.is_numeric:
         return True
     first = cells[:_GLANCE] if cells[:_GLANCE].count_numbers() else cells
+    if not (numbers := first.count_numbers()):
+        return False
     text = first.present()
-    return 2 * first.count_numbers() > len(text) - text.null_count and not matching(text, r"^0[0-9]+$").any()
+    return 2 * numbers > len(text) - text.null_count and not matching(text, r"^0[0-9]+$").any()

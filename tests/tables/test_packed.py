@@ -119,7 +119,7 @@ def repeated_text(count):
         (lambda: b"a," * 1500 + b"\n1,1" * 70_000, "100,000,000 cells"),
         (zip_bomb, "unpacks to over"),
         (lambda: workbook(Data={"A1": [1], "XFD2": [1]}), "2,000 columns"),
-        (lambda: workbook(Data={"A1": [1], "ALL20000": [1]}), "cells in its sheet"),
+        (lambda: workbook(Data={"A1": [1], "ALL20000": [1]}), "cells in its sheets"),
         (lambda: workbook(Data=[["a" * 30_000] * 100] * 100), "unpacks to over 256 MiB"),
         (lambda: parquet({"a": pa.nulls(MAX_FILE_ROWS + 1)}), "10,000,000 rows"),
         (

@@ -14,6 +14,7 @@ from denshare.tables.workbook import read_workbook
 T = TypeVar("T")
 
 _PARQUET, _ZIP, _OLD_OFFICE = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_DAMAGED = "the file is damaged, or is not CSV, TSV, Parquet or xlsx; save it again as one of those"
 
 
 def read_table(content: bytes, *, sheet: str | None = None, decimal: DecimalMark | None = None) -> Table:
@@ -37,15 +38,17 @@ def is_parquet(start: bytes) -> bool:
     return start.startswith(_PARQUET) and b"\0" in start  # a header may start with PAR1 too
 
 
-def guarded(read: Callable[[], T]) -> T:
-    """What `read` returns, or an error that quotes nothing from the file."""
+def guarded(work: Callable[[], T], failure: str = _DAMAGED) -> T:
+    """What `work` returns, or an error that quotes nothing from the file."""
     try:
-        return read()
+        return work()
     except (InvalidInput, MemoryError):
         raise
-    except Exception:
-        pass  # the readers raise errors of many types, and raising in here would chain one that quotes the file
-    raise InvalidInput("the file is damaged, or is not CSV, TSV, Parquet or xlsx; save it again as one of those")
+    except BaseException as error:
+        # Libraries raise errors of many types, and raising in here would chain one that quotes the file.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":  # Rust's is no Exception
+            raise
+    raise InvalidInput(failure)
 
 
 def _read(content: bytes, sheet: str | None) -> Table:

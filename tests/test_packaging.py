@@ -42,3 +42,8 @@ def test_an_installed_copy_runs_the_main_job(package, tmp_path):
     printed = run(tmp_path / "venv" / "bin" / "denshare", "demo", "--exit", cwd=tmp_path)
     assert "adapted from United's center" in printed
     assert (tmp_path / "demo-output" / "delays.png").exists()
+
+    if package is wheel:
+        python = tmp_path / "venv" / "bin" / "python"
+        run(python, "-c", "import importlib.util; assert not importlib.util.find_spec('pandas')", cwd=tmp_path)
+        run(python, "-W", "error", CHECKOUT / "tests" / "tables" / "every_type.py", cwd=tmp_path)

@@ -1,6 +1,5 @@
 """One column of a file, whatever kind of file it was."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from denshare.density import Floats
 from denshare.tables.spelling import MISSING, NUMBER
+from denshare.tables.text import as_text
 
 Mask = NDArray[np.bool_]
 
@@ -36,10 +36,7 @@ class Cells:
 
     def text(self) -> pa.ChunkedArray:
         """Every cell as text. An empty one is an empty string."""
-        if not pa.types.is_duration(self.values.type):  # Arrow would give a bare number, in a unit of its own
-            with suppress(pa.ArrowException):  # it has no text for lists and bytes
-                return self.values.cast(pa.string()).fill_null("")
-        return pa.chunked_array([["" if cell is None else str(cell) for cell in self.values.to_pylist()]], pa.string())
+        return pa.chunked_array(map(as_text, self.values.chunks), pa.string()).fill_null("")
 
     def trimmed(self) -> pa.ChunkedArray:
         return pc.utf8_trim_whitespace(self.text())
@@ -66,6 +63,8 @@ class Cells:
         """The text that is left to be read as numbers, null elsewhere."""
         if self.is_numeric:
             return pa.chunked_array([pa.nulls(len(self), pa.string())])
+        if pa.types.is_temporal(self.values.type) or pa.types.is_nested(self.values.type):  # slow to spell out
+            return pc.if_else(self.values.is_valid(), "not a number", None)
         return self.present() if self.native is None else pc.if_else(np.isnan(self.stored), self.present(), None)
 
     def count_numbers(self, spelling: str = NUMBER) -> int:

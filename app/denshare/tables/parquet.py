@@ -74,7 +74,8 @@ def _batches(content: bytes, metadata: pq.FileMetaData) -> Iterator[pa.RecordBat
     """A text that is stored once for many cells stays so, as a dictionary, until its full size is known."""
     full_text = {chunk.path_in_schema for chunk, _ in _chunks(metadata) if _NEVER_A_DICTIONARY & set(chunk.encodings)}
     dictionaries = [leaf.path for leaf in metadata.schema if leaf.path not in full_text]
-    file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=dictionaries)
+    # In nanoseconds, Spark's old timestamps would wrap round after the year 2262.
+    file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=dictionaries, coerce_int96_timestamp_unit="us")
     rows, size = _BATCH_ROWS_OF_FULL_TEXT if full_text else _BATCH_ROWS, 0
     for group in range(metadata.num_row_groups):  # Arrow cannot join two groups' dictionaries inside a list
         for batch in file.iter_batches(rows, [group], use_threads=False):

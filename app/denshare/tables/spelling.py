@@ -21,7 +21,8 @@ def _number(decimal: str, thousands: str) -> str:
 NUMBER_WITH = {".": _number(".", ","), ",": _number(",", ".")}
 NUMBER = "|".join(NUMBER_WITH.values())
 NEAR_NUMBER = r"^[-<>=~($€£ ]*[0-9][0-9., ]*[^0-9]*$"  # such as <5 and 5 mg
-CODE = r"^(0[0-9]+|[0-9]{16,})$"  # as a number it would lose its leading zeros or its last digits
+# As a number it would lose its leading zeros, its last digits, a telephone number's plus or a well's letter.
+CODE = r"^([-+]?(0[0-9]+|[0-9]{16,})|\+[0-9]{7,}|[0-9]{2,}[eE][0-9]+)$"
 
 
 def is_number(cell: str) -> bool:

@@ -2,13 +2,11 @@
 
 import csv
 import io
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date, datetime, time, timedelta
-from decimal import Decimal
 from itertools import count
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -18,12 +16,12 @@ import pyarrow.parquet as pq
 
 from denshare.errors import InvalidInput
 from denshare.tables.cells import Cells, Mask, matching
+from denshare.tables.reading import guarded
+from denshare.tables.sheet_writing import write_workbook
 from denshare.tables.spelling import CODE, NUMBER, NUMBER_WITH
 from denshare.tables.table import Dialect, Kind, Table, name_key
 
 _FORMULA = r"^\s*[-+=@]\s*\S"
-_SHEET_ROWS = 2**20
-_DATE_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 
 
 def with_columns(
@@ -39,7 +37,11 @@ def with_columns(
     B;;
     """
     table.require_legible(table.names, table.cells)
-    kind = kind or table.kind
+    failure = f"the table cannot be written as {kind or table.kind}; choose another kind of file"
+    return guarded(lambda: _written(table, kept, added, kind or table.kind), failure)
+
+
+def _written(table: Table, kept: Mask, added: Mapping[str, Sequence[Any] | np.ndarray], kind: Kind) -> bytes:
     places = pa.array(np.cumsum(kept) - 1, mask=~np.asarray(kept))
     new = [Cells(pa.chunked_array([pa.array(values, from_pandas=True).take(places)])) for values in added.values()]
     names = _distinct([*table.names, *added])
@@ -47,10 +49,8 @@ def with_columns(
         return _delimited(table, names, new, kind)
     if kind == "parquet":
         return _parquet(names, [*(_typed(table, cells) for cells in table.cells), *(cells.values for cells in new)])
-    if len(table) >= _SHEET_ROWS:
-        raise InvalidInput("the table has more rows than a sheet can hold; write it as CSV or Parquet")
-    own = [_typed(table, cells).to_pylist() if cells.native is None else cells.native for cells in table.cells]
-    return _workbook(names, [*own, *(cells.values.to_pylist() for cells in new)])
+    own = [_typed(table, cells) if cells.native is None else cells.native for cells in table.cells]
+    return write_workbook(names, [*own, *(cells.values for cells in new)], table.row_numbers)
 
 
 def _distinct(names: Iterable[str]) -> list[str]:
@@ -76,7 +76,9 @@ def _delimited(table: Table, names: list[str], new: list[Cells], kind: Kind) -> 
     stream = io.StringIO(newline="")
     if dialect.declared:
         stream.write(f"sep={delimiter}{dialect.line_end}")
-    writer = csv.writer(stream, delimiter=delimiter, lineterminator=dialect.line_end)
+    # The csv module quotes only the line ends that it writes, so it is given both kinds.
+    lines = SimpleNamespace(write=lambda line: stream.write(line.removesuffix("\r\n") + dialect.line_end))
+    writer = csv.writer(lines, delimiter=delimiter, lineterminator="\r\n")
     writer.writerow(_inert(pa.chunked_array([names])))
     writer.writerows(zip(*map(_inert, texts), strict=True))
     return stream.getvalue().encode(dialect.encoding)
@@ -97,41 +99,27 @@ def _inert(text: pa.ChunkedArray) -> list[str]:
 
 
 def _typed(table: Table, cells: Cells) -> pa.ChunkedArray:
-    """Numbers, for a column of text that holds nothing else."""
+    """Numbers, for a column of text that holds nothing else and loses no digit by it."""
     if table.kind == "parquet":
         return cells.values
-    if not matching(cells.spelled(), CODE).any():
+    text = cells.spelled()
+    if not matching(text, CODE).any():
         with suppress(InvalidInput):
-            [numbers] = table.number_reader.read({"": cells})
-            return pa.chunked_array([pa.array(numbers, from_pandas=True)])
+            [read] = table.number_reader.read({"": cells})
+            numbers = pa.chunked_array([pa.array(read, from_pandas=True)])
+            is_long = matching(text, r"^.{16}|[eE]")
+            is_exact = _digits(text.filter(is_long)).equals(_digits(numbers.filter(is_long).cast(pa.string())))
+            if is_exact and numbers.null_count < len(numbers):  # `none` and `unknown` alone are words
+                return numbers
     return cells.values
+
+
+def _digits(numbers: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The significant ones."""
+    return pc.ascii_trim(pc.replace_substring_regex(numbers, r"[eE].*|[^0-9]", ""), "0")
 
 
 def _parquet(names: list[str], columns: list[pa.ChunkedArray]) -> bytes:
     stream = io.BytesIO()
     pq.write_table(pa.table(columns, names=names), stream)
     return stream.getvalue()
-
-
-def _workbook(names: list[str], columns: list[Iterable[Any]]) -> bytes:
-    import xlsxwriter  # slow to import, and most runs write no workbook
-
-    stream = io.BytesIO()
-    with xlsxwriter.Workbook(stream, {"in_memory": True, "remove_timezone": True}) as book:
-        sheet = book.add_worksheet()
-        formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in _DATE_FORMATS.items()}
-        for position, (name, column) in enumerate(zip(names, columns, strict=True)):
-            for row, cell in enumerate((name, *column)):
-                if type(cell) in formats:
-                    sheet.write_datetime(row, position, cell, formats[type(cell)])
-                elif _is_exact_in_a_sheet(cell):
-                    sheet.write(row, position, cell)
-                elif cell not in (None, ""):
-                    sheet.write_string(row, position, str(cell))
-        sheet.freeze_panes(1, 0)
-        sheet.autofit()
-    return stream.getvalue()
-
-
-def _is_exact_in_a_sheet(cell: Any) -> bool:
-    return abs(cell) < 10**15 if isinstance(cell, int) else isinstance(cell, float | Decimal) and math.isfinite(cell)

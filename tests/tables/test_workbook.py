@@ -105,7 +105,9 @@ def test_far_formats_a_long_note_and_a_blank_picture_are_not_held_against_a_work
         row(SHARED + b'<c t="str"><v>note</v></c>') + row(CELL + b'<c t="s"><v>1</v></c>') + row(CELL + SHARED) * 20_000
     )
     blank = b'<row r="1048576"><c r="XFD1048576" s="0"/></row>'
-    table = read_table(with_parts({STRINGS: texts, FIRST: sheet(records + blank), "a.bmp": b"<a" + bytes(2**22)}))
+    table = read_table(
+        with_parts({STRINGS: texts, FIRST: sheet(records + blank), "a.bmp": b'<c r="ZZZ"<v>' + bytes(2**22)})
+    )
     assert table.select(["level"]).rows.sum() == 20_001
 
 

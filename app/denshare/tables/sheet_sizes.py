@@ -144,6 +144,7 @@ class _Part:
     """The number of the shared text in each cell that has one."""
     row: int = 0
     column: int = 0
+    is_sheet: bool = False
     is_shared: bool = False
 
     @property
@@ -156,14 +157,15 @@ class _Part:
             starts = tags.starts[tags.named(b"si")] - len(_MARGIN) + self.size
             self.text_starts.append(starts.astype(np.int32))
             self.texts += len(starts)
-            rows, cells = tags.named(b"row"), tags.named(b"c")
-            if rows.any() or cells.any() or (self.cells and len(tags.starts)):
-                self._add_cells(tags, rows, cells)
+            self.is_sheet = self.is_sheet or b"sheetData" in block  # a picture's bytes spell a cell now and then
+            if self.is_sheet and len(tags.starts):
+                self._add_cells(tags)
         if self.cells:
             check_count(len(block) - block.rfind(b"<"), _LONGEST_TEXT - 1, "bytes in one cell")
         self.size += len(block)
 
-    def _add_cells(self, tags: _Tags, rows: Mask, cells: Mask) -> None:
+    def _add_cells(self, tags: _Tags) -> None:
+        rows, cells = tags.named(b"row"), tags.named(b"c")
         placed, at = tags.attributes("r", rows | cells)
         letters, at = tags.numbers(at, letters=True)
         row = _running(self.row, rows, placed, tags.numbers(at)[0])

@@ -1,33 +1,55 @@
 """Every exception that denshare raises on purpose. No message quotes a submitted value."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, Self
 
-if TYPE_CHECKING:
-    from pydantic import ValidationError
+from denshare.notices import API, Notice, Vocabulary
 
-_PLAINER = {
-    "extra_forbidden": "unknown field; remove it or correct its spelling",
-    "missing": "this field is required",
-}
+_FAULT_CODES = {"extra_forbidden": "unknown_field", "missing": "required_field"}
 
 
 class DenshareError(Exception):
-    """The root of the tree."""
+    """The root of the tree. It is made as a `Notice` is, and `notices` tell programs what its text tells people."""
+
+    def __init__(self, code: str, /, *, for_operator: str | None = None, **details: Any) -> None:
+        super().__init__(code)
+        self.notices = [Notice.of(code, **details)]
+        self.for_operator = for_operator
+        """The cause, which may name hosts and accounts and so is not for callers."""
+
+    @classmethod
+    def of(cls, notices: Iterable[Notice]) -> Self:
+        first, *others = notices
+        error = cls(first.code)
+        error.notices = [first, *others]
+        return error
+
+    def __str__(self) -> str:
+        return self.worded(API)
+
+    def worded(self, vocabulary: Vocabulary) -> str:
+        return ". ".join(notice.worded(vocabulary) for notice in self.notices)
+
+
+@contextmanager
+def adding(code: str, /, **details: Any) -> Iterator[None]:
+    """Whatever goes wrong in the block says this too."""
+    try:
+        yield
+    except DenshareError as error:
+        error.notices.append(Notice.of(code, **details))
+        raise
 
 
 class InvalidInput(DenshareError, ValueError):
     """The input is malformed or past a limit. Nothing was stored or spent."""
 
     @classmethod
-    def from_validation(cls, error: "ValidationError", within: str = "") -> "InvalidInput":
-        """Names the fields at fault. Pydantic's own text would quote their values."""
-        return cls.from_faults(error.errors(include_input=False), within)
-
-    @classmethod
-    def from_faults(cls, faults: Sequence[Mapping[str, Any]], within: str = "") -> "InvalidInput":
-        """The first few of pydantic's faults as one message, with places in lists counted from 1."""
-        return cls("; ".join(_described(fault, within) for fault in faults[:3]))
+    def from_faults(cls, faults: Sequence[Mapping[str, Any]], within: str = "") -> Self:
+        """The first few of pydantic's faults. Its own text would quote their values."""
+        return cls.of(notice for fault in faults[:3] for notice in _notices_of(fault, within))
 
 
 class UnusableRows(DenshareError):
@@ -61,11 +83,6 @@ class SourceFailure(DenshareError):
 class Unavailable(DenshareError):
     """The database, a port or a service is out of reach, or the service has no room for more work."""
 
-    def __init__(self, message: str, for_operator: str | None = None) -> None:
-        super().__init__(message)
-        self.for_operator = for_operator
-        """The cause, which may name hosts and accounts and so is not for callers."""
-
 
 class CutOff(Unavailable):
     """The service's work ended midway. Asking again may end the same way, and a fit may have been paid for."""
@@ -79,10 +96,13 @@ class Forbidden(DenshareError):
     """The caller is not allowed to do this."""
 
 
-def _described(fault: Mapping[str, Any], within: str) -> str:
-    steps = (within, *fault["loc"])
-    place = ".".join(step for step in steps if isinstance(step, str) and step)
-    if entry := ".".join(str(step + 1) for step in steps if isinstance(step, int)):
-        place += f", entry {entry}"
-    cause = _PLAINER.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
-    return f"{place}: {cause}" if place else cause
+def _notices_of(fault: Mapping[str, Any], within: str) -> list[Notice]:
+    # A step in brackets is the member of a union that was tried.
+    steps = [step for step in (within, *fault["loc"]) if step != "" and not str(step).startswith("[")]
+    field = ".".join(step for step in steps if isinstance(step, str)) or None
+    entry = ".".join(str(step + 1) for step in steps if isinstance(step, int)) or None
+    if isinstance(cause := fault.get("ctx", {}).get("error"), DenshareError):
+        notices = cause.notices
+    else:
+        notices = [Notice.of(_FAULT_CODES.get(fault["type"], "malformed"), cause=fault["msg"])]
+    return [replace(notice, field=notice.field or field, entry=entry) for notice in notices]

@@ -62,7 +62,7 @@ def cut_out(body: bytes) -> tuple[bytes, dict[str, LongList]]:
         if not (token := _TOKEN.search(body, position)):
             break
         if tokens > MAX_OPTION_VALUES:
-            raise InvalidInput(f"the body has more than {MAX_OPTION_VALUES:,} values beside its rows; send fewer")
+            raise InvalidInput("too_many_values", limit=MAX_OPTION_VALUES)
         position, depth = token.end(), depth + (token[0] == b"{") - (token[0] == b"}")
         if token["field"] and depth == 1 and (cuts := _cuts(body, position)):
             rest.append(body[kept_from:position])

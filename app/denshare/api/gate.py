@@ -68,7 +68,7 @@ async def _caller(context: Context, scope: asgi.Scope) -> Caller:
         return _NOBODY
     scheme, _, secret = headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not (secret := secret.strip()):
-        raise Unauthenticated("send a key, as `Authorization: Bearer KEY`; `denshare keys create` makes one")
+        raise Unauthenticated("key_needed")
     return access.recent_holder(secret) or await context.look_up(access.holder, secret)
 
 
@@ -77,11 +77,11 @@ def _refusal(headers: Headers, scheme: str) -> str | None:
     host = headers.get("host", "")
     # A page can point its own domain at 127.0.0.1, but its requests then still carry that domain.
     if not ((parts := _HOST.fullmatch(host)) and is_loopback(parts["ipv6"] or parts["name"])):
-        return "Host: until it has a key, this service answers only as localhost or a loopback address"
+        return "foreign_host"
     own_origin = f"{scheme}://{host}"
     same_origin = headers.get("origin", own_origin) == own_origin
     if not same_origin or headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
-        return "this service does not answer requests from other web pages; call it directly"
+        return "foreign_page"
     if any(name in headers for name in _PROXY_HEADERS):
-        return "until it has a key, this service does not answer through a proxy; `denshare keys create` makes one"
+        return "through_proxy"
     return None

@@ -28,7 +28,7 @@ class Body(Document):
         try:
             return cls.model_validate_json(rest, strict=True, context=long_lists)
         except ValidationError as error:
-            raise InvalidInput.from_validation(error) from None
+            raise InvalidInput.from_faults(error.errors(include_input=False)) from None
 
     @classmethod
     def documented(cls, example: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -127,7 +127,7 @@ SmallJson = Annotated[bytes, Depends(_small_json)]
 async def refuse_query(request: Request) -> None:
     """Where none is taken: an `epsilon` there must not be silently ignored."""
     if request.query_params:
-        raise InvalidInput("this request takes no query parameters; give its fields, if it has any, in the JSON body")
+        raise InvalidInput("no_query")
 
 
 NoQuery = Annotated[None, Depends(refuse_query)]

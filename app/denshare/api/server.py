@@ -69,7 +69,7 @@ class _Supervisor(Multiprocess):
     def run(self) -> None:
         super().run()
         if any(process.exitcode == STARTUP_FAILURE for process in self.processes):
-            raise Unavailable("a serving process failed to start; the log above says why")
+            raise Unavailable("start_failed")
 
     def keep_subprocess_alive(self) -> None:
         before = {process.pid for process in self.processes}
@@ -90,16 +90,16 @@ def _check_tls(cert: Path | None, key: Path | None) -> None:
         try:
             ssl.create_default_context(ssl.Purpose.CLIENT_AUTH).load_cert_chain(cert or "", key, password="")
         except OSError:
-            raise InvalidInput("--tls-cert and --tls-key: give a PEM certificate and its unencrypted key") from None
+            raise InvalidInput("bad_tls_files") from None
 
 
 def _bound(host: str, port: int) -> socket.socket:
     if not host:
-        raise InvalidInput("--host is empty; give 127.0.0.1 for this machine only, or 0.0.0.0 for every address")
+        raise InvalidInput("empty_host")
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         cause = (error.strerror or "").partition(" (")[0].lower()
-        raise Unavailable(f"cannot listen on {host}, port {port}: {cause}; choose another --host or --port") from None
+        raise Unavailable("cannot_listen", host=host, port=port, cause=cause) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -20,7 +20,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         if self.role == "source" and self.sources:
-            raise InvalidInput("--source tells a target where to fetch centers; drop it, or choose another --role")
+            raise InvalidInput("source_for_a_source")
 
     @property
     def exposed(self) -> bool:
@@ -35,9 +35,9 @@ def named_sources(urls: Iterable[str], keys: Iterable[str]) -> dict[str, Source]
     """
     url_of, key_of = _by_name("--source", "URL", urls), _by_name("--source-key", "KEY", keys)
     if not all(map(is_base_url, url_of.values())):
-        raise InvalidInput("--source takes NAME=URL, such as hospital=http://127.0.0.1:8001")
+        raise InvalidInput("bad_source_url")
     if key_of.keys() - url_of.keys():
-        raise InvalidInput("--source-key names a source that no --source configures")
+        raise InvalidInput("key_without_source")
     return {name: Source(url, _secret(key_of[name]) if name in key_of else None) for name, url in url_of.items()}
 
 
@@ -46,9 +46,9 @@ def _by_name(option: str, what: str, pairs: Iterable[str]) -> dict[str, str]:
     for pair in pairs:
         name, _, value = pair.partition("=")
         if not name or not value:
-            raise InvalidInput(f"{option} takes NAME={what}")
+            raise InvalidInput("bad_named_pair", option=option, what=what)
         if name in values:
-            raise InvalidInput(f"{option} gives one name twice; give each source its own")
+            raise InvalidInput("source_named_twice", option=option)
         values[name] = value
     return values
 
@@ -56,5 +56,5 @@ def _by_name(option: str, what: str, pairs: Iterable[str]) -> dict[str, str]:
 def _secret(given: str) -> str:
     secret = Path(given[1:]).read_text("utf-8-sig", errors="replace").strip() if given.startswith("@") else given
     if not (secret and secret.isascii() and secret.isprintable()):
-        raise InvalidInput("--source-key: give the one line that `denshare keys create` printed")
+        raise InvalidInput("bad_source_key")
     return secret

@@ -24,6 +24,7 @@ from denshare.formats.center import Center
 from denshare.formats.options import Document, Label, Metadata, SourceOptions
 from denshare.formats.records import BudgetAnswer, CentersAnswer, Deleted, FitAnswer, Listed
 from denshare.limits import MAX_FIT_BYTES
+from denshare.notices import Notice
 from denshare.service.access import Caller
 from denshare.service.files import source_selection
 from denshare.service.reporting import budget_answer, fit_answer
@@ -102,7 +103,7 @@ async def fit(
     except (CutOff, TimeLimit) as error:
         if idempotency_key:
             await to_thread.run_sync(shared.source.note_cut_off, Attempt(caller.actor, idempotency_key, {}))
-        error.args = (f"{error}. A fit that had begun stays paid for",)
+        error.notices.append(Notice.of("may_be_paid"))
         raise
 
 
@@ -157,6 +158,6 @@ def set_limit(caller: Admin, which: Annotated[WhichDataset, Query()], body: Smal
     """Creates a dataset, or changes its limit. It may be named in the query or in the body."""
     request = LimitRequest.parsed(body)
     if which.dataset and request.dataset and which.dataset != request.dataset:
-        raise InvalidInput("dataset: the query and the body name different ones; give it once")
+        raise InvalidInput("two_datasets", field="dataset")
     dataset = which.dataset or request.dataset or "default"
     return budget_answer(shared.source.set_limit(caller, dataset, request.limit_epsilon))

@@ -20,7 +20,7 @@ class _SendsRows(Allowed):
     async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
         caller: Caller = request.state.caller
         if not (caller.may("fit") or caller.may("adapt") or caller.may("query")):
-            raise Forbidden("this route needs a key with the scope 'fit', 'adapt' or 'query'; ask the operator for one")
+            raise Forbidden("scope_for_files")
         return caller
 
 

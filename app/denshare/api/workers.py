@@ -31,8 +31,6 @@ T = TypeVar("T")
 Job = Callable[..., BaseModel | Response]
 """A function at a module's top level. It is given a `Context`, then the body if there is one, then its arguments."""
 
-_FULL = "the service has all the work that it can hold; nothing was spent, so try again shortly"
-
 
 class Lane:
     """One kind of work: `size` jobs run, a few more wait, and the rest are turned away.
@@ -83,7 +81,7 @@ class Lane:
     @contextmanager
     def _place(self, size: int) -> Iterator[None]:
         if len(self._held) >= MAX_JOBS or sum(self._held) + size > MAX_HELD_BYTES:
-            raise Unavailable(_FULL)
+            raise Unavailable("service_full")
         self._held.append(size)
         try:
             with JOBS.labels(self._name).track_inprogress():
@@ -92,7 +90,7 @@ class Lane:
             self._held.remove(size)
 
     async def _run(self, request: Request, work: Callable[[bytes], Any], body: deque[bytes]) -> Response:
-        outcome: Response | Exception = Unavailable(_FULL)
+        outcome: Response | Exception = Unavailable("service_full")
 
         async def give_up_with_the_caller() -> None:
             nonlocal outcome
@@ -109,7 +107,7 @@ class Lane:
             async with self._running:
                 if self._stores:
                     tasks.cancel_scope.deadline = anyio.current_time() + limit
-                outcome = TimeLimit(f"the work passed the time limit of {limit:g} seconds; ask for less at a time")
+                outcome = TimeLimit("time_limit", limit=limit)
                 outcome = await self._in_worker(work, body, reusable=not may_hold_source_rows(request.scope))
             tasks.cancel_scope.cancel()
         if isinstance(outcome, Exception):
@@ -124,7 +122,7 @@ class Lane:
                 outcome: Response | Exception = await _in_thread(worker.call, work, body, abandon=True)
         except (EOFError, OSError):
             return CutOff(
-                "the process that did the work died before it had finished",
+                "worker_died",
                 for_operator="a worker process died; the machine may be short of memory",
             )
         return outcome

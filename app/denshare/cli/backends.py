@@ -56,7 +56,7 @@ def asking(topic: Topic, where: Where, output: Path | None = None, *inputs: Path
         if topic.model is None:
             model = stack.enter_context(opened(where, output, *inputs))
         elif topic.name or topic.version:
-            raise InvalidInput("--name and --version choose a stored model; drop them, or drop --model")
+            raise InvalidInput("model_file_and_name")
         else:
             check_output(output, topic.model, *inputs)
             stack.enter_context(threadpool_limits(1))
@@ -80,7 +80,7 @@ def _service_url(where: Where) -> str | None:
         return where.url
     url_is_typed = where.url != os.environ.get("DENSHARE_URL")
     if url_is_typed == (where.database != os.environ.get("DENSHARE_DATABASE")):
-        raise InvalidInput("both --url and --database are set, as options or as DENSHARE_ variables; keep one")
+        raise InvalidInput("url_and_database")
     return where.url if url_is_typed else None
 
 
@@ -91,7 +91,7 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
     if not output.is_file():
         return
     if any(file and file.exists() and output.samefile(file) for file in inputs):
-        raise InvalidInput(f"--output would overwrite {output}, which this command reads; choose another name")
+        raise InvalidInput("output_is_input", output=str(output))
     with output.open("rb") as existing:
         if existing.read(15) == b"SQLite format 3":
-            raise InvalidInput(f"--output would overwrite the database {output}; choose another name")
+            raise InvalidInput("output_is_database", output=str(output))

@@ -41,7 +41,7 @@ def kind_of(output: Path | None) -> Kind:
     """By the name's ending. With none, as for a pipe, it is CSV."""
     if kind := _KINDS.get(output.suffix.lower() if output and output.suffix else ".csv"):
         return kind
-    raise InvalidInput(f"--output: end its name in one of {', '.join(_KINDS)}")
+    raise InvalidInput("table_ending", field="output", endings=list(_KINDS))
 
 
 def new_table(columns: Mapping[str, Sequence[Any] | np.ndarray], kind: Kind) -> bytes:

@@ -34,7 +34,6 @@ OptionsFor = Callable[[list[str]], dict[str, Any]]
 
 _HELD_BYTES = 128 * 2**20  # rows that take less are kept in memory between passes
 _ROWS_TO_JUDGE_SIZE = 10_000
-_WITHOUT_URL = "drop --url, and charge the service's ledger by giving its --database"
 
 
 @dataclass(frozen=True)
@@ -60,9 +59,9 @@ class SourceFiles:
         if self._is_one_small_file():
             return self._fit_whole(backend, options_for)
         if self.y:
-            raise InvalidInput("a curve is read from one file, in memory; name just that file, or drop --y")
+            raise InvalidInput("curve_from_many_files")
         if self.cluster and isinstance(backend, Client):
-            raise InvalidInput(f"--cluster keeps the rows where they are, so no service can fit them; {_WITHOUT_URL}")
+            raise InvalidInput("cluster_and_url", field="cluster")
         with ExitStack() as stack:
             remote = stack.enter_context(cluster_map(self.cluster)) if self.cluster else None
             return self._fit_parts(backend, options_for, remote)
@@ -112,7 +111,7 @@ def _for_one_request(checked: parts.CheckedParts) -> tuple[Floats, NDArray[np.ob
         sample = json.dumps([array[::step].tolist() for array in arrays if array is not None], separators=(",", ":"))
         if step * len(sample) <= MAX_FIT_BYTES:
             return arrays
-    raise InvalidInput(f"{checked.rows:,} rows are too many to send to a service; {_WITHOUT_URL}")
+    raise InvalidInput("too_many_to_send", count=checked.rows)
 
 
 @dataclass

@@ -44,7 +44,7 @@ def asked_at(
     files.kind_of(output)
     if typed := _typed(arguments):
         if output:
-            raise InvalidInput("--output adds answers to the rows of a file; give a file, or use --json")
+            raise InvalidInput("output_without_file")
         with backends.asking(topic, where) as asking:
             yield Points(asking, as_rows(typed), output=None)
         return
@@ -72,9 +72,9 @@ def _only_file(arguments: list[str]) -> Path:
     for argument in arguments:
         # These commands let unknown options through, since a negative number looks like one.
         if argument.startswith("--"):
-            raise InvalidInput(f"there is no option {argument.partition('=')[0]}; --help lists them")
+            raise InvalidInput("unknown_option", option=argument.partition("=")[0])
         if argument.lower().endswith(".json"):
-            raise InvalidInput(f"to ask the model in a file, write --model {argument}")
+            raise InvalidInput("model_as_points", argument=argument)
     if len(arguments) > 1:
-        raise InvalidInput("give one file, or points as numbers, with commas between one point's coordinates")
+        raise InvalidInput("files_or_points")
     return Path(arguments[0])

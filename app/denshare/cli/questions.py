@@ -176,7 +176,7 @@ def plot(
     from denshare.service.files import target_selection
 
     if (kind := output.suffix.lower().removeprefix(".")) not in _PICTURE_KINDS:
-        raise InvalidInput("--output: end its name in .png, .svg or .pdf")
+        raise InvalidInput("picture_ending")
     with backends.asking(topic, where, output, rows, center) as asking:
         named = topic.column or asking.columns
         marked = target_selection(files.read(rows, reading), asking.columns, named, None).x if rows else None

@@ -43,7 +43,7 @@ def adapt(
 
     with backends.opened(where, output, center_file, file) as backend:
         if output and not isinstance(backend, Local):
-            raise InvalidInput("--output: a model never leaves its service; drop --output, or drop --url")
+            raise InvalidInput("model_stays_in_service")
         center = files.read_center(center_file)
         rows = target_selection(files.read(file, reading), center.columns, column, y)
         files.mention_skipped(rows)

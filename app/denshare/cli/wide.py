@@ -8,9 +8,10 @@ import numpy as np
 
 from denshare.cli import files
 from denshare.cli.options import Reading
+from denshare.data.columns import name_key
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_MAGNITUDE
-from denshare.tables import Selection, Table, name_key
+from denshare.tables import Selection, Table
 
 _MOST_COLUMNS = 1000
 
@@ -22,7 +23,7 @@ def read_reference(file: Path, reading: Reading, keep: Sequence[str]) -> Selecti
         kept = [table.spelling(name) for name in keep]
         columns = [name for name in table.numeric_names if name not in kept]
         if not table.has_header or not 2 <= len(columns) <= _MOST_COLUMNS:
-            raise InvalidInput(f"a reference needs a header, and 2 to {_MOST_COLUMNS:,} columns of measurements")
+            raise InvalidInput("reference_shape", most_columns=_MOST_COLUMNS)
         return measurements(table, columns)
     except InvalidInput as error:
         error.add_note(f"This is about the reference, {file}")
@@ -33,17 +34,14 @@ def measurements(table: Table, columns: Sequence[str]) -> Selection:
     """The rows that have a number in each of `columns`, however many those are."""
     chosen = {table.spelling(name): table.column(name) for name in columns}
     if len(chosen) < len(columns):
-        raise InvalidInput("two of the reference's columns match one of the file's; give them distinct names")
+        raise InvalidInput("reference_columns_alike")
     rows = table.numbers(chosen)
     if (is_huge := np.abs(rows) > MAX_MAGNITUDE).any():
         row, column = np.argwhere(is_huge)[0]
-        raise InvalidInput(
-            f"row {table.row_numbers[row]}, column {columns[column]!r} is beyond {MAX_MAGNITUDE:g} in size; "
-            "use larger units"
-        )
+        raise InvalidInput("too_large", rows=[table.row_numbers[row]], column=columns[column], limit=MAX_MAGNITUDE)
     kept = np.asarray(~np.isnan(rows).any(axis=1))
     if not kept.any():
-        raise InvalidInput("every row lacks a value in one of the columns to reduce; leave that one out with --keep")
+        raise InvalidInput("nothing_to_reduce")
     return Selection(list(chosen), rows[kept], None, kept)
 
 
@@ -52,5 +50,5 @@ def carried(table: Table, reduced: Sequence[str], added: Sequence[str]) -> Table
     left = [at for at, name in enumerate(table.names) if name not in reduced]
     names = [table.names[at] for at in left]
     if taken := [name for name in names if name_key(name) in added]:
-        raise InvalidInput(f"the file has a column {taken[0]!r}, which is the name of a coordinate; rename it")
+        raise InvalidInput("coordinate_name_taken", column=taken[0])
     return replace(table, names=names, cells=[table.cells[at] for at in left])

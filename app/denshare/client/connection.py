@@ -6,15 +6,18 @@ from contextlib import suppress
 from typing import Any
 
 import httpx
+from pydantic import TypeAdapter
 from pydantic.alias_generators import to_snake
 
 from denshare import errors
 from denshare.client.transport import distrust, is_base_url, proxy_for, settings_for, through
 from denshare.errors import DenshareError, InvalidInput, NotFound, Unavailable
+from denshare.notices import Notice, sentences
 
 PAUSES = (0.2, 0.8)  # in seconds, before the second and the third try
 
 _CONNECT_SECONDS = 10
+_NOTICES = TypeAdapter(list[Notice])
 _ERROR_OF_TYPE = {
     "urn:denshare:problem:" + to_snake(name).replace("_", "-"): kind
     for name, kind in vars(errors).items()
@@ -28,9 +31,9 @@ NOT_FOUND_TYPE = "urn:denshare:problem:not-found"
 class Connection:
     def __init__(self, url: str, key: str | None, timeout: float, proxy: str | None) -> None:
         if not is_base_url(url):
-            raise InvalidInput("url: give the service's address, such as http://127.0.0.1:8000")
+            raise InvalidInput("bad_url", field="url")
         if key and not (key.isascii() and key.isprintable() and key == key.strip()):
-            raise InvalidInput("key: give the one line that `denshare keys create` printed")
+            raise InvalidInput("bad_key", field="key")
         via = proxy_for(url, proxy)
         self._route = url + through(via)
         self._http = httpx.Client(
@@ -50,7 +53,7 @@ class Connection:
     ) -> bytes:
         """The body of a successful answer. A request that is safe to repeat outlasts a dropped connection."""
         if idempotency_key and not (idempotency_key.isascii() and idempotency_key.isprintable()):
-            raise InvalidInput("idempotency_key: give printable ASCII text")
+            raise InvalidInput("bad_idempotency_key", field="idempotency_key")
         try:
             request = self._http.build_request(
                 method,
@@ -60,7 +63,7 @@ class Connection:
                 headers={"Idempotency-Key": idempotency_key} if idempotency_key else None,
             )
         except (TypeError, ValueError, httpx.InvalidURL):
-            raise InvalidInput("the request cannot be sent; give finite numbers and text, and not too many") from None
+            raise InvalidInput("unsendable") from None
         try:
             response = self._answer_to(request, PAUSES if method == "GET" or idempotency_key else ())
         except httpx.HTTPError as error:
@@ -81,20 +84,18 @@ class Connection:
 
     def _unreachable(self, error: httpx.HTTPError, idempotency_key: str | None) -> Unavailable:
         if reason := distrust(error):
-            return Unavailable(
-                f"the TLS certificate of {self._route} is not trusted ({reason}); correct the URL, "
-                "or name the issuer's certificate in SSL_CERT_FILE"
-            )
-        message = f"{self._route} did not answer ({type(error).__name__}); check that the service is running there"
+            return Unavailable("untrusted_service", url=self._route, reason=reason)
+        failure = Unavailable("service_silent", url=self._route, failure=type(error).__name__)
         if idempotency_key:
-            message += f". To try this fit again and pay at most once, give {idempotency_key} as `idempotency_key`"
-        return Unavailable(message)
+            failure.notices.append(Notice.of("retry_with_key", key=idempotency_key))
+        return failure
 
     def _refusal(self, response: httpx.Response) -> DenshareError:
         if response.headers.get("content-type") == "application/problem+json":
             with suppress(ValueError, LookupError, TypeError):
                 problem = response.json()
                 kind = _ERROR_OF_TYPE.get(problem["type"]) or _ERROR_OF_STATUS.get(response.status_code, Unavailable)
-                return kind(str(problem["detail"]))
-        what = "a redirect, which is never followed" if response.is_redirect else f"status {response.status_code}"
-        return Unavailable(f"{self._route} answered with {what}; check that it is a denshare service's own address")
+                notices = _NOTICES.validate_python(problem.get("notices", []))
+                is_known = notices and all(notice.code in sentences() for notice in notices)
+                return kind.of(notices) if is_known else kind(str(problem["detail"]))
+        return Unavailable("not_a_service", url=self._route, status=response.status_code)

@@ -12,10 +12,7 @@ from denshare.formats.center import Center
 from denshare.limits import FETCH_SECONDS, MAX_CENTER_BYTES
 
 _PASSING_STATUSES = (502, 503, 504)
-_ADVICE = {
-    401: "it refused the key, or wants one; ask its operator for an export key, and give that as --source-key",
-    403: "it does not let this target read that center; check `source_name`, or ask its operator for a key to it",
-}
+_REFUSALS = {401: "source_wants_key", 403: "source_forbids"}
 
 
 @dataclass(frozen=True)
@@ -36,30 +33,25 @@ def fetch_center(source: Source, name: str, version: int | None = None, seconds:
         # httpx's own time-out is for each read, which a trickle would never trip.
         status, body = asyncio.run(asyncio.wait_for(_download_with_retries(source, proxy, query), seconds))
     except TimeoutError:
-        raise SourceFailure(f"source: it did not answer within {seconds:g} seconds; try again later") from None
+        raise SourceFailure("source_too_slow", field="source", seconds=seconds) from None
     except httpx.HTTPError as error:
         if reason := distrust(error):
-            raise SourceFailure(
-                f"source: its TLS certificate{through(proxy)} is not trusted ({reason}); correct the URL, "
-                "or name the issuer's certificate in SSL_CERT_FILE"
-            ) from None
+            raise SourceFailure("untrusted_source", field="source", via=through(proxy), reason=reason) from None
         raise SourceFailure(
-            f"source: it could not be reached{through(proxy)} ({type(error).__name__}); "
-            "check that it is running at its configured URL"
+            "source_unreachable", field="source", via=through(proxy), failure=type(error).__name__
         ) from None
 
     # Any other 404 comes from something that is not a source.
     if status == httpx.codes.NOT_FOUND and NOT_FOUND_TYPE.encode() in body:
-        raise NotFound("the source has no such center; correct `source_name` or `source_version`")
+        raise NotFound("no_center_at_source")
     if status != httpx.codes.OK:
-        otherwise = f"it answered with status {status} and no center{through(proxy)}; check its configured URL"
-        raise SourceFailure(f"source: {_ADVICE.get(status, otherwise)}")
+        raise SourceFailure(_REFUSALS.get(status, "source_status"), field="source", status=status, via=through(proxy))
     try:
         center = Center.from_json(body)
     except InvalidInput as error:
-        raise SourceFailure(f"source: its answer is not a valid center ({error}); tell its operator") from None
+        raise SourceFailure("source_sent_no_center", field="source", cause=str(error)) from None
     if center.name != name or version not in (None, center.version):
-        raise SourceFailure("source: it answered with another center than the one asked for; tell its operator")
+        raise SourceFailure("source_sent_another", field="source")
     return center
 
 
@@ -86,7 +78,5 @@ async def _download(http: httpx.AsyncClient, query: dict[str, str | int]) -> tup
         async for chunk in response.aiter_raw():
             body += chunk
             if len(body) > MAX_CENTER_BYTES:
-                raise SourceFailure(
-                    f"source: its answer is over {MAX_CENTER_BYTES >> 20} MiB; check its configured URL"
-                )
+                raise SourceFailure("source_sent_too_much", field="source", mebibytes=MAX_CENTER_BYTES >> 20)
     return response.status_code, bytes(body)

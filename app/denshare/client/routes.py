@@ -198,7 +198,7 @@ class Client:
         try:
             return kind.model_validate_json(answer, extra="ignore")  # a newer service may say more
         except ValidationError:
-            raise Unavailable(f"{self.url} did not answer as a denshare service does; check the URL") from None
+            raise Unavailable("not_a_service", url=self.url, status=200) from None
 
     def _listing(self, kind: type[BaseModel], field: str, path: str) -> list[Listed]:
         entries: list[Listed] = []

@@ -33,10 +33,7 @@ def proxy_for(url: str, named: str | None = None) -> httpx.Proxy | None:
         return None
     address = _http_url(named)
     if address is None or address.raw_path != b"/" or address.fragment:
-        raise InvalidInput(
-            f"{origin}: give an http:// or https:// URL with no path, such as http://proxy.example:3128, "
-            "and percent-encode any user and password in it"
-        )
+        raise InvalidInput("bad_proxy", field=origin)
     return httpx.Proxy(address, ssl_context=ssl.create_default_context() if address.scheme == "https" else None)
 
 

@@ -51,7 +51,7 @@ class Boundary:
         _check(outliers)
         rows = _as_table(rows)
         if len(rows) < _FEWEST_ROWS:
-            raise InvalidInput(f"rows: a boundary needs at least {_FEWEST_ROWS}")
+            raise InvalidInput("too_few_for_boundary", field="rows", fewest_rows=_FEWEST_ROWS)
         shuffled, fitted = np.random.default_rng(0).permutation(rows), min(len(rows) // 2, _FITTED_ROWS)
         return cls._fitted(shuffled, fitted, outliers, Box.unbounded(rows.shape[1]), drop)
 
@@ -59,7 +59,7 @@ class Boundary:
         """For each of `points` (n, d)."""
         points = _as_table(points)
         if points.shape[1] != len(self.box.low):
-            raise InvalidInput(f"the points have {points.shape[1]} column(s), and the boundary {len(self.box.low)}")
+            raise InvalidInput("boundary_width", width=points.shape[1], wanted=len(self.box.low))
         levels = self.description(self.scaling(points))
         return (levels >= self.level) & (levels > 0) & self.box.contains(points)
 
@@ -75,7 +75,7 @@ class Boundary:
 
 def _check(outliers: float) -> None:
     if not LEAST_OUTLIERS <= outliers <= MOST_OUTLIERS:
-        raise InvalidInput(f"outliers must be from {LEAST_OUTLIERS} to {MOST_OUTLIERS}; give 0.05 for 5%")
+        raise InvalidInput("outliers_range", field="outliers", least=LEAST_OUTLIERS, most=MOST_OUTLIERS)
 
 
 def _as_table(values: ArrayLike) -> Floats:
@@ -84,5 +84,5 @@ def _as_table(values: ArrayLike) -> Floats:
     except (TypeError, ValueError):
         rows = np.empty(0)  # raising in here would chain numpy's error, which quotes the value
     if rows.ndim not in (1, 2) or not rows.size or not (np.abs(rows) <= MAX_MAGNITUDE).all():
-        raise InvalidInput("give a list of finite numbers, or of equally long rows of them")
+        raise InvalidInput("boundary_points")
     return rows.reshape(len(rows), -1)

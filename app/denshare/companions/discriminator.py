@@ -63,7 +63,7 @@ class Discriminator:
         try:
             corner = cholesky(unexplained, lower=True)
         except np.linalg.LinAlgError:
-            raise SolverError("the samples are too alike to be told apart; give a larger ridge") from None
+            raise SolverError("samples_alike") from None
         return replace(
             self,
             points=np.vstack([self.points, points]),

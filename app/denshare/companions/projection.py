@@ -104,7 +104,7 @@ def fit_projection(
     spectrum, vectors = _eigenpairs(kernel(points, points))
     positive = spectrum > _NEGLIGIBLE * np.abs(spectrum).max()
     if components and components > positive.sum():
-        raise InvalidInput(f"the rows have only {positive.sum()} component(s) at this width; ask for fewer")
+        raise InvalidInput("too_few_components", count=int(positive.sum()))
     values, vectors = spectrum[positive], vectors[:, positive]
     coefficients, sums = vectors / np.sqrt(values), vectors.sum(axis=0) * np.sqrt(values)
     if len(points) < count:

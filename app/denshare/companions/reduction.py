@@ -33,9 +33,9 @@ class Reduction:
     @classmethod
     def of(cls, reference: Floats, components: int, method: Method) -> Self:
         if not FEWEST_REFERENCE_ROWS <= len(reference) <= MOST_REFERENCE_ROWS:
-            raise InvalidInput(f"a reference needs {FEWEST_REFERENCE_ROWS} to {MOST_REFERENCE_ROWS:,} complete rows")
+            raise InvalidInput("reference_rows", fewest=FEWEST_REFERENCE_ROWS, most=MOST_REFERENCE_ROWS)
         if components > reference.shape[1]:
-            raise InvalidInput(f"the reference has only {reference.shape[1]} column(s); ask for fewer components")
+            raise InvalidInput("reference_too_narrow", width=reference.shape[1])
         scaling = Scaling.of(reference)
         rows = scaling(reference)
         fitted = (
@@ -44,10 +44,7 @@ class Reduction:
             else fit_projection(rows, components, _STATISTICS[method])
         )
         if not fitted.is_determined:
-            raise InvalidInput(
-                "the reference is too regular to fix that many components, so another machine could find others; "
-                "ask for fewer, or give a more varied reference"
-            )
+            raise InvalidInput("reference_too_regular")
         recipe = f"{method} {components} {reference.shape}".encode() + reference.astype("<f8").tobytes()
         return cls(scaling, fitted, hashlib.sha256(recipe).hexdigest()[:12])
 
@@ -63,10 +60,7 @@ def rows_in_common(rows: Floats, reference: Floats) -> int:
     own, public = ({row.tobytes() for row in table + 0.0} for table in (rows, reference))  # adding 0 turns -0 into 0
     common = len(own & public)
     if 2 * common > min(len(own), len(public)):
-        raise InvalidInput(
-            "the reference and the file are largely the same rows, and a map made from private rows would void the "
-            "guarantee of a later fit; give public or synthetic rows as the reference"
-        )
+        raise InvalidInput("reference_is_private")
     return common
 
 

@@ -25,11 +25,7 @@ _SURE_DIGITS = 15  # a spreadsheet keeps no more
 # A fault stands in for its id until the row is known. No identity starts with the mark.
 _FAULT = "\N{REPLACEMENT CHARACTER}"
 _ROUNDED, _GARBLED, _UNUSABLE = (_FAULT + name for name in ("rounded", "garbled", "unusable"))
-_FAULTS = {
-    _ROUNDED: "has an id that may have been rounded or regrouped as a number; export the ids again as text",
-    _GARBLED: "has an id with letters that are lost or not in UTF-8; export the ids again as UTF-8 text",
-    _UNUSABLE: "has no usable id; give a string or an integer",
-}
+_FAULTS = {_ROUNDED: "id_rounded", _GARBLED: "id_garbled", _UNUSABLE: "id_unusable"}
 
 _PLAIN = digits + ascii_letters + "-_.,+/@:#"
 _SPACE = " \t\n\r\v\f\0"
@@ -59,7 +55,7 @@ def identities(ids: pa.ChunkedArray, row_numbers: Indices | None = None) -> pa.C
         text = _identities(ids[start : start + _BATCH_ROWS].combine_chunks())
         if (at := pc.index(pc.starts_with(text, _FAULT), True).as_py()) >= 0:
             row = start + at + 1 if row_numbers is None else row_numbers[start + at]
-            raise InvalidInput(f"person: row {row} {_FAULTS[text[at].as_py()]}")
+            raise InvalidInput(_FAULTS[text[at].as_py()], field="person", rows=[row])
         batches.append(_unless(text, pc.equal(text, ""), None))
     return pa.chunked_array(batches, pa.string())
 
@@ -69,7 +65,7 @@ def numbered(ids: NDArray[Any] | pa.Array | pa.ChunkedArray) -> Indices:
     column = as_column(ids) if isinstance(ids, np.ndarray) else ids
     people = identities(pa.chunked_array([column]) if isinstance(column, pa.Array) else column)
     if people.null_count:
-        raise InvalidInput(f"person: row {pc.index(people.is_null(), True).as_py() + 1} {_FAULTS[_UNUSABLE]}")
+        raise InvalidInput("id_unusable", field="person", rows=[pc.index(people.is_null(), True).as_py() + 1])
     codes = [chunk.indices for chunk in people.dictionary_encode().chunks]
     return np.asarray(pa.chunked_array(codes, pa.int32()), dtype=np.intp)
 

@@ -20,7 +20,7 @@ def write(folder: Path) -> dict[Path, str]:
     }
     for file, (content, _) in examples.items():
         if file.exists() and file.read_bytes() != content:
-            raise Conflict(f"{file} exists and is not the example; name another folder")
+            raise Conflict("example_in_the_way", path=str(file))
     folder.mkdir(parents=True, exist_ok=True)
     for file, (content, _) in examples.items():
         saving.save(file, content)

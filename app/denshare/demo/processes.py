@@ -43,7 +43,7 @@ def running(role: str, folder: Path, *options: str, environment: Mapping[str, st
         try:
             greeting = process.stdout.readline() if process.stdout else ""
             if not greeting:
-                raise Unavailable(f"the {role} did not start; {log} says why")
+                raise Unavailable("demo_start_failed", role=role, log=str(log))
             url = greeting.split()[-1]
             with httpx.Client(base_url=url, timeout=_PATIENCE_SECONDS, trust_env=False) as http:
                 http.get("/readyz").raise_for_status()  # its port is open already, so this waits its turn

@@ -37,7 +37,7 @@ def run(folder: Path, stay: bool) -> None:
         try:
             _tell(source, target, folder)
         except httpx.TransportError:
-            raise Unavailable(f"a service stopped answering; the logs in {folder} say why") from None
+            raise Unavailable("demo_service_silent", folder=str(folder)) from None
         if stay:
             _suggest(source, target)
             _wait(source, target)
@@ -114,14 +114,14 @@ def _wait(*services: Service) -> None:
     while True:
         for service in services:
             if service.process.poll() is not None:
-                raise Unavailable(f"the service at {service.url} has stopped; its log is {service.log}")
+                raise Unavailable("demo_service_stopped", url=service.url, log=str(service.log))
         time.sleep(0.5)
 
 
 def _post(service: Service, path: str, **body: Any) -> Any:
     response = service.http.post(path, json=body)
     if not response.is_success:
-        raise Unavailable(f"POST {path} failed: {response.json()['detail']}")
+        raise Unavailable("demo_request_failed", path=path, detail=response.json()["detail"])
     return response.json()
 
 

@@ -98,7 +98,7 @@ class Center(Document):
         try:
             fields = json.loads(text)
         except (ValueError, RecursionError):
-            raise InvalidInput("center: not a JSON document") from None
+            raise InvalidInput("center_not_json", field="center") from None
         return cls.checked(fields, within="center")
 
     def to_json(self) -> str:
@@ -108,7 +108,7 @@ class Center(Document):
     def load(cls, path: saving.FilePath) -> Self:
         content = Path(path).read_bytes()
         if content.startswith(b'{"model_format"'):
-            raise InvalidInput("center: this file is a target's model, which is never accepted as a center")
+            raise InvalidInput("model_for_center", field="center")
         return cls.from_json(content)
 
     def save(self, path: saving.FilePath) -> None:
@@ -151,12 +151,12 @@ class Center(Document):
         width, count = len(self.columns), len(self.weights)
         check_one_per_column(width, bounds=self.bounds, resolution=self.resolution, transforms=self.kernel.transforms)
         if len(self.points) != count or len(self.kernel.covariances) != count:
-            raise ValueError("points, weights and kernel.covariances must have one entry per term")
+            raise InvalidInput("term_counts")
         if abs(sum(self.weights) - 1) > 1e-6:
-            raise ValueError("weights must sum to 1")
+            raise InvalidInput("weights_sum")
         for number, (point, covariance) in enumerate(zip(self.points, self.kernel.covariances, strict=True), start=1):
             if {len(point), len(covariance), *map(len, covariance)} != {width}:
-                raise ValueError(f"the point or covariance of term {number} does not have {width} column(s)")
+                raise InvalidInput("term_width", term=number, width=width)
             _check_covariance(covariance, number)
         return self
 
@@ -166,8 +166,8 @@ def _check_covariance(rows: list[list[float]], number: int) -> None:
     variances = np.diag(covariance)
     if variances.min() > 0:
         if variances.min() < MIN_SPREAD**2 or np.abs(covariance).max() > (10 * MAX_MAGNITUDE) ** 2:
-            raise ValueError(f"the covariance of term {number} is too small or too large; use other units")
+            raise InvalidInput("term_size", term=number)
         correlation = covariance / np.sqrt(np.outer(variances, variances))
         if np.abs(correlation - correlation.T).max() < 1e-9 and np.linalg.eigvalsh(correlation)[0] > _FLATTEST:
             return
-    raise ValueError(f"the covariance of term {number} is not symmetric and positive definite")
+    raise InvalidInput("term_not_definite", term=number)

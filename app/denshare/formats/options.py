@@ -18,14 +18,14 @@ _PER_COLUMN = Field(min_length=1, max_length=MAX_COLUMNS)
 
 def _distinct(names: list[str]) -> list[str]:
     if len({name.casefold() for name in names}) < len(names):
-        raise ValueError("two columns have the same name")
+        raise InvalidInput("same_names")
     return names
 
 
 def _ordered(ends: tuple[float | None, float | None]) -> tuple[float | None, float | None]:
     low, high = ends
     if low is not None and high is not None and high - low < MIN_SPREAD:
-        raise ValueError("the low bound must lie below the high one")
+        raise InvalidInput("bounds_reversed")
     return ends
 
 
@@ -47,7 +47,7 @@ class Document(BaseModel):
         try:
             return cls.model_validate(fields)
         except ValidationError as error:
-            raise InvalidInput.from_validation(error, within) from None
+            raise InvalidInput.from_faults(error.errors(include_input=False), within) from None
 
 
 class Metadata(Document):
@@ -75,7 +75,7 @@ class _SharedOptions(Document):
     @model_validator(mode="after")
     def _one_method(self) -> Self:
         if self.method == "auto" and self.chosen_method == "paper":
-            raise ValueError("bandwidth, lambda and nu belong to method 'paper'; drop them, or drop method 'auto'")
+            raise InvalidInput("paper_options")
         return self
 
 

@@ -43,7 +43,7 @@ def as_people(person: Any, count: int) -> Indices:
     # Without a type of its own, numpy would convert each id by what the others are.
     ids = person if is_arrow else np.asarray(person, dtype=None if hasattr(person, "dtype") else object)
     if ((len(ids),) if is_arrow else ids.shape) != (count,):
-        raise InvalidInput("person must hold exactly one id for each row of x")
+        raise InvalidInput("one_id_a_row", field="person")
     if not is_arrow and ids.dtype.kind in "iu":  # no two integers are one person
         return np.unique(ids, return_inverse=True)[1]
     return numbered(ids)

@@ -28,13 +28,13 @@ class Caller:
     def may(self, scope: Scope) -> bool:
         return bool({scope, "admin"} & self.scopes)
 
-    def require(self, scope: Scope, purpose: str = "this route") -> None:
+    def require(self, scope: Scope, code: str = "scope_needed") -> None:
         if not self.may(scope):
-            raise Forbidden(f"{purpose} needs a key with the scope {scope!r}; ask the operator for one")
+            raise Forbidden(code, scope=scope)
 
     def require_center(self, name: str) -> None:
         if self.centers is not None and name not in self.centers:
-            raise Forbidden("this key is not for that center; GET /source/centers lists the ones that it may read")
+            raise Forbidden("center_not_allowed")
 
 
 LOCAL = Caller("local", frozenset({"admin"}))
@@ -58,9 +58,9 @@ class AccessService:
     ) -> tuple[str, Key]:
         """Returns the secret, which is not kept and cannot be shown again."""
         if not scopes or not set(scopes) <= set(get_args(Scope)):
-            raise InvalidInput(f"scope: give one or more of {', '.join(get_args(Scope))}")
+            raise InvalidInput("unknown_scope", field="scope", scopes=get_args(Scope))
         if centers and set(scopes) != {"export"}:
-            raise InvalidInput("center: only a key whose one scope is 'export' can be held to named centers")
+            raise InvalidInput("centers_need_export", field="center")
         _KeyText.checked({"label": label, "center": centers})
         key = Key(secrets.token_hex(6), label or "", sorted(set(scopes)), sorted(set(centers)))
         secret = f"dsk_{key.id}_{secrets.token_hex(32)}"
@@ -76,7 +76,7 @@ class AccessService:
     def revoke_key(self, key_id: str) -> None:
         with self._database.writing() as connection:
             if not keyring.revoke(connection, key_id):
-                raise NotFound("no live key has that id; `denshare keys list` shows the ids")
+                raise NotFound("no_such_key")
             audit.record(connection, LOCAL.actor, "revoke_key", id=key_id)
 
     def events(self, before: int | None, limit: int) -> list[Event]:
@@ -100,7 +100,7 @@ class AccessService:
         with self._database.reading() as connection:
             key = keyring.find_live(connection, digest)
         if key is None:
-            raise Unauthenticated("the key is unknown or revoked; ask the operator for a new one")
+            raise Unauthenticated("unknown_key")
         caller = Caller(key.id, frozenset(key.scopes), frozenset(key.centers) or None)
         self._recent[digest] = until, caller
         return caller

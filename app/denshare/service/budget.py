@@ -43,13 +43,10 @@ class Budget:
 
     def check_affordable(self, epsilon: float, unit: str | None) -> None:
         if self.unit not in (None, unit):
-            fix = "give `person`" if self.unit == "person" else "leave out `person`"
-            raise Conflict(f"dataset: its unit of privacy is the {self.unit}, and a dataset has only one; {fix}")
+            raise Conflict("unit_is_person" if self.unit == "person" else "unit_is_row", field="dataset")
         if not self.releases_left_at(epsilon):
             raise BudgetExceeded(
-                f"epsilon: this fit would pass the dataset's limit of {self.dataset.limit_epsilon:g}, of which "
-                f"{self.spent_epsilon:.3g} is spent; reuse a center, ask for a smaller `epsilon`, "
-                "or raise the limit with PUT /source/budget"
+                "over_budget", field="epsilon", limit=self.dataset.limit_epsilon, spent=self.spent_epsilon
             )
 
     @property
@@ -60,7 +57,7 @@ class Budget:
 def read(connection: Connection, name: str) -> Budget:
     dataset = ledger.find_dataset(connection, name)
     if dataset is None:
-        raise NotFound("no dataset has that name; correct the name, or make one with PUT /source/budget")
+        raise NotFound("no_such_dataset")
     return Budget(dataset, ledger.releases_of(connection, name))
 
 

@@ -21,11 +21,11 @@ def cluster_map(address: str) -> Iterator[Map]:
     try:
         from distributed import Client
     except ImportError:
-        raise InvalidInput("--cluster needs Dask; install it with: pip install 'denshare[cluster]'") from None
+        raise InvalidInput("dask_missing") from None
     try:
         client = Client(address, timeout=_PATIENCE_SECONDS, set_as_default=False)
     except (OSError, ValueError):
-        raise Unavailable(f"no Dask scheduler answers at {address}; give its address, as tcp://HOST:PORT") from None
+        raise Unavailable("no_scheduler", address=address) from None
     with client:
         _check_workers(client)
         yield partial(_on_workers, client)
@@ -35,7 +35,7 @@ def _check_workers(client: Any) -> None:
     try:
         client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
     except TimeoutError:
-        raise Unavailable("the cluster has no workers; start some with `dask worker ADDRESS`") from None
+        raise Unavailable("no_workers") from None
     _check_versions(client)
 
 
@@ -43,7 +43,7 @@ def _check_versions(client: Any) -> None:
     """Tallies from another version need not keep to this one's bounds."""
     for worker, theirs in client.run(version, "denshare", on_error="return").items():
         if theirs != _VERSION:
-            raise Unavailable(f"the worker at {worker} does not have denshare {_VERSION}; install it on every machine")
+            raise Unavailable("worker_lacks_version", worker=worker, version=_VERSION)
 
 
 def _on_workers(client: Any, function: Callable[[T], R], items: Sequence[T], /) -> Iterator[R]:
@@ -78,9 +78,7 @@ def _result(client: Any, future: Any) -> Any:
         if client.nthreads():
             attended = time.monotonic()
         elif time.monotonic() - attended > _DESERTED_SECONDS:
-            raise Unavailable(
-                f"the cluster has had no workers for {_DESERTED_SECONDS} seconds; start some with `dask worker ADDRESS`"
-            )
+            raise Unavailable("cluster_deserted", deserted_seconds=_DESERTED_SECONDS)
 
 
 @contextmanager
@@ -90,7 +88,7 @@ def _as_unavailable() -> Iterator[None]:
     except DenshareError:
         raise
     except Exception as error:  # Dask's have no common base
-        raise Unavailable(f"the cluster failed with {type(error).__name__}; its scheduler's log says why") from None
+        raise Unavailable("cluster_failed", failure=type(error).__name__) from None
 
 
 def _run(task: Callable[[], R]) -> R:
@@ -100,10 +98,10 @@ def _run(task: Callable[[], R]) -> R:
 def _contained(wanted: str, function: Callable[[T], R], item: T) -> R | DenshareError:
     """Returns an error, bare of its traceback and causes, since Dask would log one that was raised."""
     if wanted != _VERSION:
-        return Unavailable(f"a worker runs denshare {_VERSION}; install {wanted} on every machine, and restart Dask")
+        return Unavailable("worker_of_other_version", version=_VERSION, wanted=wanted)
     try:
         return function(item)
     except DenshareError as error:
-        return type(error)(str(error))
+        return type(error).of(error.notices)
     except Exception as error:  # its text may quote a row
-        return Unavailable(f"a worker failed with {type(error).__name__}")
+        return Unavailable("worker_failed", failure=type(error).__name__)

@@ -12,12 +12,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from denshare.data.columns import name_key
 from denshare.density import Floats, Indices
 from denshare.errors import InvalidInput
 from denshare.formats.center import Center
 from denshare.formats.options import TargetOptions
 from denshare.limits import MAX_BATCH_POINTS
-from denshare.tables import Table, name_key
+from denshare.tables import Table
 from denshare.target.adaptation import adapt_with
 from denshare.target.model import Model
 from denshare.target.questions import AtPoints, Subject

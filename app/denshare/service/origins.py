@@ -30,7 +30,7 @@ class CenterChoice(Document):
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
         if self.center is not None and (self.source or self.source_name or self.source_version):
-            raise ValueError("give either `center`, or `source`, `source_name` and `source_version`, but not both")
+            raise InvalidInput("two_origins")
         return self
 
 
@@ -55,22 +55,19 @@ class Origins:
 
     def _configured(self, source: str | None) -> str:
         if not self.sources:
-            raise InvalidInput("source: none is configured; give `center`, or start the service with --source NAME=URL")
+            raise InvalidInput("no_source_configured", field="source")
         if source is None and len(self.sources) == 1:
             return next(iter(self.sources))
         if source is None or source not in self.sources:
-            raise InvalidInput(f"source: name one of the configured sources: {', '.join(self.sources)}")
+            raise InvalidInput("unknown_source", field="source", sources=list(self.sources))
         return source
 
 
 def _inline_center(fields: dict[str, Any]) -> Center:
     if _ONLY_IN_MODELS & fields.keys():
-        raise InvalidInput(
-            "center: this is a target's model, which holds the target's own rows and is never accepted as a center; "
-            "give the document that GET /source/center returns"
-        )
+        raise InvalidInput("model_for_center", field="center")
     try:
         # Only as JSON can it be checked strictly, so that `true` or "1" is not taken for a number.
         return Center.model_validate_json(json.dumps(fields), strict=True)
     except ValidationError as error:
-        raise InvalidInput.from_validation(error, within="center") from None
+        raise InvalidInput.from_faults(error.errors(include_input=False), within="center") from None

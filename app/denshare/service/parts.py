@@ -9,12 +9,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from denshare.data.columns import name_key
 from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_COLUMNS
 from denshare.privacy.partitions import Map, R, T, in_threads
 from denshare.service.files import source_headings
-from denshare.tables import DecimalMark, name_key
+from denshare.tables import DecimalMark
 from denshare.tables.finding import FoundFile, find_files
 from denshare.tables.parts import HeldPart, Layout, Part, columns_of, parts_of
 
@@ -76,7 +77,7 @@ def find(wanted: Wanted) -> Found:
         table = columns_of(files[0], wanted.sheet, wanted.decimal)
         pairs = source_headings(table, wanted.columns, wanted.person, y=None)
         if len(pairs) > MAX_COLUMNS:
-            raise InvalidInput(f"choose from 1 to {MAX_COLUMNS} `columns`")
+            raise InvalidInput("column_count", field="columns", limit=MAX_COLUMNS)
         headings = list(table.chosen([heading for _, heading in pairs], wanted.person))
     keys = frozenset(map(name_key, table.names))
     layout = Layout(files[0].name, keys, headings, wanted.person, wanted.sheet, wanted.decimal)
@@ -89,7 +90,7 @@ def check(found: Found, map: Map) -> CheckedParts:
     counts = np.array(list(map(_counted, parts)), dtype=np.int64).reshape(-1, 3)
     rows, skipped, size = counts.sum(axis=0).tolist()
     if not rows:
-        raise InvalidInput("no row has a value in each of the chosen columns; choose others in `columns`")
+        raise InvalidInput("no_complete_row")
     return CheckedParts(parts, counts[:, 0].tolist(), skipped, size)
 
 

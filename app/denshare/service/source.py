@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from denshare.errors import Conflict, DenshareError, InvalidInput, NotFound, SolverError, Unavailable, UnusableRows
 from denshare.formats.center import Center
+from denshare.notices import Notice
 from denshare.service import budget
 from denshare.service.access import Caller
 from denshare.service.budget import Budget
@@ -20,7 +21,6 @@ from denshare.store.documents import CENTERS, Entry
 from denshare.store.tables import now
 
 _PAID_REFUSALS = (UnusableRows, SolverError)
-_CUT_OFF = "Idempotency-Key: its fit was cut off, and stays paid for; give a new key to pay for a new fit"
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class SourceService:
     def publish(self, fit: PreparedFit, order: Order) -> tuple[Center, Budget]:
         """Runs a checked fit, and stores its center as the next version of its name."""
         if fit.epsilon is None:
-            order.caller.require("admin", "publishing a curve")
+            order.caller.require("admin", "scope_for_curve")
             # A published curve draws no noise, so one that fails has nothing to answer for.
             center = fit.run()
             with self.database.writing() as connection:
@@ -81,7 +81,7 @@ class SourceService:
 
     def note_cut_off(self, attempt: Attempt) -> None:
         """Tells later retries that the fit, if it was paid for and has no result, will never have one."""
-        self._note_failure(attempt, Conflict(_CUT_OFF))
+        self._note_failure(attempt, Conflict("retry_of_cut_off", field="idempotency_key"))
 
     def budget_of(self, dataset: str) -> Budget:
         with self.database.reading() as connection:
@@ -98,9 +98,12 @@ class SourceService:
         try:
             yield
         except DenshareError as error:
-            error.args = (f"{error}. The epsilon of this fit stays spent",)
+            error.notices.append(Notice.of("stays_spent"))
             if order.attempt:
-                self._note_failure(order.attempt, error if type(error) in _PAID_REFUSALS else Conflict(_CUT_OFF))
+                self._note_failure(
+                    order.attempt,
+                    error if type(error) in _PAID_REFUSALS else Conflict("retry_of_cut_off", field="idempotency_key"),
+                )
             raise
         except BaseException:
             if order.attempt:
@@ -109,40 +112,40 @@ class SourceService:
 
     def _note_failure(self, attempt: Attempt, error: DenshareError) -> None:
         with suppress(Unavailable), self.database.writing() as connection:
-            attempts.note_failure(connection, attempt, {"kind": type(error).__name__, "message": str(error)})
+            attempts.note_failure(
+                connection,
+                attempt,
+                {"kind": type(error).__name__, "notices": [vars(notice) for notice in error.notices]},
+            )
 
     def _repeated(self, connection: Connection, order: Order) -> tuple[Center, Budget] | None:
         """What came of this order the first time, if it was placed before."""
         if not order.attempt or not (outcome := attempts.outcome_of(connection, order.attempt)):
             return None
         if outcome.options != order.attempt.options:
-            raise InvalidInput("Idempotency-Key: it was used for a fit with other options; give each fit a new one")
+            raise InvalidInput("retry_with_other_options", field="idempotency_key")
         if outcome.version is None:
             # Running it again for free would let a caller choose among several draws of the noise.
             raise self._why_unfinished(outcome)
         try:
             center = Center.from_json(CENTERS.text(connection, order.name, outcome.version))
         except NotFound:
-            raise Conflict(
-                "Idempotency-Key: the center of its fit has been deleted; a new key pays for a new fit"
-            ) from None
+            raise Conflict("retry_of_deleted", field="idempotency_key") from None
         return center, budget.read(connection, order.dataset)
 
     def _why_unfinished(self, outcome: Outcome) -> DenshareError:
         if outcome.failure:
             kinds = {kind.__name__: kind for kind in (*_PAID_REFUSALS, Conflict)}
-            return kinds[outcome.failure["kind"]](outcome.failure["message"])
+            notices = outcome.failure.get("notices") or [{"code": outcome.failure["message"]}]  # format 1 kept text
+            return kinds[outcome.failure["kind"]].of(Notice(**fields) for fields in notices)
         if (now() - outcome.started_at).total_seconds() > self.time_limit + 1:  # times are kept in whole seconds
-            return Conflict(_CUT_OFF)
-        return Conflict(
-            "Idempotency-Key: its fit is still running, unless its whole process was killed; ask again later, "
-            "or give a new key to pay for a new fit"
-        )
+            return Conflict("retry_of_cut_off", field="idempotency_key")
+        return Conflict("retry_while_running", field="idempotency_key")
 
 
 def _debit(connection: Connection, fit: PreparedFit, order: Order) -> int:
     if ledger.find_dataset(connection, order.dataset) is None:
-        order.caller.require("admin", "dataset: none has that name, and a new one, with its own budget,")
+        order.caller.require("admin", "scope_for_dataset")
     CENTERS.check_columns(connection, order.name, fit.columns)
     release_id = budget.debit(connection, order.dataset, order.name, fit.epsilon, fit.unit)
     action: audit.Action = "publish_curve" if fit.epsilon is None else "fit"

@@ -107,27 +107,27 @@ class KCCA(_Transformer):
         elif self.orders == 1:
             narrowings = _numbers("narrowings", self.narrowings, 1)
         else:
-            raise InvalidInput("orders sets the narrowings; give one or the other")
+            raise InvalidInput("orders_and_narrowings")
         equal = (1 / len(narrowings),) * len(narrowings)
         weights = equal if self.weights is None else _numbers("weights", self.weights, 0)
         if len(weights) != len(narrowings):
-            raise InvalidInput("weights must have one entry for each order or narrowing")
+            raise InvalidInput("weights_for_orders")
         return Statistic(narrowings, weights, self.mu)
 
 
 def _check_count(name: str, value: object, most: int) -> None:
     if not (isinstance(value, Integral) and 1 <= int(value) <= most):
-        raise InvalidInput(f"{name} must be a whole number from 1 to {most:,}")
+        raise InvalidInput("count_range", field=name, most=most)
 
 
 def _check_number(name: str, value: object, least: float) -> None:
     if not (isinstance(value, Real) and least <= float(value) <= MAX_MAGNITUDE):
-        raise InvalidInput(f"{name} must be a number from {least:g} to {MAX_MAGNITUDE:g}")
+        raise InvalidInput("number_range", field=name, least=least, most=MAX_MAGNITUDE)
 
 
 def _numbers(name: str, values: Sequence[float], least: float) -> tuple[float, ...]:
     if np.ndim(values) != 1 or not 1 <= len(values) <= _MOST_ORDERS:
-        raise InvalidInput(f"{name} must be a list of 1 to {_MOST_ORDERS} numbers")
+        raise InvalidInput("list_length", field=name, most=_MOST_ORDERS)
     for value in values:
         _check_number(f"each of {name}", value, least)
     return tuple(values)

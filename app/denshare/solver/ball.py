@@ -81,24 +81,22 @@ def solve_ball(
         if gap <= tolerance * max(quadratic, abs(linear), abs(float(y.max()))):
             return Ball(weights, quadratic - 2 * linear, max(gap, 0.0), rounds)
         if len(core) >= _MAX_CORE:
-            raise SolverError(f"the core set passed {_MAX_CORE} points; use a larger bandwidth")
+            raise SolverError("core_set_too_large", limit=_MAX_CORE)
         if by_points:
             if weights[farthest].all():
-                raise SolverError("the core set's own program could not be solved to the tolerance")
+                raise SolverError("core_set_stalled")
             if len(core) >= _LARGE_CORE:
                 farthest = _largest(residuals, min(len(shares) + len(core) // 4, len(y)))
             farthest = farthest[weights[farthest] == 0]
         core += members(farthest)
-    raise SolverError(
-        f"the duality gap was still open after {_MAX_ROUNDS} rounds; use a larger bandwidth or smaller nu"
-    )
+    raise SolverError("gap_still_open", limit=_MAX_ROUNDS)
 
 
 def _corner_weights(cap: float, size: int) -> Floats:
     """As many weights at the cap as fit into 1, then the remainder."""
     count = max(1, math.ceil(1 / cap - 1e-9))
     if count > size:
-        raise SolverError(f"{size} weights cannot sum to 1 under the cap")
+        raise SolverError("cap_too_low", size=size)
     return np.append(np.full(count - 1, cap), 1 - cap * (count - 1))
 
 
@@ -124,7 +122,7 @@ def _solve_on_core(core: list[_Member], y: Floats, cap: float) -> tuple[list[_Me
 
 def _solve_simplex(gram: Floats, y: Floats, cap: float) -> Floats:
     if not (np.isfinite(gram).all() and np.isfinite(y).all()):
-        raise SolverError("the kernel or its targets are not finite")
+        raise SolverError("kernel_not_finite")
     if len(y) * cap <= 1 + _UNUSED:
         return np.full(len(y), 1 / len(y))
     # The solver's tolerance is absolute, and densities come in any unit.
@@ -138,4 +136,4 @@ def _solve_simplex(gram: Floats, y: Floats, cap: float) -> Floats:
         if solution.found and np.isfinite(solution.x).all():
             mix: Floats = np.where(solution.x > _UNUSED, solution.x, 0.0)
             return mix / float(mix.sum())
-    raise SolverError("the quadratic program on the core set was not solved")
+    raise SolverError("program_not_solved")

@@ -58,6 +58,6 @@ def projected(curve: Regression, source: list[Part], candidates: list[Part], lim
     signed = curve(probes.points) + sum(np.exp(Density((part,), box).logpdf(probes.points)) for part in source)
     goal = np.maximum(signed, 0)
     if not goal.any():
-        raise InvalidInput("y is too small for kernels of this bandwidth; check that y holds densities")
+        raise InvalidInput("curve_too_low")
     mass = curve.weights.sum() + sum(part.terms.mass for part in source) + (goal - signed) @ probes.volumes
     return closest_parts(candidates, box, probes, goal / mass, np.sqrt(probes.volumes), limit, 1e-6)

@@ -24,10 +24,7 @@ def fit_curve(x: Floats, y: Floats, box: Box) -> Part:
     check_spread(x, y)
     fit = fit_free_curve(x, y, box)
     if fit.error > _WORST_ERROR:
-        raise InvalidInput(
-            "y: no smooth density follows these pairs; check that each y is the density at its own row of x, "
-            "or give more pairs"
-        )
+        raise InvalidInput("curve_not_smooth", field="y")
     warps, terms = fit.warps, fit.terms.with_mass(1)
     pilot, points = Density((Part(warps, terms),), box), unwarped(warps, terms.means)
     spacings = unwarped(warps, terms.means + _SPACING * terms.deviations) - points
@@ -40,7 +37,4 @@ def fit_curve(x: Floats, y: Floats, box: Box) -> Part:
 def check_spread(x: Floats, y: Floats) -> None:
     constant = np.ptp(x[y > 0], axis=0) == 0
     if constant.any():
-        raise InvalidInput(
-            f"x: column {np.argmax(constant) + 1} has only one value where y is positive, so the curve has no width; "
-            "give pairs across its range"
-        )
+        raise InvalidInput("curve_without_width", field="x", column=int(np.argmax(constant)) + 1)

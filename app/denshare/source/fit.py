@@ -132,13 +132,10 @@ def _checked_columns(columns: list[str], width: int, options: SourceOptions) -> 
 
 def _check_privacy_options(options: SourceOptions, has_curve: bool, has_people: bool) -> None:
     if has_curve and not options.publish_curve:
-        raise InvalidInput(
-            "y is a curve that you computed, and no privacy guarantee can cover it; either send the rows as x "
-            "without y for a private center, or set publish_curve to true to publish the curve unprotected"
-        )
+        raise InvalidInput("curve_needs_consent", field="y")
     if options.publish_curve and not has_curve:
-        raise InvalidInput("publish_curve needs y, the densities at x; drop it for a private center from rows")
+        raise InvalidInput("consent_needs_curve", field="publish_curve")
     if has_curve and has_people:
-        raise InvalidInput("person cannot protect anyone in a published curve; drop person, or drop y")
+        raise InvalidInput("person_in_curve", field="person")
     if options.max_rows_per_person is not None and not has_people:
-        raise InvalidInput("max_rows_per_person needs person, an id for each row")
+        raise InvalidInput("cap_needs_person", field="max_rows_per_person")

@@ -22,7 +22,7 @@ class Outcome:
 
     options: dict[str, Any]
     version: int | None
-    failure: dict[str, str] | None
+    failure: dict[str, Any] | None
     started_at: datetime
 
 
@@ -36,7 +36,7 @@ def outcome_of(connection: sa.Connection, attempt: Attempt) -> Outcome | None:
     return Outcome(*row) if row else None
 
 
-def note_failure(connection: sa.Connection, attempt: Attempt, failure: dict[str, str]) -> None:
+def note_failure(connection: sa.Connection, attempt: Attempt, failure: dict[str, Any]) -> None:
     """Keeps the first."""
     connection.execute(attempts.update().where(_is(attempt), attempts.c.failure.is_(None)).values(failure=failure))
 

@@ -84,9 +84,7 @@ class Database:
             self._next_check = time.monotonic() + _REST_SECONDS
 
     def _scrub(self) -> None:
-        with _failing_as(
-            "it is deleted, but the database's files may still hold it; repeat the deletion to clear them"
-        ):
+        with _failing_as("deletion_incomplete"):
             self._engine.scrub()
 
     def _revisions(self) -> list[str]:
@@ -111,21 +109,21 @@ class Database:
             try:
                 command.upgrade(config, "head")
             except CommandError:
-                raise Unavailable("the database was written by a newer denshare, or by another program") from None
+                raise Unavailable("database_too_new") from None
 
 
 @contextmanager
 def _transaction(pool: sa.Engine, opening: str) -> Iterator[sa.Connection]:
-    with _failing_as("the database cannot be used just now"), pool.begin() as connection:
+    with _failing_as("database_unusable"), pool.begin() as connection:
         connection.exec_driver_sql(opening)
         yield connection
 
 
 @contextmanager
-def _failing_as(message: str) -> Iterator[None]:
+def _failing_as(code: str) -> Iterator[None]:
     try:
         yield
     except (sa.exc.DBAPIError, sa.exc.TimeoutError, sqlite3.Error) as error:
         # A driver's later lines can quote the row that it was writing.
         cause = str(getattr(error, "orig", error)).partition("\n")[0]
-        raise Unavailable(message, for_operator=cause) from None
+        raise Unavailable(code, for_operator=cause) from None

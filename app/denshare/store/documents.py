@@ -31,20 +31,19 @@ class Entry:
 @dataclass(frozen=True)
 class Shelf:
     kind: Literal["center", "model"]
-    filled_by: str
 
     def entry(self, connection: sa.Connection, name: str, version: int | None = None) -> Entry:
         """The given version, or else the newest."""
         if entry := self._find(connection, name, version):
             return entry
         if newest := self._find(connection, name):
-            raise NotFound(f"that {self.kind} has no such version; the newest is {newest.version}")
-        raise NotFound(f"no {self.kind} has that name; correct the name, or make one with {self.filled_by}")
+            raise NotFound("no_such_version", kind=self.kind, version=newest.version)
+        raise NotFound("no_such_center" if self.kind == "center" else "no_such_model")
 
     def text(self, connection: sa.Connection, name: str, version: int) -> str:
         query = sa.select(documents.c.text).where(self._named(documents, name), documents.c.version == version)
         if (text := connection.scalar(query)) is None:
-            raise NotFound(f"that {self.kind} has been deleted")
+            raise NotFound("deleted", kind=self.kind)
         return str(text)
 
     def newest(
@@ -74,10 +73,7 @@ class Shelf:
         connection.execute(sa.select(sa.literal("".join(columns))))
         newest = self._find(connection, name)
         if newest and newest.columns != columns:
-            raise Conflict(
-                f"name: the {self.kind} of that name has the columns {', '.join(newest.columns)}; "
-                "give those `columns` in that order, or another `name`"
-            )
+            raise Conflict("other_columns", field="name", kind=self.kind, columns=newest.columns)
 
     def next_version(self, connection: sa.Connection, name: str) -> int:
         """Takes a number that the name has never had."""
@@ -113,5 +109,5 @@ class Shelf:
         return (table.c.kind == self.kind) & (table.c.name == name)
 
 
-CENTERS = Shelf("center", filled_by="POST /source/fit")
-MODELS = Shelf("model", filled_by="POST /target/adapt")
+CENTERS = Shelf("center")
+MODELS = Shelf("model")

@@ -51,9 +51,9 @@ def engine_for(url: str) -> Engine:
     if parsed and parsed.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
         return _PostgreSQL(parsed.set(drivername="postgresql+psycopg"))
     if not parsed or parsed.drivername != "sqlite" or parsed.query or not parsed.database:
-        raise InvalidInput("database: give a URL such as sqlite:///denshare.db or postgresql://user@host/denshare")
+        raise InvalidInput("bad_database_url", field="database")
     if parsed.database == ":memory:":
-        raise InvalidInput("database: one in memory would forget the budget that was spent; give a file")
+        raise InvalidInput("database_in_memory", field="database")
     return _SQLite(parsed, Path(parsed.database).absolute())
 
 
@@ -83,10 +83,7 @@ class _PostgreSQL(Engine):
     def check_new(self, connection: sa.Connection) -> None:
         encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()
         if encoding not in ("UTF8", "SQL_ASCII"):  # the second keeps UTF-8 as it comes
-            raise InvalidInput(
-                f"database: its encoding, {encoding}, cannot hold every name; "
-                "make one with `createdb --encoding=UTF8 --locale=C --template=template0`"
-            )
+            raise InvalidInput("database_encoding", field="database", encoding=encoding)
 
     def check_room(self, connection: sa.Connection) -> None:
         # A row that is rolled back would stay until a vacuum. This spills to a file beside the tables instead.
@@ -106,10 +103,7 @@ def _on_postgresql_error(context: sa.engine.ExceptionContext) -> None:
     if code == _READ_ONLY:
         context.is_disconnect = True  # the pool's sessions would stay read-only after the database has ceased to be
     elif code == _UNTRANSLATABLE:
-        raise InvalidInput(
-            "a name has a character that the database's encoding lacks; choose another name, "
-            "or have the operator dump the database and restore it into one in UTF8"
-        )
+        raise InvalidInput("name_not_in_encoding")
 
 
 class _SQLite(Engine):
@@ -157,7 +151,7 @@ def _create_privately(file: Path) -> None:
         if not file.exists():
             file.touch(mode=0o600)
     except OSError as error:
-        raise Unavailable(f"the database cannot be created at {file}: {error.strerror}") from None
+        raise Unavailable("database_not_created", path=str(file), cause=error.strerror) from None
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -32,7 +32,7 @@ def set_evidence(connection: sa.Connection, name: str, version: int, fields: dic
 def _read(connection: sa.Connection, name: str, version: int, *columns: str) -> sa.Row[Any]:
     if row := connection.execute(sa.select(*monitors.c[columns]).where(_of(name, version))).first():
         return row
-    raise NotFound("that model has been deleted")
+    raise NotFound("deleted", kind="model")
 
 
 def _of(name: str, version: int) -> sa.ColumnElement[bool]:

@@ -2,7 +2,7 @@
 
 from denshare.tables.numbers import DecimalMark
 from denshare.tables.reading import read_table
-from denshare.tables.table import Kind, Selection, Table, name_key
+from denshare.tables.table import Kind, Selection, Table
 from denshare.tables.writing import with_columns
 
-__all__ = ["DecimalMark", "Kind", "Selection", "Table", "name_key", "read_table", "with_columns"]
+__all__ = ["DecimalMark", "Kind", "Selection", "Table", "read_table", "with_columns"]

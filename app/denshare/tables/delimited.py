@@ -31,9 +31,9 @@ def read_delimited(content: bytes) -> Table:
     encoding = json.detect_encoding(content)
     text = content.decode(encoding, errors="replace")
     if re.match(r"[^\r\n]*\0", text):
-        raise InvalidInput("the file is not CSV, TSV, Parquet or xlsx; save it as one of those, and do not compress it")
+        raise InvalidInput("not_a_table")
     if re.match(r'\s*(\{\s*"|\[\s*[-\d[{])', text):
-        raise InvalidInput("the file holds JSON; give a table, or send JSON with Content-Type: application/json")
+        raise InvalidInput("json_for_table")
     if declared := re.match(r'"?sep=([\t -~])"?[\t;,]*(\r\n?|\n)', text, re.IGNORECASE):
         text = text[declared.end() :]
     head = text[:_HEAD_CHARACTERS]
@@ -72,7 +72,7 @@ def _delimiter(head: str) -> str:
     if above := lines[: whole.index(True)]:
         return "" if sum(whole) >= freed[best] and not (freed[best] and best in above[-1]) else best
     if 0 < freed[best] < sum(whole):
-        raise InvalidInput("the file has no header to tell if it has one column or several; add one")
+        raise InvalidInput("one_column_or_several")
     return best if freed[best] else ""
 
 
@@ -125,10 +125,7 @@ def _squared(text: str, delimiter: str, width: int, row_number: int) -> list[str
 
 
 def _too_wide(row_number: int, delimiter: str) -> InvalidInput:
-    return InvalidInput(
-        f"row {row_number} has more cells than the header; "
-        f"name every column, and put quotes around a cell that holds {delimiter!r}"
-    )
+    return InvalidInput("row_too_wide", rows=[row_number], delimiter=delimiter)
 
 
 def _check_quotes(body: bytes, delimiter: str, rows_above: int) -> None:
@@ -141,4 +138,4 @@ def _check_quotes(body: bytes, delimiter: str, rows_above: int) -> None:
     if not pc.match_substring_regex(whole, rf"{cells}{cell}\z")[0].as_py():
         sound = pc.extract_regex(whole, f"(?P<sound>{cells})")[0]["sound"].as_py()
         line = rows_above + len((sound + b".").splitlines())
-        raise InvalidInput(f"a quote opens in line {line} and does not close its cell; close or remove it")
+        raise InvalidInput("open_quote", line=line)

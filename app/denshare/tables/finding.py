@@ -5,7 +5,7 @@ import os
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from denshare.errors import Conflict, InvalidInput
@@ -29,14 +29,16 @@ class FoundFile:
             yield
         except (InvalidInput, OSError) as error:
             self._check_unchanged()
-            raise InvalidInput(f"{self.name}: {error.strerror if isinstance(error, OSError) else error}") from None
+            if isinstance(error, OSError):
+                raise InvalidInput("unreadable_file", name=self.name, cause=error.strerror) from None
+            raise InvalidInput.of(replace(notice, file=self.name) for notice in error.notices) from None
         self._check_unchanged()
 
     def _check_unchanged(self) -> None:
         with suppress(OSError):
             if _stamp(self.path.stat()) == self.stamp:
                 return
-        raise Conflict(f"{self.name} changed or went missing during the fit; fit files that nothing is writing to")
+        raise Conflict("file_changed", name=self.name)
 
 
 def is_pattern(name: str, folder: Path) -> bool:
@@ -52,7 +54,7 @@ def expanded(names: Sequence[str], folder: Path) -> Iterator[str]:
             continue
         matches = glob.glob(name, root_dir=folder, recursive=True)  # noqa: PTH207 (Path.glob takes hidden files too)
         if not (files := sorted(match for match in matches if not (folder / match).is_dir())):
-            raise InvalidInput(f"no file matches {name}")
+            raise InvalidInput("no_file_matches", name=name)
         yield from files
 
 
@@ -64,11 +66,11 @@ def find_files(names: Sequence[str], folder: Path) -> list[FoundFile]:
         try:
             status = path.stat()
             if not stat.S_ISREG(status.st_mode):
-                raise InvalidInput(f"{name} is not a plain file; name files, or a pattern such as 'folder/*.parquet'")
+                raise InvalidInput("not_a_plain_file", name=name)
             with path.open("rb") as file:
                 start = file.read(_SNIFFED_BYTES)
         except OSError as error:
-            raise InvalidInput(f"{name}: {error.strerror}") from None
+            raise InvalidInput("unreadable_file", name=name, cause=error.strerror) from None
         # Some network drives number every file 0.
         identity = (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
         found.setdefault(identity, FoundFile(name, path, is_parquet(start), _stamp(status)))

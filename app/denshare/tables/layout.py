@@ -59,12 +59,9 @@ def table_under(header: Header, grid: Sequence[Cells], kind: Kind, dialect: Dial
     totals = matching(labels.values, TOTALS, ignore_case=True)
     is_record[_footer(grid, np.flatnonzero(is_record), totals)] = False
     if not is_record.any():
-        raise InvalidInput("the file has no rows of data; give a header, and a row for each record under it")
+        raise InvalidInput("no_records")
     if (totals & is_record).any():
-        raise InvalidInput(
-            f"row {header.end + 1 + totals.argmax()} is labelled as a total or a note, but records follow it; "
-            "remove it, or change its first cell if it is a record"
-        )
+        raise InvalidInput("total_among_records", rows=[header.end + 1 + totals.argmax()])
     names, columns, unnamed = [], [], set()
     for number, (name, all_cells) in enumerate(zip_longest(header.names[: len(grid)], grid), start=1):
         cells = all_cells if is_record.all() else all_cells[is_record]

@@ -8,7 +8,7 @@ but never into another reading.
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,6 @@ from denshare.tables.spelling import GROUPING_MARKS, MINUS, NUMBER_WITH
 DecimalMark = Literal[".", ","]
 
 _WITNESSES = 2
-_SAY_WHICH = "set `decimal` to '.' or ',' to say which is the decimal mark"
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +51,10 @@ class NumberReader:
         fits = {mark: np.array([matching(text, NUMBER_WITH[mark]) for text in texts.values()]) for mark in ".,"}
         present = np.array([text.is_valid() for text in texts.values()], dtype=bool)
         if (wrong := present & ~fits["."] & ~fits[","]).any():
-            raise InvalidInput(
-                f"{self._first(wrong, names)} is not a number; write a bare number, or empty the cell to skip the row"
-            )
+            raise InvalidInput("not_a_number", **self._first(wrong, names))
         mark = self.decimal or self._shown_mark(texts, fits)
         if (wrong := present & ~fits[mark]).any():
-            raise InvalidInput(
-                f"{self._first(wrong, names)} does not have {mark!r} as its decimal mark; correct it, or `decimal`"
-            )
+            raise InvalidInput("other_decimal_mark", **self._first(wrong, names), mark=mark)
         return [_converted(text, mark) for text in texts.values()]
 
     def _shown_mark(self, texts: Mapping[str, pa.ChunkedArray], fits: Mapping[str, Mask]) -> DecimalMark:
@@ -70,20 +65,17 @@ class NumberReader:
             points |= fits["."] & holds["."]
         if points.any() and commas.any():
             raise InvalidInput(
-                f"{self._first(points, names)} seems to have a decimal point, but {self._first(commas, names)} "
-                f"a decimal comma; write them alike, or {_SAY_WHICH}"
+                "two_decimal_marks", **self._first(points, names), other=self._first(commas, names)["rows"][0]
             )
         shown = points | commas
         unclear = (holds["."] | holds[","]) & ~shown
         if unclear.any() and shown.any(axis=0).sum() < _WITNESSES:
-            raise InvalidInput(
-                f"{self._first(unclear, names)} is ambiguous: its mark may set off decimals or thousands; {_SAY_WHICH}"
-            )
+            raise InvalidInput("decimal_mark_unclear", **self._first(unclear, names))
         return "," if commas.any() else "."
 
-    def _first(self, cells: Mask, names: list[str]) -> str:
+    def _first(self, cells: Mask, names: list[str]) -> dict[str, Any]:
         row = cells.any(axis=0).argmax()
-        return f"row {self.row_numbers[row]}, column {names[cells[:, row].argmax()]!r}"
+        return {"rows": [int(self.row_numbers[row])], "column": names[cells[:, row].argmax()]}
 
 
 def _holds(text: pa.ChunkedArray, mark: str) -> Mask:

@@ -26,7 +26,7 @@ def read_parquet(content: bytes) -> Table:
     metadata = pq.read_metadata(pa.BufferReader(content))
     _check_declared_size(metadata)
     if not (batches := list(_batches(content, metadata))):
-        raise InvalidInput("the file has no rows of data")
+        raise InvalidInput("no_records")
     return _as_table(pa.Table.from_batches(batches), first_row=1)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from denshare.data.columns import name_key
 from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_MAGNITUDE
@@ -17,7 +18,7 @@ from denshare.tables.finding import FoundFile
 from denshare.tables.numbers import DecimalMark, NumberReader
 from denshare.tables.parquet import read_columns, row_group_runs, stream_parquet
 from denshare.tables.reading import guarded, read_table
-from denshare.tables.table import Table, name_key
+from denshare.tables.table import Table
 
 _HASHED_ROWS = 2**16
 
@@ -37,8 +38,9 @@ class Layout:
         keys = set(map(name_key, table.names))
         if keys != self.keys:
             # Its own headings are not quoted, since a file that lacks them has a record in their place.
-            fault = f"lacks {min(self.keys - keys)!r}" if self.keys - keys else "has more"
-            raise InvalidInput(f"its columns differ from those of {self.first_file} (it {fault}); leave it out")
+            if lacking := self.keys - keys:
+                raise InvalidInput("file_lacks_column", column=min(lacking), first=self.first_file)
+            raise InvalidInput("file_has_more_columns", first=self.first_file)
 
 
 class Batch(NamedTuple):
@@ -148,8 +150,7 @@ def _complete(rows: Floats, table: Table, layout: Layout) -> Batch:
     if (huge := (np.abs(rows) > MAX_MAGNITUDE) & kept[:, None]).any():
         row, column = np.argwhere(huge)[0]
         raise InvalidInput(
-            f"row {table.row_numbers[row]}, column {layout.headings[column]!r} is infinite or beyond "
-            f"{MAX_MAGNITUDE:g} in size; remove that row, or use larger units"
+            "too_large", rows=[table.row_numbers[row]], column=layout.headings[column], limit=MAX_MAGNITUDE
         )
     complete = rows.compress(kept, axis=0)
     return Batch(complete, ids, len(rows) - len(complete))

@@ -14,7 +14,6 @@ from denshare.tables.workbook import read_workbook
 T = TypeVar("T")
 
 _PARQUET, _ZIP, _OLD_OFFICE = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_DAMAGED = "the file is damaged, or is not CSV, TSV, Parquet or xlsx; save it again as one of those"
 
 
 def read_table(content: bytes, *, sheet: str | None = None, decimal: DecimalMark | None = None) -> Table:
@@ -26,11 +25,11 @@ def read_table(content: bytes, *, sheet: str | None = None, decimal: DecimalMark
     ([[5.4], [6.25]], 1)
     """
     if decimal not in (None, ".", ","):
-        raise InvalidInput("decimal: give '.' or ','")
+        raise InvalidInput("bad_decimal_mark", field="decimal")
     if sheet is not None and not content.startswith(_ZIP):
-        raise InvalidInput("sheet: only an xlsx workbook has sheets; drop it")
+        raise InvalidInput("sheet_of_no_workbook", field="sheet")
     if content.startswith(_OLD_OFFICE):
-        raise InvalidInput("the file is an old .xls workbook, or has a password; save it as xlsx without one")
+        raise InvalidInput("old_workbook")
     return replace(guarded(lambda: _read(content, sheet)), decimal=decimal)
 
 
@@ -38,7 +37,7 @@ def is_parquet(start: bytes) -> bool:
     return start.startswith(_PARQUET) and b"\0" in start  # a header may start with PAR1 too
 
 
-def guarded(work: Callable[[], T], failure: str = _DAMAGED) -> T:
+def guarded(work: Callable[[], T], failure: str = "file_damaged") -> T:
     """What `work` returns, or an error that quotes nothing from the file."""
     try:
         return work()

@@ -34,7 +34,7 @@ def write_workbook(names: list[str], columns: Sequence[pa.ChunkedArray | np.ndar
     import xlsxwriter  # slow to import, and most runs write no workbook
 
     if len(row_numbers) >= _SHEET_ROWS:
-        raise InvalidInput("the table has more rows than a sheet can hold; write it as CSV or Parquet")
+        raise InvalidInput("too_many_rows_for_sheet")
     stream = io.BytesIO()
     book = xlsxwriter.Workbook(stream, {"in_memory": True})
     sheet = book.add_worksheet()
@@ -49,11 +49,8 @@ def write_workbook(names: list[str], columns: Sequence[pa.ChunkedArray | np.ndar
             elif not isinstance(cell, str):
                 sheet.write_number(row, position, _Exact(cell))
             elif len(cell.encode("utf-16-le")) > 2 * _CELL_CHARACTERS:
-                place = f"row {row_numbers[row - 1]}, column {name!r}" if row else f"the name of column {position + 1}"
-                raise InvalidInput(
-                    f"{place} has more than the {_CELL_CHARACTERS:,} characters that a sheet's cell can hold; "
-                    "write the table as CSV or Parquet"
-                )
+                place = {"rows": [row_numbers[row - 1]], "column": name} if row else {"column": position + 1}
+                raise InvalidInput("text_too_long", **place, limit=_CELL_CHARACTERS)
             elif cell.startswith("<r>"):  # in one piece, XlsxWriter would take it for its own markup
                 sheet.write_rich_string(row, position, cell[0], cell[1], cell[2:])
             elif cell:

@@ -12,11 +12,9 @@ def check_shape(rows: int, columns: int) -> None:
 
 def check_count(count: int, limit: int, what: str) -> None:
     if count > limit:
-        raise InvalidInput(f"the file has more than {limit:,} {what}, the limit; save only the part that is needed")
+        raise InvalidInput("file_too_large", limit=limit, what=what)
 
 
 def check_unpacked(size: int, limit: int) -> None:
     if size > limit:
-        raise InvalidInput(
-            f"the file unpacks to over {limit >> 20:,} MiB, the limit; save only the part that is needed"
-        )
+        raise InvalidInput("unpacks_too_large", mebibytes=limit >> 20)

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from denshare.data.columns import matches_of, name_key
 from denshare.data.ids import identities
 from denshare.density import Floats, Indices
 from denshare.errors import InvalidInput
@@ -107,16 +108,16 @@ class Table:
             kept &= np.asarray(ids.is_valid(), dtype=bool)
             people = np.asarray(ids.filter(kept), dtype=object)
         if not kept.any():
-            raise InvalidInput("every row lacks a value in one of the chosen columns; choose others in `columns`")
+            raise InvalidInput("no_complete_row")
         return Selection(list(chosen), rows if kept.all() else rows[kept], people, kept)
 
     def chosen(self, columns: Sequence[str], person: str | None) -> dict[str, Cells]:
         """The cells of `columns` under the file's own names for them, once the choice is known to be sound."""
         positions = [self._position(name) for name in columns]
         if not 1 <= len(positions) <= MAX_COLUMNS + 1:  # one more for the densities of a curve
-            raise InvalidInput(f"columns: choose from 1 to {MAX_COLUMNS} of them")
+            raise InvalidInput("column_count", field="columns", limit=MAX_COLUMNS)
         if len(set(positions)) < len(positions) or (person is not None and self._position(person) in positions):
-            raise InvalidInput("columns: one of the file's columns is asked for twice; give each one use")
+            raise InvalidInput("column_used_twice", field="columns")
         return {self.names[position]: self.cells[position] for position in positions}
 
     def numbers(self, chosen: Mapping[str, Cells]) -> Floats:
@@ -134,10 +135,7 @@ class Table:
         if cells.native is not None:  # a date here is what a sheet made of an id such as 1-2
             is_id = [isinstance(cell, str | int | float | None) and not isinstance(cell, bool) for cell in cells.native]
             if not all(is_id):
-                raise InvalidInput(
-                    f"person: row {self.row_numbers[is_id.index(False)]} has a date or a truth value for an id; "
-                    "export the ids again as text"
-                )
+                raise InvalidInput("id_is_a_date", field="person", rows=[self.row_numbers[is_id.index(False)]])
         people = identities(cells.values, self.row_numbers)
         return pc.if_else(pc.is_in(people, pa.array(MISSING)), None, people)
 
@@ -163,10 +161,10 @@ class Table:
     def require_legible(self, names: Sequence[str], columns: Sequence[Cells] = ()) -> None:
         """Numbers read the same in any encoding, but text that lost letters must not be passed on."""
         if self._lost_letters(names):
-            raise InvalidInput(f"the header {_RESAVE}")
+            raise InvalidInput("header_not_utf8")
         for cells in columns if self._is_garbled else ():
             if (lost := matching(cells.text(), LOST_LETTER)).any():
-                raise InvalidInput(f"row {self.row_numbers[lost.argmax()]} {_RESAVE}")
+                raise InvalidInput("row_not_utf8", rows=[self.row_numbers[lost.argmax()]])
 
     @property
     def _is_garbled(self) -> bool:
@@ -176,12 +174,11 @@ class Table:
         return self._is_garbled and any(LOST_LETTER in name for name in names)
 
     def _position(self, name: str) -> int:
-        alike = [position for position, own in enumerate(self.names) if name_key(own) == name_key(name)]
-        positions = [position for position in alike if self.names[position] == name] or alike
+        positions = matches_of(name, self.names)
         if not positions:
-            raise InvalidInput(f"no column is named {name!r}; {self.described()}")
+            raise InvalidInput("no_such_heading", column=name, headings=self.names[:_LISTED_NAMES])
         if len(positions) > 1:
-            raise InvalidInput(f"the file has {len(positions)} columns named {name!r}; rename all but one")
+            raise InvalidInput("heading_repeated", column=name, count=len(positions))
         return positions[0]
 
     def _refuse_unlabelled_total(self, rows: Floats) -> None:
@@ -190,19 +187,7 @@ class Table:
             with np.errstate(all="ignore"):
                 is_sum = np.allclose(np.nansum(above, axis=0), last, rtol=1e-6, atol=0)
             if is_sum and not (np.abs(above) >= np.abs(last)).any(axis=0).all():
-                raise InvalidInput(
-                    f"row {self.row_numbers[-1]} is the sum of the rows above it; "
-                    "remove it if it is a total, or move it up if it is a record"
-                )
-
-
-def name_key(name: str) -> str:
-    """What two spellings of one name share.
-
-    >>> name_key(" Air  Time") == name_key("air_time")
-    True
-    """
-    return " ".join(name.replace("_", " ").casefold().split())
+                raise InvalidInput("last_row_is_sum", rows=self.row_numbers[-1:])
 
 
 def _is_measured(cells: Cells) -> bool:

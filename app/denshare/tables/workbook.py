@@ -7,12 +7,13 @@ import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
+from denshare.data.columns import name_key
 from denshare.errors import InvalidInput
 from denshare.tables.cells import Cells
 from denshare.tables.layout import HEAD_ROWS, find_header, table_under
 from denshare.tables.sheet_sizes import check_workbook
 from denshare.tables.spelling import is_number
-from denshare.tables.table import Table, name_key
+from denshare.tables.table import Table
 
 
 def read_workbook(content: bytes, sheet: str | None) -> Table:
@@ -36,8 +37,7 @@ def _chosen(book: CalamineWorkbook, name: str | None) -> str:
     else:
         found = [title for title in titles if name_key(title) == name_key(name)]
     if len(found) != 1:
-        cause = "several sheets hold numbers" if found else "the workbook has no such sheet"
-        raise InvalidInput(f"sheet: {cause}; name one of {', '.join(found or titles)}")
+        raise InvalidInput("several_sheets" if found else "no_such_sheet", field="sheet", sheets=found or titles)
     return found[0]
 
 

@@ -14,12 +14,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from denshare.data.columns import name_key
 from denshare.errors import InvalidInput
 from denshare.tables.cells import Cells, Mask, matching
 from denshare.tables.reading import guarded
 from denshare.tables.sheet_writing import write_workbook
 from denshare.tables.spelling import CODE, NUMBER, NUMBER_WITH
-from denshare.tables.table import Dialect, Kind, Table, name_key
+from denshare.tables.table import Dialect, Kind, Table
 
 _FORMULA = r"^\s*[-+=@]\s*\S"
 
@@ -37,8 +38,7 @@ def with_columns(
     B;;
     """
     table.require_legible(table.names, table.cells)
-    failure = f"the table cannot be written as {kind or table.kind}; choose another kind of file"
-    return guarded(lambda: _written(table, kept, added, kind or table.kind), failure)
+    return guarded(lambda: _written(table, kept, added, kind or table.kind), "unwritable")
 
 
 def _written(table: Table, kept: Mask, added: Mapping[str, Sequence[Any] | np.ndarray], kind: Kind) -> bytes:

@@ -58,7 +58,7 @@ class Model(Distribution):
         try:
             stored = _StoredModel.model_validate_json(text)
         except ValidationError as error:
-            raise InvalidInput.from_validation(error, within="model") from None
+            raise InvalidInput.from_faults(error.errors(include_input=False), within="model") from None
         parts = [
             Part(tuple(part.warps), Terms(np.array(part.weights), np.array(part.means), np.array(part.covariances)))
             for part in stored.parts
@@ -78,11 +78,11 @@ class Model(Distribution):
         except (ValueError, RecursionError):
             fields = None  # raising in here would chain an error that holds the file's text
         if not isinstance(fields, dict):
-            raise InvalidInput("model: the file is damaged, or is not JSON; restore it, or adapt again")
+            raise InvalidInput("model_file_damaged", field="model")
         if "model_format" not in fields:
-            raise InvalidInput("model: the file is not a model; if it is a center, adapt it to your rows first")
+            raise InvalidInput("not_a_model", field="model")
         if fields.pop("checksum", None) != _checksum(fields):
-            raise InvalidInput("model: the file is not as denshare saved it; restore it, or adapt again")
+            raise InvalidInput("model_file_changed", field="model")
         return cls.from_json(json.dumps(fields))
 
 

@@ -73,10 +73,7 @@ def _counted(curator: Curator, width: int) -> float:
     rows = float(curator.measure(Count(), _COUNT_SHARE).values[0])
     needed = _ROWS_PER_NOISE * max(curator.deviation, 0.5) * math.sqrt(width)
     if rows < needed / 2:
-        raise UnusableRows(
-            f"too few rows to see through the noise: {width} column(s) at this epsilon need about "
-            f"{float(f'{needed:.2g}'):,.0f}; give more rows, fewer columns or a larger epsilon"
-        )
+        raise UnusableRows("too_few_source_rows", width=width, needed=float(f"{needed:.2g}"))
     return rows
 
 

@@ -117,8 +117,5 @@ def _reopened(window: Window, found: Histogram, rows: float, name: str) -> Windo
     if rows_are_missing and both_sides.max() > 4 * found.deviation:
         return Window(window.middle, distances[both_sides.argmax()] / 2)
     if window.is_one_value:
-        raise UnusableRows(
-            f"column {name!r} is constant, or too nearly so to measure through the noise, and so has no density; "
-            "leave it out, or check its bounds"
-        )
+        raise UnusableRows("constant_column", column=name)
     return window

@@ -11,31 +11,31 @@ from fastapi import Depends, FastAPI
 from fastapi.middleware import Middleware
 from fastapi_offline import FastAPIOffline
 
-from denshare.api import context, drift, operations, page, problems, questions, site, source, tables, target
+from denshare.api import context, operations, page, problems, questions, site, source, tables, target
 from denshare.api.gate import Gate
-from denshare.api.parsing import refuse_repeats
+from denshare.api.pools import started_pools
+from denshare.api.queries import refuse_repeats
 from denshare.api.settings import Settings
 from denshare.api.telemetry import Telemetry
-from denshare.api.workers import started_workers
 
 _M_PERTURB = -6
 
 # In the order of /docs, whose examples build on those above them.
 _ROUTERS = {
     "source": [source.router, page.source_router],
-    "target": [target.router, drift.router, questions.router, page.target_router],
-    "both": [source.router, target.router, drift.router, questions.router, page.source_router, page.target_router],
+    "target": [target.router, questions.router, page.target_router],
+    "both": [source.router, target.router, questions.router, page.source_router, page.target_router],
 }
 
 
 def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
-        with context.opened(settings) as shared, started_workers(settings) as workers:
+        with context.opened(settings) as shared, started_pools(settings) as pools:
             shared.access.needs_key()  # known from the start, so that /healthz never has to ask the database
             _wipe_freed_memory()
             gc.freeze()  # or a full collection would walk the loaded libraries, and stall every request meanwhile
-            yield {"context": shared, "workers": workers}
+            yield {"context": shared, "pools": pools}
 
     package = metadata("denshare")
     # /docs is served from here: a script from a CDN would run with the right to spend the budget.

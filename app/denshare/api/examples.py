@@ -1,13 +1,14 @@
 """The bodies that /docs offers. Run from the top of the page down, each works on a new service."""
 
 from statistics import NormalDist
+from typing import Any
 
 _GLUCOSE = NormalDist(90, 12)
 _LEVELS = range(50, 131, 10)
 _TARGET_ROWS = [88, 104, 97, 79, 112, 93, 101, 85, 95, 108]
 _SOURCE_ROWS = 1000
 
-FIT = {
+FIT: dict[str, Any] = {
     "columns": ["glucose"],
     "x": list(_LEVELS),
     "y": [round(_GLUCOSE.pdf(level), 5) for level in _LEVELS],

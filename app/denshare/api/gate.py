@@ -38,15 +38,16 @@ class Gate:
 
 
 class Allowed(HTTPBearer):
-    """A route's dependency: its caller, who must have `scope`. As an `HTTPBearer` it tells /docs to ask for a key."""
+    """A route's dependency: its caller, who needs one of `scopes`. As an `HTTPBearer` it has /docs ask for a key."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, *scopes: Scope) -> None:
         super().__init__(scheme_name="key", description="From `denshare keys create`.")
-        self.scope = scope
+        self.scopes = scopes
 
     async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
         caller: Caller = request.state.caller
-        caller.require(self.scope)
+        if not any(map(caller.may, self.scopes)):
+            raise Forbidden("scope_needed", scope=" or ".join(map(repr, self.scopes)))
         return caller
 
 

@@ -10,35 +10,35 @@ from pydantic import BaseModel, Field
 from denshare.api import telemetry
 from denshare.api.context import Shared
 from denshare.api.gate import Allowed
-from denshare.api.parsing import NoQuery, Page
+from denshare.api.queries import NO_QUERY, Page
 from denshare.store.audit import Event
 
 router = APIRouter(tags=["operations"])
 
 
 class PageOfEvents(Page):
-    before: int | None = Field(None, ge=1, le=2**53, description="The last id of the page before.")
+    before: int | None = Field(default=None, ge=1, le=2**53, description="The last id of the page before.")
 
 
 class AuditAnswer(BaseModel):
     events: list[Event]
 
 
-@router.get("/healthz")
-async def alive(_: NoQuery) -> dict[str, str]:
+@router.get("/healthz", dependencies=[NO_QUERY])
+async def alive() -> dict[str, str]:
     """The process lives."""
     return {"status": "ok"}
 
 
-@router.get("/readyz")
-async def ready(_: NoQuery, shared: Shared) -> dict[str, str]:
+@router.get("/readyz", dependencies=[NO_QUERY])
+async def ready(shared: Shared) -> dict[str, str]:
     """The database answers, takes writes, and has room for a fit."""
     await shared.look_up(shared.database.check_writable)
     return {"status": "ok"}
 
 
-@router.get("/metrics", response_class=PlainTextResponse, dependencies=[Depends(Allowed("admin"))])
-def metrics(_: NoQuery) -> Response:
+@router.get("/metrics", response_class=PlainTextResponse, dependencies=[Depends(Allowed("admin")), NO_QUERY])
+def metrics() -> Response:
     """Counts and timings, for Prometheus."""
     return Response(telemetry.metrics(), media_type=CONTENT_TYPE_LATEST)
 

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from denshare import errors
 from denshare.client import NOT_FOUND_TYPE
+from denshare.notices import Notice
 
 _MEDIA_TYPE = "application/problem+json"
 _KINDS: dict[type, tuple[int, str]] = {
@@ -28,21 +29,22 @@ _KINDS: dict[type, tuple[int, str]] = {
     errors.Unavailable: (503, "urn:denshare:problem:unavailable"),
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}
-_PLAINER = {
-    404: "this service has no such route; /docs lists the routes of its role",
-    405: "this route does not take that method; /docs lists the ones that it takes",
-}
+_OF_ROUTING = {404: Notice.of("no_such_route"), 405: Notice.of("wrong_method")}
 
 
 class Problem(BaseModel):
     type: str
     title: str
     status: int
-    detail: str = Field(description="The cause and the fix. It never quotes a submitted value.")
+    detail: str = Field(description="The cause and the fix. It never quotes a source's data.")
+    notices: list[dict[str, Any]] = Field(description="The same for programs: each has a `code`, and says where.")
 
 
-def problem(status: int, detail: str, kind: str = "about:blank", headers: Mapping[str, str] | None = None) -> Response:
-    document = Problem(type=kind, title=HTTPStatus(status).phrase, status=status, detail=detail)
+def problem(
+    status: int, notices: list[Notice], kind: str = "about:blank", headers: Mapping[str, str] | None = None
+) -> Response:
+    detail, sent = ". ".join(map(str, notices)), [notice.as_json() for notice in notices]
+    document = Problem(type=kind, title=HTTPStatus(status).phrase, status=status, detail=detail, notices=sent)
     return Response(document.model_dump_json(), status, headers, _MEDIA_TYPE)
 
 
@@ -50,7 +52,7 @@ def problem_for(error: errors.DenshareError) -> Response:
     if isinstance(error, errors.Unavailable) and error.for_operator:
         logging.getLogger("denshare").error(error.for_operator)
     status, kind = next(_KINDS[ancestor] for ancestor in type(error).__mro__ if ancestor in _KINDS)
-    return problem(status, str(error), kind, _HEADERS.get(status))
+    return problem(status, error.notices, kind, _HEADERS.get(status))
 
 
 async def _from_library(request: Request, error: errors.DenshareError) -> Response:
@@ -64,7 +66,8 @@ async def _from_query(request: Request, error: RequestValidationError) -> Respon
 
 
 async def _from_http(request: Request, error: HTTPException) -> Response:
-    return problem(error.status_code, _PLAINER.get(error.status_code, error.detail), headers=error.headers)
+    detail: Any = _OF_ROUTING.get(error.status_code, error.detail)
+    return problem(error.status_code, [detail if isinstance(detail, Notice) else Notice(detail)], headers=error.headers)
 
 
 HANDLERS: dict[Any, Any] = {

@@ -21,6 +21,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from denshare.api.problems import problem
+from denshare.notices import Notice
 
 SHARED_METRICS_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 JOBS = Gauge("denshare_jobs", "Jobs that are running or waiting.", ["lane"], multiprocess_mode="livesum")
@@ -90,8 +91,7 @@ class Telemetry:
             _log.info("a caller left before it was answered")
         except Exception:
             _log.exception("unexpected failure")
-            detail = "denshare failed unexpectedly, and its log says where; a fit that had begun stays paid for"
-            await problem(500, detail)(scope, receive, send_and_record)
+            await problem(500, [Notice.of("crash")])(scope, receive, send_and_record)
 
 
 def metrics() -> bytes:

@@ -1,200 +1,78 @@
-"""Whatever may take long, and whatever has a body, is answered by a worker process.
+"""A worker process, which runs one call at a time and can be ended at any moment.
 
-A thread would hold the interpreter's lock against queries and health checks, and could not be stopped.
+The pools of the standard library and of anyio cannot end one worker, or copy a body whole while they hold the
+interpreter's lock. Here a body reaches its worker through a pipe piece by piece, and never touches the disk.
 """
 
-import math
+import io
+import multiprocessing
+import os
+import signal
+import sys
+import threading
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
-from dataclasses import dataclass
-from functools import partial
-from typing import Annotated, Any, TypeVar
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any
 
-import anyio
-from anyio import to_thread
-from fastapi import Depends, Request, Response
-from pydantic import BaseModel
-from starlette.requests import ClientDisconnect
+_NICENESS = 5
 
-from denshare.api.context import Context, opened
-from denshare.api.files import refuse_forms
-from denshare.api.parsing import declared_size, received, refuse_query, require_json
-from denshare.api.processes import Worker
-from denshare.api.settings import Settings
-from denshare.api.telemetry import JOBS, Crash, may_hold_source_rows
-from denshare.cores import usable_cores
-from denshare.errors import CutOff, DenshareError, TimeLimit, Unavailable
-from denshare.limits import MAX_BODY_BYTES, MAX_HELD_BYTES, MAX_JOBS
-
-T = TypeVar("T")
-Job = Callable[..., BaseModel | Response]
-"""A function at a module's top level. It is given a `Context`, then the body if there is one, then its arguments."""
+if sys.platform == "win32":
+    _START = multiprocessing.get_context("spawn")
+else:
+    # Forked from a process that has loaded the code and never sees a request, a new worker is ready at once.
+    _START = multiprocessing.get_context("forkserver")
+    _START.set_forkserver_preload(["denshare.api.app", "denshare.cli", "scipy.stats.qmc", "denshare.tables.selection"])
 
 
-class Lane:
-    """One kind of work: `size` jobs run, a few more wait, and the rest are turned away.
+class Worker:
+    """Its methods block."""
 
-    A job that `stores` its result is finished even if its caller leaves, and has the whole time limit from its start,
-    since cutting it short may waste budget. Any other ends when its caller leaves, and its wait counts too.
-    """
+    def __init__(self) -> None:
+        self._pipe, theirs = _START.Pipe()
+        self._process = _START.Process(target=_serve, args=(theirs,), daemon=True)
+        with theirs:
+            self._process.start()
 
-    def __init__(self, name: str, settings: Settings, size: int, *, stores: bool) -> None:
-        self._name, self._settings, self._stores = name, settings, stores
-        self._running = anyio.Semaphore(size)
-        self._held: list[int] = []
-        self._idle: list[Worker] = []
+    @property
+    def is_alive(self) -> bool:
+        return self._process.is_alive()
 
-    async def answer(
-        self, request: Request, job: Job, *arguments: Any, status: int = 200, max_bytes: int = MAX_BODY_BYTES
-    ) -> Response:
-        """Runs `job` on the request's JSON body and `arguments`."""
-        require_json(request)
-        await refuse_query(request)
-        # The place is taken before the body is read, so that a crowd cannot fill the memory.
-        with self._place(declared_size(request, max_bytes)):
-            async with received(request, max_bytes) as body:
-                return await self._run(request, partial(_work, self._settings, job, arguments, status), body)
+    def call(self, function: Callable[[bytes], Any], body: deque[bytes]) -> Any:
+        """What `function` makes of the body, which is emptied. Raises `EOFError` or `OSError` if the worker ends."""
+        self._pipe.send((function, len(body)))
+        while body:
+            self._pipe.send_bytes(body.popleft())
+        return self._pipe.recv()
 
-    async def answer_file(
-        self, request: Request, job: Job, *arguments: Any, status: int = 200, max_bytes: int = MAX_BODY_BYTES
-    ) -> Response:
-        """Runs `job` on the file that is the request's body, and `arguments`."""
-        with self._place(declared_size(request, max_bytes)):
-            async with received(request, max_bytes) as body:
-                refuse_forms(request, body)
-                return await self._run(request, partial(_work, self._settings, job, arguments, status), body)
-
-    async def answer_query(self, request: Request, job: Job, *arguments: Any) -> Response:
-        """For a request with no body."""
-        with self._place(0):
-            work = partial(_work, self._settings, partial(_without_body, job), arguments, 200)
-            return await self._run(request, work, deque())
-
-    def warm_up(self) -> None:
-        self._idle.append(Worker())
-
-    def close(self) -> None:
-        while self._idle:
-            self._idle.pop().end()
-
-    @contextmanager
-    def _place(self, size: int) -> Iterator[None]:
-        if len(self._held) >= MAX_JOBS or sum(self._held) + size > MAX_HELD_BYTES:
-            raise Unavailable("service_full")
-        self._held.append(size)
-        try:
-            with JOBS.labels(self._name).track_inprogress():
-                yield
-        finally:
-            self._held.remove(size)
-
-    async def _run(self, request: Request, work: Callable[[bytes], Any], body: deque[bytes]) -> Response:
-        outcome: Response | Exception = Unavailable("service_full")
-
-        async def give_up_with_the_caller() -> None:
-            nonlocal outcome
-            while (await request.receive())["type"] != "http.disconnect":
-                pass
-            outcome = ClientDisconnect()
-            tasks.cancel_scope.cancel()
-
-        limit = self._settings.time_limit
-        async with anyio.create_task_group() as tasks:
-            tasks.cancel_scope.deadline = anyio.current_time() + limit
-            if not self._stores:
-                tasks.start_soon(give_up_with_the_caller)
-            async with self._running:
-                if self._stores:
-                    tasks.cancel_scope.deadline = anyio.current_time() + limit
-                outcome = TimeLimit("time_limit", limit=limit)
-                outcome = await self._in_worker(work, body, reusable=not may_hold_source_rows(request.scope))
-            tasks.cancel_scope.cancel()
-        if isinstance(outcome, Exception):
-            raise outcome
-        return outcome
-
-    async def _in_worker(
-        self, work: Callable[[bytes], Any], body: deque[bytes], *, reusable: bool
-    ) -> Response | Exception:
-        try:
-            async with self._worker(reusable=reusable) as worker:
-                outcome: Response | Exception = await _in_thread(worker.call, work, body, abandon=True)
-        except (EOFError, OSError):
-            return CutOff(
-                "worker_died",
-                for_operator="a worker process died; the machine may be short of memory",
-            )
-        return outcome
-
-    @asynccontextmanager
-    async def _worker(self, *, reusable: bool) -> AsyncIterator[Worker]:
-        """It is ended, before anyone is answered, if its work was cut short or it must not be used again."""
-        self._idle = [worker for worker in self._idle if worker.is_alive]
-        worker, kept = self._idle.pop() if self._idle else await _in_thread(Worker), False
-        try:
-            yield worker
-            if kept := reusable:
-                self._idle.append(worker)
-        finally:
-            if not kept:
-                with anyio.CancelScope(shield=True):
-                    await _in_thread(worker.end)
+    def end(self) -> None:
+        """Returns once the process, and all that was in its memory, is gone."""
+        self._process.kill()
+        self._process.join()
 
 
-@dataclass(frozen=True)
-class Workers:
-    """Fits and questions have a lane each, so that a question never waits for a fit."""
-
-    fits: Lane
-    questions: Lane
-
-
-@contextmanager
-def started_workers(settings: Settings) -> Iterator[Workers]:
-    cores = usable_cores()
-    # With more questions than cores under way, a quick one gets its turn between slow ones.
-    with (
-        closing(Lane("fits", settings, cores, stores=True)) as fits,
-        closing(Lane("questions", settings, 2 * cores, stores=False)) as questions,
-    ):
-        fits.warm_up()
-        yield Workers(fits, questions)
+def _serve(pipe: Connection) -> None:
+    # Ctrl-C and a service manager signal every process, but it is the server that says when the work is done.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    if sys.platform != "win32":
+        os.nice(_NICENESS)  # on a busy machine, the server comes first
+    threading.Thread(target=_end_with_the_server, daemon=True).start()
+    with suppress(EOFError, OSError):
+        while True:
+            function, pieces = pipe.recv()
+            pipe.send(function(_received(pipe, pieces)))
 
 
-async def _of_request(request: Request) -> Workers:
-    workers: Workers = request.state.workers
-    return workers
+def _received(pipe: Connection, pieces: int) -> bytes:
+    body = io.BytesIO()
+    for _ in range(pieces):
+        body.write(pipe.recv_bytes())
+    return body.getvalue()
 
 
-Pool = Annotated[Workers, Depends(_of_request)]
-
-
-async def _in_thread(function: Callable[..., T], *arguments: Any, abandon: bool = False) -> T:
-    """The lanes bound how many run, so anyio's shared bound is set aside."""
-    return await to_thread.run_sync(
-        function, *arguments, abandon_on_cancel=abandon, limiter=anyio.CapacityLimiter(math.inf)
-    )
-
-
-# What follows runs in a worker, which keeps its context from its first job to its end.
-_resources = ExitStack()
-_context: Context | None = None
-
-
-def _work(settings: Settings, job: Job, arguments: tuple[Any, ...], status: int, body: bytes) -> Response | Exception:
-    global _context
-    try:
-        _context = _context or _resources.enter_context(opened(settings))
-        answer = job(_context, body, *arguments)
-        if isinstance(answer, Response):
-            return answer
-        return Response(answer.model_dump_json(), status, media_type="application/json")
-    except DenshareError as error:
-        return error
-    except Exception as error:
-        return Crash.of(error)
-
-
-def _without_body(job: Job, context: Context, _: bytes, *arguments: Any) -> BaseModel | Response:
-    return job(context, *arguments)
+def _end_with_the_server() -> None:
+    if server := multiprocessing.parent_process():
+        server.join()
+        os._exit(1)

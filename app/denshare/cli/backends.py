@@ -1,80 +1,81 @@
 """Chooses who does a command's work: a service, the database or a model file."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import make_url
 from threadpoolctl import threadpool_limits
 
 from denshare import saving
-from denshare.cli.local import Local, ModelFile
-from denshare.cli.options import Topic, Where, url_or_default
-from denshare.client import Client
+from denshare.cli.options import Where, url_or_default
 from denshare.errors import InvalidInput
-from denshare.formats.records import About, ModelAnswer, columns_asked
-from denshare.store.database import Database
-from denshare.target.questions import given_values
+from denshare.formats.answers import Answer
+from denshare.formats.report import Report
+from denshare.service.backend import Backend
+from denshare.target.questions import Answerer, Question
 
 
 @dataclass(frozen=True)
-class Asking:
-    """One version of a model, ready for questions."""
+class ChosenModel(Answerer):
+    """One version of a model, wherever it is."""
 
-    model: Client | Local | ModelFile
-    about: About
-    columns: list[str]
-    title: str
+    put: Callable[[Question], Answer]
+    report: Report
+    label: str
 
-    def titled(self, lines: Iterable[str]) -> Iterator[str]:
-        yield self.title
-        yield from lines
+    def ask(self, question: Question) -> Answer:
+        return self.put(question)
+
+    def title(self, question: Question) -> str:
+        conditions = "".join(f", given {column} = {value:g}" for column, value in question.given.items())
+        return f"Model {self.label}, from {self.report.rows:,} {self.report.input}{conditions}."
 
 
 @contextmanager
-def opened(where: Where, output: Path | None = None, *inputs: Path | None) -> Iterator[Client | Local]:
+def opened(where: Where, output: Path | None = None, *inputs: Path | None) -> Iterator[Backend]:
     """Refuses an `output` that could not or should not be written, before any work is done or paid for."""
     key_file = Path(where.key[1:]) if where.key and where.key.startswith("@") else None
     check_output(output, key_file, *inputs)
-    # BLAS's own threads make small matrices many times slower.
-    with threadpool_limits(1):
-        if url := _service_url(where):
-            key = key_file.read_text("utf-8-sig", errors="replace").strip() if key_file else where.key
-            with Client(url, key) as client:
-                yield client
-        else:
-            with Database(url := url_or_default(where.database)) as database:
-                yield Local(database, make_url(url).set(query={}).render_as_string(hide_password=True))
+    if url := service_url(where):
+        from denshare.client import Client
+
+        with Client(
+            url, key_file.read_text("utf-8-sig", errors="replace").strip() if key_file else where.key
+        ) as client:
+            yield client
+    else:
+        from denshare.service.local import Local
+        from denshare.store.database import Database, without_secrets
+
+        # BLAS's own threads make small matrices many times slower.
+        with threadpool_limits(1), Database(url := url_or_default(where.database)) as database:
+            yield Local(database, without_secrets(url))
 
 
 @contextmanager
-def asking(topic: Topic, where: Where, output: Path | None = None, *inputs: Path | None) -> Iterator[Asking]:
-    with ExitStack() as stack:
-        model: Client | Local | ModelFile
-        if topic.model is None:
-            model = stack.enter_context(opened(where, output, *inputs))
-        elif topic.name or topic.version:
-            raise InvalidInput("model_file_and_name")
-        else:
-            check_output(output, topic.model, *inputs)
-            stack.enter_context(threadpool_limits(1))
-            model = ModelFile(topic.model)
+def chosen_model(
+    question: Question, file: Path | None, where: Where, output: Path | None = None, *inputs: Path | None
+) -> Iterator[ChosenModel]:
+    """The stored model that `question` names, or else the one in `file`, whose answers carry its path as their name."""
+    if file is None:
+        with opened(where, output, *inputs) as backend:
+            found = backend.model(question.name, question.version)
+            label = f"{found.name}, version {found.version}"
+            yield ChosenModel(lambda asked: backend.ask(asked.replaced(version=found.version)), found, label)
+        return
+    from denshare.target.model import Model
 
-        name = "default" if topic.name is None else topic.name
-        report, title = model.model(name, topic.version), str(topic.model)
-        # NAME=HEADING also says where a file has that column, which is no concern of the model's.
-        named = [entry if entry in report.columns else entry.partition("=")[0] for entry in topic.column or []]
-        about: About = {"name": name, "column": named, "given": given_values(topic.given or [])}
-        if isinstance(report, ModelAnswer):
-            about["version"], title = report.version, f"{name}, version {report.version}"
-        conditions = "".join(f", given {column} = {value:g}" for column, value in about["given"].items())
-        title = f"Model {title}, from {report.rows:,} {report.input}{conditions}."
-        yield Asking(model, about, columns_asked(report.columns, about), title)
+    if {"name", "version"} & question.model_fields_set:
+        raise InvalidInput("model_file_and_name")
+    check_output(output, file, *inputs)
+    with threadpool_limits(1):
+        model = Model.load(file)
+        yield ChosenModel(lambda asked: asked.put_to(model, str(file), 1), model.report, str(file))
 
 
-def _service_url(where: Where) -> str | None:
+def service_url(where: Where) -> str | None:
     """An option outranks a variable. Where neither does, rows must not go to a place that was only guessed."""
     if not (where.url and where.database):
         return where.url

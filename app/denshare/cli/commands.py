@@ -5,9 +5,9 @@ from typing import NoReturn
 
 import typer
 
-from denshare.cli import drift, keys, project, questions, running, source, target
-from denshare.cli.failures import explained
+from denshare.cli import keys, project, questions, running, source, target
 from denshare.cli.terminal import remark
+from denshare.cli.vocabulary import FLAGS
 from denshare.errors import DenshareError
 
 app = typer.Typer(
@@ -21,7 +21,6 @@ app = typer.Typer(
 app.add_typer(source.app)
 app.add_typer(target.app)
 app.add_typer(questions.app)
-app.add_typer(drift.app)
 app.add_typer(project.app)
 app.add_typer(running.app)
 app.add_typer(keys.app, name="keys")
@@ -33,8 +32,10 @@ def main() -> NoReturn:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="denshare", standalone_mode=False))
     except typer.TyperException as error:
         _fail(f"{error.format_message().rstrip('.')}; --help shows how to use it", status=2)
-    except (DenshareError, OSError) as error:
-        _fail(explained(error), status=1)
+    except DenshareError as error:
+        _fail(": ".join(filter(None, [error.worded(FLAGS), error.for_operator])), status=1)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), status=1)
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -6,35 +6,30 @@ from typing import Any
 
 import numpy as np
 
-from denshare.cli.options import Reading
 from denshare.cli.terminal import progress, remark
-from denshare.cli.wording import counted
-from denshare.errors import InvalidInput
+from denshare.errors import InvalidInput, adding
 from denshare.formats.center import Center
-from denshare.service.files import FileInput
-from denshare.service.parts import CheckedParts
+from denshare.formats.options import ReadOptions
+from denshare.notices import Notice
 from denshare.tables import Kind, Table, read_table, with_columns
 from denshare.tables.table import Dialect
 
 _KINDS: dict[str, Kind] = {".csv": "csv", ".tsv": "tsv", ".parquet": "parquet", ".xlsx": "xlsx"}
 
 
-def read(file: Path, reading: Reading) -> Table:
+def read(file: Path, reading: Mapping[str, Any]) -> Table:
     with progress(f"Reading {file}"):
-        return read_table(file.read_bytes(), sheet=reading.sheet, decimal=reading.decimal)
+        return read_table(file.read_bytes(), **dict(ReadOptions.checked(reading)))
 
 
 def read_center(file: Path) -> Center:
-    try:
+    with adding("should_be_center", path=str(file)):
         return Center.load(file)
-    except InvalidInput as error:
-        error.add_note(f"{file} should be the file that `denshare fit` or `denshare export` saved")
-        raise
 
 
-def mention_skipped(rows: FileInput | CheckedParts) -> None:
-    if rows.skipped:
-        remark(f"Skipped {counted(rows.skipped, 'row')} with a missing value, of {rows.total:,}.")
+def mention_skipped(count: int | None) -> None:
+    if count:
+        remark(f"{Notice.of('skipped_rows', count=count)}.")
 
 
 def kind_of(output: Path | None) -> Kind:

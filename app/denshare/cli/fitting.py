@@ -1,36 +1,30 @@
 """How `denshare fit` gets at its rows: one file in memory, or many a pass at a time, here or on a cluster."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from denshare.cli import files
-from denshare.cli.local import Local
-from denshare.cli.options import Reading
 from denshare.cli.terminal import progress, progress_bar
-from denshare.cli.wording import counted
-from denshare.client import Client
-from denshare.density import Floats
+from denshare.data.observations import Observations
 from denshare.errors import InvalidInput
+from denshare.formats.options import ReadOptions
 from denshare.formats.records import FitAnswer
+from denshare.formats.requests import FitRequest
 from denshare.limits import MAX_FIT_BYTES, MAX_SOURCE_ROWS
+from denshare.present.digits import counted
 from denshare.privacy.partitions import Map, R, T, in_threads
 from denshare.privacy.rows import RowsInParts
-from denshare.service import parts
+from denshare.service.backend import Backend
 from denshare.service.cluster import cluster_map
-from denshare.service.files import source_selection
+from denshare.tables import streaming
 from denshare.tables.finding import expanded, find_files, is_pattern
 from denshare.tables.parquet import can_be_read_whole
 from denshare.tables.reading import guarded
-
-OptionsFor = Callable[[list[str]], dict[str, Any]]
-"""The options of a fit, once its columns are known."""
 
 _HELD_BYTES = 128 * 2**20  # rows that take less are kept in memory between passes
 _ROWS_TO_JUDGE_SIZE = 10_000
@@ -39,11 +33,10 @@ _ROWS_TO_JUDGE_SIZE = 10_000
 @dataclass(frozen=True)
 class SourceFiles:
     names: list[str]
-    reading: Reading
-    columns: list[str] | None
-    person: str | None
-    y: str | None
+    reading: dict[str, Any]
     cluster: str | None
+    are_sent: bool
+    """To a service, which takes only what fits in one request."""
 
     def local_paths(self) -> list[Path]:
         """The files that this machine sees, which with a cluster may be none."""
@@ -54,17 +47,18 @@ class SourceFiles:
                 return []
             raise
 
-    def fit(self, backend: Client | Local, options_for: OptionsFor) -> tuple[FitAnswer, int]:
-        """The answer, and how many rows were skipped."""
+    def fit(self, backend: Backend, options: dict[str, Any]) -> FitAnswer:
+        request = FitRequest.checked({"x": None, **options})
         if self._is_one_small_file():
-            return self._fit_whole(backend, options_for)
-        if self.y:
+            table = files.read(Path(self.names[0]), self.reading)
+            with progress(f"Fitting {len(table):,} rows"):
+                return backend.fit(table, **options)
+        if request.y:
             raise InvalidInput("curve_from_many_files")
-        if self.cluster and isinstance(backend, Client):
+        if self.cluster and self.are_sent:
             raise InvalidInput("cluster_and_url", field="cluster")
-        with ExitStack() as stack:
-            remote = stack.enter_context(cluster_map(self.cluster)) if self.cluster else None
-            return self._fit_parts(backend, options_for, remote)
+        with cluster_map(self.cluster) if self.cluster else nullcontext() as remote:
+            return self._fit_parts(backend, request, options, remote)
 
     def _is_one_small_file(self) -> bool:
         if self.cluster or len(self.names) > 1 or is_pattern(self.names[0], Path.cwd()):
@@ -74,44 +68,37 @@ class SourceFiles:
         [file] = find_files(self.names, Path.cwd())
         return not file.is_parquet or guarded(lambda: can_be_read_whole(file.path))
 
-    def _fit_whole(self, backend: Client | Local, options_for: OptionsFor) -> tuple[FitAnswer, int]:
-        rows = source_selection(files.read(Path(self.names[0]), self.reading), self.columns, self.person, self.y)
-        files.mention_skipped(rows)
-        with progress(f"Fitting {len(rows.x):,} rows"), rows.naming_file_rows():
-            return backend.fit(rows.x, rows.y, person=rows.person, **options_for(rows.columns)), rows.skipped
-
-    def _fit_parts(self, backend: Client | Local, options_for: OptionsFor, remote: Map | None) -> tuple[FitAnswer, int]:
-        wanted = parts.Wanted(
-            self.names, Path.cwd(), self.columns, self.person, self.reading.sheet, self.reading.decimal
-        )
+    def _fit_parts(
+        self, backend: Backend, request: FitRequest, options: dict[str, Any], remote: Map | None
+    ) -> FitAnswer:
         with progress("Finding the files"):
-            [found] = (remote or in_threads)(parts.find, [wanted])
-        options, map = options_for(found.columns), remote or found.local_map
+            find = partial(streaming.find, request, ReadOptions.checked(self.reading), Path.cwd())
+            [found] = (remote or in_threads)(find, [self.names])
+        # Files that are read whole take turns, so that memory holds only one.
+        map = remote or (in_threads if all(file.is_parquet for file in found.files) else _in_turn)
         with progress_bar() as show:
-            checked = parts.check(found, _Shown(map, show, f"Checking {counted(len(found.files), 'file')}"))
+            checked = streaming.check(found, _Shown(map, show, f"Checking {counted(len(found.files), 'file')}"))
             if not remote and checked.bytes_if_held <= _HELD_BYTES:
                 checked, map = checked.held(_Shown(map, show, "Reading")), in_threads
-        files.mention_skipped(checked)
-
-        work = f"Fitting {checked.rows:,} rows"
-        if isinstance(backend, Client):
-            with progress(work):
-                x, person = _for_one_request(checked)
-                return backend.fit(x, person=person, **options), checked.skipped
-        with progress_bar() as show:
+            work = f"Fitting {len(checked):,} rows"
+            show(work, 0, 1)
             shown = _Shown(map, show, work + ", pass {}")
-            rows = RowsInParts(checked.parts, checked.sizes, self.person is not None, shown)
-            return backend.fit(rows, **options), checked.skipped
+            rows = RowsInParts(checked.parts, checked.columns, checked.sizes, request.person is not None, shown)
+            answer = backend.fit(_for_one_request(checked) if self.are_sent else rows, **options)
+        return answer.model_copy(update={"skipped_rows": checked.skipped})
 
 
-def _for_one_request(checked: parts.CheckedParts) -> tuple[Floats, NDArray[np.object_] | None]:
-    if checked.rows <= MAX_SOURCE_ROWS and checked.bytes_if_held <= MAX_FIT_BYTES:
-        arrays = checked.gathered()
-        step = 1 + checked.rows // _ROWS_TO_JUDGE_SIZE
-        sample = json.dumps([array[::step].tolist() for array in arrays if array is not None], separators=(",", ":"))
-        if step * len(sample) <= MAX_FIT_BYTES:
-            return arrays
-    raise InvalidInput("too_many_to_send", count=checked.rows)
+def _for_one_request(checked: streaming.CheckedParts) -> Observations:
+    if len(checked) <= MAX_SOURCE_ROWS and checked.bytes_if_held <= MAX_FIT_BYTES:
+        rows, step = checked.gathered(), 1 + len(checked) // _ROWS_TO_JUDGE_SIZE
+        sample = [array[::step].tolist() for array in (rows.low, rows.people) if array is not None]
+        if step * len(json.dumps(sample, separators=(",", ":"))) <= MAX_FIT_BYTES:
+            return rows
+    raise InvalidInput("too_many_to_send", count=len(checked))
+
+
+def _in_turn(function: Callable[[T], R], items: Sequence[T], /) -> Iterable[R]:
+    return map(function, items)
 
 
 @dataclass

@@ -9,7 +9,8 @@ import typer
 from typer import Argument, Option
 
 from denshare.cli.options import DatabaseUrl, url_or_default
-from denshare.cli.terminal import show, table
+from denshare.cli.terminal import show
+from denshare.present.digits import table
 
 if TYPE_CHECKING:
     from denshare.service.access import AccessService

@@ -1,15 +1,18 @@
-"""Options that several commands share. A dataclass here is a group of them, which `grouped` gives to a command."""
+"""Options that several commands share, and the flags that a document's fields become."""
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
 
-from typer import Option
+from typer import Argument, Option
 
-from denshare.limits import MAX_VERSION
+from denshare.formats.document import Document, options_of, typed_fields
+from denshare.formats.options import ReadOptions
+from denshare.formats.requests import WhichDocument
 
 DatabaseUrl = Annotated[
     str | None,
@@ -21,15 +24,13 @@ DatabaseUrl = Annotated[
     ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON document, for programs.")]
-Version = Annotated[int | None, Option(min=1, max=MAX_VERSION, metavar="N", help="By default the newest.")]
+Reading = Annotated[dict[str, Any], ReadOptions]
+Which = Annotated[dict[str, Any], WhichDocument]
+ModelPath = Annotated[Path | None, Option("--model", "-m", metavar="FILE", help="Ask the model in this file.")]
 
 
 def output_option(what: str) -> Any:
     return Option("--output", "-o", metavar="FILE", help=what)
-
-
-def per_column_option(value: str, what: str) -> Any:
-    return Option(metavar=f"[COLUMN=]{value}", help=f"{what} Repeatable.")
 
 
 @dataclass(frozen=True)
@@ -44,51 +45,67 @@ class Where:
     database: DatabaseUrl = None
 
 
-@dataclass(frozen=True)
-class Reading:
-    sheet: Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")] = None
-    decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark, if the file leaves it in doubt.")] = (
-        None
-    )
-
-
-@dataclass(frozen=True)
-class Paper:
-    method: Annotated[Literal["auto", "paper"] | None, Option(help="paper runs the method as published.")] = None
-    bandwidth: Annotated[float | None, Option(help="The paper's h.")] = None
-    lambda_: Annotated[float | None, Option("--lambda", help="The paper's lambda.")] = None
-    nu: Annotated[float | None, Option(help="The paper's nu.")] = None
-
-
-@dataclass(frozen=True)
-class Topic:
-    column: Annotated[
-        list[str] | None, Option("--column", "-c", metavar="NAME", help="Ask about this column alone. Repeatable.")
-    ] = None
-    given: Annotated[
-        list[str] | None, Option(metavar="COLUMN:VALUE", help="Hold this column at a value. Repeatable.")
-    ] = None
-    model: Annotated[Path | None, Option("--model", "-m", metavar="FILE", help="Ask the model in this file.")] = None
-    name: Annotated[str | None, Option(help="Or ask this stored model. By default the one named default.")] = None
-    version: Version = None
-
-
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
-    """Shows Typer the fields of each dataclass parameter as options, and hands the command the dataclass."""
+    """Shows Typer the members of a group of options, and hands the command the group.
+
+    A dataclass is a group. So is `Annotated[dict[str, Any], SomeDocument, *left_out]`: the document's fields become
+    flags, and the command gets those that were given, still to be checked.
+    """
     own = inspect.signature(command).parameters
-    groups: dict[str, Any] = {name: own[name].annotation for name in own if is_dataclass(own[name].annotation)}
-    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    members = {name: list(_members(parameter)) for name, parameter in own.items()}
 
     @functools.wraps(command)
-    def run(**options: Any) -> None:
-        made = {name: group(*map(options.pop, members[name])) for name, group in groups.items()}
-        command(**options, **made)
+    def run(**values: Any) -> None:
+        command(**{name: _made(own[name].annotation, members[name], values) for name in own})
 
-    flat = [option for name in own for option in members.get(name, {name: own[name]}).values()]
-    signature = inspect.Signature([option.replace(kind=option.KEYWORD_ONLY) for option in flat])
-    run.__signature__ = signature  # type: ignore[attr-defined]
-    run.__annotations__ = {option.name: option.annotation for option in flat}
+    flat = [member.replace(kind=member.KEYWORD_ONLY) for group in members.values() for member in group]
+    run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    run.__annotations__ = {member.name: member.annotation for member in flat}
     return run
+
+
+def _document_in(annotation: Any) -> type[Document] | None:
+    kind = getattr(annotation, "__metadata__", [None])[0]
+    return kind if isinstance(kind, type) and issubclass(kind, Document) else None
+
+
+def _members(parameter: inspect.Parameter) -> Iterator[inspect.Parameter]:
+    if isinstance(parameter.annotation, type) and is_dataclass(parameter.annotation):
+        yield from inspect.signature(parameter.annotation).parameters.values()
+    elif kind := _document_in(parameter.annotation):
+        for name, option in options_of(kind).items():
+            if name in parameter.annotation.__metadata__[1:]:
+                continue
+            field, typed = option.field, option.typed
+            value: Any = list[str] if typed.read else _plain(field.annotation)
+            default = parameter.empty if field.is_required() else None if typed.read else field.default
+            flags = typed.flags or ["--" + name.replace("_", "-") + f"/--no-{name}" * (default is True)]
+            help = f"{field.description}{' Repeatable.' * bool(typed.read)}"
+            shown = (
+                Argument(metavar=f"{typed.form}...", help=help)
+                if typed.flags == ()
+                else Option(*flags, metavar=typed.form or None, help=help)
+            )
+            yield inspect.Parameter(
+                f"{name}_", parameter.KEYWORD_ONLY, default=default, annotation=Annotated[value, shown]
+            )
+    else:
+        yield parameter
+
+
+def _plain(annotation: Any) -> Any:
+    """The type that Typer reads. The document checks the rest."""
+    if get_origin(annotation) in (Annotated, Union, UnionType):
+        return _plain(get_args(annotation)[0])
+    return str if annotation is Any else annotation
+
+
+def _made(annotation: Any, members: list[inspect.Parameter], values: dict[str, Any]) -> Any:
+    if kind := _document_in(annotation):
+        given = {member.name[:-1]: values[member.name] for member in members if values[member.name] != member.default}
+        return typed_fields(kind, given)
+    mine = [values[member.name] for member in members]
+    return annotation(*mine) if isinstance(annotation, type) and is_dataclass(annotation) else mine[0]
 
 
 def url_or_default(url: str | None) -> str:

@@ -8,7 +8,9 @@ from typer import Argument, Option, Typer
 from denshare import saving
 from denshare.cli.options import Reading, grouped, output_option
 from denshare.cli.terminal import progress, remark, show
+from denshare.errors import adding
 from denshare.limits import MAX_COLUMNS
+from denshare.present.digits import counted
 
 app = Typer()
 
@@ -30,27 +32,28 @@ def project(
     """Reduce a wide table to a few columns, with a map that the other party can make too."""
     from threadpoolctl import threadpool_limits
 
-    from denshare.cli import backends, files, wide
-    from denshare.cli.wording import counted
+    from denshare.cli import backends, files
     from denshare.companions.reduction import Reduction, rows_in_common
-    from denshare.tables import with_columns
+    from denshare.tables import wide, with_columns
 
     kind = files.kind_of(output)
     backends.check_output(output, file, reference)
-    public = wide.read_reference(reference, reading, keep or [])
+    with adding("about_reference", path=str(reference)):
+        # Only the decimal mark is taken to be the same in both files.
+        public = wide.reference_in(files.read(reference, {"decimal": reading.get("decimal")}), keep or [])
     table = files.read(file, reading)
-    own = wide.measurements(table, public.columns)
+    own = wide.measurements(table, public.names or [])
     names = [f"z{number}" for number in range(1, components + 1)]
-    carried = wide.carried(table, own.columns, names)
-    if common := rows_in_common(own.rows, public.rows):
+    carried = wide.carried(table, own.names or [], names)
+    if common := rows_in_common(own.exact, public.exact):
         remark(f"Warning: the reference holds {counted(common, 'row')} of {file}. Unless by chance, it is not public.")
 
-    with threadpool_limits(1), progress(f"Projecting {len(own.rows):,} rows"):
-        reduction = Reduction.of(public.rows, components, method)
-        coordinates = dict(zip(names, reduction(own.rows).T, strict=True))
-        saving.save(output, with_columns(carried, own.kept, coordinates, kind), private=True)
+    with threadpool_limits(1), progress(f"Projecting {len(own):,} rows"):
+        reduction = Reduction.of(public.exact, components, method)
+        coordinates = dict(zip(names, reduction(own.exact).T, strict=True))
+        saving.save(output, with_columns(carried, own.has_row, coordinates, kind), private=True)
     if own.skipped:
         remark(f"Left {counted(own.skipped, 'row')} with a missing value empty, of {len(table):,}.")
-    remark(f"Reduced {counted(len(own.columns), 'column')} to {', '.join(names)}.")
+    remark(f"Reduced {counted(own.low.shape[1], 'column')} to {', '.join(names)}.")
     remark(f"Saved {output}. Coordinates are not anonymous, so guard it as you guard your rows.")
     show([f"Map {reduction.fingerprint}. The other party must see the same."])

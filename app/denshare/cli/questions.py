@@ -1,14 +1,21 @@
-"""The commands that put questions to a model."""
+"""A command for each question. Those that do more than ask and print are written out, and the rest are made."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
 from denshare import saving
-from denshare.cli.options import AsJson, Reading, Topic, Where, grouped, output_option
-from denshare.cli.terminal import answer, progress, remark, show
+from denshare.cli.options import AsJson, ModelPath, Reading, Where, grouped, output_option
+from denshare.cli.terminal import answer, progress, remark, show, show_json
 from denshare.errors import InvalidInput
+from denshare.formats.answers import Pointwise
+from denshare.formats.document import typed_fields
+from denshare.formats.options import Data, ReadOptions
+from denshare.target.questions import QUESTIONS, AtPoints, Interval, Question, Sample, Score
 
 app = Typer()
 
@@ -17,122 +24,98 @@ At = Annotated[
     Argument(metavar="FILE|X...", help="A file of rows, or points such as 5 -2.5. Commas join a point's coordinates."),
 ]
 ScoredFile = Annotated[Path | None, output_option("Save the file's rows with their answers: csv, tsv, parquet, xlsx.")]
-Coverage = Annotated[float, Option(help="The share of the population inside the interval.")]
-Confidence = Annotated[float, Option(help="How often the range of an end holds the true end.")]
 
 _NEGATIVE_NUMBERS = {"ignore_unknown_options": True}
 _PICTURE_KINDS = ("png", "svg", "pdf")
 
 
-@app.command()
-@grouped
-def interval(
-    *, coverage: Coverage = 0.95, confidence: Confidence = 0.9, topic: Topic, where: Where, as_json: AsJson = False
-) -> None:
-    """Find the central interval, such as a reference interval."""
-    from denshare.cli import backends, wording
+def _plain_command(kind: type[Question]) -> Callable[..., None]:
+    def command(
+        *, options: Annotated[dict[str, Any], kind], model: ModelPath = None, where: Where, as_json: AsJson = False
+    ) -> None:
+        from denshare.cli import backends
+        from denshare.present import lines
 
-    with backends.asking(topic, where) as asking:
-        ends = asking.model.interval(coverage, confidence, **asking.about)
-    answer(ends, asking.titled(wording.interval(ends)), as_json)
+        with backends.chosen_model(question := kind.checked(options), model, where) as chosen:
+            found = chosen.ask(question)
+        answer(found, [chosen.title(question), *lines.of_answer(found)], as_json)
 
-
-@app.command(context_settings=_NEGATIVE_NUMBERS)
-@grouped
-def score(
-    at: At,
-    *,
-    output: ScoredFile = None,
-    level: Annotated[float, Option(min=0, max=1, help="List a file's rows whose p-value is below this.")] = 0.05,
-    topic: Topic,
-    reading: Reading,
-    where: Where,
-    as_json: AsJson = False,
-) -> None:
-    """Find how unusual rows or values are."""
-    from denshare.cli import wording
-    from denshare.cli.points import asked_at
-
-    with asked_at(at, output, topic, reading, where) as points, progress("Scoring"):
-        scores = points.asking.model.score(points.x, **points.asking.about)
-    lines = wording.unusual(scores, points.rows.row_numbers, level) if points.rows else wording.scores(scores)
-    points.report(scores, lines, as_json)
+    return command
 
 
-@app.command(context_settings=_NEGATIVE_NUMBERS)
-@grouped
-def inside(
-    at: At,
-    *,
-    output: ScoredFile = None,
-    outliers: Annotated[float, Option(help="The share of the population that the boundary leaves outside.")] = 0.05,
-    topic: Topic,
-    reading: Reading,
-    where: Where,
-    as_json: AsJson = False,
-) -> None:
-    """Find whether rows lie in the region that the model knows."""
-    from denshare.cli import wording
-    from denshare.cli.points import asked_at
+def _command_at_points(kind: type[AtPoints]) -> Callable[..., None]:
+    def command(
+        at: At,
+        *,
+        output: ScoredFile = None,
+        level: Annotated[
+            float,
+            Option(min=0, max=1, hidden=kind is not Score, help="List a file's rows whose p-value is below this."),
+        ] = 0.05,
+        options: Annotated[dict[str, Any], kind, "x", "columns"],
+        model: ModelPath = None,
+        reading: Reading,
+        where: Where,
+        as_json: AsJson = False,
+    ) -> None:
+        from denshare.cli import backends, files
+        from denshare.intake import told_of
+        from denshare.present import lines
+        from denshare.tables import with_columns
 
-    with asked_at(at, output, topic, reading, where) as points, progress("Finding the boundary"):
-        found = points.asking.model.inside(points.x, outliers, **points.asking.about)
-    lines = wording.outside(found, points.rows.row_numbers, outliers) if points.rows else wording.insides(found)
-    points.report(found, lines, as_json)
+        file_kind, (points, file) = files.kind_of(output), _points_or_file(at, kind)
+        if output and not file:
+            raise InvalidInput("output_without_file")
+        question = kind.checked({**options, "x": points})
+        with backends.chosen_model(question, model, where, output, file) as chosen, progress("Asking"):
+            if not file:
+                found = chosen.ask(question)
+            else:
+                table, asked = files.read(file, reading), question.columns_among(chosen.report.columns)
+                at_rows, rows = question.replaced(x=table).at_rows_of_table(chosen.report.columns)
+                found = told_of(chosen.ask(at_rows), rows)
+                files.mention_skipped(rows.skipped)
+                if absent := [column for column in asked if column not in found.columns]:
+                    remark(f"The file has no {' or '.join(absent)}, so this is about {', '.join(found.columns)} alone.")
+        if output and isinstance(found, Pointwise):
+            saving.save(output, with_columns(table, rows.has_row, found.per_point(), file_kind), private=True)
+        said = lines.of_rows(found, question, level, are_saved=bool(output)) if file else lines.of_answer(found)
+        answer(found, chain([chosen.title(question)], said), as_json)
+        if output:
+            remark(f"Saved {output}, with an answer beside each row.")
 
-
-@app.command(context_settings=_NEGATIVE_NUMBERS)
-@grouped
-def cdf(
-    at: At, *, output: ScoredFile = None, topic: Topic, reading: Reading, where: Where, as_json: AsJson = False
-) -> None:
-    """Find the share of the population below and above values."""
-    from denshare.cli import wording
-    from denshare.cli.points import asked_at
-
-    with asked_at(at, output, topic, reading, where) as points, progress("Adding up"):
-        shares = points.asking.model.cdf(points.x, **points.asking.about)
-    points.report(shares, [] if output else wording.shares(shares), as_json)
-
-
-@app.command()
-@grouped
-def quantile(
-    p: Annotated[list[float], Argument(metavar="P...", help="Shares of the population, from 0 to 1.")],
-    topic: Topic,
-    where: Where,
-    as_json: AsJson = False,
-) -> None:
-    """Find the values below which shares of the population lie."""
-    from denshare.cli import backends, wording
-
-    with backends.asking(topic, where) as asking:
-        values = asking.model.quantile(p, **asking.about)
-    answer(values, asking.titled(wording.quantiles(values)), as_json)
+    return command
 
 
-@app.command(context_settings=_NEGATIVE_NUMBERS)
-@grouped
-def density(
-    at: At, *, output: ScoredFile = None, topic: Topic, reading: Reading, where: Where, as_json: AsJson = False
-) -> None:
-    """Find the density at points."""
-    from denshare.cli import wording
-    from denshare.cli.points import asked_at
+def _points_or_file(arguments: list[str], kind: type[AtPoints]) -> tuple[Any, Path | None]:
+    """Numbers are points. Anything else must be the name of a file."""
+    with suppress(InvalidInput):
+        return typed_fields(kind, {"x": arguments})["x"], None
+    for argument in arguments:
+        # These commands let unknown options through, since a negative number looks like one.
+        if argument.startswith("--"):
+            raise InvalidInput("unknown_option", option=argument.partition("=")[0])
+        if argument.lower().endswith(".json"):
+            raise InvalidInput("model_as_points", argument=argument)
+    if len(arguments) > 1:
+        raise InvalidInput("files_or_points")
+    return None, Path(arguments[0])
 
-    with asked_at(at, output, topic, reading, where) as points, progress("Evaluating"):
-        heights = points.asking.model.density(points.x, **points.asking.about)
-    points.report(heights, [] if output else wording.densities(heights), as_json)
+
+for _name, _kind in QUESTIONS.items():
+    if issubclass(_kind, AtPoints):
+        app.command(_name, help=_kind.__doc__, context_settings=_NEGATIVE_NUMBERS)(grouped(_command_at_points(_kind)))
+    elif _kind is not Sample:
+        app.command(_name, help=_kind.__doc__)(grouped(_plain_command(_kind)))
 
 
-@app.command()
+@app.command(context_settings={"default_map": {"n_": 10}})
 @grouped
 def sample(
     *,
-    n: Annotated[int, Option("--n", "-n", min=1, help="How many rows.")] = 10,
-    seed: Annotated[int | None, Option(min=0, help="The same seed gives the same rows.")] = None,
+    options: Annotated[dict[str, Any], Sample],
     output: Annotated[Path | None, output_option("Save them as csv, tsv, parquet or xlsx.")] = None,
-    topic: Topic,
+    model: ModelPath = None,
     where: Where,
     as_json: AsJson = False,
 ) -> None:
@@ -140,12 +123,11 @@ def sample(
     import numpy as np
 
     from denshare.cli import backends, files
-    from denshare.cli.terminal import show_json
 
-    kind = files.kind_of(output)
-    with backends.asking(topic, where, output) as asking, progress("Drawing"):
-        draws = asking.model.sample(n, seed, **asking.about)
-    columns = dict(zip(draws.columns, np.reshape(draws.x, (n, -1)).T, strict=True))
+    kind, question = files.kind_of(output), Sample.checked(options)
+    with backends.chosen_model(question, model, where, output) as chosen, progress("Drawing"):
+        draws = chosen.sample(**options)
+    columns = dict(zip(draws.columns, np.reshape(draws.x, (question.n, -1)).T, strict=True))
     if output:
         saving.save(output, files.new_table(columns, kind), private=True)
         remark(f"Saved {output}.")
@@ -162,29 +144,26 @@ def plot(
     output: Annotated[Path, output_option("The picture: png, svg or pdf.")] = Path("plot.png"),
     rows: Annotated[Path | None, Option(metavar="FILE", help="Mark the rows of this file.")] = None,
     center: Annotated[Path | None, Option(metavar="FILE", help="Draw this center's curves beside the model's.")] = None,
-    coverage: Coverage = 0.95,
-    confidence: Confidence = 0.9,
-    topic: Topic,
-    reading: Reading,
+    options: Annotated[dict[str, Any], Interval],
+    model: ModelPath = None,
+    reading: Annotated[dict[str, Any], ReadOptions, "rows"],
     where: Where,
 ) -> None:
     """Save a picture of the model."""
     from io import BytesIO
 
     from denshare.cli import backends, files
+    from denshare.intake import observed
     from denshare.present import plots
-    from denshare.service.files import target_selection
 
     if (kind := output.suffix.lower().removeprefix(".")) not in _PICTURE_KINDS:
         raise InvalidInput("picture_ending")
-    with backends.asking(topic, where, output, rows, center) as asking:
-        named = topic.column or asking.columns
-        marked = target_selection(files.read(rows, reading), asking.columns, named, None).x if rows else None
+    with backends.chosen_model(question := Interval.checked(options), model, where, output, rows, center) as chosen:
+        columns = question.columns_among(chosen.report.columns)
+        marked = rows and observed(Data(x=files.read(rows, reading), columns=question.column or columns), columns)
         source = files.read_center(center) if center else None
         with progress("Drawing"):
-            figure = plots.draw(
-                asking.model, asking.about, coverage=coverage, confidence=confidence, rows=marked, center=source
-            )
+            figure = plots.draw(chosen, question.replaced(column=columns), marked.exact if marked else None, source)
             figure.savefig(picture := BytesIO(), format=kind, dpi=150)
     saving.save(output, picture.getvalue(), private=rows is not None)
     remark(f"Saved {output}.")

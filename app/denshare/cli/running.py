@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 from typer import Argument, Option, Typer
 
 from denshare.cli.options import DatabaseUrl, url_or_default
-from denshare.cli.terminal import show, table
+from denshare.cli.terminal import show
 from denshare.limits import WORK_SECONDS
+from denshare.present.digits import table
 
 app = Typer()
 

@@ -1,14 +1,19 @@
-"""The target's commands that make, list and remove models."""
+"""The target's commands that make, list, watch and remove models."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option, Typer
 
-from denshare.cli.options import AsJson, Paper, Reading, Where, grouped, output_option, per_column_option
+from denshare.cli.options import AsJson, Reading, Where, Which, grouped, output_option
 from denshare.cli.terminal import answer, progress, remark
+from denshare.cli.vocabulary import FLAGS
 from denshare.errors import InvalidInput
+from denshare.formats.requests import AdaptRequest, ObserveRequest, WhichDocument
+from denshare.present.digits import counted
+
+if TYPE_CHECKING:
+    from denshare.service.local import Local
 
 app = Typer()
 
@@ -20,41 +25,25 @@ def adapt(
     file: Annotated[Path, Argument(metavar="FILE", help="Your rows, as CSV, TSV, Parquet or xlsx.")],
     *,
     output: Annotated[Path | None, output_option("Also save the model as this JSON file. It holds your rows.")] = None,
-    name: Annotated[str, Option(help="The model's name.")] = "default",
-    column: Annotated[
-        list[str] | None,
-        Option("--column", "-c", metavar="NAME[=HEADING]", help="Use only this column of the center. Repeatable."),
-    ] = None,
-    convert: Annotated[list[str] | None, per_column_option("FACTOR", "From the center's units to yours.")] = None,
-    bounds: Annotated[list[str] | None, per_column_option("LOW:HIGH", "By default the center's.")] = None,
-    resolution: Annotated[list[str] | None, per_column_option("STEP", "By default the center's.")] = None,
-    mu: Annotated[float | None, Option(help="Trust in the source. 0 ignores it. By default your rows decide.")] = None,
-    align: Annotated[bool, Option(help="Whether the center may be moved and stretched.")] = True,
-    y: Annotated[str | None, Option("--y", metavar="COLUMN", help="Densities, to adapt to pairs instead.")] = None,
-    paper: Paper,
+    options: Annotated[dict[str, Any], AdaptRequest, "source", "source_name", "source_version"],
     reading: Reading,
     where: Where,
     as_json: AsJson = False,
 ) -> None:
     """Adapt a source's center to your own few rows."""
-    from denshare.cli import backends, columns, files, wording
-    from denshare.cli.local import Local
-    from denshare.service.files import target_selection
+    from denshare.cli import backends, files
+    from denshare.present import lines
 
+    if output and backends.service_url(where):
+        raise InvalidInput("model_stays_in_service")
     with backends.opened(where, output, center_file, file) as backend:
-        if output and not isinstance(backend, Local):
-            raise InvalidInput("model_stays_in_service")
-        center = files.read_center(center_file)
-        rows = target_selection(files.read(file, reading), center.columns, column, y)
-        files.mention_skipped(rows)
-        measures = columns.target_measures(center, rows.columns, convert, bounds, resolution)
-        options = {"columns": rows.columns, "mu": mu, "align": align, **measures, **asdict(paper)}
-        with progress(f"Adapting to {len(rows.x):,} rows"), rows.naming_file_rows():
-            made = backend.adapt(rows.x, rows.y, center=center, name=name, **options)
-        if output and isinstance(backend, Local):
-            backend.find(made.name, made.version).model.save(output)
-    made = made.model_copy(update={"warnings": [rows.renumbered(warning) for warning in made.warnings]})
-    answer(made, wording.model(made, backend.url), as_json, skipped_rows=rows.skipped)
+        center, table = files.read_center(center_file), files.read(file, reading)
+        with progress(f"Adapting to {len(table):,} rows"):
+            made = backend.adapt(table, center=center, **options)
+        files.mention_skipped(made.skipped_rows)
+        if output:
+            cast("Local", backend).target.find(made.name, made.version)[1].save(output)
+    answer(made, lines.model(made, backend.url, FLAGS), as_json)
     if output:
         remark(f"Saved {output}. It holds your rows, so guard it as you guard them.")
 
@@ -68,12 +57,45 @@ def models(
     as_json: AsJson = False,
 ) -> None:
     """List the stored models."""
-    from denshare.cli import backends, wording
+    from denshare.cli import backends
     from denshare.formats.records import ModelsAnswer
+    from denshare.present import lines
 
     with backends.opened(where) as backend:
         if delete is not None:
             versions = backend.delete_model(delete, None).versions
-            remark(f"Deleted {wording.counted(len(versions), 'version')} of {delete}.")
+            remark(f"Deleted {counted(len(versions), 'version')} of {delete}.")
         entries = backend.models()
-    answer(ModelsAnswer(models=entries), wording.listing(entries, "model", backend.url), as_json)
+    answer(ModelsAnswer(models=entries), lines.listing(entries, "model", backend.url), as_json)
+
+
+@app.command()
+@grouped
+def observe(
+    file: Annotated[Path, Argument(metavar="FILE", help="New rows, oldest first, as CSV, TSV, Parquet or xlsx.")],
+    *,
+    options: Annotated[dict[str, Any], ObserveRequest],
+    reading: Reading,
+    where: Where,
+    as_json: AsJson = False,
+) -> None:
+    """Show new rows to a model's drift monitor."""
+    from denshare.cli import backends, files
+    from denshare.present import lines
+
+    with backends.opened(where) as backend, progress("Observing"):
+        status = backend.observe(files.read(file, reading), **options)
+    files.mention_skipped(status.skipped_rows)
+    answer(status, lines.drift(status), as_json)
+
+
+@app.command()
+@grouped
+def drift(*, which: Which, where: Where, as_json: AsJson = False) -> None:
+    """Find whether it is time to adapt again."""
+    from denshare.cli import backends
+    from denshare.present import lines
+
+    with backends.opened(where) as backend:
+        status = backend.drift(**dict(WhichDocument.checked(which)))
+    answer(status, lines.drift(status), as_json)

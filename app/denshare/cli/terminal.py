@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
@@ -31,15 +31,6 @@ def remark(line: str) -> None:
     """Goes to standard error, which keeps it out of whatever reads the answer."""
     sys.stdout.flush()
     print(_harmless(line), file=sys.stderr)
-
-
-def table(rows: Sequence[Sequence[str]]) -> list[str]:
-    """
-    >>> table([("NAME", "VERSION"), ("glucose", "2")])
-    ['NAME     VERSION', 'glucose  2']
-    """
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 @contextmanager

@@ -1,34 +1,34 @@
 """A service's routes as methods."""
 
 import secrets
-from collections.abc import Sequence
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
-import numpy as np
-from numpy.typing import ArrayLike
 from pydantic import BaseModel, ValidationError
 
 from denshare.client.connection import Connection
-from denshare.data.arrays import as_rows, column_names, named_rows, picked
+from denshare.data.arrays import as_rows
+from denshare.data.observations import Observations
 from denshare.errors import Unavailable
+from denshare.formats.answers import Answer, DriftAnswer
 from denshare.formats.center import Center
-from denshare.formats.options import SourceOptions, TargetOptions
+from denshare.formats.document import Document, takes
+from denshare.formats.options import Data
 from denshare.formats.records import (
-    About,
     AuditedEvent,
     BudgetAnswer,
     CentersAnswer,
+    CenterSummary,
     Deleted,
     FitAnswer,
     Listed,
     ModelAnswer,
     ModelsAnswer,
-    columns_asked,
 )
+from denshare.formats.requests import AdaptRequest, CenterChoice, FitRequest, LimitRequest, ObserveRequest
+from denshare.intake import as_sent, is_table, observed, told_of
 from denshare.limits import MAX_PAGE, WORK_SECONDS
-from denshare.target.drift import DriftAnswer, whole_rows
-from denshare.target.questions import CentralInterval, Densities, Draws, Insides, Quantiles, Scores, Shares
+from denshare.target.questions import Answerer, AtPoints, Question
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -37,8 +37,10 @@ class _Audit(BaseModel):
     events: list[AuditedEvent]
 
 
-class Client:
+class Client(Answerer):
     """The service at `url`. Close it when done, or use it in a `with` block.
+
+    A table or a data frame is read here, and only the numbers in its chosen columns are sent.
 
     A refusal is raised as the exception that the library itself would raise, and a service that cannot be reached
     as `Unavailable`. TLS is always verified, and a redirect is never followed. The only proxy ever used is
@@ -60,27 +62,15 @@ class Client:
     def close(self) -> None:
         self._connection.close()
 
-    def fit(
-        self,
-        x: ArrayLike,
-        y: ArrayLike | None = None,
-        *,
-        person: ArrayLike | None = None,
-        name: str = "default",
-        dataset: str = "default",
-        idempotency_key: str | None = None,
-        **options: Any,
-    ) -> FitAnswer:
-        """Sends the rows to be fitted at the expense of `dataset`. `options` are those of `fit_source`.
+    @takes(FitRequest)
+    def fit(self, request: FitRequest) -> FitAnswer:
+        """Sends the rows to be fitted at the expense of `dataset`. People go by number, so their ids stay here.
 
         The fit is paid for once, even if a dropped connection makes this send it again.
         """
-        body = {**_data(x, y, SourceOptions.checked(options)), "name": name, "dataset": dataset}
-        if person is not None:
-            ids = np.asarray(person, dtype=object).tolist()
-            body["person"] = [label.item() if isinstance(label, np.generic) else label for label in ids]
-        key = idempotency_key or secrets.token_hex(16)
-        return self._call(FitAnswer, "POST", "/source/fit", body=body, idempotency_key=key)
+        rows, key = observed(request), request.idempotency_key or secrets.token_hex(16)
+        body = _body(request, rows) | {"person": None if rows.people is None else rows.people.tolist()}
+        return told_of(self._call(FitAnswer, "POST", "/source/fit", body=body, idempotency_key=key), rows)
 
     def center(self, name: str = "default", version: int | None = None) -> Center:
         """A stored center, which costs no budget. It is the newest version unless one is named."""
@@ -96,29 +86,24 @@ class Client:
     def budget(self, dataset: str = "default") -> BudgetAnswer:
         return self._call(BudgetAnswer, "GET", "/source/budget", query={"dataset": dataset})
 
-    def set_limit(self, limit_epsilon: float, dataset: str = "default") -> BudgetAnswer:
+    @takes(LimitRequest)
+    def set_limit(self, request: LimitRequest) -> BudgetAnswer:
         """Changes the most that a dataset may spend, and creates the dataset if need be."""
-        body = {"dataset": dataset, "limit_epsilon": float(limit_epsilon)}
-        return self._call(BudgetAnswer, "PUT", "/source/budget", body=body)
+        return self._call(BudgetAnswer, "PUT", "/source/budget", body=dict(request))
 
-    def adapt(
-        self,
-        x: ArrayLike,
-        y: ArrayLike | None = None,
-        *,
-        center: Center | None = None,
-        name: str = "default",
-        source: str | None = None,
-        source_name: str | None = None,
-        source_version: int | None = None,
-        **options: Any,
-    ) -> ModelAnswer:
-        """Adapts `center`, or else one that the service gets from its source. `options` are those of `adapt`."""
-        body = _data(x, y, TargetOptions.checked(options))
-        body |= {"name": name, "source": source, "source_name": source_name, "source_version": source_version}
-        if center is not None:
-            body["center"] = Center.checked(center, within="center").model_dump(mode="json")
-        return self._call(ModelAnswer, "POST", "/target/adapt", body=body)
+    @takes(AdaptRequest)
+    def adapt(self, request: AdaptRequest) -> ModelAnswer:
+        """Adapts `center`, or else one that the service gets from its source."""
+        center = None if request.center is None else Center.given(request.center)
+        known = center.columns if center else None
+        if not center and is_table(request.x):
+            choice = request.model_dump(include=set(CenterChoice.model_fields))
+            known = self._call(CenterSummary, "POST", "/target/preview", body=choice).columns
+        rows = observed(request, known)
+        body = _body(request, rows) | {"center": center and center.model_dump(mode="json")}
+        if rows.numbers is not None and not request.row_numbers:
+            body["row_numbers"] = rows.numbers.tolist()
+        return told_of(self._call(ModelAnswer, "POST", "/target/adapt", body=body), rows)
 
     def model(self, name: str = "default", version: int | None = None) -> ModelAnswer:
         """A model's report and provenance. Its terms never leave the service."""
@@ -131,51 +116,34 @@ class Client:
         """Removes one version, or else all of them."""
         return self._call(Deleted, "DELETE", f"/target/models/{_segment(name)}", query={"version": version})
 
-    def observe(
-        self, x: ArrayLike, *, name: str = "default", version: int | None = None, columns: Sequence[str] | None = None
-    ) -> DriftAnswer:
+    @takes(ObserveRequest)
+    def observe(self, request: ObserveRequest) -> DriftAnswer:
         """Shows a model's drift monitor new rows, oldest first. `columns` gives their order, if not the model's.
 
         It is never sent twice. After a dropped connection, `drift` shows whether the rows were counted.
         """
-        if column_names(x):
-            model = self.model(name, version)
-            x, version, columns = whole_rows(x, model.columns, columns), model.version, None
-        body = {"x": _listed(x, "x"), "name": name, "version": version, "columns": columns and list(columns)}
-        return self._call(DriftAnswer, "POST", "/target/observe", body=body)
+        if not is_table(request.x):
+            return self._call(DriftAnswer, "POST", "/target/observe", body=_as_given(request))
+        model = self.model(request.name, request.version)
+        rows = observed(request, model.columns)
+        body = _body(request, rows) | {"version": model.version}
+        return told_of(self._call(DriftAnswer, "POST", "/target/observe", body=body), rows)
 
     def drift(self, name: str = "default", version: int | None = None) -> DriftAnswer:
         """Whether the observed rows have moved away from the model."""
         return self._call(DriftAnswer, "GET", "/target/drift", query={"name": name, "version": version})
 
-    def density(self, x: ArrayLike, **about: Unpack[About]) -> Densities:
-        return self._call(Densities, "POST", "/density", body=self._batch(x, about))
-
-    def cdf(self, x: ArrayLike, **about: Unpack[About]) -> Shares:
-        """The share of the population at or below each value."""
-        return self._call(Shares, "POST", "/cdf", body=self._batch(x, about))
-
-    def score(self, x: ArrayLike, **about: Unpack[About]) -> Scores:
-        """How unusual each point is."""
-        return self._call(Scores, "POST", "/score", body=self._batch(x, about))
-
-    def inside(self, x: ArrayLike, outliers: float = 0.05, **about: Unpack[About]) -> Insides:
-        """Whether each point lies within the boundary that leaves the share `outliers` of the population outside."""
-        return self._call(Insides, "POST", "/inside", body={**self._batch(x, about), "outliers": float(outliers)})
-
-    def quantile(self, p: ArrayLike, **about: Unpack[About]) -> Quantiles:
-        """The value below which each share `p` of the population lies."""
-        return self._call(
-            Quantiles, "GET", "/quantile", query={**_fields(about), "p": as_rows(p, "p").ravel().tolist()}
-        )
-
-    def interval(self, coverage: float = 0.95, confidence: float = 0.9, **about: Unpack[About]) -> CentralInterval:
-        """The central interval that holds `coverage` of the population, with a confidence range for each end."""
-        query = {**_fields(about), "coverage": coverage, "confidence": confidence}
-        return self._call(CentralInterval, "GET", "/interval", query=query)
-
-    def sample(self, n: int = 1, seed: int | None = None, **about: Unpack[About]) -> Draws:
-        return self._call(Draws, "GET", "/sample", query={**_fields(about), "n": n, "seed": seed})
+    def ask(self, question: Question) -> Answer:
+        """Any question. Each also has a method of its own, such as `interval`."""
+        kind, path = question.answer_type(), f"/{type(question).__name__.lower()}"
+        if not isinstance(question, AtPoints):
+            given = [f"{column}:{value}" for column, value in question.given.items()]
+            return self._call(kind, "GET", path, query=_as_given(question) | {"given": given})
+        if not is_table(question.x):
+            return self._call(kind, "POST", path, body=_as_given(question))
+        model = self.model(question.name, question.version)
+        at_rows, rows = question.replaced(version=model.version).at_rows_of_table(model.columns)
+        return told_of(self.ask(at_rows), rows)
 
     def check_alive(self) -> None:
         """Raises `Unavailable` unless the process lives."""
@@ -208,30 +176,24 @@ class Client:
             if len(page) < MAX_PAGE:
                 return entries
 
-    def _batch(self, x: Any, about: About) -> dict[str, Any]:
-        """The service reads points by position, so a data frame's columns are found by name here."""
-        if names := column_names(x):
-            model = self.model(about.get("name", "default"), about.get("version"))
-            about = {**about, "version": model.version}
-            columns = columns_asked(model.columns, about)
-            if len(columns) > 1 or len(names) > 1:
-                x = picked(x, columns)
-        return {**_fields(about), "x": _listed(x, "x")}
+
+def _options(request: Document) -> dict[str, Any]:
+    return request.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude=_arrays_of(request))
 
 
-def _data(x: Any, y: ArrayLike | None, options: SourceOptions | TargetOptions) -> dict[str, Any]:
-    body = options.model_dump(mode="json", by_alias=True, exclude_unset=True)
-    rows, names = named_rows(x, options.columns)
-    return {**body, "columns": names, "x": _listed(rows, "x"), "y": None if y is None else _listed(y, "y")}
+def _arrays_of(request: Document) -> set[str]:
+    """The fields that take anything, since numpy, pandas or Arrow is to make sense of them."""
+    return {name for name, field in type(request).model_fields.items() if field.annotation is Any}
 
 
-def _listed(values: Any, field: str) -> Any:
-    rows = as_rows(values, field)
-    return (rows[:, 0] if rows.shape[1] == 1 else rows).tolist()
+def _as_given(request: Document) -> dict[str, Any]:
+    return _options(request) | {name: as_sent(as_rows(getattr(request, name), name)) for name in _arrays_of(request)}
 
 
-def _fields(about: About) -> dict[str, Any]:
-    return {**about, "given": [f"{column}:{value}" for column, value in about.get("given", {}).items()]}
+def _body(request: Data, rows: Observations) -> dict[str, Any]:
+    options = {field: value for field, value in _options(request).items() if field not in Data.model_fields}
+    pairs = {} if rows.y is None else {"y": rows.y.tolist()}
+    return {**options, **pairs, "columns": rows.names, "x": as_sent(rows.exact)}
 
 
 def _segment(name: str) -> str:

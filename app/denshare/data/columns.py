@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from denshare.errors import InvalidInput
 
@@ -67,3 +67,17 @@ def per_column(given: Sequence[T] | Mapping[str, T] | None, names: Sequence[str]
     if given is not None and len(given) != len(names):
         raise InvalidInput("one_per_column", field=field, count=len(given), width=len(names))
     return dict(enumerate(given or ()))
+
+
+def described(columns: Sequence[Column], unit: Any = None, bounds: Any = None, step: Any = None) -> list[Column]:
+    """The columns with what the options `units`, `bounds` and `resolution` say of them."""
+    names = [column.name for column in columns]
+    given = {
+        "unit": per_column(unit, names, "units"),
+        "bounds": per_column(bounds, names, "bounds"),
+        "step": per_column(step, names, "resolution"),
+    }
+    return [
+        replace(column, **{field: values[at] for field, values in given.items() if at in values})
+        for at, column in enumerate(columns)
+    ]

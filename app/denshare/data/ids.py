@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from denshare.data.observations import NOBODY
 from denshare.density import Indices
 from denshare.errors import InvalidInput
 
@@ -60,14 +61,26 @@ def identities(ids: pa.ChunkedArray, row_numbers: Indices | None = None) -> pa.C
     return pa.chunked_array(batches, pa.string())
 
 
-def numbered(ids: NDArray[Any] | pa.Array | pa.ChunkedArray) -> Indices:
-    """A number for each row, the same for rows of one person. Every row must have an id."""
-    column = as_column(ids) if isinstance(ids, np.ndarray) else ids
+def numbered(person: Any, count: int) -> Indices:
+    """A number for each of `count` rows, the same for rows of one person. Every row must have an id."""
+    is_arrow = isinstance(person, pa.Array | pa.ChunkedArray)
+    # Without a type of its own, numpy would convert each id by what the others are.
+    ids = person if is_arrow else np.asarray(person, dtype=None if hasattr(person, "dtype") else object)
+    if ((len(ids),) if is_arrow else ids.shape) != (count,):
+        raise InvalidInput("one_id_a_row", field="person")
+    if not is_arrow and ids.dtype.kind in "iu":  # no two integers are one person
+        return np.unique(ids, return_inverse=True)[1]
+    column = ids if is_arrow else as_column(ids)
     people = identities(pa.chunked_array([column]) if isinstance(column, pa.Array) else column)
     if people.null_count:
         raise InvalidInput("id_unusable", field="person", rows=[pc.index(people.is_null(), True).as_py() + 1])
-    codes = [chunk.indices for chunk in people.dictionary_encode().chunks]
-    return np.asarray(pa.chunked_array(codes, pa.int32()), dtype=np.intp)
+    return numbers_of(people)
+
+
+def numbers_of(people: pa.ChunkedArray) -> Indices:
+    """The same for `identities`, where a row may have none."""
+    codes = pa.chunked_array([chunk.indices for chunk in people.dictionary_encode().chunks], pa.int32())
+    return np.asarray(codes.fill_null(NOBODY), dtype=np.intp)
 
 
 def as_column(ids: NDArray[Any]) -> pa.ChunkedArray:

@@ -8,17 +8,20 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import AwareDatetime, Field, field_validator, model_validator
+from pydantic import AwareDatetime, ConfigDict, Field, field_validator, model_validator
+from pydantic_core import to_json
 
 from denshare import saving
-from denshare.data.arrays import check_one_per_column
+from denshare.data.columns import Column, per_column
 from denshare.density import Box, Density, Part, Terms, Warp
 from denshare.density.warp import unwarped, warped
 from denshare.errors import InvalidInput
-from denshare.formats.options import Bounds, Columns, Document, Label, Metadata, Number, Positive, Resolution, Unit
+from denshare.formats.document import Document, Label, Number, Positive
+from denshare.formats.options import ONE_PER_COLUMN, Ends, Names, PrivacyUnit, Publisher, Unit
 from denshare.limits import MAX_CENTER_TERMS, MAX_MAGNITUDE, MIN_SPREAD
 
 _PER_TERM = Field(min_length=1, max_length=MAX_CENTER_TERMS)
+_ONLY_IN_MODELS = {"model_format", "center_id"}  # a saved model, and the description of one
 _FLATTEST = 1e-12  # the least eigenvalue of a term's correlation matrix that can still be factorised
 
 
@@ -30,7 +33,7 @@ class Asinh(Document):
     scale: Positive
 
 
-class Kernel(Document):
+class StoredKernel(Document):
     type: Literal["gaussian"] = "gaussian"
     covariances: Annotated[list[list[list[float]]], _PER_TERM]
     transforms: list[Asinh | None] | None = None
@@ -42,9 +45,17 @@ class Privacy(Document):
     mechanism: Literal["discrete_gaussian", "none"]
     epsilon: Annotated[float, Field(gt=0)] | None = None
     delta: Annotated[float, Field(gt=0, lt=1)] | None = None
-    unit: Unit | None = None
+    unit: PrivacyUnit | None = None
     max_rows_per_person: Annotated[int, Field(ge=1)] | None = None
     noisy_rows: Annotated[int, Field(ge=1, le=10**15)] | None = None
+
+
+class Metadata(Publisher):
+    """Text that is published with a center."""
+
+    model_config = ConfigDict(extra="ignore")  # a later release may publish more
+
+    units: Annotated[list[Unit], ONE_PER_COLUMN] | None = None
 
 
 class Center(Document):
@@ -55,43 +66,37 @@ class Center(Document):
     name: Label = "default"
     version: Annotated[int, Field(ge=1)] = 1
     created_at: AwareDatetime
-    columns: Columns
-    bounds: Bounds | None = None
-    resolution: Resolution | None = None
+    columns: Names
+    bounds: Annotated[list[Ends], ONE_PER_COLUMN] | None = None
+    resolution: Annotated[list[Positive | None], ONE_PER_COLUMN] | None = None
     points: Annotated[list[list[Number]], _PER_TERM]
     weights: Annotated[list[Annotated[float, Field(ge=0, le=1)]], _PER_TERM]
-    kernel: Kernel
+    kernel: StoredKernel
     privacy: Privacy
     metadata: Metadata = Metadata()
 
     @classmethod
-    def of(
-        cls,
-        part: Part,
-        columns: Sequence[str],
-        privacy: Privacy,
-        bounds: Bounds | None = None,
-        resolution: Resolution | None = None,
-        metadata: Metadata | None = None,
-    ) -> Self:
+    def of(cls, part: Part, columns: Sequence[Column], privacy: Privacy, by: Publisher | None = None) -> Self:
         terms = part.terms.with_mass(1)
         transforms = [
             None if warp.scale is None else Asinh(origin=warp.origin, scale=warp.scale) for warp in part.warps
         ]
         covariances = (terms.covariances + terms.covariances.mT) / 2
+        bounds, steps = [column.bounds for column in columns], [column.step for column in columns]
+        units, by = [column.unit or "" for column in columns], by or Publisher()
         center = cls(
             id="pending",
             created_at=datetime.now(UTC).replace(microsecond=0),
-            columns=list(columns),
-            bounds=bounds,
-            resolution=resolution,
+            columns=[column.name for column in columns],
+            bounds=None if set(bounds) == {(None, None)} else list(bounds),
+            resolution=steps if any(steps) else None,
             points=unwarped(part.warps, terms.means).tolist(),
             weights=np.minimum(terms.weights, 1).tolist(),
-            kernel=Kernel(covariances=covariances.tolist(), transforms=transforms),
+            kernel=StoredKernel(covariances=covariances.tolist(), transforms=transforms),
             privacy=privacy,
-            metadata=metadata or Metadata(),
+            metadata=Metadata(issuer=by.issuer, population=by.population, units=units if any(units) else None),
         )
-        return center.model_copy(update={"id": center.content_hash()})
+        return center.replaced(id=center.content_hash())
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
@@ -99,24 +104,27 @@ class Center(Document):
             fields = json.loads(text)
         except (ValueError, RecursionError):
             raise InvalidInput("center_not_json", field="center") from None
-        return cls.checked(fields, within="center")
+        return cls.given(fields)
+
+    @classmethod
+    def given(cls, center: Any) -> Self:
+        """A center, or its document as a caller has parsed it."""
+        if isinstance(center, cls):
+            return center
+        if isinstance(center, dict) and _ONLY_IN_MODELS & center.keys():
+            raise InvalidInput("model_for_center", field="center")
+        return cls.parsed(to_json(center, serialize_unknown=True), within="center")
 
     def to_json(self) -> str:
         return self.model_dump_json()
 
     @classmethod
     def load(cls, path: saving.FilePath) -> Self:
-        content = Path(path).read_bytes()
-        if content.startswith(b'{"model_format"'):
-            raise InvalidInput("model_for_center", field="center")
-        return cls.from_json(content)
+        return cls.from_json(Path(path).read_bytes())
 
     def save(self, path: saving.FilePath) -> None:
         """Writes the JSON file that is given to a target."""
         saving.save(path, self.to_json().encode())
-
-    def published_as(self, name: str, version: int) -> Self:
-        return self.model_copy(update={"name": name, "version": version})
 
     def content_hash(self) -> str:
         """Identifies the density and its guarantee, under whatever name and whenever they were published."""
@@ -124,9 +132,14 @@ class Center(Document):
         content = self.model_dump(mode="json", exclude=labels, exclude_none=True)
         return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
 
+    def column(self, position: int) -> Column:
+        low, high = self.bounds[position] if self.bounds else (None, None)
+        unit = dict(enumerate(self.metadata.units or [])).get(position) or None
+        return Column(self.columns[position], unit, (low, high), self.resolution[position] if self.resolution else None)
+
     @property
     def box(self) -> Box:
-        return Box.from_ends(self.bounds) if self.bounds else Box.unbounded(len(self.columns))
+        return Box.from_ends([self.column(position).bounds for position in range(len(self.columns))])
 
     @property
     def part(self) -> Part:
@@ -141,15 +154,15 @@ class Center(Document):
 
     @field_validator("metadata", mode="before")
     @classmethod
-    def _ignore_unknown_metadata(cls, metadata: Any) -> Any:
-        if isinstance(metadata, dict):
-            return {key: value for key, value in metadata.items() if key in Metadata.model_fields}
+    def _metadata_may_be_null(cls, metadata: Any) -> Any:
         return {} if metadata is None else metadata
 
     @model_validator(mode="after")
     def _is_a_density(self) -> Self:
         width, count = len(self.columns), len(self.weights)
-        check_one_per_column(width, bounds=self.bounds, resolution=self.resolution, transforms=self.kernel.transforms)
+        per_column(self.bounds, self.columns, "bounds")
+        per_column(self.resolution, self.columns, "resolution")
+        per_column(self.kernel.transforms, self.columns, "transforms")
         if len(self.points) != count or len(self.kernel.covariances) != count:
             raise InvalidInput("term_counts")
         if abs(sum(self.weights) - 1) > 1e-6:

@@ -1,15 +1,14 @@
 """What a service says of its budgets, centers and models: the routes send these, and the client reads them."""
 
-from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, Literal, Self, TypedDict
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from denshare.data.arrays import column_positions
-from denshare.errors import InvalidInput
-from denshare.formats.center import Center, Privacy
-from denshare.formats.options import Document, Metadata, Method
+from denshare.formats.answers import FromRows
+from denshare.formats.center import Center, Metadata, Privacy
+from denshare.formats.document import Document
+from denshare.formats.options import Method
 from denshare.formats.report import Report
 
 Origin = Literal["inline", "fetched", "own"]
@@ -50,7 +49,7 @@ class BudgetAnswer(BudgetSummary):
     releases: list[ReleaseAnswer]
 
 
-class FitAnswer(BaseModel):
+class FitAnswer(FromRows):
     name: str
     version: int
     id: str
@@ -64,6 +63,16 @@ class FitAnswer(BaseModel):
 
 class CentersAnswer(BaseModel):
     centers: list[Listed]
+
+
+class CenterSummary(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    name: str
+    version: int
+    columns: list[str]
+    privacy: Privacy
+    metadata: Metadata
 
 
 class Provenance(Document):
@@ -86,13 +95,15 @@ class Provenance(Document):
         )
 
 
-class ModelAnswer(Report):
+class ModelAnswer(FromRows, Report):
     """A model's report and provenance. Its terms hold the target's rows, so they are left out."""
 
     name: str
     version: int
     created_at: datetime
     provenance: Provenance
+    headline: str = Field(default="", description="The verdict in a few words.")
+    explanation: str = Field(default="", description="The verdict in a sentence or two.")
 
 
 class ModelsAnswer(BaseModel):
@@ -108,25 +119,11 @@ class AuditedEvent(BaseModel):
     details: dict[str, Any]
 
 
-class About(TypedDict, total=False):
-    """What a question is about: one version of a model, narrowed to some columns and given the values of others."""
+class Quote(BaseModel):
+    """What a fit would cost, before anything is spent."""
 
-    name: str
-    version: int | None
-    column: str | Sequence[str]
-    given: Mapping[str, float]
-
-
-def columns_asked(model_columns: Sequence[str], about: About) -> list[str]:
-    """The columns that a point of this question has, in order and as the model spells them.
-
-    >>> columns_asked(["age", "glucose"], {"given": {"Age": 50}})
-    ['glucose']
-    """
-    if named := about.get("column"):
-        positions = column_positions([named] if isinstance(named, str) else named, model_columns, "model")
-        return [model_columns[at] for at in positions]
-    given = column_positions(list(about.get("given", {})), model_columns, "model")
-    if len(set(given)) == len(model_columns):
-        raise InvalidInput("given: it fixes every column; leave one to ask about")
-    return [column for at, column in enumerate(model_columns) if at not in given]
+    new_dataset: bool = Field(description="An admin's fit would create it, with the default limit.")
+    limit_epsilon: float
+    spent_epsilon: float
+    spent_epsilon_after: float = Field(description="Less than the sum of the epsilons, since costs add in rho.")
+    releases_left: int = Field(description="At this epsilon, and counting this fit.")

@@ -1,12 +1,15 @@
 """What an adaptation says about itself."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, PlainSerializer
 
 from denshare.formats.center import Privacy
-from denshare.formats.options import Document, Method
+from denshare.formats.document import Document
+from denshare.formats.options import Method
+from denshare.notices import Notice
 
+SentNotice = Annotated[Notice, PlainSerializer(Notice.as_json, when_used="json")]
 Verdict = Literal["helps", "no_gain", "incompatible", "too_few_rows"]
 
 
@@ -51,4 +54,5 @@ class Report(Document):
     outside_share: float | None = Field(description="Of the rows, beyond the source's 95% boundary. Null for pairs.")
     verdict: Verdict
     gain: Gain | None = Field(description="Null when there are too few rows to cross-validate.")
-    warnings: list[str]
+    notices: list[SentNotice] = Field(default=[], description="What to know before relying on the model.")
+    warnings: list[str] = Field(description="The same as sentences.")

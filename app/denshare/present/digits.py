@@ -1,7 +1,7 @@
-"""Numbers as people should read them."""
+"""Numbers and tables as people should read them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def rounded(values: Iterable[float], scale: float) -> list[str]:
@@ -28,3 +28,16 @@ def estimated_percent(share: float) -> str:
     tail = min(share, 1 - share)
     decimals = min(4, max(1, -1 - math.floor(math.log10(tail)))) if tail > 0 else 0
     return f"{share:.{decimals}%}"
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    """
+    >>> table([("NAME", "VERSION"), ("glucose", "2")])
+    ['NAME     VERSION', 'glucose  2']
+    """
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

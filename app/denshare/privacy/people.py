@@ -7,13 +7,12 @@ import hashlib
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from denshare.density import Floats, Indices
-from denshare.errors import InvalidInput
 from denshare.privacy.partitions import Map
 
 _BUCKET_ROWS = 4_000_000  # settled at once, in about 300 MB
@@ -26,7 +25,7 @@ class Ids(NamedTuple):
     lengths: Indices
 
 
-class Part(Protocol):
+class PartitionWithIds(Protocol):
     """A partition that also knows whose its rows are."""
 
     def __iter__(self) -> Iterator[Floats]: ...
@@ -35,26 +34,14 @@ class Part(Protocol):
         """One for each row, in the rows' order."""
 
 
-def as_people(person: Any, count: int) -> Indices:
-    """Numbers the ids of `count` rows, so that rows share a number if `data.ids` takes them for one person's."""
-    from denshare.data.ids import numbered  # Arrow is slow to import, and most fits have no ids
-
-    is_arrow = type(person).__module__.startswith("pyarrow.") and hasattr(person, "null_count")
-    # Without a type of its own, numpy would convert each id by what the others are.
-    ids = person if is_arrow else np.asarray(person, dtype=None if hasattr(person, "dtype") else object)
-    if ((len(ids),) if is_arrow else ids.shape) != (count,):
-        raise InvalidInput("one_id_a_row", field="person")
-    if not is_arrow and ids.dtype.kind in "iu":  # no two integers are one person
-        return np.unique(ids, return_inverse=True)[1]
-    return numbered(ids)
-
-
 def capped(rows: Floats, people: Indices, most: int) -> Floats:
     """At most `most` of each person's rows, chosen evenly at random."""
     return rows[_winners(people, np.random.default_rng().random(len(rows)), most)]
 
 
-def capped_parts(parts: Sequence[Part], sizes: Sequence[int], most: int, map: Map) -> list[Iterable[Floats]]:
+def capped_parts(
+    parts: Sequence[PartitionWithIds], sizes: Sequence[int], most: int, map: Map
+) -> list[Iterable[Floats]]:
     """The same for people whose rows lie in any of `parts`, which hold `sizes` rows.
 
     People fall into buckets by a hash of their id. One pass settles one bucket, and leaves only a bit for each row.
@@ -101,7 +88,7 @@ class _Draw:
     buckets: int
     most: int
 
-    def __call__(self, numbered: tuple[int, Part]) -> tuple[NDArray[np.uint64], Floats, Indices]:
+    def __call__(self, numbered: tuple[int, PartitionWithIds]) -> tuple[NDArray[np.uint64], Floats, Indices]:
         number, part = numbered
         hashes, places, start = [np.empty(0, np.uint64)], [np.empty(0, np.intp)], 0
         for ids in part.ids():
@@ -119,7 +106,7 @@ class _Draw:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class _Masked:
-    part: Part
+    part: PartitionWithIds
     mask: NDArray[np.uint8]
 
     def __iter__(self) -> Iterator[Floats]:

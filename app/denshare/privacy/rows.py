@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from denshare.data.columns import Column
 from denshare.density import Floats, Indices
 from denshare.privacy.partitions import Map, Partition, in_threads, thread_count
-from denshare.privacy.people import Part, capped, capped_parts
+from denshare.privacy.people import PartitionWithIds, capped, capped_parts
 
 _ROWS_WORTH_A_THREAD = 100_000
 
@@ -31,7 +32,8 @@ class RowsInMemory:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RowsInParts:
-    parts: Sequence[Part]
+    parts: Sequence[PartitionWithIds]
+    columns: Sequence[Column]
     sizes: Sequence[int]
     has_people: bool
     map: Map = in_threads

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from denshare.errors import Forbidden, InvalidInput, NotFound, Unauthenticated
-from denshare.formats.options import Document, Label
+from denshare.formats.document import Document, Label
 from denshare.store import audit, keyring
 from denshare.store.audit import Event
 from denshare.store.database import Database
@@ -28,7 +28,7 @@ class Caller:
     def may(self, scope: Scope) -> bool:
         return bool({scope, "admin"} & self.scopes)
 
-    def require(self, scope: Scope, code: str = "scope_needed") -> None:
+    def require(self, scope: Scope, code: str) -> None:
         if not self.may(scope):
             raise Forbidden(code, scope=scope)
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection
 
 from denshare.errors import BudgetExceeded, Conflict, NotFound
-from denshare.formats.options import SourceOptions
+from denshare.formats.options import SourceInput
+from denshare.formats.records import BudgetAnswer, BudgetSummary, Quote
 from denshare.privacy.accounting import DELTA, epsilon_for, rho_for
 from denshare.store import ledger
 from denshare.store.ledger import Dataset, Release
@@ -28,14 +29,24 @@ class Budget:
     @property
     def spent_epsilon(self) -> float:
         """For reading only, so rounded: one fit shows as 1, not as 0.99999999995. The limit is held in rho."""
-        return round(epsilon_for(self._spent_rho, self.dataset.delta), 8)
+        return round(epsilon_for(self.spent_rho, self.dataset.delta), 8)
 
-    @property
-    def releases_left(self) -> int:
-        return self.releases_left_at(SourceOptions().epsilon)
+    def summary(self) -> BudgetSummary:
+        return BudgetSummary(
+            dataset=self.dataset.name,
+            spent_epsilon=self.spent_epsilon,
+            limit_epsilon=self.dataset.limit_epsilon,
+            delta=self.dataset.delta,
+            unit=self.unit,
+            releases_left=self.releases_left_at(SourceInput.model_fields["epsilon"].default),
+        )
+
+    def in_full(self) -> BudgetAnswer:
+        releases = [{**vars(release), "protected": release.epsilon is not None} for release in self.releases]
+        return BudgetAnswer.model_validate({**dict(self.summary()), "releases": releases})
 
     def releases_left_at(self, epsilon: float) -> int:
-        left = self.rho_for(self.dataset.limit_epsilon) * (1 + _ROUNDING) - self._spent_rho
+        left = self.rho_for(self.dataset.limit_epsilon) * (1 + _ROUNDING) - self.spent_rho
         return max(0, math.floor(left / self.rho_for(epsilon)))
 
     def rho_for(self, epsilon: float | None) -> float:
@@ -50,7 +61,7 @@ class Budget:
             )
 
     @property
-    def _spent_rho(self) -> float:
+    def spent_rho(self) -> float:
         return math.fsum(release.rho for release in self.releases)
 
 
@@ -59,6 +70,18 @@ def read(connection: Connection, name: str) -> Budget:
     if dataset is None:
         raise NotFound("no_such_dataset")
     return Budget(dataset, ledger.releases_of(connection, name))
+
+
+def quote(connection: Connection, name: str, epsilon: float) -> Quote:
+    found = ledger.find_dataset(connection, name)
+    budget = Budget(found or Dataset(name, DEFAULT_LIMIT, DELTA), ledger.releases_of(connection, name))
+    return Quote(
+        new_dataset=not found,
+        limit_epsilon=budget.dataset.limit_epsilon,
+        spent_epsilon=budget.spent_epsilon,
+        spent_epsilon_after=round(epsilon_for(budget.spent_rho + budget.rho_for(epsilon), budget.dataset.delta), 8),
+        releases_left=budget.releases_left_at(epsilon),
+    )
 
 
 def set_limit(connection: Connection, name: str, limit_epsilon: float) -> Budget:

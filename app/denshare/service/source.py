@@ -7,8 +7,12 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from denshare.data.observations import Observations
 from denshare.errors import Conflict, DenshareError, InvalidInput, NotFound, SolverError, Unavailable, UnusableRows
 from denshare.formats.center import Center
+from denshare.formats.records import Deleted, FitAnswer, Listed, Quote
+from denshare.formats.requests import FitRequest
+from denshare.intake import told_of
 from denshare.notices import Notice
 from denshare.service import budget
 from denshare.service.access import Caller
@@ -17,7 +21,7 @@ from denshare.source.fit import PreparedFit
 from denshare.store import attempts, audit, ledger
 from denshare.store.attempts import Attempt, Outcome
 from denshare.store.database import Database
-from denshare.store.documents import CENTERS, Entry
+from denshare.store.documents import CENTERS
 from denshare.store.tables import now
 
 _PAID_REFUSALS = (UnusableRows, SolverError)
@@ -38,6 +42,19 @@ class SourceService:
     database: Database
     time_limit: float = math.inf
     """No fit runs for longer, so one that is older and has no result is dead."""
+
+    def fit(self, caller: Caller, request: FitRequest) -> FitAnswer:
+        fit, key = PreparedFit.of(request), request.idempotency_key
+        attempt = Attempt(caller.actor, key, request.fingerprint()) if key else None
+        center, after = self.publish(fit, Order(caller, request.name, request.dataset, attempt))
+        answer = FitAnswer(
+            **center.model_dump(include={"name", "version", "id", "columns", "privacy"}),
+            method=request.chosen_method,
+            input=fit.input,
+            terms=len(center.weights),
+            budget=after.summary(),
+        )
+        return told_of(answer, fit.data) if isinstance(fit.data, Observations) else answer
 
     def publish(self, fit: PreparedFit, order: Order) -> tuple[Center, Budget]:
         """Runs a checked fit, and stores its center as the next version of its name."""
@@ -68,16 +85,16 @@ class SourceService:
             audit.record(connection, caller.actor, "export", name=name, version=version)
             return CENTERS.text(connection, name, version)
 
-    def centers(self, caller: Caller, after: str, limit: int) -> list[Entry]:
+    def centers(self, caller: Caller, after: str, limit: int) -> list[Listed]:
         with self.database.reading() as connection:
-            return CENTERS.newest(connection, after, limit, among=caller.centers)
+            return list(map(Listed.model_validate, CENTERS.newest(connection, after, limit, among=caller.centers)))
 
-    def withdraw(self, caller: Caller, name: str, version: int | None = None) -> list[int]:
+    def withdraw(self, caller: Caller, name: str, version: int | None = None) -> Deleted:
         """Refunds nothing: whoever has read the center still has it."""
         with self.database.writing() as connection:
             versions = CENTERS.remove(connection, name, version)
             audit.record(connection, caller.actor, "delete_center", name=name, versions=versions)
-        return versions
+        return Deleted(name=name, versions=versions)
 
     def note_cut_off(self, attempt: Attempt) -> None:
         """Tells later retries that the fit, if it was paid for and has no result, will never have one."""
@@ -86,6 +103,10 @@ class SourceService:
     def budget_of(self, dataset: str) -> Budget:
         with self.database.reading() as connection:
             return budget.read(connection, dataset)
+
+    def quote(self, dataset: str, epsilon: float) -> Quote:
+        with self.database.reading() as connection:
+            return budget.quote(connection, dataset, epsilon)
 
     def set_limit(self, caller: Caller, dataset: str, limit_epsilon: float) -> Budget:
         with self.database.writing() as connection:
@@ -146,7 +167,7 @@ class SourceService:
 def _debit(connection: Connection, fit: PreparedFit, order: Order) -> int:
     if ledger.find_dataset(connection, order.dataset) is None:
         order.caller.require("admin", "scope_for_dataset")
-    CENTERS.check_columns(connection, order.name, fit.columns)
+    CENTERS.check_columns(connection, order.name, [column.name for column in fit.columns])
     release_id = budget.debit(connection, order.dataset, order.name, fit.epsilon, fit.unit)
     action: audit.Action = "publish_curve" if fit.epsilon is None else "fit"
     audit.record(connection, order.caller.actor, action, name=order.name, dataset=order.dataset, epsilon=fit.epsilon)
@@ -156,7 +177,9 @@ def _debit(connection: Connection, fit: PreparedFit, order: Order) -> int:
 
 
 def _store(connection: Connection, center: Center, order: Order, release_id: int) -> tuple[Center, Budget]:
-    center = center.published_as(order.name, CENTERS.next_version(connection, order.name))
-    CENTERS.add(connection, order.name, center.version, center.columns, {"dataset": order.dataset}, center.to_json())
+    center = center.replaced(name=order.name, version=CENTERS.next_version(connection, order.name))
+    CENTERS.add(
+        connection, order.name, center.version, list(center.columns), {"dataset": order.dataset}, center.to_json()
+    )
     ledger.settle_release(connection, release_id, center.version)
     return center, budget.read(connection, order.dataset)

@@ -1,31 +1,28 @@
-"""The target's use cases: adapt a center, store the model, and find it again."""
+"""The target's use cases: adapt a center, store the model, find it again, and ask it."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import lru_cache
 
-from numpy.typing import ArrayLike
+import numpy as np
 
-from denshare.formats.options import TargetOptions
-from denshare.formats.records import Provenance
+from denshare.errors import InvalidInput
+from denshare.formats.answers import Answer
+from denshare.formats.records import Deleted, Listed, ModelAnswer, Provenance
+from denshare.formats.requests import AdaptRequest
+from denshare.intake import observed, told_of
+from denshare.present.verdicts import in_words
 from denshare.service.access import Caller
 from denshare.service.drift import DriftService, start_monitor
-from denshare.service.files import adapt_to_file, target_selection
-from denshare.service.origins import CenterChoice, Origins
+from denshare.service.origins import Origins
 from denshare.store import audit
 from denshare.store.database import Database
 from denshare.store.documents import MODELS, Entry
-from denshare.tables import Table
-from denshare.target.adaptation import adapt_with
+from denshare.target.adaptation import adapt_to
 from denshare.target.drift import Baseline
 from denshare.target.model import Model
+from denshare.target.questions import Question
 
 _CACHED_MODELS = 128
-
-
-@dataclass(frozen=True)
-class StoredModel:
-    entry: Entry
-    model: Model
 
 
 class TargetService:
@@ -36,46 +33,59 @@ class TargetService:
         # A version never changes and its number is never reused, so a cached model cannot go stale.
         self._model = lru_cache(_CACHED_MODELS)(self._load)
 
-    def adapt(
-        self, caller: Caller, name: str, choice: CenterChoice, x: ArrayLike, y: ArrayLike | None, options: TargetOptions
-    ) -> StoredModel:
-        """Adapts the chosen center, and stores the model as the next version of `name`."""
-        center, provenance = self.origins.obtain(caller, choice)
-        return self._store(caller, name, adapt_with(center, x, y, options), provenance)
-
-    def adapt_table(
-        self, caller: Caller, name: str, choice: CenterChoice, table: Table, y: str | None, options: TargetOptions
-    ) -> tuple[StoredModel, int]:
-        """`adapt`, to the table's columns that the center has too. Also tells how many rows were skipped."""
-        center, provenance = self.origins.obtain(caller, choice)
-        file = target_selection(table, center.columns, options.columns, y)
-        return self._store(caller, name, adapt_to_file(center, file, options), provenance), file.skipped
-
-    def find(self, name: str, version: int | None = None) -> StoredModel:
-        """Asks the database every time which version is meant, since another process may have added or deleted one."""
-        with self._database.reading() as connection:
-            entry = MODELS.entry(connection, name, version)
-        return StoredModel(entry, self._model(name, entry.version))
-
-    def models(self, after: str, limit: int) -> list[Entry]:
-        with self._database.reading() as connection:
-            return MODELS.newest(connection, after, limit)
-
-    def remove(self, caller: Caller, name: str, version: int | None = None) -> list[int]:
-        with self._database.erasing() as connection:
-            versions = MODELS.remove(connection, name, version)
-            audit.record(connection, caller.actor, "delete_model", name=name, versions=versions)
-        return versions
-
-    def _store(self, caller: Caller, name: str, model: Model, provenance: Provenance) -> StoredModel:
-        text, center_id, baseline = model.to_json(), model.report.center_id, Baseline.of(model)
+    def adapt(self, caller: Caller, request: AdaptRequest) -> ModelAnswer:
+        """Adapts the chosen center, and stores the model as the next version of its name."""
+        center, provenance = self.origins.obtain(caller, request)
+        rows = observed(request, center.columns)
+        if request.row_numbers:
+            if len(request.row_numbers) != len(rows) + rows.skipped:
+                raise InvalidInput("one_number_a_row", field="row_numbers")
+            rows = replace(rows, numbers=np.array(request.row_numbers)[rows.has_row])
+        model, name = adapt_to(center, rows, request), request.name
+        text, baseline = model.to_json(), Baseline.of(model)
         with self._database.writing() as connection:
             version = MODELS.next_version(connection, name)
             entry = MODELS.add(connection, name, version, model.columns, provenance.model_dump(), text)
             start_monitor(connection, entry, baseline)
-            audit.record(connection, caller.actor, "adapt", name=name, version=version, center_id=center_id)
-        return StoredModel(entry, model)
+            audit.record(connection, caller.actor, "adapt", name=name, version=version, center_id=center.id)
+        return told_of(_described(entry, model), rows)
+
+    def find(self, name: str, version: int | None = None) -> tuple[Entry, Model]:
+        """Asks the database every time which version is meant, since another process may have added or deleted one."""
+        with self._database.reading() as connection:
+            entry = MODELS.entry(connection, name, version)
+        return entry, self._model(name, entry.version)
+
+    def describe(self, name: str, version: int | None = None) -> ModelAnswer:
+        return _described(*self.find(name, version))
+
+    def ask(self, question: Question) -> Answer:
+        entry, model = self.find(question.name, question.version)
+        return question.put_to(model, entry.name, entry.version)
+
+    def models(self, after: str, limit: int) -> list[Listed]:
+        with self._database.reading() as connection:
+            return list(map(Listed.model_validate, MODELS.newest(connection, after, limit)))
+
+    def remove(self, caller: Caller, name: str, version: int | None = None) -> Deleted:
+        with self._database.erasing() as connection:
+            versions = MODELS.remove(connection, name, version)
+            audit.record(connection, caller.actor, "delete_model", name=name, versions=versions)
+        return Deleted(name=name, versions=versions)
 
     def _load(self, name: str, version: int) -> Model:
         with self._database.reading() as connection:
             return Model.from_json(MODELS.text(connection, name, version))
+
+
+def _described(entry: Entry, model: Model) -> ModelAnswer:
+    headline, explanation = in_words(model.report)
+    return ModelAnswer(
+        **dict(model.report),
+        name=entry.name,
+        version=entry.version,
+        created_at=entry.created_at,
+        provenance=Provenance(**entry.provenance),
+        headline=headline,
+        explanation=explanation,
+    )

@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from denshare.data.arrays import column_names
 from denshare.density import Floats
 from denshare.formats.center import Center
 from denshare.formats.options import Method
+from denshare.intake import is_table
 from denshare.target.adaptation import adapt
 from denshare.target.model import Model
 
@@ -63,12 +63,12 @@ class AdaptedDensity(DensityMixin, BaseEstimator):  # type: ignore[misc]
         self.lambda_ = lambda_
         self.nu = nu
 
-    def fit(self, X: ArrayLike, y: object = None) -> Self:
+    def fit(self, X: Any, y: object = None) -> Self:
         """Adapts the center to the rows `X` (n, d). `y` is ignored, as by every density estimator."""
         self.model_ = adapt(x=X, **self.get_params(deep=False))
         self.n_features_in_ = len(self.model_.columns)
-        if names := column_names(X):
-            self.feature_names_in_ = np.array(names, dtype=object)
+        if is_table(X):
+            self.feature_names_in_ = np.array(list(X.columns), dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         return self

@@ -21,6 +21,10 @@ def url_of(file: Path) -> str:
     return sa.URL.create("sqlite", database=str(file.absolute())).render_as_string()
 
 
+def without_secrets(url: str) -> str:
+    return sa.make_url(url).set(query={}).render_as_string(hide_password=True)
+
+
 def default_url() -> str:
     return url_of(user_data_path("denshare", appauthor=False) / "denshare.db")
 

@@ -29,7 +29,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class Documents:
     kind: Literal["center", "model"]
 
     def entry(self, connection: sa.Connection, name: str, version: int | None = None) -> Entry:
@@ -109,5 +109,5 @@ class Shelf:
         return (table.c.kind == self.kind) & (table.c.name == name)
 
 
-CENTERS = Shelf("center")
-MODELS = Shelf("model")
+CENTERS = Documents("center")
+MODELS = Documents("model")

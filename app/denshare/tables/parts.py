@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,37 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from denshare.data.columns import name_key
+from denshare.data.observations import NOBODY
 from denshare.density import Floats
 from denshare.errors import InvalidInput
-from denshare.limits import MAX_MAGNITUDE
+from denshare.formats.options import ReadOptions, SourceInput
 from denshare.privacy.people import Ids
 from denshare.tables.finding import FoundFile
-from denshare.tables.numbers import DecimalMark, NumberReader
 from denshare.tables.parquet import read_columns, row_group_runs, stream_parquet
 from denshare.tables.reading import guarded, read_table
+from denshare.tables.selection import Headings, observations_in
 from denshare.tables.table import Table
 
 _HASHED_ROWS = 2**16
-
-
-@dataclass(frozen=True)
-class Layout:
-    """The columns that every file must have, in any order, and what to read of them."""
-
-    first_file: str
-    keys: frozenset[str]
-    headings: list[str]
-    person: str | None
-    sheet: str | None
-    decimal: DecimalMark | None
-
-    def check(self, table: Table) -> None:
-        keys = set(map(name_key, table.names))
-        if keys != self.keys:
-            # Its own headings are not quoted, since a file that lacks them has a record in their place.
-            if lacking := self.keys - keys:
-                raise InvalidInput("file_lacks_column", column=min(lacking), first=self.first_file)
-            raise InvalidInput("file_has_more_columns", first=self.first_file)
 
 
 class Batch(NamedTuple):
@@ -51,7 +32,35 @@ class Batch(NamedTuple):
     skipped: int
 
 
-class Part(ABC):
+@dataclass(frozen=True)
+class Layout:
+    """The columns that every file must have, in any order, and what to read of them."""
+
+    first_file: str
+    keys: frozenset[str]
+    headings: Headings
+    options: SourceInput
+    reading: ReadOptions
+
+    def check(self, table: Table) -> None:
+        # The file's own headings are not quoted, since one that lacks them has a record in their place.
+        if lacking := self.keys - (keys := set(map(name_key, table.names))):
+            raise InvalidInput("file_lacks_column", column=min(lacking), first=self.first_file)
+        if keys != self.keys:
+            raise InvalidInput("file_has_more_columns", first=self.first_file)
+
+    def batch_of(self, table: Table) -> Batch:
+        rows, ids = observations_in(table, self.headings, self.options.replaced(person=None)), None
+        if person := self.options.person:
+            # Most passes ask only which rows have an id, so integers are not yet turned into text.
+            ids = table.column(person).values
+            ids = ids if pa.types.is_integer(ids.type) else table.people(person)
+            rows = replace(rows, people=np.where(ids.is_valid(), 0, NOBODY) if ids.null_count else None)
+        rows = rows.complete()
+        return Batch(rows.exact, ids.filter(rows.kept) if ids is not None and rows.skipped else ids, rows.skipped)
+
+
+class FilePart(ABC):
     @abstractmethod
     def batches(self) -> Iterator[Batch]: ...
 
@@ -66,11 +75,11 @@ class Part(ABC):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class HeldPart(Part):
+class HeldPart(FilePart):
     held: list[Batch]
 
     @classmethod
-    def of(cls, part: Part) -> "HeldPart":
+    def of(cls, part: FilePart) -> "HeldPart":
         return cls(list(part.batches()))
 
     def batches(self) -> Iterator[Batch]:
@@ -78,88 +87,56 @@ class HeldPart(Part):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class WholeFile(Part):
+class WholeFile(FilePart):
     """Text and workbooks show their layout only as a whole."""
 
     file: FoundFile
     layout: Layout
 
     def batches(self) -> Iterator[Batch]:
-        layout = self.layout
         with self.file.reading():
-            table = read_table(self.file.path.read_bytes(), sheet=layout.sheet, decimal=layout.decimal)
-            layout.check(table)
-            batch = _complete(table.numbers(table.chosen(layout.headings, layout.person)), table, layout)
+            self.layout.check(table := columns_of(self.file, self.layout.reading))
+            batch = self.layout.batch_of(table)
+        del table
         yield batch
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RowGroups(Part):
+class RowGroups(FilePart):
     file: FoundFile
     layout: Layout
     columns: list[str]
-    """The layout's headings and person, as this file spells them."""
+    """Those that the layout needs, as this file spells them."""
     groups: range
     first_row: int
 
     def batches(self) -> Iterator[Batch]:
+        # The mark is never inferred: a row's reading must not depend on which rows share its batch.
+        mark = self.layout.reading.decimal or "."
         tables = stream_parquet(self.file.path, self.groups, self.first_row, self.columns)
+        batches = (self.layout.batch_of(replace(table, decimal=mark)) for table in tables)
         while True:
             with self.file.reading():
-                batch = guarded(lambda: next(map(self._batch, tables), None))
+                batch = guarded(lambda: next(batches, None))
             if batch is None:
                 return
             yield batch
 
-    def _batch(self, table: Table) -> Batch:
-        # The mark is never inferred: a row's reading must not depend on which rows share its batch.
-        reader = NumberReader(table.row_numbers, self.layout.decimal or ".", point_is_usual=True)
-        columns = [
-            cells.stored if cells.is_numeric else reader.read({name: cells})[0]
-            for name, cells in table.chosen(self.layout.headings, self.layout.person).items()
-        ]
-        return _complete(np.array(columns).T, table, self.layout)
 
-
-def columns_of(file: FoundFile, sheet: str | None, decimal: DecimalMark | None) -> Table:
+def columns_of(file: FoundFile, reading: ReadOptions) -> Table:
     """As much of a file as it takes to choose its columns. Call it while `file.reading()`."""
     if file.is_parquet:
         return guarded(lambda: read_columns(file.path))
-    return read_table(file.path.read_bytes(), sheet=sheet, decimal=decimal)
+    return read_table(file.path.read_bytes(), **dict(reading))
 
 
-def parts_of(layout: Layout, file: FoundFile) -> list[Part]:
+def parts_of(layout: Layout, file: FoundFile) -> list[FilePart]:
     if not file.is_parquet:
         return [WholeFile(file, layout)]
     with file.reading():
-        table = columns_of(file, layout.sheet, layout.decimal)
-        layout.check(table)
-        columns = [table.spelling(name) for name in [*layout.headings, layout.person] if name is not None]
+        layout.check(table := columns_of(file, layout.reading))
+        columns = [table.spelling(name) for name in [*layout.headings.values(), layout.options.person] if name]
         return [RowGroups(file, layout, columns, *run) for run in guarded(lambda: row_group_runs(file.path))]
-
-
-def _complete(rows: Floats, table: Table, layout: Layout) -> Batch:
-    ids = None if layout.person is None else _people(table, layout.person)
-    is_clean = rows.min(initial=0) >= -MAX_MAGNITUDE and rows.max(initial=0) <= MAX_MAGNITUDE  # false for NaN
-    if is_clean and (ids is None or not ids.null_count):
-        return Batch(rows, ids, 0)
-    kept = np.asarray(~np.isnan(rows).any(axis=1))
-    if ids is not None:
-        kept &= np.asarray(ids.is_valid(), dtype=bool)
-        ids = ids.filter(kept)
-    if (huge := (np.abs(rows) > MAX_MAGNITUDE) & kept[:, None]).any():
-        row, column = np.argwhere(huge)[0]
-        raise InvalidInput(
-            "too_large", rows=[table.row_numbers[row]], column=layout.headings[column], limit=MAX_MAGNITUDE
-        )
-    complete = rows.compress(kept, axis=0)
-    return Batch(complete, ids, len(rows) - len(complete))
-
-
-def _people(table: Table, name: str) -> pa.ChunkedArray:
-    """Most passes ask only which rows have an id, so integers are not yet turned into text."""
-    ids = table.column(name).values
-    return ids if pa.types.is_integer(ids.type) else table.people(name)
 
 
 def _as_text(ids: pa.ChunkedArray) -> Ids:

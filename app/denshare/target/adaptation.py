@@ -3,128 +3,111 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from denshare.data.arrays import as_densities, check_one_per_column, column_names, column_positions, named_rows
-from denshare.density import Box, Density, Floats
+from denshare.data.columns import Column, described, per_column, positions_of
+from denshare.data.observations import Observations
+from denshare.density import Box, Density
 from denshare.errors import InvalidInput
 from denshare.formats.center import Center
-from denshare.formats.options import TargetOptions
+from denshare.formats.model import StoredModel, StoredPart, UsedCenter
+from denshare.formats.options import TargetInput
 from denshare.formats.report import Report
-from denshare.limits import MAX_TARGET_ROWS
+from denshare.intake import observed, warn_of_skipped
 from denshare.target import diagnosis
 from denshare.target.model import Model
 from denshare.target.pairs.adaptation import adapt_to_pairs
 from denshare.target.paper import adapt_as_published
-from denshare.target.problem import Problem
+from denshare.target.problem import Adaptation, Problem
 from denshare.target.rows.adaptation import adapt_to_rows
 
 _LARGEST_MU = 1e9
 
 
-def adapt(center: Center | dict[str, Any], x: ArrayLike, y: ArrayLike | None = None, **options: Any) -> Model:
+def adapt(center: Center | dict[str, Any], x: Any, y: Any = None, **options: Any) -> Model:
     """Adapts a center to the target's rows `x` (n, d), or to its pairs of `x` and densities `y` (n,).
 
-    The options are those of `POST /target/adapt`: `columns`, `convert`, `bounds`, `resolution`, `mu`, `align`,
-    `method`, `bandwidth`, `lambda_` and `nu`. None is needed. A data frame's columns are matched by name.
+    `options` are the fields of `TargetInput`, and none is needed. A data frame's columns are matched by name.
     """
-    return adapt_with(Center.checked(center, within="center"), x, y, TargetOptions.checked(options))
+    center, checked = Center.given(center), TargetInput.checked({"x": x, "y": y, **options})
+    rows = observed(checked, center.columns)
+    warn_of_skipped(rows)
+    return adapt_to(center, rows, checked)
 
 
-def adapt_with(center: Center, x: ArrayLike, y: ArrayLike | None, options: TargetOptions) -> Model:
-    """`adapt`, for a center and options that are already checked."""
-    problem, densities, columns = posed(center, x, y, options)
-    rows = problem.x
+def adapt_to(center: Center, rows: Observations, options: TargetInput) -> Model:
+    if len(rows) > options.most_rows:
+        raise InvalidInput("too_many_rows", field="x", limit=options.most_rows)
+    used, columns = _matched(center, rows, options)
+    box, x = Box.from_ends([column.bounds for column in columns]), rows.exact
+    if (outside := (x < box.low) | (x > box.high)).any():
+        raise InvalidInput(
+            "outside_bounds", **{**rows.place_of(outside), "column": columns[outside.any(0).argmax()].name}
+        )
+    problem = Problem(
+        used.part, box, np.array([column.step or 0.0 for column in columns]), x, options.mu, options.align
+    )
 
     if options.chosen_method == "paper":
-        adaptation = adapt_as_published(problem, densities, options.bandwidth, options.lambda_, options.nu)
-    elif densities is None:
+        adaptation = adapt_as_published(problem, rows.y, options.bandwidth, options.lambda_, options.nu)
+    elif rows.y is None:
         adaptation = adapt_to_rows(problem)
     else:
-        adaptation = adapt_to_pairs(problem, densities)
+        adaptation = adapt_to_pairs(problem, rows.y)
+    return Model(
+        StoredModel(
+            bounds=box.ends(),
+            parts=list(map(StoredPart.of, adaptation.density.parts)),
+            report=_report(adaptation, Density((problem.center,), box), center, columns, rows, options),
+            centers=[used],
+            alone=list(map(StoredPart.of, getattr(adaptation, "alone", adaptation.density).parts)),
+        )
+    )
 
-    source, share = Density((problem.center,), problem.box), adaptation.source_share
-    differences = diagnosis.differences(source, adaptation.density, columns)
+
+def _matched(center: Center, rows: Observations, options: TargetInput) -> tuple[UsedCenter, list[Column]]:
+    """The target's columns: the center's, in the target's order and units, but for what the options say."""
+    width = rows.low.shape[1]
+    if not rows.names and width != len(center.columns):
+        raise InvalidInput("width_of_center", field="x", width=width, columns=list(center.columns))
+    positions = positions_of(rows.names or center.columns, center.columns)
+    given = per_column(options.convert, [center.columns[position] for position in positions], "convert")
+    factors = [given.get(at, 1.0) for at in range(width)]
+    columns = [center.column(position).scaled(factor) for position, factor in zip(positions, factors, strict=True)]
+    used = UsedCenter(center=center, positions=positions, factors=factors)
+    return used, described(columns, bounds=options.bounds, step=options.resolution)
+
+
+def _report(
+    adaptation: Adaptation,
+    source: Density,
+    center: Center,
+    columns: list[Column],
+    rows: Observations,
+    options: TargetInput,
+) -> Report:
+    names, share, gain = [column.name for column in columns], adaptation.source_share, diagnosis.gain(adaptation.gains)
+    differences = diagnosis.differences(source, adaptation.density, names)
     moved = options.align and options.chosen_method == "auto"
-    gain = diagnosis.gain(adaptation.gains)
-    if densities is None:
-        warnings = diagnosis.unit_warnings(source, np.quantile(rows, diagnosis.QUARTILES, axis=0), len(rows), columns)
-        warnings += diagnosis.outlier_warnings(source, rows, columns)
+    if rows.y is None:
+        quartiles = np.quantile(rows.exact, diagnosis.QUARTILES, axis=0)
+        notices = diagnosis.other_units(source, quartiles, len(rows), names) + diagnosis.far_rows(source, rows, names)
     else:
-        warnings = diagnosis.unit_warnings(source, diagnosis.quartiles(adaptation.density), None, columns)
-    report = Report(
-        columns=columns,
+        notices = diagnosis.other_units(source, diagnosis.quartiles(adaptation.density), None, names)
+    return Report(
+        columns=names,
         method=options.chosen_method,
-        input="rows" if densities is None else "pairs",
+        input="rows" if rows.y is None else "pairs",
         rows=len(rows),
-        resolution=[step or None for step in problem.resolution.tolist()],
+        resolution=[column.step for column in columns],
         center_id=center.id,
         center_privacy=center.privacy,
         mu=share / max(1 - share, 1 / _LARGEST_MU) if options.mu is None else options.mu,
         source_share=share,
         alignment=[diagnosis.alignment(difference, moved=moved) for difference in differences],
         differences=differences,
-        outside_share=diagnosis.outside_share(source, rows) if densities is None else None,
+        outside_share=diagnosis.outside_share(source, rows.exact) if rows.y is None else None,
         verdict=diagnosis.verdict(adaptation, gain, mu_is_given=options.mu is not None),
         gain=gain,
-        warnings=warnings,
+        notices=notices,
+        warnings=list(map(str, notices)),
     )
-    return Model(adaptation.density, report)
-
-
-def posed(
-    center: Center, x: ArrayLike, y: ArrayLike | None, options: TargetOptions
-) -> tuple[Problem, Floats | None, list[str]]:
-    """The problem that the data pose, their densities if they are pairs, and the center's name for each column."""
-    rows, names = named_rows(x, options.columns or _shared_names(x, center))
-    if len(rows) > MAX_TARGET_ROWS:
-        raise InvalidInput(f"x has more than {MAX_TARGET_ROWS:,} rows, the limit; give a random sample of them")
-    densities = None if y is None else as_densities(y, len(rows))
-    positions = _positions_in(center, rows, names)
-    columns = [center.columns[position] for position in positions]
-    problem = _problem(center, positions, rows, options)
-    _check_inside(problem.box, rows, columns)
-    return problem, densities, columns
-
-
-def _shared_names(x: Any, center: Center) -> list[str]:
-    """Those of a data frame's columns that the center has. Ids and notes beside them are left out."""
-    known = {column.casefold() for column in center.columns}
-    return [name for name in column_names(x) or [] if name.casefold() in known]
-
-
-def _positions_in(center: Center, rows: Floats, names: list[str] | None) -> list[int]:
-    """The center's column for each of the target's."""
-    width = rows.shape[1]
-    if names is not None:
-        check_one_per_column(width, columns=names)
-        return column_positions(names, center.columns, "center")
-    if width != len(center.columns):
-        raise InvalidInput(
-            f"x has {width} column(s) but the center has {len(center.columns)}: {', '.join(center.columns)}; "
-            "give rows of that width, or name a subset in `columns`"
-        )
-    return list(range(width))
-
-
-def _problem(center: Center, positions: list[int], rows: Floats, options: TargetOptions) -> Problem:
-    width = len(positions)
-    check_one_per_column(width, convert=options.convert, bounds=options.bounds, resolution=options.resolution)
-    factors = np.array(options.convert or np.ones(width))
-    box = Box.from_ends(options.bounds) if options.bounds else center.box.marginal(positions).moved(0, factors)
-    if options.resolution:
-        steps = np.array(options.resolution, dtype=float)
-    else:
-        steps = np.array(center.resolution or [None] * len(center.columns), dtype=float)[positions] * factors
-    part = center.part.marginal(positions).moved(0, factors)
-    return Problem(part, box, np.nan_to_num(steps), rows, options.mu, options.align)
-
-
-def _check_inside(box: Box, rows: Floats, columns: list[str]) -> None:
-    outside = np.argwhere((rows < box.low) | (rows > box.high))
-    if len(outside):
-        row, column = outside[0]
-        raise InvalidInput(
-            f"x: row {row + 1} lies outside the bounds of column {columns[column]!r}; "
-            "correct it, give wider `bounds`, or give `convert` if the center is in other units"
-        )

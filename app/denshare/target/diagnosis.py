@@ -4,8 +4,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from denshare.companions.boundary import Boundary
+from denshare.data.observations import Observations
 from denshare.density import Density, Floats
 from denshare.formats.report import Alignment, Difference, Gain, Verdict
+from denshare.notices import Notice
 from denshare.target.problem import Adaptation
 
 QUARTILES = np.array([0.25, 0.5, 0.75])
@@ -16,7 +18,6 @@ _SLIGHT_MISFIT, _GROSS_MISFIT = 0.25, 1.0  # in nats: what shifts of 0.7 and 1.4
 _OTHER_UNITS_RATIO = 4
 _ROWS_THAT_SHOW_A_SPREAD = 10
 _FAR_GAP = 4  # times the range of the middle four fifths of the rows
-_ROWS_NAMED = 5
 
 
 def gain(gains: Floats | None) -> Gain | None:
@@ -71,7 +72,7 @@ def outside_share(source: Density, rows: Floats) -> float:
     return float(np.mean(~Boundary.of_density(source, outliers=0.05, fitted=400).inside(rows)))
 
 
-def unit_warnings(source: Density, target_quartiles: Floats, rows: int | None, columns: list[str]) -> list[str]:
+def other_units(source: Density, target_quartiles: Floats, rows: int | None, columns: list[str]) -> list[Notice]:
     """For columns where `target_quartiles` (3, d) suggest other units. They come from `rows` rows, or from a curve."""
     warnings = []
     well_known = rows is None or rows >= _ROWS_THAT_SHOW_A_SPREAD
@@ -81,20 +82,17 @@ def unit_warnings(source: Density, target_quartiles: Floats, rows: int | None, c
         median, spread = _median_and_spread(target_quartiles[:, position])
         ratio = spread / _median_and_spread(np.array(middle))[1]
         if not lowest <= median <= highest:
-            sign = "lie mostly outside the source's range"
+            warnings.append(Notice.of("outside_source_range", column=column))
         elif well_known and not 1 / _OTHER_UNITS_RATIO < ratio < _OTHER_UNITS_RATIO:
-            sign = f"are spread far {'more' if ratio > 1 else 'less'} widely than the source's"
-        else:
-            continue
-        warnings.append(f"the values in column {column!r} {sign}; if the two use different units, give `convert`")
+            warnings.append(Notice.of("other_spread", column=column, how="more" if ratio > 1 else "less"))
     return warnings
 
 
-def outlier_warnings(source: Density, rows: Floats, columns: list[str]) -> list[str]:
+def far_rows(source: Density, rows: Observations, columns: list[str]) -> list[Notice]:
     """For rows that are far from every other row, and that the source's tails do not explain either."""
     warnings = []
     for position, column in enumerate(columns):
-        values = rows[:, [position]]
+        values = rows.exact[:, [position]]
         if len(values) < 3:
             break
         low, high = np.quantile(values, 0.1, method="higher"), np.quantile(values, 0.9, method="lower")
@@ -105,11 +103,8 @@ def outlier_warnings(source: Density, rows: Floats, columns: list[str]) -> list[
         gaps = KDTree(np.unique(values)[:, None]).query(values[outside], k=2)[0][:, 1]
         lone = outside[gaps > _FAR_GAP * usual_range]
         below = marginal.cdf(values[lone, 0])
-        far = lone[np.minimum(below, 1 - below) * len(values) < 0.01] + 1
-        if len(far):
-            named = ", ".join(map(str, far[:_ROWS_NAMED])) + (" and more" if len(far) > _ROWS_NAMED else "")
-            subject = f"row {named} lies" if len(far) == 1 else f"rows {named} lie"
-            warnings.append(f"{subject} far from all the others in column {column!r}; check for a recording error")
+        if len(far := lone[np.minimum(below, 1 - below) * len(values) < 0.01]):
+            warnings.append(Notice.of("far_rows", column=column, rows=rows.row_numbers[far]))
     return warnings
 
 

@@ -3,47 +3,33 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, Field
 
 from denshare.companions.drift import FALSE_ALARMS, DriftTest, Evidence
-from denshare.data.arrays import as_rows, column_names, column_positions, picked
 from denshare.density import Floats
-from denshare.errors import InvalidInput
+from denshare.formats.answers import DriftStatus
+from denshare.intake import as_points
 from denshare.target.model import Model
-from denshare.target.questions import Answer
 
 _DRAWS = 2000
 _STANDARD_ERRORS = 1.5
 _LEAST_TOLERANCE, _MOST_TOLERANCE = 0.1, 0.3
 
 
-class DriftStatus(BaseModel):
-    drifted: bool = Field(description="Whether it is time to adapt again. Once true, it stays true.")
-    observed_rows: int
-    alarm_row: int | None = Field(description="Which of the observed rows raised the alarm, counted from 1.")
-    moved: list[str] = Field(description="The columns that have drifted even when taken alone.")
-    p_value: float = Field(description="Valid however often it is read. The alarm is raised at 0.05.")
-
-    @classmethod
-    def of(cls, columns: Sequence[str], evidence: Evidence | None) -> Self:
-        if evidence is None:
-            return cls(drifted=False, observed_rows=0, alarm_row=None, moved=[], p_value=1)
-        p_values = evidence.p_values
-        return cls(
-            drifted=evidence.alarm_row is not None,
-            observed_rows=evidence.rows,
-            alarm_row=evidence.alarm_row,
-            moved=[column for at, column in enumerate(columns) if p_values[at] <= FALSE_ALARMS],
-            p_value=p_values.min(),
-        )
-
-
-class DriftAnswer(DriftStatus, Answer):
-    pass
+def status_of(columns: Sequence[str], evidence: Evidence | None) -> DriftStatus:
+    if evidence is None:
+        return DriftStatus(drifted=False, observed_rows=0, alarm_row=None, moved=[], p_value=1)
+    p_values = evidence.p_values
+    return DriftStatus(
+        drifted=evidence.alarm_row is not None,
+        observed_rows=evidence.rows,
+        alarm_row=evidence.alarm_row,
+        moved=[column for at, column in enumerate(columns) if p_values[at] <= FALSE_ALARMS],
+        p_value=p_values.min(),
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,22 +63,10 @@ class DriftMonitor:
 
     @property
     def status(self) -> DriftStatus:
-        return DriftStatus.of(self._columns, self._evidence)
+        return status_of(self._columns, self._evidence)
 
     def observe(self, x: ArrayLike) -> DriftStatus:
         """Takes one row or many, oldest first. A data frame's columns are found by name."""
-        self._evidence = self._test.after(self._evidence, self._test.prepared(whole_rows(x, self._columns)))
+        rows = as_points(x, self._columns)
+        self._evidence = self._test.after(self._evidence, self._test.prepared(rows[~np.isnan(rows).any(axis=1)]))
         return self.status
-
-
-def whole_rows(x: Any, columns: Sequence[str], names: Sequence[str] | None = None) -> Floats:
-    """`x` as rows (n, d) of a model's `columns`. `names` says which columns `x` has, if in another order."""
-    if (labels := column_names(x)) and (len(columns) > 1 or len(labels) > 1):
-        x = picked(x, names or columns)
-    rows = as_rows(x)
-    if len(rows) == len(columns) and np.ndim(x) == 1:
-        rows = rows.T
-    positions = column_positions(names or columns, columns, "model")
-    if rows.shape[1] != len(columns) or sorted(positions) != list(range(len(columns))):
-        raise InvalidInput(f"a row must have each of the model's columns, once: {', '.join(columns)}")
-    return rows[:, np.argsort(positions)]

@@ -1,134 +1,226 @@
-"""Answers as documents: what the routes send, the client reads and the command line prints."""
+"""Every question that a model answers. The routes, the commands and the client's methods are made from this module.
+
+A question's docstring is its help, its fields are its options, and its `answer` names the document that comes back.
+This module loads no numerical code until a question is answered.
+"""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Concatenate, Protocol, TypeVar, cast
 
-import numpy as np
-from numpy.typing import ArrayLike
-from pydantic import BaseModel, Field
+from pydantic import BeforeValidator, Field, WithJsonSchema
 
-from denshare.density import Floats
+from denshare.data.columns import matches_of, positions_of
 from denshare.errors import InvalidInput
-from denshare.target.distribution import Distribution, End
+from denshare.formats import answers
+from denshare.formats.document import Label, Many, P, Typed, takes
+from denshare.formats.options import Data, Rows
+from denshare.formats.requests import WhichDocument
+from denshare.limits import MAX_BATCH_POINTS
+
+if TYPE_CHECKING:
+    from denshare.data.observations import Observations
+    from denshare.density import Floats
+    from denshare.target.distribution import Distribution
+
+A = TypeVar("A", bound=answers.Answer, covariant=True)
 
 
-class Answer(BaseModel):
-    name: str
-    version: int
-    columns: list[str] = Field(description="The columns that the answer is about.")
-
-
-class AtPoints(Answer):
-    x: list[float] | list[list[float]]
-
-
-class Densities(AtPoints):
-    density: list[float]
-    log_density: list[float | None] = Field(description="Null where the density is truly zero.")
-
-
-class Shares(AtPoints):
-    cdf: list[float]
-
-
-class Scores(AtPoints):
-    p_value: list[float] = Field(description="The share of the population at a lower density.")
-    top_column: list[str] = Field(description="The column whose value is the most surprising, given the others.")
-    percentile: list[float] | None = Field(description="From 0 to 100. Null for several columns.")
-
-
-class Insides(AtPoints):
-    inside: list[bool] = Field(description="Whether the point lies in the region that the model knows.")
-
-
-class Draws(AtPoints):
-    pass
-
-
-class Quantiles(Answer):
-    p: list[float]
-    quantile: list[float | None] = Field(description="Null for p of 0 or 1 where there is no bound.")
-
-
-class CentralInterval(Answer):
-    coverage: float
-    confidence: float
-    lower: End
-    upper: End
-
-
-@dataclass(frozen=True)
-class Subject:
-    """What a question is about: one version of a model, narrowed to some columns and given others."""
-
-    name: str
-    version: int
-    distribution: Distribution
-
-    @classmethod
-    def of(
-        cls, name: str, version: int, model: Distribution, columns: Sequence[str], given: Mapping[str, float]
-    ) -> Self:
-        if {column.casefold() for column in columns} & {column.casefold() for column in given}:
-            raise InvalidInput("a column cannot be both asked about and given; drop it from `column` or from `given`")
-        conditioned = model.given(given) if given else model
-        return cls(name, version, conditioned.marginal(*columns) if columns else conditioned)
-
-    def density(self, x: ArrayLike) -> Densities:
-        points = self.distribution.points(x)
-        logs = self.distribution.density.logpdf(points)
-        return Densities(**self._at(points), density=np.exp(logs).tolist(), log_density=_finite(logs))
-
-    def cdf(self, x: ArrayLike) -> Shares:
-        shares = self.distribution.cdf(x)
-        return Shares(**self._at(self.distribution.points(x)), cdf=np.ravel(shares).tolist())
-
-    def score(self, x: ArrayLike) -> Scores:
-        points = self.distribution.points(x)
-        p_value, top_column, percentile = self.distribution.score(points)
-        percentiles = None if percentile is None else percentile.tolist()
-        return Scores(**self._at(points), p_value=p_value.tolist(), top_column=top_column, percentile=percentiles)
-
-    def inside(self, x: ArrayLike, outliers: float = 0.05) -> Insides:
-        points = self.distribution.points(x)
-        return Insides(**self._at(points), inside=self.distribution.inside(points, outliers).tolist())
-
-    def quantile(self, p: Sequence[float]) -> Quantiles:
-        return Quantiles(**self._heading, p=list(p), quantile=_finite(self.distribution.ppf(p)))
-
-    def interval(self, coverage: float, confidence: float) -> CentralInterval:
-        ends = self.distribution.interval(coverage, confidence)
-        return CentralInterval(**self._heading, coverage=coverage, confidence=confidence, **dict(ends))
-
-    def sample(self, count: int, seed: int | None) -> Draws:
-        return Draws(**self._heading, x=self.distribution.rvs(count, seed).tolist())
-
-    @property
-    def _heading(self) -> dict[str, Any]:
-        return {"name": self.name, "version": self.version, "columns": self.distribution.columns}
-
-    def _at(self, points: Floats) -> dict[str, Any]:
-        return {**self._heading, "x": (points[:, 0] if points.shape[1] == 1 else points).tolist()}
-
-
-def given_values(pairs: Iterable[str]) -> dict[str, float]:
+def _given_values(given: Any) -> Any:
     """
-    >>> given_values(["age:50", "ratio a:b:0.5"])
+    >>> _given_values(["age:50", "ratio a:b:0.5"])
     {'age': 50.0, 'ratio a:b': 0.5}
     """
-    values = {}
-    for pair in pairs:
-        column, _, text = pair.rpartition(":")
-        if column in values:
-            raise InvalidInput("given: a column has two values; give it one")
-        try:
-            values[column] = float(text if column else "")
-        except ValueError:
-            raise InvalidInput("given takes COLUMN:VALUE with a number for the value, such as age:50") from None
+    if not isinstance(given, list):
+        return given
+    pairs = [str(pair).rpartition(":") for pair in given]
+    try:
+        values = {column: float(text if column else "") for column, _, text in pairs}
+    except ValueError:
+        raise InvalidInput("bad_given") from None
+    if len(values) < len(pairs):
+        raise InvalidInput("two_given_values")
     return values
 
 
-def _finite(values: Floats) -> list[float | None]:
+def _points(texts: list[str]) -> list[list[float]]:
+    return [[float(coordinate) for coordinate in text.split(",")] for text in texts]
+
+
+class Question(WhichDocument):
+    """It is about one version of a model, narrowed to some columns and given the values of others."""
+
+    column: Annotated[Many[Label] | Label, Typed("NAME", list, ("--column", "-c"))] = Field(
+        default=[], description="Ask about these columns alone."
+    )
+    given: Annotated[Mapping[str, float], BeforeValidator(_given_values), Typed("COLUMN:VALUE", list)] = Field(
+        default={}, description="Hold these columns at these values."
+    )
+
+    @abstractmethod
+    def answer(self, about: "Distribution", **heading: Any) -> answers.Answer: ...
+
+    @classmethod
+    def answer_type(cls) -> type[answers.Answer]:
+        return cast(type[answers.Answer], cls.answer.__annotations__["return"])
+
+    def columns_among(self, known: Sequence[str]) -> list[str]:
+        """The columns that it is about, in order and as the model spells them."""
+        given = positions_of(list(self.given), known, "given")
+        # NAME=HEADING also says where a table has that column, which is no concern of the model's.
+        names = [entry if matches_of(entry, known) else entry.partition("=")[0] for entry in self._entries]
+        asked = positions_of(names, known, "column") or [at for at in range(len(known)) if at not in given]
+        if not asked:
+            raise InvalidInput("all_given", field="given")
+        if set(asked) & set(given):
+            raise InvalidInput("asked_and_given")
+        return [known[position] for position in asked]
+
+    def put_to(self, model: "Distribution", name: str, version: int) -> answers.Answer:
+        if self.column or self.given:
+            columns = self.columns_among(model.columns)
+            model = (model.given(self.given) if self.given else model).marginal(*columns)
+        return self._answer_about(model, name=name, version=version, columns=model.columns)
+
+    def _answer_about(self, about: "Distribution", **heading: Any) -> answers.Answer:
+        return self.answer(about, **heading)
+
+    @property
+    def _entries(self) -> Sequence[str]:
+        return [self.column] if isinstance(self.column, str) else self.column
+
+
+class AtPoints(Question, Data):
+    """It has an answer for each point, so it also takes a batch or a table, which comes back with more columns."""
+
+    most_rows: ClassVar[int] = MAX_BATCH_POINTS
+
+    x: Annotated[Rows, Typed("X[,X...]", _points, ())] = Field(
+        kw_only=False, repr=False, description="The points.", examples=[["95"]]
+    )
+
+    def _answer_about(self, about: "Distribution", **heading: Any) -> answers.Answer:
+        """By the time of `answer`, `x` is an array (n, d)."""
+        from denshare.intake import as_points, as_sent
+
+        points = as_points(self.x, about.columns, self.columns)
+        return self.replaced(x=points).answer(about, x=as_sent(points), **heading)
+
+    def at_rows_of_table(self, known: Sequence[str]) -> tuple["AtPoints", "Observations"]:
+        """The same question at the table's complete rows, and about those of the model's columns that it has."""
+        from denshare.intake import observed
+
+        rows = observed(self.replaced(columns=self.columns or self._entries), self.columns_among(known))
+        return self.replaced(x=rows.exact, column=rows.names, columns=None), rows
+
+
+class Density(AtPoints):
+    """Find the density at points."""
+
+    def answer(self, about: "Distribution", **heading: Any) -> answers.Densities:
+        logs = about.density.logpdf(self.x)
+        return answers.Densities(**heading, density=(math.e**logs).tolist(), log_density=_finite(logs))
+
+
+class Cdf(AtPoints):
+    """Find the share of the population at or below values."""
+
+    def answer(self, about: "Distribution", **heading: Any) -> answers.Shares:
+        return answers.Shares(**heading, cdf=about.cdf(self.x).tolist())
+
+
+class Score(AtPoints):
+    """Find how unusual rows or values are."""
+
+    def answer(self, about: "Distribution", **heading: Any) -> answers.Scores:
+        p_value, top_column, percentile = about.score(self.x)
+        percentiles = None if percentile is None else percentile.tolist()
+        return answers.Scores(**heading, p_value=p_value.tolist(), top_column=top_column, percentile=percentiles)
+
+
+class Inside(AtPoints):
+    """Find whether rows lie in the region that the model knows."""
+
+    outliers: float = Field(
+        default=0.05, kw_only=False, description="The share of the population that the boundary leaves outside."
+    )
+
+    def answer(self, about: "Distribution", **heading: Any) -> answers.Insides:
+        return answers.Insides(**heading, inside=about.inside(self.x, self.outliers).tolist())
+
+
+class Quantile(Question):
+    """Find the values below which shares of the population lie."""
+
+    p: Annotated[Any, WithJsonSchema({"type": "array"}), Typed("P", _points, ())] = Field(
+        kw_only=False, description="Shares of the population, from 0 to 1.", examples=[["0.5"]]
+    )
+
+    def answer(self, about: "Distribution", **heading: Any) -> answers.Quantiles:
+        from denshare.data.arrays import as_rows
+
+        shares = as_rows(self.p, "p").ravel()
+        return answers.Quantiles(**heading, p=shares.tolist(), quantile=_finite(about.ppf(shares)))
+
+
+class Interval(Question):
+    """Find the central interval, such as a reference interval, with a range for each end."""
+
+    coverage: float = Field(default=0.95, kw_only=False, description="The share of the population inside the interval.")
+    confidence: float = Field(default=0.9, kw_only=False, description="How often an end's range holds the true end.")
+
+    def answer(self, about: "Distribution", **heading: Any) -> answers.CentralInterval:
+        limits = about.interval(self.coverage, self.confidence)
+        return answers.CentralInterval(**heading, coverage=self.coverage, confidence=self.confidence, **dict(limits))
+
+
+class Sample(Question):
+    """Draw random rows from the model."""
+
+    n: Annotated[int, Typed("N", flags=("--n", "-n"))] = Field(
+        default=1, kw_only=False, ge=1, description="How many rows."
+    )
+    seed: int | None = Field(
+        default=None, kw_only=False, ge=0, lt=2**63, description="The same seed gives the same rows."
+    )
+
+    def answer(self, about: "Distribution", **heading: Any) -> answers.Draws:
+        return answers.Draws(**heading, x=about.rvs(self.n, self.seed).tolist())
+
+
+def _finite(values: "Floats") -> list[float | None]:
     return [value if math.isfinite(value) else None for value in values.tolist()]
+
+
+QUESTIONS: dict[str, type[Question]] = {}
+"""By the name of their route, command and method."""
+
+
+class _Answers(Protocol[A]):
+    def answer(self, about: Any, **heading: Any) -> A: ...
+
+
+def _method(kind: Callable[P, _Answers[A]]) -> Callable[Concatenate["Answerer", P], A]:
+    def ask(answerer: "Answerer", question: Any) -> Any:
+        return answerer.ask(question)
+
+    question = cast(type[Question], kind)
+    ask.__name__, ask.__doc__ = question.__name__.lower(), question.__doc__
+    QUESTIONS[ask.__name__] = question
+    return takes(kind)(ask)
+
+
+class Answerer(ABC):
+    """Whatever has models to ask: a service over HTTP, the same in this process, or a model's file."""
+
+    @abstractmethod
+    def ask(self, question: Question) -> answers.Answer: ...
+
+    density = _method(Density)
+    cdf = _method(Cdf)
+    score = _method(Score)
+    inside = _method(Inside)
+    quantile = _method(Quantile)
+    interval = _method(Interval)
+    sample = _method(Sample)

@@ -1,6 +1,7 @@
 // Calls to the service. Paths are relative, so the page also works under a proxy's prefix.
 
 import { askForKey, currentKey } from "./keys.js";
+import { sentence } from "./wording.js";
 
 class Problem extends Error {
   constructor(detail, status) {
@@ -26,7 +27,8 @@ export async function request(path, { query = {}, json, file, headers = {}, sign
       throw new Problem("The service did not answer, or the file has changed since you chose it. Try again.");
     });
     if (response.ok) return response;
-    const { detail = `The service answered with status ${response.status}.` } = await response.json().catch(() => ({}));
+    const { notices } = await response.json().catch(() => ({}));
+    const detail = notices?.map(sentence).join(" ") ?? `The service answered with status ${response.status}.`;
     const retry = response.status === 401 && (key !== currentKey() || (await askForKey(key ? detail : "")));
     if (!retry) throw new Problem(detail, response.status);
   }

@@ -5,7 +5,7 @@ import { $, field, html, numberInput, reveal, table } from "./dom.js";
 import { Figure } from "./figure.js";
 import { counted, toStep } from "./format.js";
 import { inStep } from "./step.js";
-import { unusualness, verdict } from "./wording.js";
+import { sentence, unusualness } from "./wording.js";
 
 const figure = new Figure($("#target-figure"));
 const intervals = new Map();
@@ -13,12 +13,10 @@ const intervals = new Map();
 /** `model` is the answer to `adaptation`, the body that was posted. */
 export function showModel(model, adaptation, skipped) {
   const stored = { name: model.name, version: model.version };
-  [$("#verdict").textContent, $("#explanation").textContent] = verdict(model);
+  [$("#verdict").textContent, $("#explanation").textContent] = [model.headline, model.explanation];
   $("#verdict").dataset.verdict = model.verdict;
-  const omissions = skipped
-    ? [`${counted(skipped, "row")} with a missing value left out; row numbers here count the rest.`]
-    : [];
-  $("#warnings").replaceChildren(...[...model.warnings, ...omissions].map((warning) => html("li", {}, warning)));
+  const omissions = skipped ? [`${counted(skipped, "row")} with a missing value left out.`] : [];
+  $("#warnings").replaceChildren(...[...model.notices.map(sentence), ...omissions].map((text) => html("li", {}, text)));
   $("#differences").replaceChildren(differences(model));
   $("#stored-as").textContent =
     `Stored as ${model.name}, version ${model.version}. It holds your own data, so it is not private.`;
@@ -30,7 +28,7 @@ export function showModel(model, adaptation, skipped) {
   figure.show({
     columns: model.columns,
     projects: true,
-    load: (column, signal) => ask("target/curves", { json: { ...adaptation, ...stored, column }, signal }),
+    load: (column, signal) => ask("target/curves", { json: { ...stored, column, x: adaptation.x }, signal }),
     dataFor: (shown) =>
       dataFor(
         shown.map((column) => model.columns.indexOf(column)),

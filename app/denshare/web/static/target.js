@@ -44,9 +44,11 @@ async function adapt() {
   const { headings, columns, convert } = matching.read();
   const settings = { ...center.picked.choice, name: $("#model-name").value, columns, convert };
   const { file, query } = data.picked;
-  const { x: table, skipped_rows } = await ask("tables/rows", { file, query: { ...query, columns: headings } });
+  const read = await ask("tables/rows", { file, query: { ...query, columns: headings } });
+  const { x: table, row_numbers, skipped_rows } = read;
   const adaptation = {
     ...settings,
+    row_numbers,
     x: table.map((row) => row.slice(0, columns.length)),
     y: headings.length > columns.length ? table.map((row) => row.at(-1)) : null,
   };

@@ -3,6 +3,20 @@
 import { counted, figure, percent } from "./format.js";
 
 const STRONG_EPSILON = 2;
+const CONTROLS = {
+  adapt: "“Adapt”",
+  bounds: "“Lowest” and “Highest”",
+  columns: "the choice of columns",
+  convert: "a factor under “Other units”",
+  decimal: "“Decimal mark”",
+  fit: "“Fit the center”",
+  max_rows_per_person: "“Rows used per person”",
+  person: "“Person column”",
+  resolution: "“Step”",
+  send_key: "“Key”",
+  set_limit: "the operator’s help",
+  source_name: "“Its name at the source”",
+};
 
 export function guarantee({ epsilon, delta, unit }) {
   if (!epsilon) return "None. This is a curve that its owner chose to publish.";
@@ -41,16 +55,12 @@ export function costInWords({ new_dataset, limit_epsilon, spent_epsilon, spent_e
   );
 }
 
-/** A heading and its explanation. */
-export function verdict({ verdict, rows, input, source_share }) {
-  const data = `your ${counted(rows, input === "rows" ? "row" : "pair")}`;
-  const [heading, reason] = {
-    helps: ["The source helps", `With it, held-out parts of ${data} were predicted better than without.`],
-    no_gain: ["No clear gain from the source", `No gain shows in ${data}, though a real one can take more to show.`],
-    incompatible: ["The source does not fit your data", `It is too unlike ${data}. Check the columns and units.`],
-    too_few_rows: ["Too little data to judge the source", `It cannot be tested on ${data}, so it is taken on trust.`],
-  }[verdict];
-  return [heading, `${reason} The result takes ${percent(source_share)} of its shape from the source.`];
+/** A notice of the service's, in which each field goes by the name of its control. */
+export function sentence({ field, parts }) {
+  const named = (term) => CONTROLS[term] ?? term.replaceAll("_", " ");
+  const text = parts.map((part) => (part.term ? named(part.term) : part)).join("");
+  const whole = field && field !== "x" ? `${named(field)}: ${text}` : text;
+  return `${whole[0].toUpperCase()}${whole.slice(1)}.`;
 }
 
 export function unusualness({ columns, p_value: [p], percentile, top_column: [culprit] }) {

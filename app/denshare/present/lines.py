@@ -1,23 +1,26 @@
 """Answers as lines for people to read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import singledispatch
 
 import numpy as np
 
-from denshare.cli.failures import in_options
-from denshare.cli.terminal import table
-from denshare.density import Indices
+from denshare.formats.answers import (
+    Answer,
+    CentralInterval,
+    Densities,
+    DriftAnswer,
+    Insides,
+    Pointwise,
+    Quantiles,
+    Scores,
+    Shares,
+)
 from denshare.formats.records import BudgetAnswer, BudgetSummary, FitAnswer, Listed, ModelAnswer
-from denshare.present.digits import estimated_percent, percent, rounded
-from denshare.target.drift import DriftAnswer
-from denshare.target.questions import AtPoints, CentralInterval, Densities, Insides, Quantiles, Scores, Shares
+from denshare.notices import Vocabulary
+from denshare.present.digits import counted, estimated_percent, percent, rounded, table
+from denshare.target.questions import Inside, Question
 
-_VERDICTS = {
-    "helps": "The source helps: with it, the model predicts your own {input} better than without.",
-    "no_gain": "No clear gain: your {input} do not show that the source improves on them alone.",
-    "incompatible": "The source does not resemble your population. Check the columns and their units.",
-    "too_few_rows": "There are too few {input} to tell whether the source helps.",
-}
 _MOST_LISTED = 20
 
 
@@ -55,21 +58,27 @@ def listing(entries: Sequence[Listed], kind: str, place: str) -> list[str]:
     return table([("NAME", "VERSION", "WHEN (UTC)", "COLUMNS"), *rows]) if rows else [f"There is no {kind} at {place}"]
 
 
-def model(answer: ModelAnswer, place: str) -> Iterator[str]:
+def model(answer: ModelAnswer, place: str, vocabulary: Vocabulary) -> Iterator[str]:
     yield f"Model {answer.name}, version {answer.version}, from {answer.rows:,} {answer.input}, is stored at {place}"
-    yield _VERDICTS[answer.verdict].format(input=answer.input)
-    yield f"It takes {answer.source_share:.0%} of its shape from the source."
+    yield f"{answer.headline}. {answer.explanation}"
     if answer.outside_share is not None:
         yield f"{answer.outside_share:.0%} of your rows lie outside the boundary that holds 95% of the source."
     rows: list[tuple[str, ...]] = [("COLUMN", "SOURCE'S MEDIAN", "YOURS", "SOURCE'S SPREAD", "YOURS")]
     for of in answer.differences:
         figures = of.source_median, of.target_median, of.source_spread, of.target_spread
         rows.append((of.column, *rounded(figures, scale=min(of.source_spread, of.target_spread))))
-    yield from (f"Warning: {in_options(warning)}." for warning in answer.warnings)
+    yield from (f"Warning: {notice.worded(vocabulary)}." for notice in answer.notices)
     yield from ["", *table(rows)]
 
 
-def interval(answer: CentralInterval) -> Iterator[str]:
+@singledispatch
+def of_answer(answer: Answer) -> Iterable[str]:
+    """A question that has no wording of its own is shown field by field."""
+    return table([(field, str(value)) for field, value in answer if field not in Answer.model_fields])
+
+
+@of_answer.register
+def _interval(answer: CentralInterval) -> Iterator[str]:
     width = answer.upper.estimate - answer.lower.estimate
     lower, upper = (rounded([end.estimate, end.low, end.high], width) for end in (answer.lower, answer.upper))
     yield f"The central {percent(answer.coverage)} of {answer.columns[0]} lies from {lower[0]} to {upper[0]}."
@@ -79,47 +88,61 @@ def interval(answer: CentralInterval) -> Iterator[str]:
     )
 
 
-def quantiles(answer: Quantiles) -> list[str]:
+@of_answer.register
+def _quantiles(answer: Quantiles) -> list[str]:
     values = ["unbounded" if value is None else f"{value:.6g}" for value in answer.quantile]
     return table([("SHARE BELOW", answer.columns[0]), *zip(map(percent, answer.p), values, strict=True)])
 
 
-def densities(answer: Densities) -> Iterator[str]:
+@of_answer.register
+def _densities(answer: Densities) -> Iterator[str]:
     rows = [(*point, f"{value:.4g}") for point, value in zip(_points(answer), answer.density, strict=True)]
     yield from table([(*answer.columns, "DENSITY"), *rows])
 
 
-def shares(answer: Shares) -> Iterator[str]:
+@of_answer.register
+def _shares(answer: Shares) -> Iterator[str]:
     pairs = zip(_points(answer), answer.cdf, strict=True)
     rows = [(*point, estimated_percent(below), estimated_percent(1 - below)) for point, below in pairs]
     yield from table([(*answer.columns, "AT OR BELOW", "ABOVE"), *rows])
 
 
-def scores(answer: Scores) -> Iterator[str]:
+@of_answer.register
+def _scores(answer: Scores) -> Iterator[str]:
     yield from table(_scored(answer, range(len(answer.p_value))))
 
 
-def unusual(answer: Scores, row_numbers: Indices, level: float) -> Iterator[str]:
+def of_rows(answer: Answer, question: Question, level: float, *, are_saved: bool) -> Iterable[str]:
+    """For a table's rows, of which only those that stand out are listed, if any can."""
+    if isinstance(answer, Scores):
+        return _unusual(answer, level)
+    if isinstance(answer, Insides) and isinstance(question, Inside):
+        return _outside(answer, question.outliers)
+    return [] if are_saved else of_answer(answer)
+
+
+def _unusual(answer: Scores, level: float) -> Iterator[str]:
     p_values, total = np.array(answer.p_value), len(answer.p_value)
     count = int(np.sum(p_values < level))
     yield f"Unusual at p < {level:g}: {count:,} of {counted(total, 'row')}. Chance alone gives {level * total:,.0f}."
     if listed := np.argsort(p_values, kind="stable")[: min(count, _MOST_LISTED)].tolist():
-        labels = ["ROW", *(str(row_numbers[at]) for at in listed)]
+        labels = ["ROW", *(str((answer.row_numbers or [])[at]) for at in listed)]
         yield from ["", *table([(label, *row) for label, row in zip(labels, _scored(answer, listed), strict=True)])]
     if count > _MOST_LISTED:
         yield f"... and {count - _MOST_LISTED:,} more. --output saves the score of every row."
 
 
-def insides(answer: Insides) -> Iterator[str]:
+@of_answer.register
+def _insides(answer: Insides) -> Iterator[str]:
     rows = [(*point, "yes" if inside else "no") for point, inside in zip(_points(answer), answer.inside, strict=True)]
     yield from table([(*answer.columns, "INSIDE"), *rows])
 
 
-def outside(answer: Insides, row_numbers: Indices, outliers: float) -> Iterator[str]:
+def _outside(answer: Insides, outliers: float) -> Iterator[str]:
     found, total = np.flatnonzero(np.logical_not(answer.inside)), len(answer.inside)
     expected = outliers * total
     yield f"Outside the boundary: {len(found):,} of {counted(total, 'row')}. Chance alone gives {expected:,.0f}."
-    if rows := [(str(row_numbers[at]), *_coordinates(answer.x[at])) for at in found[:_MOST_LISTED]]:
+    if rows := [(str((answer.row_numbers or [])[at]), *_coordinates(answer.x[at])) for at in found[:_MOST_LISTED]]:
         yield from ["", *table([("ROW", *answer.columns), *rows])]
     if len(found) > _MOST_LISTED:
         yield f"... and {len(found) - _MOST_LISTED:,} more. --output saves the answer for every row."
@@ -133,10 +156,6 @@ def drift(answer: DriftAnswer) -> Iterator[str]:
     where = ", ".join(answer.moved) or "how the columns go together"
     yield f"The population has drifted, in {where}. The alarm came at observed row {answer.alarm_row:,}."
     yield "Adapt again, to recent rows."
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"
 
 
 def _scored(answer: Scores, positions: Sequence[int]) -> list[tuple[str, ...]]:
@@ -155,7 +174,7 @@ def _left(budget: BudgetSummary) -> str:
     )
 
 
-def _points(answer: AtPoints) -> list[list[str]]:
+def _points(answer: Pointwise) -> list[list[str]]:
     return [_coordinates(point) for point in answer.x]
 
 

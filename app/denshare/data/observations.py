@@ -1,0 +1,93 @@
+"""Rows as the rest of denshare takes them, wherever they came from."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from denshare.data.arrays import is_tame
+from denshare.data.columns import Column
+from denshare.density import Floats, Indices
+from denshare.errors import InvalidInput
+from denshare.limits import MAX_MAGNITUDE
+
+NOBODY = -1
+"""Stands for the person of a row that has no id."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Observations:
+    """Each cell is an interval from `low` to `high`, both (n, d). A missing cell is NaN at both ends.
+
+    Where every cell is exact or missing, the two are one array.
+    """
+
+    low: Floats
+    high: Floats
+    columns: list[Column] | None = None
+    """None for a bare list, whose columns go by their order."""
+    numbers: Indices | None = None
+    """The rows' numbers as their sender knows them, unless those are 1, 2 and so on."""
+    y: Floats | None = None
+    people: Indices | None = None
+    """A number that is the same for the rows of one person."""
+    kept: NDArray[np.bool_] | None = None
+    """Which of a table's records these rows are."""
+
+    def __len__(self) -> int:
+        return len(self.low)
+
+    @property
+    def names(self) -> list[str] | None:
+        return [column.name for column in self.columns] if self.columns else None
+
+    @property
+    def row_numbers(self) -> Indices:
+        return np.arange(1, len(self) + 1) if self.numbers is None else self.numbers
+
+    @property
+    def has_row(self) -> NDArray[np.bool_]:
+        """For each record that was given, whether it is among these."""
+        return np.ones(len(self), dtype=bool) if self.kept is None else self.kept
+
+    @property
+    def skipped(self) -> int:
+        return 0 if self.kept is None else len(self.kept) - len(self)
+
+    @property
+    def exact(self) -> Floats:
+        """The cells as numbers, for work that cannot use an interval."""
+        if self.low is not self.high and (censored := self.low < self.high).any():
+            raise InvalidInput("needs_exact_cells", **self.place_of(censored))
+        return self.low
+
+    def place_of(self, cells: NDArray[np.bool_]) -> dict[str, Any]:
+        """For a notice: the first column in which `cells` (n, d) is true, and those rows of it."""
+        column = int(cells.any(axis=0).argmax())
+        return {"column": self.names[column] if self.names else column + 1, "rows": self.row_numbers[cells[:, column]]}
+
+    def take(self, which: NDArray[np.bool_]) -> Self:
+        low, kept = self.low.compress(which, axis=0), self.has_row.copy()
+        kept[self.has_row] = which
+        return replace(
+            self,
+            low=low,
+            high=low if self.low is self.high else self.high[which],
+            numbers=self.row_numbers[which],
+            y=None if self.y is None else self.y[which],
+            people=None if self.people is None else self.people[which],
+            kept=kept,
+        )
+
+    def complete(self) -> Self:
+        """The rows that lack no value, density or id. This is the one place where a row is dropped."""
+        has_all = np.ones(len(self), dtype=bool) if self.people is None else self.people != NOBODY
+        if self.y is not None:
+            has_all &= ~np.isnan(self.y)
+        if not is_tame(self.low):
+            has_all &= ~np.isnan(self.low).any(axis=1)
+            huge = (np.abs(self.low) > MAX_MAGNITUDE) & (np.abs(self.high) > MAX_MAGNITUDE) & has_all[:, None]
+            if huge.any():
+                raise InvalidInput("too_large", **self.place_of(huge), limit=MAX_MAGNITUDE)
+        return self if has_all.all() else self.take(has_all)

@@ -1,0 +1,91 @@
+"""A model's answers: what the routes send, the client reads and the command line prints."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from denshare.formats.document import Document
+
+
+class FromRows(BaseModel):
+    """What only the sender of some rows is told about them. None of it is kept."""
+
+    skipped_rows: int | None = Field(
+        default=None, exclude_if=lambda count: count is None, description="How many of a table's rows lack a value."
+    )
+
+
+class Answer(BaseModel):
+    name: str
+    version: int
+    columns: list[str] = Field(description="The columns that the answer is about.")
+
+
+class Pointwise(FromRows, Answer):
+    """Each further field has a value for each point."""
+
+    x: list[float] | list[list[float]]
+    row_numbers: list[int] | None = Field(
+        default=None, exclude_if=lambda numbers: numbers is None, description="Where each point stands in its table."
+    )
+
+    def per_point(self) -> dict[str, list[Any]]:
+        return {field: values for field, values in self if field not in Pointwise.model_fields and values is not None}
+
+
+class Densities(Pointwise):
+    density: list[float]
+    log_density: list[float | None] = Field(description="Null where the density is truly zero.")
+
+
+class Shares(Pointwise):
+    cdf: list[float]
+
+
+class Scores(Pointwise):
+    p_value: list[float] = Field(description="The share of the population at a lower density.")
+    top_column: list[str] = Field(description="The column whose value is the most surprising, given the others.")
+    percentile: list[float] | None = Field(description="From 0 to 100. Null for several columns.")
+
+
+class Insides(Pointwise):
+    inside: list[bool] = Field(description="Whether the point lies in the region that the model knows.")
+
+
+class Draws(Pointwise):
+    pass
+
+
+class Quantiles(Answer):
+    p: list[float]
+    quantile: list[float | None] = Field(description="Null for p of 0 or 1 where there is no bound.")
+
+
+class End(Document):
+    """One end of an interval, and the range in which the population's own end lies."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+class Limits(BaseModel):
+    lower: End
+    upper: End
+
+
+class CentralInterval(Limits, Answer):
+    coverage: float
+    confidence: float
+
+
+class DriftStatus(BaseModel):
+    drifted: bool = Field(description="Whether it is time to adapt again. Once true, it stays true.")
+    observed_rows: int
+    alarm_row: int | None = Field(description="Which of the observed rows raised the alarm, counted from 1.")
+    moved: list[str] = Field(description="The columns that have drifted even when taken alone.")
+    p_value: float = Field(description="Valid however often it is read. The alarm is raised at 0.05.")
+
+
+class DriftAnswer(FromRows, DriftStatus, Answer):
+    pass

@@ -1,0 +1,83 @@
+"""A model as it is stored. It holds the target's rows."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from denshare.data.columns import Ends
+from denshare.density import Box, Density, Part, Terms, Warp
+from denshare.errors import InvalidInput
+from denshare.formats.center import Center
+from denshare.formats.document import Document
+from denshare.formats.report import Report
+
+
+class StoredPart(Document):
+    warps: list[Warp]
+    weights: list[float]
+    means: list[list[float]]
+    covariances: list[list[list[float]]]
+
+    @classmethod
+    def of(cls, part: Part) -> Self:
+        terms = part.terms
+        weights, means, covariances = (array.tolist() for array in (terms.weights, terms.means, terms.covariances))
+        return cls(warps=list(part.warps), weights=weights, means=means, covariances=covariances)
+
+    @property
+    def part(self) -> Part:
+        return Part(tuple(self.warps), Terms(*map(np.array, (self.weights, self.means, self.covariances))))
+
+
+class UsedCenter(Document):
+    """A center, with the place in it of each of the model's columns, and the factor to the model's units."""
+
+    center: Center
+    positions: list[int]
+    factors: list[float]
+
+    @property
+    def part(self) -> Part:
+        return self.center.part.marginal(self.positions).moved(0, self.factors)
+
+
+class StoredModel(Document):
+    model_format: Literal[1, 2] = 2
+    bounds: list[Ends]
+    parts: list[StoredPart]
+    report: Report
+    centers: list[UsedCenter] = Field(default=[])
+    alone: list[StoredPart] = Field(default=[])
+    """The fit without the centers. Format 1 has neither."""
+    checksum: str | None = Field(default=None, exclude=True)
+    """Only a file has one."""
+
+    def density_of(self, parts: Sequence[StoredPart | UsedCenter]) -> Density:
+        return Density(tuple(stored.part for stored in parts), Box.from_ends(self.bounds))
+
+    def as_file(self) -> bytes:
+        fields = self.model_dump(mode="json")
+        return json.dumps({**fields, "checksum": _checksum(fields)}).encode()
+
+    @classmethod
+    def from_file(cls, content: bytes) -> Self:
+        """A changed number would give wrong answers in silence, so it is refused."""
+        try:
+            fields = json.loads(content)
+        except (ValueError, RecursionError):
+            fields = None  # raising in here would chain an error that holds the file's text
+        if not isinstance(fields, dict):
+            raise InvalidInput("model_file_damaged", field="model")
+        if "model_format" not in fields:
+            raise InvalidInput("not_a_model", field="model")
+        if fields.pop("checksum", None) != _checksum(fields):
+            raise InvalidInput("model_file_changed", field="model")
+        return cls.checked(fields, within="model")
+
+
+def _checksum(fields: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()

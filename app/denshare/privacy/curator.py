@@ -35,13 +35,14 @@ class Curator:
         box: Box,
         rho: float,
         rows_each: int = 1,
-        noise: Noise = add_discrete_gaussian,
+        noise: Noise | None = None,
         map: Map = in_threads,
     ) -> None:
         self.box = box
         self.deviation = rows_each / math.sqrt(2 * rho)
         """The noise on a tally of sensitivity 1 that is given the whole grant."""
-        self._partitions, self._noise, self._map = list(enumerate(partitions)), noise, map
+        self._partitions, self._map = list(enumerate(partitions)), map
+        self._noise = noise or add_discrete_gaussian  # looked up now, so that a test can replace it
         self._left = Fraction(1)
 
     @property

@@ -4,7 +4,8 @@ from scipy import stats
 
 from denshare.density import Box, Density, Part, Warp
 from denshare.solver.svr import Kernel, fit_correction
-from denshare.target.paper import adapt_as_published, center_from_pairs, center_from_pilot
+from denshare.source.paper import center_from_pairs, center_from_pilot
+from denshare.target.paper import adapt_as_published
 from denshare.target.problem import Problem
 from tests.curves import HALF_LINE, LINE, Independent, Mixture, assert_is_a_density, distance
 from tests.laws import center_of, normal_mixture, random_terms

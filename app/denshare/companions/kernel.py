@@ -7,9 +7,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from denshare.density import Floats
+from denshare.density.robust import median_and_spread
 from denshare.density.terms import blocks
-
-_NORMAL_DECILE_GAP = 2.563
 
 
 def gaussian(left: Floats, right: Floats, width: float) -> Floats:
@@ -36,8 +35,8 @@ class Scaling:
 
     @classmethod
     def of(cls, rows: Floats) -> Self:
-        low, middle, high = np.quantile(rows, [0.1, 0.5, 0.9], axis=0)
-        spread = np.where(high > low, (high - low) / _NORMAL_DECILE_GAP, rows.std(axis=0))
+        middle, spread = median_and_spread(rows)
+        spread = np.where(spread > 0, spread, rows.std(axis=0))
         return cls(middle, np.where(spread > 0, spread, 1.0))
 
     def __call__(self, rows: Floats) -> Floats:

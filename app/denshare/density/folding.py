@@ -16,7 +16,7 @@ Ends = tuple[float | None, float | None]
 _NEGLIGIBLE_MASS = 1e-10
 _MAX_IMAGES = 50_000
 _FLAT_WIDTH = 1.5  # folded, a term whose deviation is this many box widths is uniform to 3e-5
-_PERIODS = np.arange(-5, 6)  # enough for that widest term
+_PERIODS = 5  # enough for that widest term
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Box:
     def most_images(self) -> int:
         """Of one term."""
         finite_ends = np.isfinite([self.low, self.high]).sum(axis=0)
-        return int(np.prod(np.array([1, 2, 2 * len(_PERIODS) + 1])[finite_ends]))
+        return int(np.prod(np.array([1, 2, 4 * _PERIODS + 3])[finite_ends]))
 
     def contains(self, points: Floats) -> NDArray[np.bool_]:
         return np.asarray(((self.low <= points) & (points <= self.high)).all(axis=-1))
@@ -83,7 +83,7 @@ class Box:
         reach = terms.weights / terms.mass
         for column in np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high)):
             low, high = self.low[column], self.high[column]
-            places, flips = _mirrored(terms.means[:, column], low, high)
+            places, flips = reflections(terms.means[:, column], low, high, _PERIODS)
             deviations = terms.deviations[:, column, None]
             inside = ndtr((high - places) / deviations) - ndtr((low - places) / deviations)
             reaches = reach[:, None] * inside[owners]
@@ -93,6 +93,18 @@ class Box:
             means[:, column], signs[:, column] = places[owners, mirrors], flips[mirrors]
         covariances = terms.covariances[owners] * signs[:, :, None] * signs[:, None, :]
         return Terms(terms.weights[owners] / reach.sum(), means, covariances), owners
+
+    def nearest_images(self, points: Floats, reach: float, most: int) -> tuple[Floats, NDArray[np.bool_]]:
+        """Each point, then its images in the bounds within `reach`, (m, n, d); and which are not padding, (m, n)."""
+        images, squares = points[None], np.zeros((1, len(points)))
+        for column in np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high)):
+            places = reflections(points[:, column], self.low[column], self.high[column], periods=0)[0].T
+            squares = (((places - places[0])[:, None] / 2) ** 2 + squares).reshape(-1, len(points))
+            nearest = np.argsort(squares, axis=0, kind="stable")[: min(most, (squares < reach**2).sum(axis=0).max())]
+            mirrors, parents = np.divmod(nearest, len(images))
+            images, squares = np.take_along_axis(images, parents[..., None], 0), np.take_along_axis(squares, nearest, 0)
+            images[..., column] = np.take_along_axis(places, mirrors, 0)
+        return images, squares < reach**2
 
     def _folded(self, points: Floats) -> tuple[Floats, Floats]:
         """The points inside the box, and -1 for each coordinate that was mirrored an odd number of times."""
@@ -106,13 +118,16 @@ class Box:
         return np.clip(folded, self.low, self.high), signs
 
 
-def _mirrored(values: Floats, low: float, high: float) -> tuple[Floats, Floats]:
-    """Where the images of `values` (k,) lie, (k, m), and which of the m are flipped."""
+def reflections(values: Floats, low: float, high: float, periods: int) -> tuple[Floats, Floats]:
+    """`values` (k,) and their images in whichever bounds are finite, (k, m); and -1 for each of the m that is flipped.
+
+    Between two bounds the images repeat without end, and `periods` repeats are kept on each side.
+    """
     places = [values] + [2 * edge - values for edge in (low, high) if np.isfinite(edge)]
-    if len(places) == 2:
-        return np.column_stack(places), np.array([1.0, -1.0])
+    if len(places) < 3:
+        return np.column_stack(places), np.array([1.0, -1.0])[: len(places)]
     # Each flipped image is reached from its own edge, so that a far bound costs the near one no precision.
-    steps = 2 * (high - low) * _PERIODS
+    steps = 2 * (high - low) * np.arange(-periods, periods + 1)
     runs = [places[0][:, None] + steps, places[1][:, None] + steps[steps <= 0], places[2][:, None] + steps[steps >= 0]]
     flips = np.concatenate([np.full(run.shape[1], sign) for run, sign in zip(runs, (1.0, -1.0, -1.0), strict=True)])
     return np.hstack(runs), flips

@@ -10,12 +10,15 @@ from scipy.optimize import leastsq
 from scipy.special import ndtr, softmax, xlogy
 
 from denshare.density import Box, Floats, Part, Terms, Warp
+from denshare.density.folding import reflections
+from denshare.density.robust import DECILES, normal_gap
 from denshare.limits import MAX_MAGNITUDE, MIN_SPREAD
 from denshare.source.pilot.survey import Histogram
 
 _PATIENCE = 2  # terms that may be added in vain
 _PULL = np.array([[0.15], [0.15], [0.3]])  # towards the start, which settles what the counts leave open
 _FAR = 30  # spreads from the rows, past which a bound folds nothing
+_NARROW = 10  # spreads between two bounds, under which an image is mirrored again
 
 
 def fit_marginal(histogram: Histogram, box: Box, alone: bool) -> Part:
@@ -58,10 +61,11 @@ class _Counts:
     def of(cls, histogram: Histogram, box: Box) -> "_Counts":
         masses = np.maximum(histogram.inner - histogram.deviation, 0) + 1e-3
         levels = np.r_[0, masses.cumsum()] / masses.sum()
-        low, middle, high = np.interp([0.1, 0.5, 0.9], levels, histogram.edges)
+        low, middle, high = np.interp(DECILES, levels, histogram.edges)
         others = np.where(masses == masses.max(), 1e-3, masses)  # lest a value that most rows share set the scale
         distances = np.abs(histogram.middles - middle)
-        spread = max((high - low) / 2.56, np.quantile(distances, 0.5, weights=others, method="inverted_cdf"))
+        usual = np.quantile(distances, 0.5, weights=others, method="inverted_cdf")
+        spread = max((high - low) / normal_gap(DECILES), usual)
         edges = (np.r_[box.low, np.minimum(histogram.edges, box.high), box.high] - middle) / spread
         real = edges[1:] > edges[:-1]
         edges, counts = np.r_[edges[0], edges[1:][real]], histogram.counts[real]
@@ -113,13 +117,9 @@ class _Axis:
     @cached_property
     def mirrors(self) -> tuple[Floats, Floats]:
         """The edges with their mirror images in the bounds (m, bins + 1), and the direction of each run (m,)."""
-        edges = self.edges.clip(-1e100, 1e100)
-        low, high = edges[[0, -1]]
-        runs = [(edges, 1.0), *((2 * end - edges, -1.0) for end in (low, high) if abs(end) < _FAR)]
-        if len(runs) == 3 and high - low < 10:
-            period = 2 * (high - low)
-            runs += [(edges + period, 1), (edges - period, 1), (runs[1][0] - period, -1), (runs[2][0] + period, -1)]
-        return np.array([run for run, _ in runs]), np.array([sign for _, sign in runs])
+        low, high = np.where(np.abs(ends := self.edges[[0, -1]]) < _FAR, ends, [-np.inf, np.inf])
+        runs, signs = reflections(self.edges.clip(-1e100, 1e100), low, high, periods=int(high - low < _NARROW))
+        return np.ascontiguousarray(runs.T), signs
 
     @cached_property
     def limits(self) -> tuple[Floats, Floats]:

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from denshare.density import Box, Floats, Part, Terms, Warp
+from denshare.density import Floats, Part, Terms, Warp
 from denshare.density.terms import LOG_2PI, blocks, log_sum_exp
 from denshare.density.warp import log_jacobian, warped
 from denshare.target.rows.sample import Sample
@@ -79,7 +79,8 @@ class Frame:
         self._stray = np.where(self._in_reach, sample.stray_level - self._log_jacobian, 0)
         self._floor = np.diag((sample.steps / sample.spread) ** 2 / 12)
         box = sample.box.warped(warps).moved(-self._middle / self._spread, 1 / self._spread)
-        images, self._log_present = _mirror_images(self.points, box)
+        images, present = box.nearest_images(self.points, _MIRROR_REACH, _MAX_MIRRORS)
+        self._log_present = np.where(present, 0, -np.inf)
         squares = outer(images, images).reshape(*images.shape[:2], -1)
         self._features = np.concatenate([np.ones_like(images[..., :1]), images, squares], axis=-1)
 
@@ -148,22 +149,3 @@ def outer(left: Floats, right: Floats) -> Floats:
 
 def inverse(matrices: Floats) -> Floats:
     return np.asarray(np.linalg.inv(matrices), dtype=float)
-
-
-def _mirror_images(points: Floats, box: Box) -> tuple[Floats, Floats]:
-    """Each point, then its nearest reflections in the bounds, (images, n, d); and -inf for those that are padding."""
-    images, distances = points[None], np.zeros((1, len(points)))
-    for column in range(points.shape[1]):
-        all_images, all_distances = [images], [distances]
-        for edge in (box.low[column], box.high[column]):
-            gaps = np.clip(edge - points[:, column], -_FARTHEST, _FARTHEST)
-            if np.abs(gaps).min() < _MIRROR_REACH:
-                all_images.append(images.copy())
-                all_images[-1][..., column] += 2 * gaps
-                all_distances.append(distances + gaps**2)
-        distances = np.concatenate(all_distances)
-        needed = min(_MAX_MIRRORS, (distances < _MIRROR_REACH**2).sum(axis=0).max())
-        nearest = np.argsort(distances, axis=0, kind="stable")[:needed]
-        images = np.take_along_axis(np.concatenate(all_images), nearest[..., None], 0)
-        distances = np.take_along_axis(distances, nearest, 0)
-    return images, np.where(distances < _MIRROR_REACH**2, 0, -np.inf)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from denshare.density import Floats, Warp
+from denshare.density.robust import DECILES, normal_gap, winsorise
 from denshare.target.rows.frame import Candidate, Fits, Frame
-from denshare.target.rows.sample import Sample, drawn_in
+from denshare.target.rows.sample import Sample
 from denshare.target.rows.updates import Strength, refitted
 
 _KERNEL_ROWS = range(8, 151)  # fewer rows have no shape to show, and more are served as well by mixtures
@@ -34,11 +35,11 @@ def _best_warp(values: Floats) -> Warp:
     low, lower, median, upper, high = np.quantile(values, [0.1, 0.25, 0.5, 0.75, 0.9]).tolist()
     if len(values) < _KERNEL_ROWS.start or lower == upper:
         return Warp()
-    spread = (high - low) / 2.56
+    spread = (high - low) / normal_gap(DECILES)
     origins = [low - spread, low - spread / 2, low, lower, median, upper, high, high + spread / 2, high + spread]
     warps = [Warp(origin, spread / 2) for origin in origins] + [Warp(median, spread)]
     warps += [Warp(quartile, spread / 5) for quartile in (lower, upper)]
-    tame = values[np.abs(values - median) <= 4 * np.abs(drawn_in(values) - median).max()]
+    tame = values[np.abs(values - median) <= 4 * np.abs(winsorise(values) - median).max()]
 
     def likelihood(warp: Warp) -> float:
         price = 0 if warp.scale is None else _WARP_PRICE
@@ -64,7 +65,7 @@ def _gaussian(frame: Frame, independence: float) -> Fits:
 
 
 def _kernels(frame: Frame, narrowing: float) -> Fits:
-    """Silverman's bandwidth times `narrowing`, with the rows drawn in so that smoothing adds no variance."""
+    """Silverman's bandwidth times `narrowing`, on rows shrunk to their mean, so that smoothing adds no variance."""
     mean, covariance = _predictive(frame, frame.width)
     smoothing = narrowing**2 * (4 / (frame.width + 2) / frame.size) ** (2 / (frame.width + 4))
     means = mean[:, None] + np.sqrt(1 - smoothing) * (frame.points - mean[:, None])

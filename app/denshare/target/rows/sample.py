@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from denshare.density import Box, Density, Floats, Indices, Part, Terms
+from denshare.density.robust import median_and_spread, winsorise
 from denshare.limits import MIN_SPREAD
 from denshare.target.problem import Problem
 
@@ -13,6 +14,7 @@ ROWS_THAT_SET_A_SCALE = 5
 _GUARD_WEIGHTS = np.array([0.7, 0.3])
 _GUARD_WIDTHS = np.array([2.0, 6.0])  # in spreads
 _EXPECTED_STRAYS = 0.1
+_ONE_DEVIATION = (0.16, 0.5, 0.84)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +31,13 @@ class Sample:
         """The same rows give the same sample, in whatever order they come."""
         rows = problem.x[np.lexsort(problem.x.T)]
         count, rng = len(rows), np.random.default_rng(0)
-        center_spread = _spread_of(Density((problem.center,), problem.box))
+        _, center_spread = median_and_spread(Density((problem.center,), problem.box), _ONE_DEVIATION)
         steps = np.where(problem.resolution > 0, problem.resolution, [_evident_step(column) for column in rows.T])
         # Left where they were recorded, tied rows would predict each other perfectly and earn spikes.
         x = problem.box.fold(rows + steps * np.column_stack([_offsets(column, rng) for column in rows.T]))
 
-        middle, spread = _robust_moments(x)
+        tame = winsorise(x)
+        middle, spread = tame.mean(axis=0), tame.std(axis=0, ddof=min(1, count - 1))
         spread = np.where(spread > _least_spread(middle), spread, center_spread)
         # Two or three rows can lie close together by chance.
         unsure = max(0, (ROWS_THAT_SET_A_SCALE - count) / (ROWS_THAT_SET_A_SCALE - 1))
@@ -63,26 +66,6 @@ class Sample:
     def stray_level(self) -> Floats:
         """Per row, the log density below which a fit gives it up as an outlier rather than stretch to reach it."""
         return self.guard.terms.logpdf(self.x) + float(np.log(_EXPECTED_STRAYS / len(self.x)))
-
-
-def _robust_moments(x: Floats) -> tuple[Floats, Floats]:
-    """Each column's mean and standard deviation, with the far values of `x` (n, d) first drawn in."""
-    drawn = drawn_in(x)
-    return drawn.mean(axis=0), drawn.std(axis=0, ddof=min(1, len(x) - 1))
-
-
-def drawn_in(x: Floats) -> Floats:
-    """`x` with no value more than five times as far from the median as four in five of the others."""
-    median = np.median(x, axis=0)
-    distances = np.abs(x - median)
-    reach = 5 * np.quantile(distances, 0.8, axis=0, method="lower")
-    reach = np.where(reach > 0, reach, np.inf)
-    return np.asarray(np.clip(x, median - reach, median + reach))
-
-
-def _spread_of(density: Density) -> Floats:
-    ends = np.array([density.marginal([column]).ppf(np.array([0.16, 0.84])) for column in range(density.width)])
-    return np.asarray((ends[:, 1] - ends[:, 0]) / 2)
 
 
 def _least_spread(middle: Floats) -> Floats:

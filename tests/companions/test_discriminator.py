@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from denshare.companions.discriminator import Dictionary, Discriminator, FixedDiscriminator, novel
+from denshare.companions.discriminator import Dictionary, Discriminator, novel
 from denshare.companions.kernel import gaussian
 from denshare.errors import SolverError
 
@@ -59,18 +59,23 @@ def test_the_projection_separates_one_channels_part_of_a_signal():
     assert split.projection(times) == pytest.approx(sinc(times, both[41:]) @ weights[41:], abs=1e-12)
 
 
-def test_the_score_classifies_with_or_without_a_dictionary_and_the_projection_does_not():
+def test_the_score_classifies_and_the_projection_does_not():
     rng, areas = np.random.default_rng(0), []
     for _ in range(10):
         (points, codes), (fresh, truth) = two_classes(rng, 200), two_classes(rng, 1000)
         whole = fitted(points[:200], codes[:200], points[200:], codes[200:], ridge=1)
-        fixed = FixedDiscriminator.empty(Dictionary(KERNEL, novel(KERNEL, points, at_most=400)))
-        fixed = fixed.learned(points[:150], codes[:150]).learned(points[150:], codes[150:])
-        assert len(fixed.dictionary) == pytest.approx(56, abs=12)
-        areas.append([roc_auc_score(truth, of(fresh)) for of in (whole.score, fixed.score, whole.projection)])
-    score, fixed_score, projection = np.mean(areas, axis=0)
-    assert [score, fixed_score] == pytest.approx([0.842, 0.842], abs=0.02)
+        areas.append([roc_auc_score(truth, of(fresh)) for of in (whole.score, whole.projection)])
+    score, projection = np.mean(areas, axis=0)
+    assert score == pytest.approx(0.842, abs=0.02)
     assert projection == pytest.approx(0.49, abs=0.1)
+
+
+def test_a_small_dictionarys_features_give_the_kernel():
+    points, _ = two_classes(np.random.default_rng(0), 200)
+    dictionary = Dictionary(KERNEL, novel(KERNEL, points, at_most=400))
+    features = dictionary.features(points)
+    assert len(dictionary) == pytest.approx(56, abs=12)
+    assert features @ features.T == pytest.approx(KERNEL(points, points), abs=0.01)
 
 
 def test_the_novelty_rule_keeps_in_order_what_the_points_before_do_not_explain():

@@ -25,7 +25,7 @@ def test_equals_scikit_learns_one_class_svm(count, columns, width, nu):
 
 def test_the_fixed_values_on_iris():
     versicolor = fit_svdd(IRIS[50:100], width=0.5, nu=0.1)
-    assert (versicolor.rho, versicolor.squared_radius) == pytest.approx((0.296280, 0.703720), abs=1e-6)
+    assert versicolor.rho == pytest.approx(0.296280, abs=1e-6)
     assert (50 + versicolor.rows).tolist() == [50, 57, 60, 68, 76, 84, 85, 98]
     curvatures = [3.928, 3.146, 4.173, 3.591, 3.029, 2.968, 3.364, 2.912]
     np.testing.assert_allclose(versicolor.curvature(versicolor.points), curvatures, atol=5e-4)

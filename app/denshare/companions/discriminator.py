@@ -22,10 +22,9 @@ from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, solve, solve_triangular
+from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from denshare.density import Floats, Indices
-from denshare.density.terms import blocks
 from denshare.errors import SolverError
 
 Kernel = Callable[[Floats, Floats], Floats]
@@ -115,31 +114,3 @@ class Dictionary:
     def features(self, x: Floats) -> Floats:
         """Coordinates (n, size) of length at most 1, whose inner products approximate the kernel."""
         return self.kernel(x, self.points) @ self._whitening
-
-
-@dataclass(frozen=True, eq=False)
-class FixedDiscriminator:
-    """The score h over a fixed dictionary. It keeps two sums and no sample, so it never grows."""
-
-    dictionary: Dictionary
-    ridge: float
-    products: Floats
-    """The sum of each sample's features times their transpose."""
-    moments: Floats
-    """The sum of each sample's features times its value."""
-
-    @classmethod
-    def empty(cls, dictionary: Dictionary, ridge: float = 1.0) -> Self:
-        return cls(dictionary, ridge, np.zeros((len(dictionary), len(dictionary))), np.zeros(len(dictionary)))
-
-    def learned(self, points: Floats, values: Floats) -> Self:
-        products, moments = self.products.copy(), self.moments.copy()
-        for block in blocks(len(points), len(self.dictionary), at_least=256):
-            features = self.dictionary.features(points[block])
-            products += features.T @ features
-            moments += values[block] @ features
-        return replace(self, products=products, moments=moments)
-
-    def score(self, x: Floats) -> Floats:
-        weights: Floats = solve(self.products + self.ridge * np.eye(len(self.moments)), self.moments, assume_a="pos")
-        return self.dictionary.features(x) @ weights

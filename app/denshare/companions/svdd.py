@@ -36,10 +36,6 @@ class Description:
         """g at `x` (n, d)."""
         return gaussian_sum(x, self.points, self.weights, self.width)
 
-    @property
-    def squared_radius(self) -> float:
-        return float(1 - 2 * self.rho + self.weights @ self(self.points))
-
     def curvature(self, x: Floats) -> Floats:
         """The mean curvature of g's level set through each of `x` (n, d), positive where it is convex. For d > 1."""
         squares = cdist(x, self.points, "sqeuclidean")

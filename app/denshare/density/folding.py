@@ -71,7 +71,7 @@ class Box:
         """Terms that fold to the same density, with their means inside the box and none far wider than it."""
         means, signs = self._folded(terms.means)
         factors = signs * np.minimum(1, _FLAT_WIDTH * (self.high - self.low) / terms.deviations)
-        return Terms(terms.weights, means, terms.covariances * factors[:, :, None] * factors[:, None, :])
+        return Terms(terms.weights, means, terms.covariances).widened(factors)
 
     def images(self, terms: Terms) -> tuple[Terms, Indices]:
         """The terms with their mirror images, and the term that each came from.
@@ -91,8 +91,7 @@ class Box:
             parents, mirrors = np.nonzero(reaches >= max(_NEGLIGIBLE_MASS, floor))
             owners, means, signs, reach = owners[parents], means[parents], signs[parents], reaches[parents, mirrors]
             means[:, column], signs[:, column] = places[owners, mirrors], flips[mirrors]
-        covariances = terms.covariances[owners] * signs[:, :, None] * signs[:, None, :]
-        return Terms(terms.weights[owners] / reach.sum(), means, covariances), owners
+        return Terms(terms.weights[owners] / reach.sum(), means, terms.covariances[owners]).widened(signs), owners
 
     def nearest_images(self, points: Floats, reach: float, most: int) -> tuple[Floats, NDArray[np.bool_]]:
         """Each point, then its images in the bounds within `reach`, (m, n, d); and which are not padding, (m, n)."""

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from operator import le
@@ -42,6 +42,14 @@ class Part:
 
     def marginal(self, columns: Sequence[int]) -> "Part":
         return Part(tuple(self.warps[column] for column in columns), self.terms.marginal(columns))
+
+
+def pooled(parts: Iterable[Part]) -> list[Part]:
+    """The same terms, as one part for each set of warps."""
+    groups: dict[tuple[Warp, ...], list[Terms]] = defaultdict(list)
+    for part in parts:
+        groups[part.warps].append(part.terms)
+    return [Part(warps, Terms.joined(terms)) for warps, terms in groups.items()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,11 +181,7 @@ class Density:
 
     @cached_property
     def _summations(self) -> list[Summation]:
-        """One for each set of warps."""
-        groups: dict[tuple[Warp, ...], list[Terms]] = defaultdict(list)
-        for part in self._unfolded:
-            groups[part.warps].append(part.terms)
-        return [Summation(warps, Terms.joined(terms)) for warps, terms in groups.items()]
+        return [Summation(part.warps, part.terms) for part in pooled(self._unfolded)]
 
     @cached_property
     def _unfolded(self) -> list[Part]:

@@ -87,6 +87,11 @@ class Terms:
         means = self.means * factors + np.asarray(shift, dtype=float)
         return Terms(self.weights, means, self.covariances * np.outer(factors, factors))
 
+    def widened(self, factors: Floats | float) -> "Terms":
+        """Each term scaled about its own mean, by one factor or by (k, d) of them. A negative one flips it."""
+        each = np.broadcast_to(factors, self.means.shape)
+        return replace(self, covariances=self.covariances * each[:, :, None] * each[:, None, :])
+
     def marginal(self, columns: Sequence[int]) -> "Terms":
         kept = list(columns)
         return Terms(self.weights, self.means[:, kept], self.covariances[:, kept][:, :, kept])
@@ -128,6 +133,13 @@ class Terms:
             logs[block] = log_sum_exp(self.log_terms(points[block]) + log_weights)
         return logs
 
+    def responsibilities(self, points: Floats) -> Floats:
+        """Each term's share of each point, (k, n)."""
+        logs = self.log_terms(points) + np.log(self.weights)[:, None]
+        shares: Floats = np.exp(np.maximum(logs - logs.max(axis=0), -50))
+        shares /= shares.sum(axis=0)
+        return shares
+
     def overlaps(self, other: "Terms") -> Floats:
         """The integral of each term here times each term there, without their weights. Returns (k, other's k)."""
         integrals = np.empty((len(self), len(other)))
@@ -148,18 +160,24 @@ class Terms:
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         draws = rng.standard_normal((size, self.width))
         ends = np.cumsum(rng.multinomial(size, self.weights / self.mass))[:-1]
-        for rows, mean, root in zip(np.split(draws, ends), self.means, self._roots, strict=True):
+        for rows, mean, root in zip(np.split(draws, ends), self.means, self.roots, strict=True):
             rows[:] = mean + rows @ root.T
         return rng.permutation(draws)
 
     @cached_property
-    def _roots(self) -> Floats:
+    def roots(self) -> Floats:
+        """The lower Cholesky factors, (k, d, d)."""
         return np.asarray(np.linalg.cholesky(self.covariances), dtype=float)
+
+    @property
+    def whitening(self) -> Floats:
+        """Their inverses, found in each term's own deviations, since columns may differ widely in scale."""
+        return np.asarray(np.linalg.inv(self.roots / self.deviations[:, :, None]) / self.deviations[:, None, :])
 
     @cached_property
     def _whitened(self) -> tuple[Floats, Floats, Floats]:
         """One matrix that whitens a point for every term. It works from the first mean, to spare a large offset."""
-        whitening = np.linalg.inv(self._roots / self.deviations[:, :, None]) / self.deviations[:, None, :]
+        whitening = self.whitening
         offsets = whitening @ (self.means - self.means[0])[:, :, None]
-        log_heights = -np.log(np.diagonal(self._roots, axis1=1, axis2=2)).sum(axis=1) - 0.5 * self.width * LOG_2PI
+        log_heights = -np.log(np.diagonal(self.roots, axis1=1, axis2=2)).sum(axis=1) - 0.5 * self.width * LOG_2PI
         return whitening.reshape(-1, self.width), offsets.reshape(-1, 1), log_heights[:, None]

@@ -9,7 +9,7 @@ import numpy as np
 
 from denshare.density import Box, Density, Floats, Part, Terms
 from denshare.density.warp import warped
-from denshare.solver.curve.probes import Probes, closest_parts, term_values, widened
+from denshare.solver.curve.probes import Probes, closest_parts, term_values
 from denshare.solver.curve.tilting import tilted
 
 _MAX_TERMS = 50
@@ -22,7 +22,7 @@ _OVERSHOOT = 5e-5  # of the mass
 def room_for(source: Density, probes: Probes, estimate: Floats) -> float:
     """The largest share of `source` that fits under `estimate` (p,). The correction can only add."""
     shares = np.linspace(0, 1, 201)
-    overshoots = np.maximum(shares[:, None] * np.exp(source.logpdf(probes.points)) - estimate, 0) @ probes.volumes
+    overshoots = np.maximum(shares[:, None] * source.pdf(probes.points) - estimate, 0) @ probes.volumes
     return float(shares[overshoots <= _OVERSHOOT].max())
 
 
@@ -35,7 +35,7 @@ def corrected(source: Density, share: float, shapes: Density, probes: Probes, es
             [_candidates(part, source.box, probes, estimate) for part in shapes.parts],
             source.box,
             probes,
-            (estimate - share * np.exp(source.logpdf(probes.points))) / rest,
+            (estimate - share * source.pdf(probes.points)) / rest,
             emphasis=probes.volumes,
             limit=max(_MAX_TERMS - sum(len(part.terms) for part in parts), _MAX_TERMS // 2),
             tolerance=min(_TOLERANCE / rest**2, 1e-2),
@@ -53,10 +53,10 @@ def _candidates(part: Part, box: Box, probes: Probes, estimate: Floats) -> Part:
         log_ratio = np.log((estimate + floor) / (bent.weights @ values + floor))
         bent = tilted(bent, points, values * probes.volumes, log_ratio).with_mass(1)
         families.append(bent.with_mass(part.terms.mass))
-    extras = [widened(bent, 1 + growth / bent.width) for growth in (0.4, 1.2)]
+    extras = [bent.widened(1 + growth / bent.width) for growth in (0.4, 1.2)]
     rng = np.random.default_rng(0)
     for volume in (0.6, 0.3):
         places = rng.choice(len(points), _SCATTERED, replace=False)
         owners = np.argmax(values[:, places] * bent.weights[:, None], axis=0)
-        extras.append(widened(replace(bent.take(owners), means=points[places]), volume ** (1 / bent.width)))
+        extras.append(replace(bent.take(owners), means=points[places]).widened(volume ** (1 / bent.width)))
     return Part(part.warps, Terms.joined(families + [extra.with_weights(0 * extra.weights) for extra in extras]))

@@ -4,7 +4,7 @@ import numpy as np
 
 from denshare.density import Density, Floats, Indices, Part, Terms
 from denshare.errors import InvalidInput
-from denshare.solver.curve.probes import Probes, closest_parts, widened
+from denshare.solver.curve.probes import Probes, closest_parts
 from denshare.solver.curve.regression import thinned
 from denshare.solver.svr import Kernel, Regression
 
@@ -43,9 +43,9 @@ def pieces_of(terms: Terms) -> Terms:
     families = []
     for volume in (1, 0.7, 0.4):
         parents = terms.take(rng.choice(len(terms), count, p=terms.weights / terms.mass))
-        offsets = np.matvec(np.linalg.cholesky(parents.covariances), rng.normal(size=parents.means.shape))
+        offsets = np.matvec(parents.roots, rng.normal(size=parents.means.shape))
         scattered = Terms(np.zeros(count), parents.means + offsets / np.sqrt(terms.width), parents.covariances)
-        families.append(widened(scattered, volume ** (1 / terms.width)))
+        families.append(scattered.widened(volume ** (1 / terms.width)))
     return Terms.joined(families)
 
 
@@ -55,7 +55,7 @@ def projected(curve: Regression, source: list[Part], candidates: list[Part], lim
     parts = [*source, Part.straight(curve.kernel.terms(curve.points, np.abs(curve.weights) + 1e-300))]
     total = sum(part.terms.mass for part in parts)
     probes = Probes.around(Density(tuple(part.with_mass(part.terms.mass / total) for part in parts), box))
-    signed = curve(probes.points) + sum(np.exp(Density((part,), box).logpdf(probes.points)) for part in source)
+    signed = curve(probes.points) + sum(Density((part,), box).pdf(probes.points) for part in source)
     goal = np.maximum(signed, 0)
     if not goal.any():
         raise InvalidInput("curve_too_low")

@@ -30,7 +30,7 @@ def fit_curve(x: Floats, y: Floats, box: Box) -> Part:
     spacings = unwarped(warps, terms.means + _SPACING * terms.deviations) - points
     sites = Part(warps, replace(terms, means=warped(warps, on_lattice(points, spacings, x))))
     probes = Probes.around(pilot)
-    goal = np.exp(pilot.logpdf(probes.points))
+    goal = pilot.pdf(probes.points)
     return closest_parts([sites], box, probes, goal, probes.volumes, MAX_CENTER_TERMS, tolerance=1e-7)[0]
 
 

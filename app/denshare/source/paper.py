@@ -3,9 +3,11 @@
 A parameter that the caller leaves out is chosen on held-out pairs; the paper chose them on the true curve.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
-from denshare.density import Box, Density, Floats, Part, Terms
+from denshare.density import Box, Density, Floats, Part
 from denshare.solver.curve.lattice import on_lattice
 from denshare.solver.curve.probes import Probes
 from denshare.solver.curve.regression import first_guess, thinned
@@ -37,14 +39,14 @@ def center_from_pairs(
     kept = affordable(x, y, kernel, nu)
     curve = fit_svr(x[kept], y[kept], kernel, lambda_, nu, tolerance_for(len(kept), len(y), nu))
     kernels = kernels_near(curve)
-    sites = Terms(kernels.weights, on_lattice(kernels.means, kernels.deviations / 2, x), kernels.covariances)
+    sites = replace(kernels, means=on_lattice(kernels.means, kernels.deviations / 2, x))
     return projected(curve, [], [Part.straight(sites)], MAX_TERMS)[0]
 
 
 def center_from_pilot(pilot: Density, bandwidth: float | None, lambda_: float | None, nu: float | None) -> Part:
     """The same, on pairs read off a private `pilot`, which has already paid for everything that follows."""
     x = Probes.around(pilot).points
-    return center_from_pairs(x, np.exp(pilot.logpdf(x)), pilot.box, bandwidth, lambda_, nu)
+    return center_from_pairs(x, pilot.pdf(x), pilot.box, bandwidth, lambda_, nu)
 
 
 def _source_kernel(x: Floats, y: Floats, box: Box, lambda_: float) -> Kernel:

@@ -6,7 +6,6 @@ goal that the terms can form.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from scipy.special import ndtri
@@ -18,6 +17,7 @@ from denshare.solver.ball import solve_ball
 
 _WARM_START = 60
 _MISCOUNT = 0.4
+_IRRATIONAL_STEPS = np.sqrt([2.0, 3, 5, 7, 11, 13, 17]) % 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Probes:
         count = min(384 * width, 1152)
         parts, points = [], []
         for part in density.parts:
-            terms = Terms.joined([part.terms, widened(part.terms, 1 + 1.2 / width)])
+            terms = Terms.joined([part.terms, part.terms.widened(1 + 1.2 / width)])
             counts = np.diff(np.round(np.cumsum(terms.weights) * count / 2), prepend=0).astype(int)
             if counts.any():
                 draws = box.warped(part.warps).fold(_spread_over(terms, counts))
@@ -42,10 +42,6 @@ class Probes:
                 parts.append(Part(part.warps, terms.with_weights(counts / count).take(counts > 0)))
         everywhere = np.concatenate(points)
         return cls(everywhere, np.exp(-Density(tuple(parts), box).logpdf(everywhere)) / count)
-
-
-def widened(terms: Terms, factor: float) -> Terms:
-    return Terms(terms.weights, terms.means, terms.covariances * factor**2)
 
 
 def term_values(part: Part, box: Box, points: Floats) -> Floats:
@@ -99,12 +95,7 @@ def _spread_over(terms: Terms, counts: Indices) -> Floats:
     owners = np.repeat(np.arange(len(terms)), counts)
     places = np.arange(len(owners))
     first = (places - (np.cumsum(counts) - counts)[owners] + 0.5) / counts[owners]
-    others = (0.5 + np.outer(places, _irrational_steps(terms.width - 1))) % 1
+    others = (0.5 + np.outer(places, _IRRATIONAL_STEPS[: terms.width - 1])) % 1
     standard = ndtri(np.column_stack([first, others]))
-    points: Floats = terms.means[owners] + np.matvec(np.linalg.cholesky(terms.covariances)[owners], standard)
+    points: Floats = terms.means[owners] + np.matvec(terms.roots[owners], standard)
     return points
-
-
-@cache
-def _irrational_steps(width: int) -> Floats:
-    return np.sqrt([2.0, 3, 5, 7, 11, 13, 17][:width]) % 1

@@ -16,8 +16,7 @@ def coordinate_count(width: int) -> int:
 
 def log_slopes(terms: Terms, points: Floats) -> Floats:
     """How the log of each weighted term at `points` (n, d) changes with its coordinates. Returns (k, c, n)."""
-    roots = np.linalg.cholesky(terms.covariances) / terms.deviations[:, :, None]
-    standard = np.linalg.inv(roots) @ ((points.T - terms.means[:, :, None]) / terms.deviations[:, :, None])
+    standard = terms.whitening @ (points.T - terms.means[:, :, None])
     rows, columns = np.triu_indices(terms.width, 1)
     squares, products = standard**2 - 1, standard[:, rows] * standard[:, columns]
     return np.concatenate([np.ones_like(standard[:, :1]), standard, squares, products], axis=1)
@@ -30,10 +29,9 @@ def stepped(terms: Terms, step: Floats) -> Terms:
     rows, columns = np.triu_indices(width, 1)
     change = np.exp(stretch)[:, :, None] * np.eye(width)
     change[:, columns, rows] = shear
-    roots = np.linalg.cholesky(terms.covariances)
-    changed = roots @ change
+    changed = terms.roots @ change
     covariances = changed @ changed.mT * (1 + _FLATTEST * np.eye(width))
-    return Terms(terms.weights * np.exp(growth[:, 0]), terms.means + np.matvec(roots, shift), covariances)
+    return Terms(terms.weights * np.exp(growth[:, 0]), terms.means + np.matvec(terms.roots, shift), covariances)
 
 
 def tilted(terms: Terms, points: Floats, masses: Floats, log_ratio: Floats) -> Terms:

@@ -27,8 +27,7 @@ class Cloud:
         shares = terms.weights / terms.mass
         counts = np.ceil(size * (shares + 1 / len(terms)) / 2).astype(int)
         scores = np.split(_normal_scores(counts.sum(), terms.width, rng), counts.cumsum()[:-1])
-        roots = np.linalg.cholesky(terms.covariances)
-        points = [mean + z @ root.T for mean, z, root in zip(terms.means, scores, roots, strict=True)]
+        points = [mean + z @ root.T for mean, z, root in zip(terms.means, scores, terms.roots, strict=True)]
         return cls(np.concatenate(points), np.repeat(shares / counts, counts))
 
     @classmethod
@@ -52,7 +51,7 @@ class Cloud:
     def refined(self, terms: Terms, rounds: int) -> Terms:
         """Expectation-maximisation from `terms`."""
         for _ in range(rounds):
-            terms = self._terms_for(responsibilities(terms, self.points))
+            terms = self._terms_for(terms.responsibilities(self.points))
         return terms
 
     def split(self, terms: Terms, cuts: Floats, most: int) -> Terms:
@@ -60,7 +59,7 @@ class Cloud:
 
         `cuts` (m, n) holds the share of each point that goes to one side.
         """
-        pieces = [self._best_split(shares, cuts) for shares in responsibilities(terms, self.points)]
+        pieces = [self._best_split(shares, cuts) for shares in terms.responsibilities(self.points)]
         while len(pieces) < most and (best := max(pieces, key=lambda piece: piece.gain)).gain > _LEAST_GAIN:
             pieces.remove(best)
             pieces += [self._best_split(best.shares * side, cuts) for side in (cuts[best.cut], 1 - cuts[best.cut])]
@@ -115,14 +114,6 @@ class _Piece:
     shares: Floats
     cut: int
     gain: float
-
-
-def responsibilities(terms: Terms, points: Floats) -> Floats:
-    """Each term's share of each point, (k, n)."""
-    logs = terms.log_terms(points) + np.log(terms.weights)[:, None]
-    shares: Floats = np.exp(np.maximum(logs - logs.max(axis=0), -50))
-    shares /= shares.sum(axis=0)
-    return shares
 
 
 def thickened(terms: Terms, column_variances: Floats) -> Terms:

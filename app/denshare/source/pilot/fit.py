@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -95,5 +95,4 @@ def _representable(part: Part) -> Part:
     terms, width = part.terms, part.terms.width
     limits = Box(np.full(width, -0.999 * MAX_MAGNITUDE), np.full(width, 0.999 * MAX_MAGNITUDE)).warped(part.warps)
     factors = terms.deviations.clip(2 * MIN_SPREAD, 5 * MAX_MAGNITUDE) / terms.deviations
-    covariances = terms.covariances * factors[:, :, None] * factors[:, None, :]
-    return Part(part.warps, Terms(terms.weights, terms.means.clip(limits.low, limits.high), covariances))
+    return Part(part.warps, replace(terms, means=terms.means.clip(limits.low, limits.high)).widened(factors))

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from denshare.density import Density, Floats, Part, Terms, Warp
 from denshare.density.warp import unwarped
-from denshare.source.pilot.cloud import Cloud, responsibilities
+from denshare.source.pilot.cloud import Cloud
 from denshare.source.pilot.rounding import Grid
 from denshare.source.pilot.rounds import Answer, Rounds
 from denshare.source.pilot.survey import Histogram, Survey
@@ -97,5 +97,5 @@ def _from_histogram(column: Column, values: Floats, rows: float) -> Evidence:
 def _cuts(columns: Sequence[Column], points: Floats) -> Iterator[Floats]:
     """Ways to split a term: by each term of each column's marginal, and at each column's median."""
     for column, values in zip(columns, points.T, strict=True):
-        yield responsibilities(column.density.parts[0].terms, values[:, None]).clip(0, 1)
+        yield column.density.parts[0].terms.responsibilities(values[:, None])
         yield expit(1.5 * (values - np.median(values)) / values.std())

@@ -52,15 +52,14 @@ class Rounds:
         return terms
 
     def _improved(self, terms: Terms, share: float, sampling: float) -> Terms:
-        roots = np.linalg.cholesky(terms.covariances)
-        whitening = np.linalg.inv(roots / terms.deviations[:, :, None]) / terms.deviations[:, None, :]
+        roots, whitening = terms.roots, terms.whitening
         # A row stands for its whole recording step, so a term earns nothing by narrowing onto one value.
         blur = (whitening * self._step_variances(terms)[:, None, :]) @ whitening.mT
         log_heights = np.log(terms.weights) - np.linalg.slogdet(roots)[1] - np.linalg.trace(blur) / 2
         answer = self._measure(Moments(self.warps, terms.means, whitening, log_heights, self.radius), share, sampling)
         weights, shifts, shape_roots = _step(answer, terms.weights, blur)
         factors = roots @ shape_roots
-        means = terms.means + (roots @ shifts[:, :, None])[:, :, 0]
+        means = terms.means + np.matvec(roots, shifts)
         return thickened(Terms(weights, means, factors @ factors.mT), np.diag(terms.moments()[1]))
 
     def _measure(self, tally: Moments, share: float, sampling: float) -> Answer:
@@ -84,7 +83,7 @@ def _step(answer: Answer, weights: Floats, blur: Floats) -> tuple[Floats, Floats
     counts = np.maximum(expected + trust * (sums[:, 0, 0] - expected), answer.noise)
     noise = answer.noise / counts
 
-    # The share of a Gaussian's variance that is left once its rows are drawn in to the radius.
+    # The share of a Gaussian's variance that is left once its rows are clipped to the radius.
     kept = chdtr(width + 2, radius**2) + radius**2 / width * chdtrc(width, radius**2)
     shifts = sums[:, 0, 1:] / counts[:, None]
     changes = sums[:, 1:, 1:] / (kept * counts[:, None, None]) + blur - np.eye(width)

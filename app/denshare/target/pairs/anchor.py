@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from denshare.density import Box, Density, Floats, Part
-from denshare.density.warp import log_jacobian, unwarped
+from denshare.density.warp import unwarped
 from denshare.solver.least_squares import descend
 
 _FLOOR = 1e-3  # of the largest y
@@ -64,8 +64,8 @@ class Anchor:
     def at(cls, home: Part, box: Box) -> "Anchor":
         mean, covariance = home.terms.moments()
         middle = unwarped(home.warps, mean[None])[0]
-        slopes = [log_jacobian([warp], middle[None, [column]])[0] for column, warp in enumerate(home.warps)]
-        return cls(home, box, middle, np.sqrt(np.diag(covariance)) / np.exp(slopes), np.zeros(2 * len(mean)))
+        slopes = [warp.slope(value) for warp, value in zip(home.warps, middle, strict=True)]
+        return cls(home, box, middle, np.sqrt(np.diag(covariance)) / slopes, np.zeros(2 * len(mean)))
 
     @property
     def width(self) -> int:

@@ -4,7 +4,7 @@ from functools import cache
 from typing import Literal
 
 import numpy as np
-from scipy.special import ndtri, softmax
+from scipy.special import ndtri
 
 from denshare.density import Floats
 from denshare.density.warp import warped
@@ -83,9 +83,8 @@ def _bumps(standard: Floats) -> Floats:
 def _term_slopes(anchor: Anchor, points: Floats) -> Floats:
     """How the log density changes with each coordinate of the heaviest terms. Returns (n, c, k)."""
     terms, inner = anchor.part.terms, warped(anchor.part.warps, points)
-    shares = softmax(terms.log_terms(inner) + np.log(terms.weights)[:, None], axis=0)
     heaviest = np.argsort(-terms.weights)[:_MOVABLE_TERMS]
-    slopes: Floats = log_slopes(terms.take(heaviest), inner) * shares[heaviest, None]
+    slopes: Floats = log_slopes(terms.take(heaviest), inner) * terms.responsibilities(inner)[heaviest, None]
     return slopes.T
 
 

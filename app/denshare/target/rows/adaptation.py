@@ -1,11 +1,10 @@
 """Adaptation to raw rows: fit many candidates, weigh them on held-out rows, and let the ball pick the correction."""
 
-from collections import defaultdict
-
 import numpy as np
 
-from denshare.density import Density, Floats, Part, Terms, Warp
+from denshare.density import Density, Floats, Part
 from denshare.density.merging import merged
+from denshare.density.mixture import pooled
 from denshare.solver.reduced_set import closest_mixture
 from denshare.target.problem import Adaptation, Problem
 from denshare.target.rows.borrowed import borrowed_candidates
@@ -49,12 +48,13 @@ def adapt_to_rows(problem: Problem) -> Adaptation:
 def _pooled(candidates: list[Candidate], weights: Floats) -> list[Part]:
     """The weighted candidates as one part for each set of warps, with the same total mass."""
     kept = weights * (weights > max(_NEGLIGIBLE_CANDIDATE * weights.sum(), _NEGLIGIBLE_MASS))
-    groups: dict[tuple[Warp, ...], list[Terms]] = defaultdict(list)
-    for candidate, weight in zip(candidates, kept, strict=True):
-        if weight > 0:
-            terms = candidate.part.terms.take(candidate.part.terms.weights > _NEGLIGIBLE_TERM)
-            groups[candidate.part.warps].append(terms.with_mass(weight * weights.sum() / kept.sum()))
-    return [Part(warps, Terms.joined(terms)) for warps, terms in groups.items()]
+    return pooled(
+        Part(part.warps, part.terms.take(part.terms.weights > _NEGLIGIBLE_TERM)).with_mass(
+            weight * weights.sum() / kept.sum()
+        )
+        for part, weight in zip((candidate.part for candidate in candidates), kept, strict=True)
+        if weight > 0
+    )
 
 
 def _reduced(correction: Part) -> Part:

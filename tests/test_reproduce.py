@@ -3,12 +3,12 @@ import pytest
 from matplotlib.image import imread
 
 from denshare import reproduce
-from denshare.reproduce.experiment import PUBLISHED, TEST_POINTS, Source, Target, compare
+from denshare.reproduce.experiment import PUBLISHED, TEST_POINTS, SourceSample, Target, compare
 
 
 @pytest.fixture(scope="module")
 def source():
-    return Source.drawn()
+    return SourceSample.drawn()
 
 
 @pytest.mark.parametrize("target", PUBLISHED, ids=str)

@@ -52,7 +52,7 @@ def test_a_change_of_spread_or_a_far_move_is_caught(rng, shift, scale, within):
     assert evidence.alarm_row > 200
 
 
-def test_a_broken_relation_shows_only_in_the_joint_view(rng):
+def test_a_broken_relation_shows_only_to_the_joint_detector(rng):
     test = DriftTest(rng.multivariate_normal([0, 0], [[1, 0.9], [0.9, 1]], 2000), WIDEST_TOLERANCE)
     assert (evidence_of(test, rng.normal(size=(200, 2))).p_values < 0.05).tolist() == [False, False, True]
 

@@ -4,7 +4,7 @@ from scipy import stats
 
 from denshare import InvalidInput
 from denshare.density import Box, Density
-from denshare.solver.curve.tilting import log_slopes, stepped
+from denshare.solver.curve.coordinates import log_slopes, stepped
 from denshare.source.curve import fit_curve
 from tests.curves import HALF_LINE, LINE, Independent, Mixture, assert_is_a_density, distance
 from tests.laws import center_of, normal_mixture, random_terms

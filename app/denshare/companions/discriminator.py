@@ -27,7 +27,7 @@ from scipy.linalg import cho_solve, cholesky, solve_triangular
 from denshare.density import Floats, Indices
 from denshare.errors import SolverError
 
-Kernel = Callable[[Floats, Floats], Floats]
+KernelFunction = Callable[[Floats, Floats], Floats]
 """From points (n, d) and (m, d) to their matrix (n, m). It is 1 from a point to itself."""
 
 _NOVEL_ABOVE = 0.01
@@ -37,13 +37,13 @@ _JITTER = 1e-8
 
 @dataclass(frozen=True, eq=False)
 class Discriminator:
-    """Kernel ridge regression on two classes of samples, all of which it keeps.
+    """KernelFunction ridge regression on two classes of samples, all of which it keeps.
 
     The paper updates explicit inverses, which lose most of their digits under a small ridge. This grows one Cholesky
     factor instead.
     """
 
-    kernel: Kernel
+    kernel: KernelFunction
     ridge: float
     points: Floats
     values: Floats
@@ -52,7 +52,7 @@ class Discriminator:
     """The lower Cholesky factor of the kernel matrix plus the ridge, in order of arrival."""
 
     @classmethod
-    def empty(cls, kernel: Kernel, columns: int, ridge: float = 1.0) -> Self:
+    def empty(cls, kernel: KernelFunction, columns: int, ridge: float = 1.0) -> Self:
         return cls(kernel, ridge, np.empty((0, columns)), np.empty(0), np.empty(0, dtype=np.intp), np.empty((0, 0)))
 
     def learned(self, points: Floats, values: Floats, label: Literal[1, 2]) -> Self:
@@ -86,7 +86,7 @@ class Discriminator:
         return self.kernel(x, self.points) @ self.weights
 
 
-def novel(kernel: Kernel, points: Floats, at_most: int) -> Floats:
+def novel(kernel: KernelFunction, points: Floats, at_most: int) -> Floats:
     """The novelty rule: in order, each point whose kernel those kept before it leave more than 1% unexplained."""
     factor, unexplained = np.zeros((at_most, len(points))), np.ones(len(points))
     kept: list[int] = []
@@ -102,7 +102,7 @@ def novel(kernel: Kernel, points: Floats, at_most: int) -> Floats:
 class Dictionary:
     """Fixed points, whose kernels span the functions that can be learned."""
 
-    def __init__(self, kernel: Kernel, points: Floats) -> None:
+    def __init__(self, kernel: KernelFunction, points: Floats) -> None:
         self.kernel, self.points = kernel, points
         identity = np.eye(len(points))
         factor = cholesky(kernel(points, points) + _JITTER * identity, lower=True)

@@ -21,6 +21,7 @@ from denshare.density.terms import blocks
 
 FALSE_ALARMS = 0.05
 
+# Tuned; benchmarks/drift.py measures a change.
 _WIDTH = 2.0  # in spreads: wide, so that a few rows are enough to learn from
 _RIDGE = 0.02
 _MOST_POINTS = 100
@@ -33,18 +34,18 @@ _TIED_WITHIN = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """All that is kept of the rows. A view is each column alone and then, if there are several, all of them."""
+    """All that is kept of the rows. One detector watches each column; if there are several, a last watches all."""
 
     rows: int
     alarm_row: int | None
     gaps: list[Floats]
-    """For each view, the fading mean of the rows' features less the draws'."""
+    """For each detector, the fading mean of the rows' features less the draws'."""
     log_wealth: Floats
     log_peak: Floats
 
     @property
     def p_values(self) -> Floats:
-        """For each view. They hold together, however often they are looked at."""
+        """For each detector. They hold together, however often they are looked at."""
         return np.exp(-np.maximum(self.log_peak, 0))
 
     def to_fields(self) -> dict[str, Any]:
@@ -58,7 +59,7 @@ class Evidence:
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class PreparedRows:
     """Rows, with all the work done on them that does not depend on the rows before."""
 
     head: Floats
@@ -67,7 +68,7 @@ class Batch:
     final_gaps: list[Floats] | None
 
 
-class _View:
+class _Detector:
     """The fixed-dictionary discriminator on some columns, with the draws as class 1 and the rows as class 2.
 
     The draws' products stand in for the rows', which they equal until there is drift. So one solve serves every row.
@@ -111,22 +112,22 @@ class DriftTest:
     def __init__(self, draws: Floats, tolerance: float) -> None:
         self._scaling, self._tolerance = Scaling.of(draws), tolerance
         scaled, columns = self._scaling(draws), list(range(draws.shape[1]))
-        self._views = [_View(scaled, [column]) for column in columns]
+        self._detectors = [_Detector(scaled, [column]) for column in columns]
         if len(columns) > 1:
-            self._views.append(_View(scaled, columns))
+            self._detectors.append(_Detector(scaled, columns))
 
     def start(self) -> Evidence:
-        nothing = np.full(len(self._views), -np.inf)
-        return Evidence(0, None, [np.zeros(len(view.dictionary)) for view in self._views], nothing, nothing)
+        nothing = np.full(len(self._detectors), -np.inf)
+        return Evidence(0, None, [np.zeros(len(detector.dictionary)) for detector in self._detectors], nothing, nothing)
 
-    def prepared(self, rows: Floats) -> Batch:
+    def prepared(self, rows: Floats) -> PreparedRows:
         """Nearly all the work on many rows, so that whoever shares the evidence need hold it only for `after`."""
         if len(rows) <= _FORGOTTEN_AFTER:
-            return Batch(rows, np.empty((0, len(self._views))), None)
+            return PreparedRows(rows, np.empty((0, len(self._detectors))), None)
         log_payoffs, gaps = self._bets(rows, self.start().gaps)
-        return Batch(rows[:_FORGOTTEN_AFTER], log_payoffs[_FORGOTTEN_AFTER:], gaps)
+        return PreparedRows(rows[:_FORGOTTEN_AFTER], log_payoffs[_FORGOTTEN_AFTER:], gaps)
 
-    def after(self, before: Evidence, batch: Batch) -> Evidence:
+    def after(self, before: Evidence, batch: PreparedRows) -> Evidence:
         log_payoffs, gaps = self._bets(batch.head, before.gaps)
         log_wealth = _compounded(before, np.vstack([log_payoffs, batch.tail_log_payoffs]))
         alarms = before.rows + 1 + np.flatnonzero(log_wealth.max(axis=1) >= -np.log(FALSE_ALARMS))
@@ -140,7 +141,7 @@ class DriftTest:
 
     def _bets(self, rows: Floats, gaps: list[Floats]) -> tuple[Floats, list[Floats]]:
         scaled = self._scaling(rows)
-        ranked = [view.ranks(scaled, gap) for view, gap in zip(self._views, gaps, strict=True)]
+        ranked = [detector.ranks(scaled, gap) for detector, gap in zip(self._detectors, gaps, strict=True)]
         # A rank pays its probability under the shift that is sought, over that under the shift that is tolerated.
         low, high = ndtri(np.stack([levels for levels, _ in ranked], axis=-1)) - self._tolerance
         payoffs = (ndtr(high - _SOUGHT) - ndtr(low - _SOUGHT)) / (ndtr(high) - ndtr(low))
@@ -148,13 +149,13 @@ class DriftTest:
 
 
 def _compounded(before: Evidence, log_payoffs: Floats) -> Floats:
-    """The log of each view's wealth after each row: wealth = (wealth + stake) * payoff.
+    """The log of each detector's wealth after each row: wealth = (wealth + stake) * payoff.
 
-    A change can come at any row, so each row adds a new stake. Over all views and all time the stakes sum to 1.
+    A change can come at any row, so each row adds a new stake. Over all detectors and all time the stakes sum to 1.
     """
-    count, views = log_payoffs.shape
+    count, detectors = log_payoffs.shape
     age = _HALF_STAKED_BY + before.rows + np.arange(count, dtype=float)[:, None]
-    log_stakes = np.log(_HALF_STAKED_BY / (age * (age + 1) * views))
+    log_stakes = np.log(_HALF_STAKED_BY / (age * (age + 1) * detectors))
     growth = np.cumsum(log_payoffs, axis=0)
     discounted = np.vstack([before.log_wealth, log_stakes - (growth - log_payoffs)])
     return np.asarray(growth + np.logaddexp.accumulate(discounted, axis=0)[1:])

@@ -1,4 +1,4 @@
-"""Kernel entropy (KECA) and kernel covariance (KCCA) component analysis, and the form that generalises both.
+"""GaussianSum entropy (KECA) and kernel covariance (KCCA) component analysis, and the form that generalises both.
 
 Each takes the eigenvectors of one uncentred kernel matrix M, and keeps those that carry the most of 1'M1. These need
 not have the largest eigenvalues.
@@ -37,9 +37,9 @@ class Statistic:
         """The leading term of each power of the covariance, from the first to this one."""
         return cls(tuple(math.sqrt(1 + 1 / order) for order in range(1, orders + 1)), (1 / orders,) * orders, mu=1.0)
 
-    def kernel(self, width: float, rows: int) -> "Kernel":
+    def kernel(self, width: float, rows: int) -> "GaussianSum":
         terms = [(weight, width / narrowing) for weight, narrowing in zip(self.weights, self.narrowings, strict=True)]
-        return Kernel((*terms, (-self.mu / rows, width)) if self.mu else tuple(terms))
+        return GaussianSum((*terms, (-self.mu / rows, width)) if self.mu else tuple(terms))
 
 
 ENTROPY = Statistic(narrowings=(1.0,), weights=(1.0,), mu=0.0)
@@ -47,7 +47,7 @@ COVARIANCE = Statistic.of_orders(1)
 
 
 @dataclass(frozen=True)
-class Kernel:
+class GaussianSum:
     terms: tuple[tuple[float, float], ...]
     """The height and the width of each Gaussian in the sum."""
 
@@ -59,7 +59,7 @@ class Kernel:
 class Projection:
     """A map from rows to a few coordinates. It keeps `points`, which are some or all of the rows it was fitted to."""
 
-    kernel: Kernel
+    kernel: GaussianSum
     width: float
     points: Floats
     coefficients: Floats
@@ -135,7 +135,7 @@ def stand_apart(values: Floats, chosen: Indices) -> bool:
     return bool(is_near.sum() == len(chosen))
 
 
-def _extended(rows: Floats, kernel: Kernel, landmarks: Floats, whitening: Floats) -> tuple[Floats, Floats, Floats]:
+def _extended(rows: Floats, kernel: GaussianSum, landmarks: Floats, whitening: Floats) -> tuple[Floats, Floats, Floats]:
     """The eigenvalues, coefficients and coordinates' sums for all the rows, within the span of the landmarks."""
     size = whitening.shape[1]
     products, sums = np.zeros((size, size)), np.zeros(size)

@@ -16,7 +16,7 @@ from denshare.companions.projection import COVARIANCE, ENTROPY, fit_projection, 
 from denshare.density import Floats
 from denshare.errors import InvalidInput
 
-Method = Literal["keca", "kcca", "pca"]
+Analysis = Literal["keca", "kcca", "pca"]
 
 FEWEST_REFERENCE_ROWS, MOST_REFERENCE_ROWS = 20, 100_000
 
@@ -31,7 +31,7 @@ class Reduction:
     """Of all that the map was made from, so that two parties can check that they have the same one."""
 
     @classmethod
-    def of(cls, reference: Floats, components: int, method: Method) -> Self:
+    def of(cls, reference: Floats, components: int, method: Analysis) -> Self:
         if not FEWEST_REFERENCE_ROWS <= len(reference) <= MOST_REFERENCE_ROWS:
             raise InvalidInput("reference_rows", fewest=FEWEST_REFERENCE_ROWS, most=MOST_REFERENCE_ROWS)
         if components > reference.shape[1]:

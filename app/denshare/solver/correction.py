@@ -9,8 +9,8 @@ import numpy as np
 
 from denshare.density import Box, Density, Floats, Part, Terms
 from denshare.density.warp import warped
+from denshare.solver.curve.coordinates import multiplied
 from denshare.solver.curve.probes import Probes, closest_parts, term_values
-from denshare.solver.curve.tilting import tilted
 
 _MAX_TERMS = 50
 _MAX_BENT = 40
@@ -51,7 +51,7 @@ def _candidates(part: Part, box: Box, probes: Probes, estimate: Floats) -> Part:
     for _ in range(2):
         values = term_values(Part(part.warps, bent), box, probes.points)
         log_ratio = np.log((estimate + floor) / (bent.weights @ values + floor))
-        bent = tilted(bent, points, values * probes.volumes, log_ratio).with_mass(1)
+        bent = multiplied(bent, points, values * probes.volumes, log_ratio).with_mass(1)
         families.append(bent.with_mass(part.terms.mass))
     extras = [bent.widened(1 + growth / bent.width) for growth in (0.4, 1.2)]
     rng = np.random.default_rng(0)

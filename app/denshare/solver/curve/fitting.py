@@ -6,27 +6,29 @@ import numpy as np
 
 from denshare.density import Box, Floats
 from denshare.density.warp import log_jacobian, warped
-from denshare.solver.curve.regression import Fit, fit_mixture
+from denshare.solver.curve.regression import CurveFit, fit_mixture
 from denshare.solver.curve.warping import straightening_warps
 
+# Tuned; benchmarks/pairs.py measures a change.
 _TRIAL_TERMS = 3
+_WARP_MUST_LEAVE = 0.7  # of the error
 _IMMATERIAL = 1e-5
 _MASS_SLACK = 0.01
 _COVERED = 0.9
 
 
-def fit_free_curve(x: Floats, y: Floats, box: Box) -> Fit:
+def fit_free_curve(x: Floats, y: Floats, box: Box) -> CurveFit:
     """A mixture through the pairs, under warps only if they clearly help."""
     warps = straightening_warps(x, y)
     bent = warped(warps, x), y * np.exp(-log_jacobian(warps, x)), box.warped(warps)
     if any(warp.scale for warp in warps):
         plain_error = fit_mixture(x, y, box, most=_TRIAL_TERMS).error
-        if fit_mixture(*bent, most=_TRIAL_TERMS).error + _IMMATERIAL < 0.7 * plain_error:
+        if fit_mixture(*bent, most=_TRIAL_TERMS).error + _IMMATERIAL < _WARP_MUST_LEAVE * plain_error:
             return replace(_fit_with_mass(*bent), warps=warps)
     return _fit_with_mass(x, y, box)
 
 
-def _fit_with_mass(x: Floats, y: Floats, box: Box) -> Fit:
+def _fit_with_mass(x: Floats, y: Floats, box: Box) -> CurveFit:
     """The mass is what the pairs show if they cover the curve. If they stop short, y is taken at its word."""
     fit = fit_mixture(x, y, box)
     if abs(fit.terms.mass - 1) < _MASS_SLACK:

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from denshare.density import Box, Floats, Indices, Terms, Warp
 from denshare.limits import MAX_MAGNITUDE, MIN_SPREAD
-from denshare.solver.curve.tilting import coordinate_count, log_slopes, stepped
+from denshare.solver.curve.coordinates import coordinate_count, log_slopes, stepped
 from denshare.solver.least_squares import descend
 
 _MAX_PAIRS = 2500
@@ -24,7 +24,7 @@ _SEED = 0x9E3779B97F4A7C15  # not one that a caller draws x with, or the sample 
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class CurveFit:
     terms: Terms
     error: float
     """The squared error in root density, as a share of the curve's mass."""
@@ -59,22 +59,22 @@ def first_guess(x: Floats, y: Floats, units: Floats | None = None) -> Terms:
     return Terms.kernels(mean[None], np.diag(deviations.clip(10 * MIN_SPREAD, MAX_MAGNITUDE) ** 2))
 
 
-def fit_mixture(x: Floats, y: Floats, box: Box, mass: float | None = None, most: int = _MAX_TERMS) -> Fit:
+def fit_mixture(x: Floats, y: Floats, box: Box, mass: float | None = None, most: int = _MAX_TERMS) -> CurveFit:
     """The mixture, folded at `box`, of the size that BIC prefers. Its mass is free unless one is given."""
-    pairs = _Pairs.mirrored(x, y, box, mass)
-    guess = first_guess(pairs.x, pairs.y)
-    best = latest = pairs.fitted(guess.with_mass(y.max() / np.exp(guess.logpdf(guess.means))[0]))
+    objective = _Objective.mirrored(x, y, box, mass)
+    guess = first_guess(objective.x, objective.y)
+    best = latest = objective.fitted(guess.with_mass(y.max() / np.exp(guess.logpdf(guess.means))[0]))
     size = coordinate_count(x.shape[1])
-    most = min(most, _MAX_COORDINATES // size, int(len(pairs.y) / (1.5 * size)))
+    most = min(most, _MAX_COORDINATES // size, int(len(objective.y) / (1.5 * size)))
     while len(latest.terms) < min(most, len(best.terms) + _PATIENCE) and best.error > _CLOSE_ENOUGH:
-        latest = pairs.grown(latest.terms)
-        if pairs.bic(latest) < pairs.bic(best) and pairs.pin_down(latest.terms):
+        latest = objective.grown(latest.terms)
+        if objective.bic(latest) < objective.bic(best) and objective.pin_down(latest.terms):
             best = latest
     return best
 
 
 @dataclass(frozen=True, eq=False)
-class _Pairs:
+class _Objective:
     """A folded mixture at x is the plain one summed over the `images` of x. Each pair's run begins at `starts`."""
 
     x: Floats
@@ -86,7 +86,7 @@ class _Pairs:
     mass: float | None
 
     @classmethod
-    def mirrored(cls, x: Floats, y: Floats, box: Box, mass: float | None) -> "_Pairs":
+    def mirrored(cls, x: Floats, y: Floats, box: Box, mass: float | None) -> "_Objective":
         reach, sample = first_guess(x, y).covariances[0], thinned(y, 100)
         images_each = len(box.images(Terms.kernels(x[sample], reach))[0]) / len(sample)
         # Many bounded columns multiply the images. Rather than overfit a few pairs, spend more time.
@@ -97,11 +97,11 @@ class _Pairs:
         x, y = x[kept[present]], y[kept[present]]
         return cls(x, y, _volumes((x - x[0]) / np.sqrt(np.diag(reach)), y), images.means, starts, box, mass)
 
-    def fitted(self, terms: Terms, rounds: int = 30) -> Fit:
+    def fitted(self, terms: Terms, rounds: int = 30) -> CurveFit:
         terms, error = descend(terms, self._residuals, self._jacobian, self._stepped, rounds, tolerance=3e-3)
-        return Fit(terms, error, (Warp(),) * terms.width)
+        return CurveFit(terms, error, (Warp(),) * terms.width)
 
-    def grown(self, terms: Terms) -> Fit:
+    def grown(self, terms: Terms) -> CurveFit:
         """The better of two ways to add a term: split the one that fits worst, or put one where most is missing."""
         values = self._values(terms)
         shares = values / np.maximum(values.sum(axis=0), 1e-300)
@@ -115,7 +115,7 @@ class _Pairs:
         trials = (self.fitted(start, rounds=6) for start in (_split(terms, int(worst)), Terms.joined([terms, bump])))
         return self.fitted(min(trials, key=lambda fit: fit.error).terms)
 
-    def bic(self, fit: Fit) -> float:
+    def bic(self, fit: CurveFit) -> float:
         count = len(self.y)
         return float(count * np.log(max(fit.error, _CLOSE_ENOUGH / 10)) + fit.coordinates * np.log(count))
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from denshare.density import Floats, Warp
 from denshare.density.warp import log_jacobian, warped
+from denshare.solver.curve.coordinates import coordinate_count, log_slopes
 from denshare.solver.curve.lattice import on_lattice
 from denshare.solver.curve.regression import first_guess, thinned
-from denshare.solver.curve.tilting import coordinate_count, log_slopes
 
 _MAX_PAIRS = 1000
 _CLEARLY_LESS = 0.95

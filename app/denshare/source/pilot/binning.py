@@ -9,8 +9,10 @@ from denshare.source.pilot.location import Window
 from denshare.source.pilot.rounding import Grid
 from denshare.source.pilot.survey import Histogram, Survey
 
+# Tuned; benchmarks/center_loss.py measures a change.
 _MAX_BINS = 200
 _REFINEMENTS = 3
+_REFINEMENT_COST = 1 / 100, 0.02  # the noise wanted, as a share of the rows, and the most of the grant
 _PIECES = 12  # into which a crowded bin is cut
 _TAIL_BINS = 3  # of the outline, kept beyond the last that surely holds rows
 
@@ -32,7 +34,7 @@ def fine_histograms(
     }
     crowded = dict(edges) if survey.rows > 300 * deviation else {}
     for _ in range(_REFINEMENTS):
-        found = survey.histograms(crowded, 1 / 100, 0.02)
+        found = survey.histograms(crowded, *_REFINEMENT_COST)
         finer = {column: tidied(column, _cut(found[column], 6 * survey.rows / bins)) for column in found}
         crowded = {column: finer[column] for column in finer if len(finer[column]) > len(edges[column])}
         edges |= crowded

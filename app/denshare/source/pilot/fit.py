@@ -14,16 +14,18 @@ from denshare.privacy.curator import Curator
 from denshare.privacy.tallies import Count
 from denshare.solver.reduced_set import closest_mixture
 from denshare.source.pilot.binning import fine_histograms
-from denshare.source.pilot.joint import Column, fit_joint
+from denshare.source.pilot.joint import Marginal, fit_joint
 from denshare.source.pilot.location import outline_columns
 from denshare.source.pilot.marginal import fit_marginal
 from denshare.source.pilot.rounding import find_grids
 from denshare.source.pilot.survey import Survey
 
+# Tuned; benchmarks/center_loss.py measures a change.
 _COUNT_SHARE = 0.02
 _MARGINAL_PORTION = 0.25  # with several columns; the rest learns how they go together
 _ROWS_PER_NOISE = 110  # 500 rows for one column at epsilon 1
 _REACH = 2.0  # deviations
+_TAIL_WEIGHTS, _MOST_HIDDEN = np.array([1.5, 0.4]), 0.02  # the weights multiply the share that noise could hide
 _TOLERATED_LOSS = 0.002  # nats
 
 
@@ -62,9 +64,9 @@ def fit_pilot(curator: Curator, names: Sequence[str], resolution: Sequence[float
     columns = []
     for index, (grid, histogram) in enumerate(zip(grids, histograms, strict=True)):
         box = curator.box.marginal([index])
-        marginal = fit_marginal(histogram, box, alone=width == 1)
-        columns.append(Column(grid, histogram, Density((marginal,), box)))
-    body = marginal if width == 1 else fit_joint(survey, columns)
+        part = fit_marginal(histogram, box, alone=width == 1)
+        columns.append(Marginal(grid, histogram, Density((part,), box)))
+    body = part if width == 1 else fit_joint(survey, columns)
     body = Part(body.warps, curator.box.warped(body.warps).fold_terms(body.terms))
     return Pilot(body, _tails(body, width * curator.deviation / survey.rows), survey.rows)
 
@@ -87,7 +89,7 @@ def _tails(body: Part, hidden: float) -> Terms:
         farther = warped(body.warps, middle + stretch * (np.array(ends) - middle))
         factors = np.clip(np.abs(farther - mean).max(axis=0) / reach, 1, stretch)
         covariances.append(shape * np.outer(factors, factors))
-    return Terms(min(hidden, 0.02) * np.array([1.5, 0.4]), np.array([mean, mean]), np.array(covariances))
+    return Terms(min(hidden, _MOST_HIDDEN) * _TAIL_WEIGHTS, np.array([mean, mean]), np.array(covariances))
 
 
 def _representable(part: Part) -> Part:

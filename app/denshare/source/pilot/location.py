@@ -16,6 +16,9 @@ _ZOOM_BINS = 64
 _MAX_ZOOMS = 12
 _BULK = 0.75
 _FINEST = 1e-13  # a window this narrow for its offset holds a few hundred floats, and counts as one value
+# Of each question: the noise wanted, as a share of the rows, and the most of the grant that it may cost.
+_MAGNITUDE_COST, _ZOOM_COST = (1 / 60, 0.09), (1 / 40, 0.04)
+_OUTLINE_COST, _REOPENING_COST = (1 / 600, 0.1), (1 / 2000, 0.25)
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ def outline_columns(survey: Survey, names: Sequence[str]) -> tuple[list[Window],
         if window.is_one_value or outlines[column].inner[window.holds(outlines[column])].max() > survey.rows / 2
     }
     around = {column: window.surrounding_edges() for column, window in closed.items()}
-    for column, found in survey.histograms(around, 1 / 2000, 0.25).items():
+    for column, found in survey.histograms(around, *_REOPENING_COST).items():
         windows[column] = _reopened(windows[column], found, survey.rows, names[column])
     outlines |= _outline(survey, {column: windows[column] for column in closed})
     return list(windows.values()), [outlines[column] for column in windows]
@@ -72,11 +75,12 @@ def outline_columns(survey: Survey, names: Sequence[str]) -> tuple[list[Window],
 
 def _find_bulk(survey: Survey, width: int) -> dict[int, Window]:
     by_magnitude = dict.fromkeys(range(width), np.concatenate([-_MAGNITUDES[::-1], _MAGNITUDES]))
-    windows = {column: _occupied(found) for column, found in survey.histograms(by_magnitude, 1 / 60, 0.09).items()}
+    rough = survey.histograms(by_magnitude, *_MAGNITUDE_COST)
+    windows = {column: _occupied(found) for column, found in rough.items()}
     zooming = set(windows)
     for _ in range(_MAX_ZOOMS):
         edges = {column: windows[column].even_edges() for column in sorted(zooming) if not windows[column].is_one_value}
-        for column, found in survey.histograms(edges, 1 / 40, 0.04).items():
+        for column, found in survey.histograms(edges, *_ZOOM_COST).items():
             run = _shortest_run(found.inner, _BULK * survey.rows)
             if run is not None:
                 margin = (found.edges[1] - found.edges[0]) / 4
@@ -103,7 +107,7 @@ def _shortest_run(counts: Floats, wanted: float) -> range | None:
 
 
 def _outline(survey: Survey, windows: dict[int, Window]) -> dict[int, Histogram]:
-    return survey.histograms({column: window.widening_edges() for column, window in windows.items()}, 1 / 600, 0.1)
+    return survey.histograms({column: window.widening_edges() for column, window in windows.items()}, *_OUTLINE_COST)
 
 
 def _reopened(window: Window, found: Histogram, rows: float, name: str) -> Window:

@@ -15,6 +15,9 @@ from denshare.density.robust import DECILES, normal_gap
 from denshare.limits import MAX_MAGNITUDE, MIN_SPREAD
 from denshare.source.pilot.survey import Histogram
 
+# Tuned; benchmarks/center_loss.py measures a change.
+_MOST_TERMS_ALONE, _MOST_TERMS = 11, 7
+_PRICE_SLOPE = 0.55  # of log n
 _PATIENCE = 2  # terms that may be added in vain
 _PULL = np.array([[0.15], [0.15], [0.3]])  # towards the start, which settles what the counts leave open
 _FAR = 30  # spreads from the rows, past which a bound folds nothing
@@ -28,7 +31,7 @@ def fit_marginal(histogram: Histogram, box: Box, alone: bool) -> Part:
     """
     counts = _Counts.of(histogram, box)
     straight, bent = _Axis(counts, Warp()), _best_bend(counts)
-    most_terms = 11 if alone else 7
+    most_terms = _MOST_TERMS_ALONE if alone else _MOST_TERMS
     fits = _grow(straight, most_terms)
     promising = bent.single.cost < max(straight.single.cost, fits[0].cost + 3 * counts.price)
     if promising and _within_limits(bent.warp.moved(counts.middle, counts.spread)):
@@ -75,7 +78,7 @@ class _Counts:
     @property
     def price(self) -> float:
         """Of a parameter, in deviance: between Akaike's 2 and Schwarz's log n."""
-        return max(2.0, 0.55 * float(np.log(max(self.counts.sum(), 1))))
+        return max(2.0, _PRICE_SLOPE * float(np.log(max(self.counts.sum(), 1))))
 
     def residuals(self, expected: Floats) -> tuple[Floats, Floats]:
         """Signed roots of each bin's deviance, and their slopes in `expected`."""
@@ -127,7 +130,7 @@ class _Axis:
         return np.array([[-5], [low], [-30]]), np.array([[40], [high], [np.log(high - low)]])
 
     @cached_property
-    def single(self) -> "_Fit":
+    def single(self) -> "_HistogramFit":
         return self.fitted(self.first_guess())
 
     def first_guess(self) -> Floats:
@@ -153,7 +156,7 @@ class _Axis:
         below: Floats = signs @ np.concatenate([heights * np.exp(-log_deviations), heights * z])
         return below[:, 1:] - below[:, :-1]
 
-    def fitted(self, start: Floats) -> "_Fit":
+    def fitted(self, start: Floats) -> "_HistogramFit":
         start = self.confined(start)
         units = np.ones_like(start)
         units[1] = np.exp(start[2])
@@ -182,7 +185,7 @@ class _Axis:
         )[0]
         parameters = start.size + (0 if self.warp.scale is None else 2)
         best = trial(*steps.tolist())
-        return _Fit(self, best.mixture, float(np.sum(best.misfits**2)) + self.counts.price * parameters)
+        return _HistogramFit(self, best.mixture, float(np.sum(best.misfits**2)) + self.counts.price * parameters)
 
 
 class _Trial(NamedTuple):
@@ -194,7 +197,7 @@ class _Trial(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class _Fit:
+class _HistogramFit:
     axis: _Axis
     mixture: Floats
     cost: float
@@ -236,7 +239,7 @@ class _Fit:
         return np.column_stack([np.delete(self.mixture, worst, axis=1), halves])
 
 
-def _grow(axis: _Axis, most_terms: int) -> list[_Fit]:
+def _grow(axis: _Axis, most_terms: int) -> list[_HistogramFit]:
     """Mixtures of 1, 2, ... terms, for as long as more of them pay. The best comes first."""
     fits = [axis.single]
     while len(fits) < most_terms and len(fits) - np.argmin([fit.cost for fit in fits]) <= _PATIENCE:

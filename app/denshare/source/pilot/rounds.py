@@ -14,13 +14,14 @@ from denshare.privacy.tallies import Moments
 from denshare.source.pilot.cloud import thickened
 from denshare.source.pilot.survey import Survey
 
+# Tuned; benchmarks/center_loss.py measures a change.
 _CUT_SHARE = 0.15  # of a term's rows lie beyond the radius; a wider one would call for more noise
 _LEAST_GAIN = 0.4  # of a step that noise alone could explain, so that such steps average out over the rounds
 _ROWS_A_ROUND = 30_000  # at the least, if there are so many
 
 
 @dataclass(frozen=True, eq=False)
-class Answer:
+class NoisyMoments:
     tally: Moments
     sums: Floats  # (k, d + 1, d + 1), symmetric, in rows
     noise: float  # on the diagonals; off them, two draws are averaged
@@ -32,7 +33,7 @@ class Rounds:
     survey: Survey
     warps: tuple[Warp, ...]
     steps: Floats
-    answers: list[Answer] = field(default_factory=list)
+    answers: list[NoisyMoments] = field(default_factory=list)
 
     @property
     def radius(self) -> float:
@@ -62,10 +63,12 @@ class Rounds:
         means = terms.means + np.matvec(roots, shifts)
         return thickened(Terms(weights, means, factors @ factors.mT), np.diag(terms.moments()[1]))
 
-    def _measure(self, tally: Moments, share: float, sampling: float) -> Answer:
+    def _measure(self, tally: Moments, share: float, sampling: float) -> NoisyMoments:
         (count, width), noise = tally.means.shape, self.noise(share)
         sums = self.survey.curator.measure(tally, share, sampling).values.reshape(count, width + 1, width + 1)
-        self.answers.append(Answer(tally, (sums + sums.mT) / (2 * tally.unit), noise, sampling * self.survey.rows))
+        self.answers.append(
+            NoisyMoments(tally, (sums + sums.mT) / (2 * tally.unit), noise, sampling * self.survey.rows)
+        )
         return self.answers[-1]
 
     def _step_variances(self, terms: Terms) -> Floats:
@@ -75,7 +78,7 @@ class Rounds:
         return (self.steps * slopes) ** 2 / 12
 
 
-def _step(answer: Answer, weights: Floats, blur: Floats) -> tuple[Floats, Floats, Floats]:
+def _step(answer: NoisyMoments, weights: Floats, blur: Floats) -> tuple[Floats, Floats, Floats]:
     """New weights (k,), and in whitened units each term's new mean (k, d) and a root of its covariance (k, d, d)."""
     sums, width, radius = answer.sums, blur.shape[1], answer.tally.radius
     expected = weights * answer.rows

@@ -11,6 +11,8 @@ from denshare.privacy.tallies import Histograms, Phases, Roundness, Tally
 
 _LEAST_SHARE = 0.002
 _MOST_OF_WHAT_IS_LEFT = 0.25  # so that no run of questions can exhaust the grant
+_REMAINDERS_COST = 1 / 200, 0.03
+_SURE = 4.2  # deviations of the noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class Histogram:
     @property
     def sure(self) -> Floats:
         """The inner counts, with zero for each that noise alone could explain."""
-        return np.where(self.inner > 4.2 * self.deviation, self.inner, 0.0)
+        return np.where(self.inner > _SURE * self.deviation, self.inner, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,7 @@ class Survey:
         """Each column's rough counts."""
         if not tally.steps:
             return {}
-        noisy = self.curator.measure(tally, self._share(tally, 1 / 200, 0.03))
+        noisy = self.curator.measure(tally, self._share(tally, *_REMAINDERS_COST))
         by_column = noisy.values.reshape(len(tally.steps), -1)
         return {column: Noisy(counts, noisy.deviation) for column, counts in zip(tally.steps, by_column, strict=True)}
 

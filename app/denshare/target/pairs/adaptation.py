@@ -13,20 +13,23 @@ from scipy.special import softmax
 from denshare.density import Box, Density, Floats, Part, Terms
 from denshare.density.terms import log_sum_exp
 from denshare.solver.correction import corrected, room_for
+from denshare.solver.curve.coordinates import coordinate_count
 from denshare.solver.curve.fitting import fit_free_curve
 from denshare.solver.curve.probes import Probes
-from denshare.solver.curve.regression import Fit, first_guess, thinned
-from denshare.solver.curve.tilting import coordinate_count
+from denshare.solver.curve.regression import CurveFit, first_guess, thinned
 from denshare.target.pairs.anchor import Anchor, Pairs
 from denshare.target.pairs.changes import CHANGES, Changes
 from denshare.target.pairs.reshaping import Reshaping, reshape
 from denshare.target.problem import Adaptation, Problem
 
+# Tuned; benchmarks/pairs.py measures a change.
 _MAX_WEIGHED = 100  # pairs; beyond these the free mixture, which sees many more, carries the detail
 _FEWEST_FOR_GAINS = 4
 _RELATED = 0.15  # the total variation up to which a source is close; at twice this it is not
 _NEAR, _ANYWHERE = 0.2, 1.5  # prior deviations of an anchor's move
 _LOG_PRIOR_FAR, _LOG_PRIOR_UNRELATED = np.log([0.03, 0.03])
+_FAR_AHEAD, _SLIGHTLY_BEHIND = 3, 2  # nats of evidence
+_CLOSE_FIT, _PLAUSIBLE_MASSES = 0.02, (0.1, 1.5)
 
 _UNMOVED: Changes = [(weight, {**change, "move": 0.0}) for weight, change in CHANGES]
 _UNTIED: Changes = [(weight, {**change, "move": _ANYWHERE}) for weight, change in CHANGES]
@@ -63,7 +66,7 @@ def adapt_to_pairs(problem: Problem, y: Floats) -> Adaptation:
     return Adaptation(corrected(aligned, intact, shapes, probes, estimate), share, gains)
 
 
-def _prepared(x: Floats, y: Floats, box: Box) -> tuple[Pairs, Fit | None]:
+def _prepared(x: Floats, y: Floats, box: Box) -> tuple[Pairs, CurveFit | None]:
     """The distinct pairs, normalised if they are plainly no density, and a free mixture if there are enough."""
     # An exact repeat says nothing new, but would pass for proof that y has no noise.
     distinct = np.unique(np.column_stack([x, y]), axis=0)
@@ -72,7 +75,7 @@ def _prepared(x: Floats, y: Floats, box: Box) -> tuple[Pairs, Fit | None]:
         return Pairs(x, y), None
     free = fit_free_curve(x, y, box)
     # A mass somewhat below 1 may only mean that the pairs miss a mode which the source knows.
-    plainly_off = free.error < 0.02 and not 0.1 < free.terms.mass < 1.5
+    plainly_off = free.error < _CLOSE_FIT and not _PLAUSIBLE_MASSES[0] < free.terms.mass < _PLAUSIBLE_MASSES[1]
     return Pairs(x, y / free.terms.mass if plainly_off else y), free
 
 
@@ -86,7 +89,7 @@ def _with_source(center: Anchor, pairs: Pairs, guess: Terms, align: bool) -> tup
     return [from_near, from_far], [near, far, from_near.anchor, from_far.anchor]
 
 
-def _reshaped_mixture(free: Fit, count: int, pairs: Pairs, box: Box) -> Reshaping:
+def _reshaped_mixture(free: CurveFit, count: int, pairs: Pairs, box: Box) -> Reshaping:
     """The mixture has already seen all `count` pairs, so it pays BIC's price for its coordinates."""
     price_per_pair = free.coordinates * 0.5 * np.log(count / np.clip(free.error, 1e-7, 1)) / count
     anchor = Anchor.at(Part(free.warps, free.terms.with_mass(1)), box)
@@ -105,10 +108,10 @@ def _placed(shape: Anchor, pairs: Pairs, guess: Terms) -> Anchor:
 def _settled(anchor: Anchor, pairs: Pairs, changes: Changes, log_prior: float, rival: float = -np.inf) -> Reshaping:
     """Reshapes, then again about the move found, where the linear model is best, unless a `rival` is far ahead."""
     first = reshape(anchor, pairs, changes, log_prior)
-    if first.log_evidence < rival - 3:
+    if first.log_evidence < rival - _FAR_AHEAD:
         return first
     second = reshape(anchor.stepped(first.further_move.clip(-1, 1)), pairs, changes, log_prior)
-    return second if second.log_evidence > first.log_evidence - 2 else first
+    return second if second.log_evidence > first.log_evidence - _SLIGHTLY_BEHIND else first
 
 
 def _averaged(reshapings: list[Reshaping], weights: Floats, box: Box) -> tuple[Density, Probes, Floats]:

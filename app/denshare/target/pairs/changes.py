@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from denshare.density import Floats
 from denshare.density.warp import warped
-from denshare.solver.curve.tilting import log_slopes
+from denshare.solver.curve.coordinates import log_slopes
 from denshare.target.pairs.anchor import Anchor
 
 Family = Literal["move", "skew", "kurtosis", "wings", "bumps", "weights", "means", "spreads", "tilt", "ripple", "tails"]
@@ -16,6 +16,7 @@ Change = dict[Family, float | Floats]
 """The prior deviation of the coefficients in each family that changes at all. An array repeats to fill its family."""
 Changes = list[tuple[float, Change]]
 
+# Tuned; benchmarks/pairs.py measures a change.
 _BUMP_PLACES = np.array([-2.4, -1.8, -1.2, 1.2, 1.8, 2.4])  # in spreads, like the next three
 _BUMP_WIDTH, _TILT_LENGTH, _RIPPLE_LENGTH = 0.6, 1.5, 0.6
 _BUMP_MASS = 0.08

@@ -17,6 +17,7 @@ from denshare.solver.curve.probes import Probes
 from denshare.target.pairs.anchor import Anchor, Pairs
 from denshare.target.pairs.changes import Changes, Family, features
 
+# Tuned; benchmarks/pairs.py measures a change.
 # With their prior weights: noise in proportion to y itself, and in proportion to the largest y.
 _NOISES = [
     (0.55, (3e-4, 1e-6)),

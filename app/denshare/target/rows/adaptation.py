@@ -11,7 +11,7 @@ from denshare.target.rows.borrowed import borrowed_candidates
 from denshare.target.rows.frame import Candidate
 from denshare.target.rows.own import own_candidates
 from denshare.target.rows.sample import ROWS_THAT_SET_A_SCALE, Sample
-from denshare.target.rows.stacking import Kind, Stack
+from denshare.target.rows.stacking import CandidateKind, Stack
 
 _MAX_TERMS = 50
 _NEGLIGIBLE_CANDIDATE = 0.005  # of the source's share, or of the correction
@@ -24,7 +24,7 @@ def adapt_to_rows(problem: Problem) -> Adaptation:
     close, carried = borrowed_candidates(sample, problem.center, align=problem.align)
     borrowed, own = close + carried, own_candidates(sample)
     guard = Candidate(sample.guard, Density((sample.guard,), problem.box).logpdf(sample.x))
-    kinds = np.repeat(list(Kind), [len(close), len(carried), len(own), 1])
+    kinds = np.repeat(list(CandidateKind), [len(close), len(carried), len(own), 1])
     stack = Stack(np.array([candidate.held_out for candidate in (*borrowed, *own, guard)]), kinds)
 
     fixed_share = None if problem.mu is None else problem.mu / (problem.mu + 1)
@@ -33,7 +33,7 @@ def adapt_to_rows(problem: Problem) -> Adaptation:
     gains = stack.scores(by_fold[sample.folds]) - without_source
     as_sent = np.logaddexp(close[0].held_out, sample.stray_level)
 
-    source_weights, own_weights = by_fold[-1, stack.borrowed], by_fold[-1, kinds == Kind.OWN]
+    source_weights, own_weights = by_fold[-1, stack.borrowed], by_fold[-1, kinds == CandidateKind.OWN]
     correction = [_reduced(part) for part in _pooled(own, own_weights)]
     body = merged([*_pooled(borrowed, source_weights), *correction], _MAX_TERMS - len(guard.part.terms))
     parts = [*body, guard.part.with_mass(by_fold[-1, -1])]

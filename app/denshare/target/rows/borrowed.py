@@ -8,8 +8,12 @@ from denshare.target.rows.own import mixture
 from denshare.target.rows.sample import ROWS_THAT_SET_A_SCALE, Sample
 from denshare.target.rows.updates import Strength, aligned, refitted, tilted, with_marginal
 
+# Tuned; benchmarks/accuracy measures a change.
 _WEIGHTS_ONLY = Strength(weights=6, mean=1e3, covariance=1e3)
 _FIRM = Strength(weights=20, mean=10, covariance=40)
+_TILT_ROWS = 10, 30  # what the center's mean and its covariance are worth
+_NUDGE, _LEAP = (0.3, 0.12), (1.0, 0.3)  # prior deviations of a shift, in spreads, and of a log scale
+_MARGINAL_TERMS = 3
 
 
 def borrowed_candidates(sample: Sample, center: Part, *, align: bool) -> tuple[list[Candidate], list[Candidate]]:
@@ -21,8 +25,8 @@ def borrowed_candidates(sample: Sample, center: Part, *, align: bool) -> tuple[l
     if not align:
         return [frame.candidate(as_sent)], []
 
-    selected = tilted(frame, as_sent, mean_strength=10, covariance_strength=30)
-    nudged = aligned(frame, as_sent, shift_sd=0.3, log_scale_sd=0.12)
+    selected = tilted(frame, as_sent, *_TILT_ROWS)
+    nudged = aligned(frame, as_sent, *_NUDGE)
     close = [
         as_sent,
         refitted(frame, selected, _WEIGHTS_ONLY),
@@ -30,7 +34,7 @@ def borrowed_candidates(sample: Sample, center: Part, *, align: bool) -> tuple[l
     ]
     carried = []
     if frame.size >= ROWS_THAT_SET_A_SCALE:
-        found = aligned(frame, frame.start_from(center.terms), shift_sd=1, log_scale_sd=0.3, from_moments=True)
+        found = aligned(frame, frame.start_from(center.terms), *_LEAP, from_moments=True)
         carried.append(refitted(frame, found, Strength(weights=8, mean=4, covariance=8 + 2 * frame.width)))
         if frame.width > 1:
             carried.append(refitted(frame, with_marginal(frame, as_sent, *_most_changed_column(sample, folded)), _FIRM))
@@ -43,7 +47,7 @@ def _most_changed_column(sample: Sample, center: Part) -> tuple[int, Fits]:
     for column, warp in enumerate(center.warps):
         alone = sample.column(column)
         frame = Frame(alone, (warp,))
-        fits.append(mixture(frame, 3))
+        fits.append(mixture(frame, _MARGINAL_TERMS))
         own, sent = (
             frame.candidate(fit).held_out for fit in (fits[-1], frame.start_from(center.terms.marginal([column])))
         )

@@ -8,9 +8,12 @@ from denshare.target.rows.frame import Candidate, Fits, Frame
 from denshare.target.rows.sample import Sample
 from denshare.target.rows.updates import Strength, refitted
 
+# Tuned; benchmarks/accuracy measures a change.
 _KERNEL_ROWS = range(8, 151)  # fewer rows have no shape to show, and more are served as well by mixtures
 _MAX_TERMS = 48
 _WARP_PRICE = 1.5  # in nats: the likelihood that a warp must gain to be preferred to none
+_NARROWINGS = 1.0, 0.6  # of Silverman's bandwidth
+_LOCAL_VARIANCE = 0.64  # of the scatter of a row's neighbours
 
 
 def own_candidates(sample: Sample) -> list[Candidate]:
@@ -23,7 +26,7 @@ def own_candidates(sample: Sample) -> list[Candidate]:
         terms = int(np.clip(size**0.5 / 3, 3, _MAX_TERMS / 4))
         fits += [(bent, mixture(bent, terms)), (straight, mixture(straight, 2 * terms))]
     if size in _KERNEL_ROWS:
-        fits += [(bent, _kernels(bent, 1.0)), (bent, _kernels(bent, 0.6)), (straight, _local_kernels(straight))]
+        fits += [*((bent, _kernels(bent, by)) for by in _NARROWINGS), (straight, _local_kernels(straight))]
     elif size > _KERNEL_ROWS.start:
         fits += [(bent, mixture(bent, count)) for count in (2, 2 * terms + 1, 4 * terms)]
         fits += [(straight, mixture(straight, 3 * terms))]
@@ -84,7 +87,7 @@ def _local_kernels(frame: Frame) -> Fits:
     rows = np.arange(size)[:, None]
     scatter = gaps[rows, nearest].mT @ gaps[rows, nearest]
     round_scatter = distances[rows, nearest].mean(axis=-1)[..., None, None] * covariance[:, None]
-    shapes = 0.64 * (scatter + round_scatter) / (count + width) + 1e-3 * covariance[:, None]
+    shapes = _LOCAL_VARIANCE * (scatter + round_scatter) / (count + width) + 1e-3 * covariance[:, None]
     return _at_rows(frame, np.repeat(frame.points[None], len(covariance), axis=0), shapes)
 
 

@@ -12,15 +12,17 @@ from denshare.density.terms import log_sum_exp
 
 # Plain stacking overfits a few rows, so a Dirichlet prior holds it back. The prior leans towards the candidates
 # with the best total scores, which are tempered: at face value the luckiest would take it all.
+# Tuned; benchmarks/accuracy measures a change.
 _PRIOR_ROWS = 8
 _GUARD_ROWS = 0.05
+_GUARD_MIXED_IN = 0.3  # rows
 _RELATED = 0.85  # before any row is seen, the chance that the source is worth using
 _SIDE_TEMPER = 0.3
 _CANDIDATE_TEMPER = 0.15
 _ROUNDS = 60
 
 
-class Kind(IntEnum):
+class CandidateKind(IntEnum):
     CLOSE = 0  # near the center as it was sent
     CARRIED = 1  # the center's shape, wherever the rows took it
     OWN = 2
@@ -34,7 +36,7 @@ class Stack:
 
     @property
     def borrowed(self) -> NDArray[np.bool_]:
-        return self.kinds < Kind.OWN
+        return self.kinds < CandidateKind.OWN
 
     def weights(self, seen: Floats, source_share: float | None) -> Floats:
         """One set of weights (b, c) for each line of `seen` (b, n), which is 1 for the rows that it may use.
@@ -55,13 +57,13 @@ class Stack:
             return log_sum_exp(self.held_out + np.log(weights.T))
 
     def _prior(self, seen: Floats, likelihoods: Floats, source_share: float | None) -> Floats:
-        own, guard = self.kinds == Kind.OWN, self.kinds == Kind.GUARD
+        own, guard = self.kinds == CandidateKind.OWN, self.kinds == CandidateKind.GUARD
         # With a little of the guard mixed in, no single row can condemn a candidate.
-        totals = seen @ np.log(likelihoods + 0.3 / seen.shape[1] * likelihoods[guard]).T
+        totals = seen @ np.log(likelihoods + _GUARD_MIXED_IN / seen.shape[1] * likelihoods[guard]).T
         if source_share is None:
             # Only close candidates speak for the source: carried far enough, any center fits any rows.
             for_source, against = (
-                _log_mean_exp(_SIDE_TEMPER * totals[:, side]) for side in (self.kinds == Kind.CLOSE, own)
+                _log_mean_exp(_SIDE_TEMPER * totals[:, side]) for side in (self.kinds == CandidateKind.CLOSE, own)
             )
             related = expit(logit(_RELATED) + for_source - against)[:, None]
             sides = (related, 1 - related)

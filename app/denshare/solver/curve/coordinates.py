@@ -34,7 +34,7 @@ def stepped(terms: Terms, step: Floats) -> Terms:
     return Terms(terms.weights * np.exp(growth[:, 0]), terms.means + np.matvec(terms.roots, shift), covariances)
 
 
-def tilted(terms: Terms, points: Floats, masses: Floats, log_ratio: Floats) -> Terms:
+def multiplied(terms: Terms, points: Floats, masses: Floats, log_ratio: Floats) -> Terms:
     """Each term times exp(`log_ratio` (n,)), as nearly as one Gaussian can be. `masses` (k, n) weigh the points."""
     steps = np.empty((len(terms), coordinate_count(terms.width)))
     for place, mass in enumerate(masses):

@@ -1,4 +1,4 @@
-"""The least change to a cloud's weights that makes it agree with many noisy measurements at once."""
+"""Raking: the least change to a cloud's weights that makes it agree with many noisy measurements at once."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from denshare.density.terms import log_sum_exp
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class Measurement:
     """The rows' averages of m features were measured as `means`, with errors of these `variances`."""
 
     features: NDArray[np.float32] | sparse.csr_array  # (m, n), at the cloud's points
@@ -21,15 +21,15 @@ class Evidence:
     variances: Floats
 
 
-def tilted(weights: Floats, evidence: Sequence[Evidence], confidence: float) -> Floats:
+def raked(weights: Floats, measurements: Sequence[Measurement], confidence: float) -> Floats:
     """Minimises confidence * KL(new, old weights) + chi-squared / 2, through its dual.
 
     `confidence` is the number of rows that the old weights are worth.
     """
-    features = [item.features for item in evidence]
-    cuts = np.cumsum([len(item.means) for item in evidence])[:-1]
-    means = np.concatenate([item.means for item in evidence])
-    slack = confidence * np.concatenate([item.variances for item in evidence])
+    features = [item.features for item in measurements]
+    cuts = np.cumsum([len(item.means) for item in measurements])[:-1]
+    means = np.concatenate([item.means for item in measurements])
+    slack = confidence * np.concatenate([item.variances for item in measurements])
     old, log_old = weights.astype(np.float32), np.log(weights)
     spreads = np.concatenate([(each * each) @ old - (each @ old) ** 2 for each in features]).clip(0)
     units = 1 / np.sqrt(spreads + slack)

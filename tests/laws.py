@@ -18,6 +18,11 @@ def normal_mixture(*terms):
     return Terms(weights, means[:, None], deviations[:, None, None] ** 2)
 
 
+def evenly(terms, count):
+    """Rows of one column at evenly spaced quantiles: a sample with no luck in it."""
+    return Density((Part.straight(terms),), Box.unbounded(1)).ppf((np.arange(count) + 0.5) / count)
+
+
 def center_of(terms, columns=None, **fields):
     part = terms if isinstance(terms, Part) else Part.straight(terms)
     columns = columns or [f"x{number + 1}" for number in range(part.terms.width)]

@@ -19,6 +19,7 @@ FIVE = np.array([[-2.5], [-1.5], [1.1], [2], [3]])
 def adapted(x, y, center=STRAIGHT, box=LINE, mu=None, bandwidth=None, lambda_=None, nu=None):
     adaptation = adapt_as_published(Problem(center, box, np.zeros(x.shape[1]), x, mu, True), y, bandwidth, lambda_, nu)
     assert_is_a_density(adaptation.density)
+    assert_is_a_density(adaptation.alone)
     return adaptation
 
 
@@ -78,6 +79,16 @@ def test_without_the_truth_five_pairs_still_beat_the_source():
     adaptation = adapted(FIVE, target.pdf(FIVE))
     assert distance(adaptation.density, target) < 0.5 * distance(Density((STRAIGHT,), LINE), target)
     assert adaptation.gains.mean() > 0
+
+
+@pytest.mark.parametrize("x", [FIVE[:3], FIVE], ids=len)
+@pytest.mark.parametrize("from_rows", [True, False])
+def test_the_fit_alone_is_what_mu_zero_gives(from_rows, x):
+    y = None if from_rows else stats.norm.pdf(x[:, 0], 0.2, 1.2)
+    leaning, ignoring = (adapted(x, y, mu=mu) for mu in (20, 0))
+    assert ignoring.alone is ignoring.density
+    assert np.array_equal(leaning.alone.pdf(FIVE), ignoring.density.pdf(FIVE))
+    assert leaning.alone.pdf(FIVE) != pytest.approx(leaning.density.pdf(FIVE), rel=0.01)
 
 
 @pytest.mark.parametrize("from_rows", [True, False])

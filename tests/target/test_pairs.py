@@ -25,6 +25,7 @@ def adapted(center, x, y, box=None, mu=None, align=True):
     box = box or Box.unbounded(x.shape[1])
     adaptation = adapt_to_pairs(Problem(center, box, np.zeros(x.shape[1]), x, mu, align), y)
     assert_is_a_density(adaptation.density)
+    assert_is_a_density(adaptation.alone)
     assert adaptation.density.term_count <= 50
     assert adaptation.gains is None or np.isfinite(adaptation.gains).all()
     return adaptation
@@ -91,6 +92,15 @@ def test_mu_zero_ignores_the_shape_of_the_center():
     assert first.source_share == 0
     assert pdf(first.density) == pytest.approx(pdf(second.density))
     assert pdf(first.density) == pytest.approx(stats.norm.pdf(GRID[:, 0], 0.3, 1.4), abs=2e-3)
+
+
+@pytest.mark.parametrize(("x", "mu"), [(FIVE, None), (GRID[::4], 9)], ids=["few", "many"])
+def test_the_fit_alone_is_what_mu_zero_gives(x, mu):
+    y = RESHAPED["weights"][1].pdf(x)
+    leaning, ignoring = (adapted(TWO_MODES, x, y, mu=each) for each in (mu, 0))
+    assert ignoring.alone is ignoring.density
+    assert np.array_equal(pdf(leaning.alone), pdf(ignoring.density))
+    assert pdf(leaning.alone) != pytest.approx(pdf(leaning.density), abs=0.01)
 
 
 def test_a_bounded_center_is_rescaled_with_its_edge():

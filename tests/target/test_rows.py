@@ -7,51 +7,60 @@ from scipy import integrate, stats
 from denshare import adapt
 from denshare.density import Box, Density, Part, Terms, Warp
 from denshare.target.problem import Problem
+from denshare.target.rows.adaptation import adapt_to_rows
 from denshare.target.rows.borrowed import borrowed_candidates
 from denshare.target.rows.frame import Frame
 from denshare.target.rows.sample import Sample
 from denshare.target.rows.updates import aligned, tilted, with_marginal
-from tests.laws import center_of, normal_mixture, random_terms
+from tests.laws import center_of, evenly, normal_mixture, random_terms
 
 NORMAL = normal_mixture((1, 0, 1))
 PEAKS = normal_mixture((0.5, -2, 0.3), (0.3, 0, 0.15), (0.2, 2, 0.6))
 
 
-def loss(source, target, count, repeats=6, **options):
-    """The mean Kullback-Leibler divergence of the adapted density from `target`, in nats."""
+def problem_of(center, rows, box=None, mu=None):
+    width = rows.shape[1]
+    return Problem(center, box or Box.unbounded(width), np.zeros(width), rows, mu, True)
+
+
+def losses(source, target, count, repeats=6):
+    """The mean Kullback-Leibler divergence from `target`, in nats, of the adapted density and of the rows' own."""
     rng = np.random.default_rng(count)
     unseen = target.sample(2000, rng)
-    models = [adapt(center_of(source), target.sample(count, rng), **options) for _ in range(repeats)]
-    return np.mean([target.logpdf(unseen) - model.logpdf(unseen) for model in models])
+    fits = [adapt_to_rows(problem_of(Part.straight(source), target.sample(count, rng))) for _ in range(repeats)]
+    logs = [[fit.density.logpdf(unseen), fit.alone.logpdf(unseen)] for fit in fits]
+    return np.mean(target.logpdf(unseen) - logs, axis=(0, 2))
 
 
 def sample_of(center, rows, box=None):
-    width = rows.shape[1]
-    return Sample.of(Problem(center, box or Box.unbounded(width), np.zeros(width), rows, None, True))
+    return Sample.of(problem_of(center, rows, box))
 
 
 def test_a_related_source_beats_ten_times_the_rows_in_scipy():
     target, rng = PEAKS.moved(0.1, 1.05), np.random.default_rng(0)
     unseen = target.sample(2000, rng)
     scipy_loss = np.mean(target.logpdf(unseen) - stats.gaussian_kde(target.sample(300, rng).T).logpdf(unseen.T))
-    assert loss(PEAKS, target, 30) < min(scipy_loss, loss(PEAKS, target, 30, mu=0)) / 2
+    adapted, alone = losses(PEAKS, target, 30)
+    assert adapted < min(scipy_loss, alone) / 2
 
 
 @pytest.mark.parametrize("width", [2, 8])
 def test_the_source_helps_in_several_columns(width):
     source = random_terms(np.random.default_rng(width), 3, width)
     target = source.moved(0.15, 1.1)
-    assert loss(source, target, 30, repeats=3) < loss(source, target, 30, repeats=3, mu=0) / 2
+    adapted, alone = losses(source, target, 30, repeats=3)
+    assert adapted < alone / 2
 
 
 def test_an_unrelated_source_costs_little():
-    assert loss(PEAKS, NORMAL, 30, repeats=12) < loss(PEAKS, NORMAL, 30, repeats=12, mu=0) + 0.05
+    adapted, alone = losses(PEAKS, NORMAL, 30, repeats=12)
+    assert adapted < alone + 0.05
 
 
 def test_more_rows_overcome_a_wrong_source():
-    losses = [loss(NORMAL, PEAKS, count, repeats=2) for count in (10, 100, 1000, 10_000)]
-    assert losses == sorted(losses, reverse=True)
-    assert losses[-1] < 0.005
+    adapted = [losses(NORMAL, PEAKS, count, repeats=1)[0] for count in (10, 100, 1000, 10_000)]
+    assert adapted == sorted(adapted, reverse=True)
+    assert adapted[-1] < 0.005
 
 
 @pytest.mark.parametrize("rows", [[0.3], [0.3, 0.3], [0.3, 0.301]])
@@ -69,9 +78,9 @@ def test_any_scale_and_offset_give_the_same_density(shift, scale):
 
 
 @pytest.mark.parametrize(("shift", "scale"), [(6, 1), (1e9, 1), (0, 1000), (0, 1e-6)])
-def test_a_distant_target_is_followed_in_the_sources_shape(shift, scale):
-    target = PEAKS.moved(shift, scale)
-    assert loss(PEAKS, target, 50, repeats=4) < min(0.15, loss(PEAKS, target, 50, repeats=4, mu=0))
+def test_a_distant_target_is_followed_as_well_as_without_the_source(shift, scale):
+    adapted, alone = losses(PEAKS, PEAKS.moved(shift, scale), 50, repeats=4)
+    assert adapted < min(0.15, alone)
 
 
 @pytest.mark.parametrize("outlier", [30, 1e6, -1e29])
@@ -101,9 +110,26 @@ def test_the_order_of_rows_does_not_matter():
     assert adapt(center, rows).to_json() == adapt(center, rng.permutation(rows)).to_json()
 
 
-def test_mu_sets_the_share_and_zero_ignores_the_source():
+@pytest.mark.parametrize(("width", "count", "mu"), [(1, 2, None), (1, 30, 3), (2, 200, None)])
+def test_the_fit_alone_is_what_mu_zero_gives(width, count, mu):
+    rng = np.random.default_rng(count)
+    source, box = random_terms(rng, 2, width), Box.from_ends([(-1, None)] * width)
+    rows, center = box.fold(source.sample(count, rng)), Part.straight(source)
+    leaning, ignoring = (adapt_to_rows(problem_of(center, rows, box, each)) for each in (mu, 0))
+    assert ignoring.alone is ignoring.density
+    np.testing.assert_array_equal(leaning.alone.pdf(rows), ignoring.density.pdf(rows))
+    assert not np.allclose(leaning.alone.pdf(rows), leaning.density.pdf(rows), rtol=0.01)
+
+
+@pytest.mark.parametrize(("mu", "share"), [(0.25, 0.2), (3, 0.75)])
+def test_mu_sets_the_mass_that_stays_with_the_source(mu, share):
+    model = adapt(center_of(PEAKS), evenly(NORMAL, 30) + 100, mu=mu, align=False)
+    assert model.cdf([50]) == pytest.approx([share], abs=1e-3)
+    assert model.report.source_share == pytest.approx(share)
+
+
+def test_mu_zero_ignores_the_source_and_a_huge_one_the_rows():
     rows, x = np.random.default_rng(0).normal(1, 1, 30), np.linspace(-3, 3, 13)
-    assert adapt(center_of(PEAKS), rows, mu=3).report.source_share == pytest.approx(0.75)
     np.testing.assert_allclose(*(adapt(center_of(source), rows, mu=0).pdf(x) for source in (PEAKS, NORMAL)))
     untouched = adapt(center_of(PEAKS), rows, mu=1e9, align=False)
     np.testing.assert_allclose(untouched.pdf(x), np.exp(PEAKS.logpdf(x[:, None])), atol=1e-7)

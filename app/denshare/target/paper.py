@@ -37,8 +37,9 @@ def adapt_as_published(
     """The mu-regularised problem on the pairs, or without `y` on the rows' Parzen values. The center stays put."""
     x, box, lambda_ = problem.x, problem.box, lambda_ or LAMBDA
     center = Anchor.at(problem.center, box)
-    source = np.exp(center.density.logpdf(x))
-    spreads = center.spread, first_guess(x, np.ones(len(x)) if y is None else y, center.spread).deviations[0]
+    source = center.density.pdf(x)
+    appeal = np.ones(len(x)) if y is None else y
+    spreads = center.spread, first_guess(x, appeal, center.spread).deviations[0]
     widths = [spread * factor for spread in spreads for factor in _TARGET_BANDWIDTHS]
     kernels = [Kernel(width, box) for width in ([np.full(x.shape[1], bandwidth)] if bandwidth else widths)]
     mus = _MUS if problem.mu is None else (problem.mu,)
@@ -46,26 +47,28 @@ def adapt_as_published(
     def heights(rows: Indices, among: Indices) -> Floats:
         return _parzen(x[among], center.spread, box, x[rows]) if y is None else y[rows]
 
-    everything = np.arange(len(x))
+    def solved(kernel: Kernel, mu: float) -> Density:
+        kept, everything = affordable(x, appeal, kernel, nu), np.arange(len(x))
+        tolerance = tolerance_for(len(kept), len(x), nu)
+        curve = fit_correction(x[kept], heights(kept, everything), source[kept], mu, kernel, lambda_, nu, tolerance)
+        kept_source = [problem.center.with_mass(mu / (mu + 1))] if mu else []
+        pieces = [Part(part.warps, pieces_of(part.terms)) for part in kept_source]
+        candidates = [*kept_source, *pieces, Part.straight(kernels_near(curve))]
+        return Density(tuple(projected(curve, kept_source, candidates, MAX_TERMS + len(problem.center.terms))), box)
+
     if len(x) < _FOLDS:
-        kernel, mu, gains = kernels[0], _UNTESTED_MU if problem.mu is None else problem.mu, None
+        kernel = own_kernel = kernels[0]
+        mu, gains = _UNTESTED_MU if problem.mu is None else problem.mu, None
     else:
         scores = {
             (kernel, mu): _held_out_scores(x, y, source, heights, kernel, mu, lambda_)
             for kernel, mu in product(kernels, dict.fromkeys((*mus, 0.0)))
         }
         kernel, mu = max(product(kernels, mus), key=lambda choice: scores[choice].mean())
-        gains = scores[kernel, mu] - max((scores[other, 0.0] for other in kernels), key=np.mean)
-
-    kept = affordable(x, np.ones(len(x)) if y is None else y, kernel, nu)
-    tolerance = tolerance_for(len(kept), len(x), nu)
-    correction = fit_correction(x[kept], heights(kept, everything), source[kept], mu, kernel, lambda_, nu, tolerance)
-    share = mu / (mu + 1)
-    kept_source = [problem.center.with_mass(share)] if share else []
-    pieces = [Part(part.warps, pieces_of(part.terms)) for part in kept_source]
-    candidates = [*kept_source, *pieces, Part.straight(kernels_near(correction))]
-    parts = projected(correction, kept_source, candidates, MAX_TERMS + len(problem.center.terms))
-    return Adaptation(Density(tuple(parts), box), share, gains)
+        own_kernel = max(kernels, key=lambda other: scores[other, 0.0].mean())
+        gains = scores[kernel, mu] - scores[own_kernel, 0.0]
+    density = solved(kernel, mu)
+    return Adaptation(density, solved(own_kernel, 0.0) if mu else density, mu / (mu + 1), gains)
 
 
 def _held_out_scores(

@@ -20,6 +20,8 @@ class Problem:
 @dataclass(frozen=True, eq=False)
 class Adaptation:
     density: Density
+    alone: Density
+    """The fit to the target's data without the source, as `mu=0` gives it."""
     source_share: float
     gains: Floats | None
     """Per held-out row or pair: its log score with the source, less that without. None if there are too few."""

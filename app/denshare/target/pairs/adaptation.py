@@ -50,20 +50,20 @@ def adapt_to_pairs(problem: Problem, y: Floats) -> Adaptation:
         alone.append(_reshaped_mixture(free, len(everything.y), pairs, problem.box))
     gains = _held_out(sourced + alone) - _held_out(alone) if len(kept) >= _FEWEST_FOR_GAINS else None
 
-    reshapings = alone if problem.mu == 0 else sourced + alone
-    weights = softmax([reshaping.log_evidence for reshaping in reshapings])
-    shapes, probes, estimate = _averaged(reshapings, weights, problem.box)
-    distances = [
-        np.maximum(estimate - np.exp(each.density.logpdf(probes.points)), 0) @ probes.volumes for each in anchors
-    ]
+    by_itself = corrected(center.density, 0, *_averaged(alone, problem.box))
+    if problem.mu == 0:
+        return Adaptation(by_itself, by_itself, 0.0, gains)
+
+    shapes, probes, estimate = _averaged(sourced + alone, problem.box)
+    distances = [np.maximum(estimate - each.density.pdf(probes.points), 0) @ probes.volumes for each in anchors]
     aligned, distance = anchors[np.argmin(distances)].density, float(np.min(distances))
     if problem.mu is None:
         # Many pairs need no source, and then its evidence falls. It keeps the credit if it is close to their curve.
-        trust = min(1, max(float(weights[: len(sourced)].sum()), 2 - distance / _RELATED))
+        trust = min(1, max(float(_weights(sourced + alone)[: len(sourced)].sum()), 2 - distance / _RELATED))
         share, intact = trust * max(0, 1 - distance), trust * room_for(aligned, probes, estimate)
     else:
         share = intact = problem.mu / (1 + problem.mu)
-    return Adaptation(corrected(aligned, intact, shapes, probes, estimate), share, gains)
+    return Adaptation(corrected(aligned, intact, shapes, probes, estimate), by_itself, share, gains)
 
 
 def _prepared(x: Floats, y: Floats, box: Box) -> tuple[Pairs, CurveFit | None]:
@@ -114,9 +114,13 @@ def _settled(anchor: Anchor, pairs: Pairs, changes: Changes, log_prior: float, r
     return second if second.log_evidence > first.log_evidence - _SLIGHTLY_BEHIND else first
 
 
-def _averaged(reshapings: list[Reshaping], weights: Floats, box: Box) -> tuple[Density, Probes, Floats]:
+def _weights(reshapings: list[Reshaping]) -> Floats:
+    return np.asarray(softmax([reshaping.log_evidence for reshaping in reshapings]))
+
+
+def _averaged(reshapings: list[Reshaping], box: Box) -> tuple[Density, Probes, Floats]:
     """The mixture of the likely anchors, probes around it, and the posterior mean density at those."""
-    likely = [(reshaping, weight) for reshaping, weight in zip(reshapings, weights, strict=True) if weight > 1e-3]
+    likely = [(each, weight) for each, weight in zip(reshapings, _weights(reshapings), strict=True) if weight > 1e-3]
     total = sum(weight for _, weight in likely)
     shapes = Density(tuple(each.anchor.part.with_mass(weight / total) for each, weight in likely), box)
     probes = Probes.around(shapes)

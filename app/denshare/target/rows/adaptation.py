@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from denshare.density import Density, Floats, Part
+from denshare.density import Box, Density, Floats, Part
 from denshare.density.merging import merged
 from denshare.density.mixture import pooled
 from denshare.solver.reduced_set import closest_mixture
@@ -33,16 +33,23 @@ def adapt_to_rows(problem: Problem) -> Adaptation:
     gains = stack.scores(by_fold[sample.folds]) - without_source
     as_sent = np.logaddexp(close[0].held_out, sample.stray_level)
 
-    source_weights, own_weights = by_fold[-1, stack.borrowed], by_fold[-1, kinds == CandidateKind.OWN]
-    correction = [_reduced(part) for part in _pooled(own, own_weights)]
-    body = merged([*_pooled(borrowed, source_weights), *correction], _MAX_TERMS - len(guard.part.terms))
-    parts = [*body, guard.part.with_mass(by_fold[-1, -1])]
+    density = _stacked(borrowed, own, guard, by_fold[-1], problem.box)
     return Adaptation(
-        Density(tuple(part for part in parts if part.terms.mass > _NEGLIGIBLE_MASS), problem.box),
-        source_share=float(source_weights.sum()),
+        density,
+        alone=density if fixed_share == 0 else _stacked(borrowed, own, guard, alone[-1], problem.box),
+        source_share=float(by_fold[-1, stack.borrowed].sum()),
         gains=gains if len(gains) >= ROWS_THAT_SET_A_SCALE else None,
         misfit=float(np.mean(without_source - as_sent)),
     )
+
+
+def _stacked(borrowed: list[Candidate], own: list[Candidate], guard: Candidate, weights: Floats, box: Box) -> Density:
+    """The candidates at their `weights`, which come in the same order, in few terms."""
+    source_weights, own_weights = np.split(weights[:-1], [len(borrowed)])
+    correction = [_reduced(part) for part in _pooled(own, own_weights)]
+    body = merged([*_pooled(borrowed, source_weights), *correction], _MAX_TERMS - len(guard.part.terms))
+    parts = [*body, guard.part.with_mass(weights[-1])]
+    return Density(tuple(part for part in parts if part.terms.mass > _NEGLIGIBLE_MASS), box)
 
 
 def _pooled(candidates: list[Candidate], weights: Floats) -> list[Part]:

@@ -1,3 +1,4 @@
+import json
 import pickle
 import sys
 
@@ -10,14 +11,15 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 import denshare
-from denshare import AdaptedDensity, Center
+from denshare import AdaptedDensity
+from tests.laws import center_of, normal_mixture
 
 ROWS = pd.DataFrame({"level": np.random.default_rng(2).normal(3, 1, 40)})
 
 
 @pytest.fixture(scope="module")
-def center(shared_center):
-    return Center.checked(shared_center)
+def center():
+    return center_of(normal_mixture((1, 0, 1)), ["level"])
 
 
 def test_cross_validation_scores_near_the_true_density(center):
@@ -41,8 +43,8 @@ def test_a_pickle_is_fitted_and_a_clone_is_not(center):
         clone(fitted).score(ROWS)
 
 
-def test_samples_are_rows_from_the_model(shared_center):
-    draws = AdaptedDensity(shared_center).fit(ROWS).sample(2000, np.random.RandomState(0))
+def test_samples_are_rows_from_the_model(center):
+    draws = AdaptedDensity(json.loads(center.to_json())).fit(ROWS).sample(2000, np.random.RandomState(0))
     assert draws.shape == (2000, 1)
     assert np.median(draws) == pytest.approx(3, abs=0.4)
 

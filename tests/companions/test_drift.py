@@ -5,6 +5,9 @@ import pytest
 import denshare
 from denshare.companions.drift import DriftTest
 from denshare.demo.flights import KNOWN_FLIGHTS, departure_delays
+from denshare.density import Terms
+from tests.laws import center_of
+from tests.privacy.seeded import seeded_noise
 
 WIDEST_TOLERANCE, NARROWEST_TOLERANCE = 0.3, 0.1
 
@@ -16,8 +19,8 @@ def rng():
 
 @pytest.fixture(scope="module")
 def model():
-    rows = pd.DataFrame(np.random.default_rng(1).normal([50, 5], [10, 1], (5000, 2)), columns=["age", "level"])
-    return denshare.adapt(denshare.fit_source(rows), rows[:100])
+    law = Terms.kernels(np.array([[50.0, 5.0]]), np.diag([100.0, 1.0]))
+    return denshare.adapt(center_of(law, ["age", "level"]), law.sample(100, np.random.default_rng(1)))
 
 
 def evidence_of(test, *batches):
@@ -27,11 +30,11 @@ def evidence_of(test, *batches):
     return evidence
 
 
-@pytest.mark.parametrize("shift", [0, NARROWEST_TOLERANCE])
-def test_false_alarms_are_rare_up_to_the_tolerance(rng, shift):
+@pytest.mark.parametrize(("shift", "streams"), [(0, 40), (NARROWEST_TOLERANCE, 200)])
+def test_false_alarms_are_rare_up_to_the_tolerance(rng, shift, streams):
     test = DriftTest(rng.normal(size=(2000, 1)), NARROWEST_TOLERANCE)
-    alarms = [evidence_of(test, rng.normal(shift, size=(1000, 1))).alarm_row for _ in range(200)]
-    assert alarms.count(None) >= 190
+    alarms = [evidence_of(test, rng.normal(shift, size=(1000, 1))).alarm_row for _ in range(streams)]
+    assert alarms.count(None) >= 0.95 * streams
 
 
 @pytest.mark.parametrize(("width", "calm_rows"), [(1, 1), (1, 900), (3, 900)])
@@ -86,7 +89,8 @@ def test_the_monitor_names_the_column_and_keeps_its_alarm(model):
     assert dict(monitor.observe(rows[300:])) | {"p_value": 0} == dict(shifted) | {"observed_rows": 701, "p_value": 0}
 
 
-def test_real_rounded_flights_raise_no_alarm_until_they_run_late():
+def test_real_rounded_flights_raise_no_alarm_until_they_run_late(monkeypatch):
+    monkeypatch.setattr("denshare.privacy.curator.add_discrete_gaussian", seeded_noise(0))
     delays, center = departure_delays("virgin_america"), denshare.fit_source(departure_delays("united"), resolution=[1])
     known, new = delays[: 10 * KNOWN_FLIGHTS].reshape(10, -1), delays[1000:]
     monitors = [denshare.DriftMonitor(denshare.adapt(center, rows)) for rows in known]

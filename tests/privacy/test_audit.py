@@ -41,15 +41,28 @@ def test_the_center_depends_on_the_rows_only_through_the_noisy_tallies(columns):
         np.testing.assert_allclose(getattr(replayed.terms, field), getattr(center.terms, field), rtol=1e-9)
 
 
+class Remembered:
+    """A tally that is computed once for each table. The audit's tables differ in length."""
+
+    def __init__(self, tally):
+        self.tally, self.sensitivity, self.totals = tally, tally.sensitivity, {}
+
+    def __call__(self, rows):
+        if len(rows) not in self.totals:
+            self.totals[len(rows)] = self.tally(rows)
+        return self.totals[len(rows)]
+
+
 @pytest.mark.parametrize("columns", [1, 2])
 @pytest.mark.parametrize(("noise_factor", "caught"), [(1, False), (0.1, True)])
 def test_the_membership_test_passes_the_real_noise_and_catches_a_tenth_of_it(columns, noise_factor, caught):
     others, outlier = planted(columns)
     first = WatchedCurator(others, seeded_noise(0))
     whole_fit(first)
+    questions = [(Remembered(tally), share) for tally, share, _ in first.transcript]
 
     def ask_the_same(curator):  # far quicker than a whole fit each trial
-        for tally, share, _ in first.transcript:
+        for tally, share in questions:
             curator.measure(tally, share)
 
     score = attack_on_tallies(others, outlier, weakened(seeded_noise(1), noise_factor), ask_the_same)

@@ -1,5 +1,3 @@
-from functools import partial
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,10 +5,11 @@ from scipy import stats
 
 from denshare import Center, InvalidInput, UnusableRows, fit_source
 from denshare.formats.options import SourceOptions
-from denshare.privacy.curator import Curator
-from denshare.source import fit as source
+from denshare.privacy.noise import add_discrete_gaussian
 from denshare.source.fit import prepare_fit
 from tests.privacy.seeded import seeded_noise
+
+SAMPLER = "denshare.privacy.curator.add_discrete_gaussian"
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +21,7 @@ def scales(monkeypatch):
         drawn.append(scale)
         return noise(totals, scale)
 
-    monkeypatch.setattr(source, "Curator", partial(Curator, noise=add_noise))
+    monkeypatch.setattr(SAMPLER, add_noise)
     return drawn
 
 
@@ -134,8 +133,8 @@ def test_the_center_states_its_guarantee_and_its_labels(rng):
     assert (center.columns, center.resolution, center.metadata.units) == (["glucose"], [0.01], ["mg/dL"])
 
 
-def test_the_noise_is_fresh_unless_a_test_replaces_it(rng, monkeypatch):
-    monkeypatch.undo()
+def test_the_real_noise_differs_from_fit_to_fit(rng, monkeypatch):
+    monkeypatch.setattr(SAMPLER, add_discrete_gaussian)
     rows = rng.normal(size=2000)
     assert fit_source(rows).id != fit_source(rows).id
 
@@ -204,12 +203,23 @@ def test_a_constant_column_is_refused_by_name(rng, value, rows):
 
 
 @pytest.mark.parametrize(
+    ("fields", "code"),
+    [
+        ({"y": [0.1, 0.2]}, "curve_needs_consent"),
+        ({"publish_curve": True}, "consent_needs_curve"),
+        ({"y": [0.1, 0.2], "publish_curve": True, "person": [1, 2]}, "person_in_curve"),
+        ({"max_rows_per_person": 2}, "cap_needs_person"),
+    ],
+)
+def test_options_that_muddle_the_guarantee_are_refused_before_any_noise(scales, fields, code):
+    with pytest.raises(InvalidInput) as refusal:
+        fit_source([1, 2], **fields)
+    assert (refusal.value.notices[0].code, scales) == (code, [])
+
+
+@pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"y": [0.1, 0.2]}, "without y for a private center, or set publish_curve"),
-        ({"publish_curve": True}, "publish_curve needs y"),
-        ({"y": [0.1, 0.2], "publish_curve": True, "person": [1, 2]}, "person cannot protect"),
-        ({"max_rows_per_person": 2}, "needs person"),
         ({"person": [1]}, "one id for each row"),
         ({"bounds": [[0, 1], [0, 1]]}, "bounds has 2 entries"),
         ({"metadata": {"units": ["m", "s"]}}, "units has 2 entries"),

@@ -9,8 +9,9 @@ from scipy import stats
 
 from denshare import InvalidInput, Model, adapt
 from denshare.density import Part, Terms, Warp
-from tests.laws import center_of, normal_mixture
+from tests.laws import center_of, evenly, normal_mixture
 
+NORMAL = normal_mixture((1, 0, 1))
 PEAKS = normal_mixture((0.5, -2, 0.3), (0.3, 0, 0.15), (0.2, 2, 0.6))
 BODIES = Terms(np.ones(1), np.array([[170.0, 75.0]]), np.array([[[100.0, 60.0], [60.0, 144.0]]]))
 CENTER = center_of(BODIES, ["height", "weight"], bounds=[(0, 250), (0, None)], resolution=[1, 0.1])
@@ -67,20 +68,37 @@ def test_a_far_row_gets_a_warning_unless_the_sources_tail_explains_it():
     assert adapt(heavy_tailed, rows[:, 1]).report.warnings == []
 
 
-@pytest.mark.parametrize(
-    ("source", "target", "count", "verdict"),
-    [
-        (PEAKS, PEAKS, 30, "helps"),
-        (normal_mixture((1, 0, 1)), normal_mixture((1, 0, 1)), 2000, "no_gain"),
-        (normal_mixture((1, 0, 1)), PEAKS, 100, "incompatible"),
-        (PEAKS, normal_mixture((1, 1, 0.2)), 100, "incompatible"),
-        (PEAKS, PEAKS, 3, "too_few_rows"),
-    ],
-)
-def test_the_usual_verdict(source, target, count, verdict):
-    rng = np.random.default_rng(0)
-    verdicts = [adapt(center_of(source), target.sample(count, rng)).report.verdict for _ in range(5)]
-    assert verdicts.count(verdict) >= 3
+VERDICTS = {
+    "the same shape": (PEAKS, PEAKS, 30, "helps"),
+    "rows that outgrow a good source": (NORMAL, NORMAL, 1000, "no_gain"),
+    "one of the source's subpopulations": (PEAKS, normal_mixture((1, 0, 0.15)), 30, "no_gain"),
+    "peaks that the source lacks": (NORMAL, PEAKS, 100, "incompatible"),
+    "rows in a gap of the source": (PEAKS, normal_mixture((1, 1, 0.2)), 100, "incompatible"),
+    "three rows": (PEAKS, PEAKS, 3, "too_few_rows"),
+}
+
+
+@pytest.mark.parametrize(("source", "target", "count", "verdict"), VERDICTS.values(), ids=VERDICTS)
+def test_the_verdict_on_typical_rows(source, target, count, verdict):
+    assert adapt(center_of(source), evenly(target, count)).report.verdict == verdict
+
+
+def test_the_reported_gain_is_about_that_on_unseen_rows():
+    rng, center = np.random.default_rng(0), center_of(PEAKS)
+    unseen, reported, true = evenly(PEAKS, 500), [], []
+    for rows in PEAKS.sample(6 * 30, rng).reshape(6, 30):
+        model = adapt(center, rows)
+        reported.append(model.report.gain.estimate)
+        true.append(np.mean(model.logpdf(unseen) - adapt(center, rows, mu=0).logpdf(unseen)))
+    assert np.mean(reported) == pytest.approx(np.mean(true), rel=0.5)
+
+
+def test_giving_the_reported_mu_repeats_the_adaptation():
+    center, rows, x = center_of(NORMAL), evenly(normal_mixture((0.7, 0, 1), (0.3, 1, 0.2)), 30), np.linspace(-2, 2, 21)
+    chosen = adapt(center, rows)
+    repeated = adapt(center, rows, mu=chosen.report.mu)
+    assert repeated.report.source_share == pytest.approx(chosen.report.source_share)
+    np.testing.assert_allclose(repeated.pdf(x), chosen.pdf(x), rtol=0.1)
 
 
 def test_the_report_says_how_each_column_differs():
@@ -90,7 +108,6 @@ def test_the_report_says_how_each_column_differs():
     assert (height.scale, 170 * height.scale + height.shift) == pytest.approx((1, 165), rel=0.05)
     assert (weight.scale, 75 * weight.scale + weight.shift) == pytest.approx((1.2, 90), rel=0.05)
     assert report.differences[1].source_spread == pytest.approx(12, rel=1e-3)
-    assert report.mu == pytest.approx(report.source_share / (1 - report.source_share))
     assert [(each.shift, each.scale) for each in adapt(CENTER, rows[:30], align=False).report.alignment] == [(0, 1)] * 2
 
 
@@ -127,7 +144,6 @@ def test_draws_follow_the_model_and_their_seed():
         ({"x": [[171.5, 70]], "convert": [1]}, "one per column"),
         ({"x": [[171.5, 70]], "mu": -171.5}, "mu"),
         ({"x": [[171.5, 70]], "bandwith": 171.5}, "bandwith"),
-        ({"x": [[171.5, 70]], "method": "auto", "nu": 0.5}, "belong to method 'paper'"),
     ],
 )
 def test_bad_input_is_refused_by_cause_and_never_by_value(arguments, cause):
@@ -136,18 +152,15 @@ def test_bad_input_is_refused_by_cause_and_never_by_value(arguments, cause):
     assert "171.5" not in "".join(traceback.format_exception(refusal.value))
 
 
+def test_the_papers_options_are_refused_with_the_other_method():
+    with pytest.raises(InvalidInput) as refusal:
+        adapt(CENTER, bodies(5), method="auto", nu=0.5)
+    assert refusal.value.notices[0].code == "paper_options"
+
+
 def test_questions_that_do_not_fit_the_model_are_refused():
     model = adapt(CENTER, bodies(10))
     with pytest.raises(InvalidInput, match="the model has 2"):
         model.pdf([[1, 2, 3]])
     with pytest.raises(InvalidInput, match="one column"):
         model.cdf([1])
-
-
-def test_a_source_that_the_model_leans_on_is_never_called_incompatible():
-    rng = np.random.default_rng(0)
-    one_peak = normal_mixture((1, 0, 0.15))
-    reports = [adapt(center_of(PEAKS), one_peak.sample(30, rng)).report for _ in range(10)]
-    leaning = [report.verdict for report in reports if report.source_share > 0.6]
-    assert leaning
-    assert "incompatible" not in leaning

@@ -5,7 +5,7 @@ import pytest
 from matplotlib.image import imread
 
 from denshare import reproduce
-from denshare.reproduce.experiment import PUBLISHED, TEST_POINTS, SourceSample, Target, compare
+from denshare.reproduce.experiment import PUBLISHED, TEST_POINTS, SourceData, Target, compare
 from tests.privacy.seeded import seeded_noise
 
 TARGET = Target(0.1, 1)
@@ -14,7 +14,7 @@ compared = cache(compare)  # the tuning is slow, so two tests share it
 
 @pytest.fixture(scope="module")
 def source():
-    source = SourceSample.drawn()
+    source = SourceData.drawn()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("denshare.privacy.curator.add_discrete_gaussian", seeded_noise(0))
         assert source.private_center.privacy.epsilon == 1
@@ -41,7 +41,7 @@ def test_the_literal_core_set_is_raw_records_and_neither_center_is(source):
 def test_run_labels_the_tuning_and_saves_both_figures(source, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(reproduce, "PUBLISHED", [TARGET])
     monkeypatch.setattr(reproduce, "compare", compared)
-    monkeypatch.setattr(SourceSample, "drawn", lambda: source)
+    monkeypatch.setattr(SourceData, "drawn", lambda: source)
     reproduce.run(tmp_path / "new")
     printed = capsys.readouterr().out
     assert "tuned on the test set" in printed

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from denshare.reproduce.experiment import PUBLISHED, SourceSample, compare
+from denshare.reproduce.experiment import PUBLISHED, SourceData, compare
 from denshare.reproduce.figures import figure_1, figure_2
 from denshare.reproduce.tables import default_table, exposure_table, literal_table
 
@@ -14,7 +14,7 @@ def run(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     console = Console(highlight=False)
     with console.status("Tuning the published method"):
-        source = SourceSample.drawn()
+        source = SourceData.drawn()
         comparisons = [compare(source, target) for target in PUBLISHED]
     for table in (literal_table(comparisons), default_table(comparisons), exposure_table(source)):
         console.print(table, "")

@@ -53,7 +53,7 @@ PUBLISHED = {
 
 
 @dataclass(frozen=True, eq=False)
-class SourceSample:
+class SourceData:
     x: Floats
     y: Floats
 
@@ -92,7 +92,7 @@ class Comparison:
     from_private_rows: Floats
 
 
-def compare(source: SourceSample, target: Target) -> Comparison:
+def compare(source: SourceData, target: Target) -> Comparison:
     """Runs the four published methods, tuned on the test points as in the paper, and the default, which is not."""
     x, y = TARGET_POINTS, target.pdf(TARGET_POINTS)
     alone = (fit_svr(x, y, _kernel(width), lambda_) for width, lambda_ in product(_BANDWIDTHS, _LAMBDAS))
@@ -115,7 +115,7 @@ def compare(source: SourceSample, target: Target) -> Comparison:
     return Comparison(target, literal, best, *ours)
 
 
-def transfer(source: SourceSample, target: Target, setting: Setting) -> Floats:
+def transfer(source: SourceData, target: Target, setting: Setting) -> Floats:
     """The paper's equation 22 at the test points, signed and not normalised."""
     x, (bandwidth, lambda_, mu) = TARGET_POINTS, setting
     correction = fit_correction(x, target.pdf(x), source.literal(x), mu, _kernel(bandwidth), lambda_)

@@ -5,20 +5,12 @@ from string import ascii_lowercase
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from denshare.reproduce.experiment import (
-    METHODS,
-    TARGET_POINTS,
-    TEST_POINTS,
-    Comparison,
-    SourceSample,
-    Target,
-    transfer,
-)
+from denshare.reproduce.experiment import METHODS, TARGET_POINTS, TEST_POINTS, Comparison, SourceData, Target, transfer
 
 _SHOWN_MUS = (1, 2, 4, 10)
 
 
-def figure_1(source: SourceSample, comparison: Comparison) -> Figure:
+def figure_1(source: SourceData, comparison: Comparison) -> Figure:
     """The two domains, and the transfer as mu varies."""
     figure = Figure(figsize=(11, 4.4), layout="constrained")
     domains, transfers = figure.subplots(1, 2, sharey=True)
@@ -36,7 +28,7 @@ def figure_1(source: SourceSample, comparison: Comparison) -> Figure:
     return figure
 
 
-def figure_2(source: SourceSample, comparison: Comparison) -> Figure:
+def figure_2(source: SourceData, comparison: Comparison) -> Figure:
     """The paper's four methods, and the default from either kind of center."""
     figure = Figure(figsize=(13, 7.5), layout="constrained")
     panels = figure.subplots(2, 3, sharex=True, sharey=True)

@@ -4,7 +4,7 @@ import numpy as np
 from rich.box import SIMPLE_HEAD
 from rich.table import Table
 
-from denshare.reproduce.experiment import METHODS, PUBLISHED, Comparison, SourceSample
+from denshare.reproduce.experiment import METHODS, PUBLISHED, Comparison, SourceData
 
 
 def literal_table(comparisons: list[Comparison]) -> Table:
@@ -40,7 +40,7 @@ def default_table(comparisons: list[Comparison]) -> Table:
     return table
 
 
-def exposure_table(source: SourceSample) -> Table:
+def exposure_table(source: SourceData) -> Table:
     table = _table(
         "What leaves the source",
         "Only the private center carries a guarantee. A published curve merely keeps its points off the records.",

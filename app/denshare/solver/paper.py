@@ -12,23 +12,19 @@ LAMBDA = 2.0
 TUNING_PAIRS = 160
 TUNING_TOLERANCE = 1e-3
 MAX_TERMS = 150
+_ROUGH, _FINE = 1e-3, 2e-5
 _MAX_CELLS = 300  # bandwidth-sized cells that hold a pair: the core set grows with them
 _MAX_KERNEL_VALUES = 2e6  # in one round under a binding box, which costs nu l x l
 
 
-def affordable(x: Floats, y: Floats, kernel: Kernel, nu: float | None) -> Indices:
-    """All the pairs, or a sample of them where the core set or a round would be too large."""
+def affordable(x: Floats, y: Floats, kernel: Kernel, nu: float | None) -> tuple[Indices, float]:
+    """All the pairs, or a sample where the core set or a round would be too large; and the tolerance to solve to."""
     sample = x[thinned(y, 20 * _MAX_CELLS)]
     if len(np.unique(np.floor((sample - x[0]) / kernel.bandwidths), axis=0)) > _MAX_CELLS:
-        return thinned(y, _MAX_CELLS)
-    return (
-        thinned(y, int(max(np.sqrt(_MAX_KERNEL_VALUES / nu), 1 / nu))) if nu and nu * len(y) > 1 else np.arange(len(y))
-    )
-
-
-def tolerance_for(kept: int, count: int, nu: float | None) -> float:
-    """A binding box closes its gap slowly, and a sample of the pairs does not repay precision."""
-    return 1e-3 if kept < count or (nu or 0) * kept > 1 else 2e-5
+        return thinned(y, _MAX_CELLS), _ROUGH  # a sample does not repay precision
+    if nu and nu * len(y) > 1:
+        return thinned(y, int(max(np.sqrt(_MAX_KERNEL_VALUES / nu), 1 / nu))), _ROUGH  # a binding box converges slowly
+    return np.arange(len(y)), _FINE
 
 
 def kernels_near(curve: Regression) -> Terms:

@@ -11,16 +11,7 @@ from denshare.density import Box, Density, Floats, Part
 from denshare.solver.curve.lattice import on_lattice
 from denshare.solver.curve.probes import Probes
 from denshare.solver.curve.regression import first_guess, thinned
-from denshare.solver.paper import (
-    LAMBDA,
-    MAX_TERMS,
-    TUNING_PAIRS,
-    TUNING_TOLERANCE,
-    affordable,
-    kernels_near,
-    projected,
-    tolerance_for,
-)
+from denshare.solver.paper import LAMBDA, MAX_TERMS, TUNING_PAIRS, TUNING_TOLERANCE, affordable, kernels_near, projected
 from denshare.solver.svr import Kernel, fit_svr
 from denshare.source.curve import check_spread
 
@@ -36,8 +27,8 @@ def center_from_pairs(
     check_spread(x, y)
     lambda_ = lambda_ or LAMBDA
     kernel = _source_kernel(x, y, box, lambda_) if bandwidth is None else Kernel(np.full(x.shape[1], bandwidth), box)
-    kept = affordable(x, y, kernel, nu)
-    curve = fit_svr(x[kept], y[kept], kernel, lambda_, nu, tolerance_for(len(kept), len(y), nu))
+    kept, tolerance = affordable(x, y, kernel, nu)
+    curve = fit_svr(x[kept], y[kept], kernel, lambda_, nu, tolerance)
     kernels = kernels_near(curve)
     sites = replace(kernels, means=on_lattice(kernels.means, kernels.deviations / 2, x))
     return projected(curve, [], [Part.straight(sites)], MAX_TERMS)[0]

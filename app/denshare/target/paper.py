@@ -19,7 +19,6 @@ from denshare.solver.paper import (
     kernels_near,
     pieces_of,
     projected,
-    tolerance_for,
 )
 from denshare.solver.svr import Kernel, fit_correction
 from denshare.target.pairs.anchor import Anchor
@@ -48,9 +47,9 @@ def adapt_as_published(
         return _parzen(x[among], center.spread, box, x[rows]) if y is None else y[rows]
 
     def solved(kernel: Kernel, mu: float) -> Density:
-        kept, everything = affordable(x, appeal, kernel, nu), np.arange(len(x))
-        tolerance = tolerance_for(len(kept), len(x), nu)
-        curve = fit_correction(x[kept], heights(kept, everything), source[kept], mu, kernel, lambda_, nu, tolerance)
+        kept, tolerance = affordable(x, appeal, kernel, nu)
+        goal = heights(kept, np.arange(len(x)))
+        curve = fit_correction(x[kept], goal, source[kept], mu, kernel, lambda_, nu, tolerance)
         kept_source = [problem.center.with_mass(mu / (mu + 1))] if mu else []
         pieces = [Part(part.warps, pieces_of(part.terms)) for part in kept_source]
         candidates = [*kept_source, *pieces, Part.straight(kernels_near(curve))]

@@ -1,4 +1,4 @@
-"""Whether intervals, their ranges and p-values do on real data what they claim. Prints the table of docs/questions.md.
+"""Whether intervals, their ranges and p-values do on real data what they claim. Prints the table of docs/benchmarks.md.
 
 python -m benchmarks.calibration
 """

@@ -1,4 +1,4 @@
-"""The drift monitor beside a CUSUM: false alarms, detection and speed. Prints the figures of docs/companions.md.
+"""The drift monitor beside a CUSUM: false alarms, detection and speed. Prints the figures of docs/benchmarks.md.
 
 python -m benchmarks.drift
 """

@@ -16,7 +16,7 @@ import pytest
 import trustme
 
 NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
-DOCS = Path(__file__).parents[1] / "docs" / "deployment.md"
+DOCS = Path(__file__).parents[1] / "docs" / "reference" / "deployment.md"
 # nginx unlinks a spooled file at once, but the subfolder that it made for it stays.
 CONFIGURATION = """
 daemon off; master_process off; pid nginx.pid; error_log error.log info; events {}

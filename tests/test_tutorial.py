@@ -26,7 +26,7 @@ def run_commands(shell, page):
 
 
 def test_the_tutorial_ends_in_an_interval_and_scores_that_fit_new_flights(shell):
-    said = run_commands(shell, "tutorial.md")
+    said = run_commands(shell, "guide/tutorial.md")
     low, high = map(float, re.search(r"dep_delay lies from (\S+) to (\S+)\.", said).groups())
     delays, p_values = read_table(Path("scored.xlsx").read_bytes()).select(["dep_delay", "p_value"]).rows.T
 
@@ -38,13 +38,13 @@ def test_the_tutorial_ends_in_an_interval_and_scores_that_fit_new_flights(shell)
 
 def test_the_command_line_page(shell):
     shell.text("examples")
-    assert "given dep_delay = 30" in run_commands(shell, "cli.md")
+    assert "given dep_delay = 30" in run_commands(shell, "reference/cli.md")
     assert (pd.read_csv("densities.csv")["density"] > 0).sum() == 200
 
 
 @pytest.mark.usefixtures("shell")
 def test_the_python_page(service):
     names = {}
-    exec(examples("python.md", "python").replace("http://127.0.0.1:8000", service.url), names)
+    exec(examples("reference/python.md", "python").replace("http://127.0.0.1:8000", service.url), names)
     assert names["model"].interval().upper.estimate == pytest.approx(95 + 1.96 * 12, abs=12)
     assert names["draws"].shape == (5, 1)

@@ -1,4 +1,4 @@
-"""Accuracy on unseen target rows, by target rows and by epsilon. Prints the tables of docs/accuracy.md.
+"""Accuracy on unseen target rows, by target rows and by epsilon. Prints the tables of docs/benchmarks.md.
 
 python -m benchmarks.accuracy [--scenarios FOLDER] [--draws 6] [--plot FILE]
 """

@@ -1,4 +1,4 @@
-"""Prints the table of docs/performance.md. The service's lines need `wrk` and PostgreSQL.
+"""Prints the table of docs/benchmarks.md. The service's lines need `wrk` and PostgreSQL.
 
 python -m benchmarks.speed [PART ...]
 """

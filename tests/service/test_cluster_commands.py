@@ -15,7 +15,7 @@ import pytest
 from denshare.errors import Unavailable
 from denshare.service.cluster import cluster_map
 
-DOCS = Path(__file__).parents[2] / "docs" / "scale.md"
+DOCS = Path(__file__).parents[2] / "docs" / "reference" / "scale.md"
 NETWORK = "127.0.0.2"  # stands for a machine's address on the cluster's network
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a second loopback address")

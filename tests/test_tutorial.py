@@ -1,8 +1,9 @@
-"""The examples of the tutorial, and of the pages on the command line and Python, run as they stand."""
+"""The examples of the guide, and of the pages on the command line and Python, run as they stand."""
 
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -34,6 +35,22 @@ def test_the_tutorial_ends_in_an_interval_and_scores_that_fit_new_flights(shell)
     assert f"{(p_values < 0.05).sum()} of 200 rows" in said
     assert p_values[delays.argmax()] < 0.05
     assert Path("plot.png").exists()
+
+
+def test_the_guide_takes_a_laboratory_from_a_hospitals_results_to_its_own_interval(shell):
+    rng = np.random.default_rng(0)
+    for name, rows in {"hospital": 5000, "clinic": 30, "today": 20}.items():
+        results = {"patient_id": range(rows), "age": rng.uniform(20, 80, rows), "glucose": rng.normal(90, 12, rows)}
+        pd.DataFrame(results).round().to_csv(f"{name}.csv", index=False)
+    pd.DataFrame({"Glc": pd.read_csv("clinic.csv")["glucose"] * 0.0555}).round(1).to_csv("clinic-si.csv", index=False)
+
+    said = "".join(
+        run_commands(shell, f"guide/{page}.md") for page in ("sharing", "adapting", "questions", "monitoring")
+    )
+
+    low, high = map(float, re.search(r"95% of glucose lies from (\S+) to (\S+)\.", said).groups())
+    assert low < pd.read_csv("clinic.csv")["glucose"].median() < high
+    assert "given age = 50" in said
 
 
 def test_the_command_line_page(shell):

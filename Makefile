@@ -11,9 +11,9 @@ unexport PYTHONDONTWRITEBYTECODE
 run: install
 	$(BIN)/denshare demo
 
-# The packaging tests call uv. Each test process gets one BLAS thread, since two already fill a small machine.
+# The packaging tests call uv. Three processes fill two cores, since tests often wait; each gets one BLAS thread.
 test: install-dev
-	PATH="$(CURDIR)/.uv/bin:$$PATH" OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
+	PATH="$(CURDIR)/.uv/bin:$$PATH" OMP_NUM_THREADS=1 $(BIN)/pytest -n 3
 
 lint: install-dev
 	$(BIN)/ruff check .

@@ -6,8 +6,31 @@ import numpy as np
 import pytest
 
 from denshare.demo.processes import running
-from denshare.store.database import url_of
+from denshare.notices import sentences
+from denshare.service.local import Local
+from denshare.store.database import Database, url_of
 from tests.postgres import throw_away_server
+from tests.privacy.seeded import noise_by_content
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _seeded_fits():
+    """No threshold is held against unseeded noise. A server's cannot be seeded, so its centers are made here."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("denshare.privacy.curator.add_discrete_gaussian", noise_by_content)
+        yield
+
+
+@pytest.fixture(scope="session")
+def fit_into():
+    """Stores a center in a running service's database, with seeded noise."""
+
+    def fit(service, x, name, **options):
+        with Database(url := url_of(service.log.with_suffix(".db"))) as database:
+            Local(database, url).fit(x, name=name, dataset=name, **options)
+        return service.http.get("/source/center", params={"name": name}).json()
+
+    return fit
 
 
 @pytest.fixture(scope="session")
@@ -42,11 +65,9 @@ def source_rows():
 
 
 @pytest.fixture(scope="session")
-def shared_center(service, source_rows):
+def shared_center(service, fit_into, source_rows):
     """The document of a private center of the standard normal, which `service` holds under the name `shared`."""
-    fit = {"name": "shared", "dataset": "shared", "x": source_rows, "columns": ["level"]}
-    service.http.post("/source/fit", json=fit).raise_for_status()
-    return service.http.get("/source/center", params={"name": "shared"}).json()
+    return fit_into(service, source_rows, "shared", columns=["level"])
 
 
 @pytest.fixture(scope="session")
@@ -57,8 +78,9 @@ def refusal():
         assert response.status_code == status, response.text
         assert response.headers["content-type"] == "application/problem+json"
         problem = response.json()
-        assert problem.keys() == {"type", "title", "status", "detail"}
+        assert problem.keys() == {"type", "title", "status", "detail", "notices"}
         assert problem["status"] == status
+        assert {notice["code"] for notice in problem["notices"]} <= sentences().keys()
         return problem["detail"]
 
     return detail

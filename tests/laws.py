@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from denshare.data.columns import Column, described
 from denshare.density import Box, Density, Part, Terms, Warp
 from denshare.formats.center import Center, Privacy
 
@@ -23,10 +24,11 @@ def evenly(terms, count):
     return Density((Part.straight(terms),), Box.unbounded(1)).ppf((np.arange(count) + 0.5) / count)
 
 
-def center_of(terms, columns=None, **fields):
+def center_of(terms, columns=None, bounds=None, resolution=None, units=None):
     part = terms if isinstance(terms, Part) else Part.straight(terms)
     columns = columns or [f"x{number + 1}" for number in range(part.terms.width)]
-    return Center.of(part, columns, Privacy(mechanism="none"), **fields)
+    columns = described(list(map(Column, columns)), unit=units, bounds=bounds, step=resolution)
+    return Center.of(part, columns, Privacy(mechanism="none"))
 
 
 def random_density(seed, width):

@@ -1,14 +1,16 @@
 """Rows in several files, and their tallies with no noise."""
 
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from denshare.density import Box
+from denshare.formats.options import ReadOptions, SourceInput
 from denshare.privacy.curator import Curator
 from denshare.privacy.partitions import in_threads
-from denshare.service import parts
+from denshare.tables import streaming
 
 
 def write(path, group_rows=None, **columns):
@@ -16,8 +18,9 @@ def write(path, group_rows=None, **columns):
 
 
 def checked(folder, *names, columns=("x",), person=None, map=in_threads):
-    [found] = map(parts.find, [parts.Wanted(names or ["*"], Path(folder), list(columns), person)])
-    return parts.check(found, map)
+    options = SourceInput(x=None, columns=list(columns), person=person)
+    [found] = map(partial(streaming.find, options, ReadOptions(), Path(folder)), [names or ["*"]])
+    return streaming.check(found, map)
 
 
 def exact_tally(tally, partitions, width=1, sampling=1.0, map=in_threads):

@@ -25,8 +25,8 @@ def client(service):
 
 
 @pytest.fixture(scope="module")
-def center(client):
-    client.fit(PEOPLE[["level", "age"]], columns=["age", "level"], name="client", dataset="client")
+def center(service, client, fit_into):
+    fit_into(service, PEOPLE[["level", "age"]], "client", columns=["age", "level"])
     return client.center("client")
 
 
@@ -111,7 +111,7 @@ def test_a_fit_whose_answer_is_lost_is_sent_again_and_paid_for_once(service, cli
 def test_a_model_of_any_name_is_listed_described_and_removed(client, model, awkward, monkeypatch):
     monkeypatch.setattr("denshare.client.routes.MAX_PAGE", 1)
     made = client.adapt(FEW[["level"]], source_name="client", name=awkward, mu=1)
-    assert client.model(awkward) == made
+    assert client.model(awkward) == made.replaced(skipped_rows=None)
     assert {awkward, "client"} <= {entry.name for entry in client.models()}
     client.delete_model(awkward)
     with pytest.raises(denshare.NotFound):

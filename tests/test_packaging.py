@@ -39,11 +39,14 @@ def test_an_installed_copy_runs_the_main_job(package, tmp_path):
     run("uv", "venv", "--python", sys.executable, "venv", cwd=tmp_path)
     run("uv", "pip", "install", "--python", "venv", "--constraint", locked, package(tmp_path), cwd=tmp_path)
 
-    printed = run(tmp_path / "venv" / "bin" / "denshare", "demo", "--exit", cwd=tmp_path)
-    assert "adapted from United's center" in printed
+    denshare, python = (tmp_path / "venv" / "bin" / program for program in ("denshare", "python"))
+    if package is git_url:  # it differs from the wheel only in which files it carries
+        run(denshare, "examples", cwd=tmp_path)
+        assert "epsilon 1 of 4" in run(
+            denshare, "fit", "source.csv", "-c", "air_time", "--database=sqlite:///a.db", cwd=tmp_path
+        )
+        return
+    assert "adapted from United's center" in run(denshare, "demo", "--exit", cwd=tmp_path)
     assert (tmp_path / "demo-output" / "delays.png").exists()
-
-    if package is wheel:
-        python = tmp_path / "venv" / "bin" / "python"
-        run(python, "-c", "import importlib.util; assert not importlib.util.find_spec('pandas')", cwd=tmp_path)
-        run(python, "-W", "error", CHECKOUT / "tests" / "tables" / "every_type.py", cwd=tmp_path)
+    run(python, "-c", "import importlib.util; assert not importlib.util.find_spec('pandas')", cwd=tmp_path)
+    run(python, "-W", "error", CHECKOUT / "tests" / "tables" / "every_type.py", cwd=tmp_path)

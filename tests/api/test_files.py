@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from denshare.api.files import MEDIA_TYPES
+from denshare.api.questions import MEDIA_TYPES
 from denshare.demo.processes import running
 from denshare.limits import MAX_TARGET_ROWS
 
@@ -25,7 +25,7 @@ READERS = {
     "csv": lambda stream: pd.read_csv(stream, sep=";", decimal=","),
     "tsv": lambda stream: pd.read_csv(stream, sep="\t", encoding="utf-16"),
     "parquet": pd.read_parquet,
-    "xlsx": pd.read_excel,
+    "xlsx": lambda stream: pd.read_excel(stream, engine="openpyxl"),
 }
 
 
@@ -44,9 +44,9 @@ def send(service):
 
 
 @pytest.fixture(scope="module")
-def model(send):
+def model(service, send, fit_into):
     """The name of a center of age and glucose, and of a model adapted from it."""
-    send("/source/fit", saved(SOURCE), name="files", dataset="files", columns=["age", "glucose"]).raise_for_status()
+    fit_into(service, SOURCE[["age", "glucose"]], "files")
     send("/target/adapt", saved(TARGET), name="files", source_name="files").raise_for_status()
     return "files"
 
@@ -85,7 +85,7 @@ def test_a_retried_file_pays_once(send, name, refusal):
         ({}, "choose the ones to share, such as age, glucose"),
         ({"columns": "ward"}, "row 2, column 'ward' is not a number"),
         ({"columns": "age", "epsilom": 1}, "epsilom: unknown field"),
-        ({"columns": "age", "epsilon": [1, 2]}, "epsilon is given more than once"),
+        ({"columns": "age", "epsilon": [1, 2]}, "epsilon: it is given more than once"),
         ({"columns": "age", "epsilon": "nan"}, "epsilon"),
         ({"columns": "age", "bounds": "0,9"}, "LOW:HIGH"),
         ({"columns": "age", "bounds": ["0:", "0:"]}, "one per column"),
@@ -128,8 +128,11 @@ def test_pairs_and_the_papers_options_come_from_a_file(send, model, name):
 def test_errors_and_warnings_number_rows_as_the_file_does(send, model, name, refusal):
     content = b"Export\n\nid,glucose\nA,NA\n" + b"".join(b"B,%d\n" % level for level in (9000, *range(80, 100)))
     query = {"name": name, "source_name": model}
-    assert "row 5 lies outside" in refusal(send("/target/adapt", content, bounds="0:500", **query), 422)
-    assert any(text.startswith("row 5 lies far") for text in send("/target/adapt", content, **query).json()["warnings"])
+    assert "row 5, column 'glucose': outside" in refusal(send("/target/adapt", content, bounds="0:500", **query), 422)
+    assert any(
+        text.startswith("row 5, column 'glucose': far")
+        for text in send("/target/adapt", content, **query).json()["warnings"]
+    )
 
 
 @pytest.mark.parametrize("kind", WRITERS)
@@ -165,7 +168,7 @@ def test_a_page_can_see_a_files_columns_and_rows(send, refusal):
     columns = [{"name": name, "numeric": flag} for name, flag in numeric.items()]
     assert send("/tables/columns", content).json() == {"columns": columns, "rows": 2}
     rows = send("/tables/rows", content, columns="level").json()
-    assert rows == {"columns": ["level"], "x": [[5.5]], "skipped_rows": 1}
+    assert rows == {"columns": ["level"], "x": [[5.5]], "row_numbers": [2], "skipped_rows": 1}
     assert "100,000 rows" in refusal(send("/tables/rows", b"level\n" + b"1\n" * (MAX_TARGET_ROWS + 1)), 422)
 
 

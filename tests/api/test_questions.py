@@ -53,7 +53,7 @@ def test_a_score_of_several_columns_names_the_odd_one(ask):
 @pytest.mark.parametrize(
     ("question", "cause"),
     [
-        ("/cdf?x=1,2", "choose a column from age, glucose"),
+        ("/cdf?x=1,2", "choose one of age, glucose"),
         ("/quantile?p=2&column=age", "from 0 to 1"),
         ("/interval?coverage=95&column=age", "0.95 for 95%"),
         ("/interval?given=age", "COLUMN:VALUE"),

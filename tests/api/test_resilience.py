@@ -7,14 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 import httpx
-import numpy as np
 import psutil
-import pytest
 
 from denshare.demo.processes import running
 from denshare.limits import MAX_BATCH_POINTS, MAX_JOBS, MAX_TARGET_ROWS
 from tests.postgres import throw_away_server
-from tests.processes import half_sent, outlasting, until
+from tests.processes import family_of, half_sent, outlasting, until, workers_of
 
 ROWS = [-1.2, -0.3, 0.1, 0.4, 1.7]
 
@@ -42,28 +40,31 @@ def test_two_replicas_share_one_budget_and_one_set_of_versions(tmp_path, url, so
         assert two.http.post("/target/adapt", json={"x": ROWS}).json()["version"] == 3
 
 
-@pytest.mark.parametrize("first_moment", [0, 1])
-def test_a_kill_at_any_moment_loses_nothing_acknowledged_and_frees_no_center(tmp_path, url, source_rows, first_moment):
-    """Five moments in each of the four cases, spread over a round of two fits and two adaptations."""
+def test_a_kill_at_any_moment_loses_nothing_acknowledged_and_frees_no_center(tmp_path, url, source_rows):
+    """Ten moments, spread over a fit and an adaptation. The workers do all the writing; the last kill takes all."""
     acknowledged = []
 
     def work(service):
         with suppress(httpx.TransportError):
             for path, x in itertools.cycle([("/source/fit", source_rows), ("/target/adapt", ROWS)]):
-                acknowledged.append((path, service.http.post(path, json={"x": x}).raise_for_status().json()))
+                if (response := service.http.post(path, json={"x": x})).status_code != 500:
+                    acknowledged.append((path, response.raise_for_status().json()))
 
-    for moment in np.arange(first_moment, 10, 2) / 10:
-        with running("both", tmp_path, f"--database={url}") as service, ThreadPoolExecutor(1) as caller:
-            service.http.put("/source/budget", json={"limit_epsilon": 1000})
-            before, working = len(acknowledged), caller.submit(work, service)
-            until(lambda: len(acknowledged) >= before + 2 or working.done())  # noqa: B023
-            start = time.monotonic()
-            until(lambda: len(acknowledged) >= before + 4 or working.done())  # noqa: B023
-            time.sleep(2 * moment * (time.monotonic() - start))
-            server = psutil.Process(service.process.pid)
-            for process in [server, *server.children(recursive=True)]:
-                process.kill()
-            working.result()
+    def one_more_round():
+        start, goal = time.monotonic(), len(acknowledged) + 2
+        until(lambda: len(acknowledged) >= goal or working.done())
+        return time.monotonic() - start
+
+    with running("both", tmp_path, f"--database={url}") as service, ThreadPoolExecutor(1) as caller:
+        service.http.put("/source/budget", json={"limit_epsilon": 1000})
+        working = caller.submit(work, service)
+        for tenths in range(10):
+            time.sleep(tenths / 10 * one_more_round())
+            for process in family_of(service) if tenths == 9 else workers_of(service):
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+        working.result()
+    assert "a worker process died" in service.log.read_text()
 
     with running("both", tmp_path, f"--database={url}") as service:
         for path, answer in acknowledged:

@@ -76,9 +76,9 @@ def test_a_true_zero_has_no_log_and_a_far_point_has_one(service, bounded):
     assert answer["log_density"][1] < -10
 
 
-def test_commas_separate_coordinates_and_a_name_keeps_its_columns(service, name, adapt, refusal):
+def test_commas_separate_coordinates_and_a_name_keeps_its_columns(service, fit_into, name, adapt, refusal):
     rows = np.random.default_rng(2).normal(size=(5000, 2)).tolist()
-    service.http.post("/source/fit", json={"name": name, "dataset": name, "x": rows}).raise_for_status()
+    fit_into(service, rows, name)
     adapt(center=None, source_name=name, x=rows[:30]).raise_for_status()
     answer = service.http.get(f"/density?name={name}&x=0,0.5&x=9,9").json()
     assert answer["x"] == [[0, 0.5], [9, 9]]
@@ -97,12 +97,12 @@ def test_a_name_is_only_text(service, adapt):
 @pytest.mark.parametrize(
     ("fields", "status", "cause"),
     [
-        ({"x": []}, 422, "x is empty"),
-        ({"x": [[0, 1], [2, 3]]}, 422, "x has 2 column(s)"),
-        ({"x": [0, float("nan")]}, 422, "row 2, column 1"),
-        ({"x": [0, 1], "y": [0.4, -0.1]}, 422, "row 2 is negative"),
+        ({"x": []}, 422, "x: it is empty"),
+        ({"x": [[0, 1], [2, 3]]}, 422, "x: it has 2 column(s)"),
+        ({"x": [0, float("inf")]}, 422, "row 2, column 1"),
+        ({"x": [0, 1], "y": [0.4, -0.1]}, 422, "y: row 2: a density cannot be negative"),
         ({"x": [0, 1], "y": [0.4, False]}, 422, "y: row 2, column 1 is not a number"),
-        ({"x": [1, -1], "bounds": [[0, None]]}, 422, "row 2 lies outside the bounds"),
+        ({"x": [1, -1], "bounds": [[0, None]]}, 422, "row 2, column 'level': outside the bounds"),
         ({"mu": -1}, 422, "mu"),
         ({"url": "http://localhost"}, 422, "url: unknown field"),
         ({"source_name": "shared"}, 422, "not both"),
@@ -142,9 +142,9 @@ def test_a_model_is_never_accepted_as_a_center(service, adapt, shared_center, bo
         ("name=missing&x=0", 404, "no model has that name"),
         ("name=bounded&version=2&x=0", 404, "the newest is 1"),
         ("name=bounded", 422, "x: this field is required"),
-        ("name=bounded&x=0&x=zero", 422, "row 2 is not a number"),
+        ("name=bounded&x=0&x=zero", 422, "x: write it as"),
         ("name=bounded&x=nan", 422, "NaN"),
-        ("name=bounded&x=0,1", 422, "x has 2 column(s)"),
+        ("name=bounded&x=0,1", 422, "x: it has 2 column(s)"),
         ("name=bounded&x=0&y=1", 422, "y: unknown field"),
     ],
 )

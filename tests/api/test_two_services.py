@@ -9,10 +9,8 @@ import numpy as np
 import trustme
 
 from denshare.demo.processes import running
-from denshare.formats.options import SourceOptions
-from denshare.service.access import LOCAL, AccessService
-from denshare.service.source import Order, SourceService
-from denshare.source.fit import prepare_fit
+from denshare.service.access import AccessService
+from denshare.service.local import Local
 from denshare.store.database import Database, url_of
 
 ROWS = [-1.2, -0.3, 0.1, 0.4, 1.7]
@@ -97,7 +95,7 @@ def test_a_center_crosses_under_tls_with_an_export_key_and_never_to_an_impostor(
     authority.cert_pem.write_to_path(tmp_path / "authority.pem")
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(tmp_path / "source.pem")
     with Database(url_of(tmp_path / "source.db")) as database:
-        SourceService(database).publish(prepare_fit(source_rows, None, SourceOptions()), Order(LOCAL))
+        Local(database, "").fit(source_rows)
         secret, _ = AccessService(database).create_key(["export"], centers=["default"])
     (tmp_path / "export.key").write_text(f"{secret}\n")
 

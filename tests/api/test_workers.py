@@ -142,10 +142,11 @@ def test_too_many_values_are_refused_in_little_memory(service, refusal, path, ro
 def test_rows_are_parsed_in_little_more_memory_than_their_array():
     program = """
 import resource, psutil
-from denshare.api.source import FitRequest
+from denshare.api.bodies import from_json
+from denshare.formats.requests import FitRequest
 body = b'{"x": [%b[0,0,0,0,0,0,0,9]]}' % (b"[1,2,3,4,5,6,7,8]," * 999_999)
 resource.setrlimit(resource.RLIMIT_AS, [psutil.Process().memory_info().vms + 3 * len(body) + 64_000_000] * 2)
-print(FitRequest.parsed(body).x.sum(axis=0)[-1])
+print(from_json(FitRequest, body).x.sum(axis=0)[-1])
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == f"{8.0 * 999_999 + 9}\n"
 

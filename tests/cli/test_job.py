@@ -13,11 +13,12 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import denshare
 from denshare import Center, Client, Model
-from denshare.cli.local import ModelFile
+from denshare.cli.backends import ChosenModel
 from denshare.demo.processes import running
 from denshare.density import Density
 from denshare.present import plots
 from denshare.store.database import url_of
+from denshare.target.questions import Interval
 
 RNG = np.random.default_rng(3)
 ROWS = pd.DataFrame(RNG.normal([50, 5, 170], [10, 1, 8], (4000, 3)), columns=["age", "level", "height"]).round(2)
@@ -137,7 +138,7 @@ def test_rows_are_skipped_and_named_as_the_file_numbers_them(shell):
     assert scored["Cy"] < 0.05 < scored["Ann"]
     assert np.isnan(scored["Bob"])
     _, _, err = shell.run("adapt center.json new.csv -c level=Niveau --bounds 0:10")
-    assert "row 4 lies outside" in err
+    assert "row 4, column 'level': outside" in err
     assert "11" not in err
 
 
@@ -156,8 +157,8 @@ def test_other_units_get_a_warning_that_names_the_option(shell):
     ("line", "cause"),
     [
         ("interval", "`denshare adapt`"),
-        ("interval -m model.json", "--column from age, level, height"),
-        ("interval -m model.json -c age --coverage 95", "--coverage must"),
+        ("interval -m model.json", "one of age, level, height with --column"),
+        ("interval -m model.json -c age --coverage 95", "--coverage: it must"),
         ("interval -m model.json --name other", "drop --model"),
         ("interval -m center.json", "not a model"),
         ("score model.json few.csv", "--model model.json"),
@@ -171,10 +172,10 @@ def test_other_units_get_a_warning_that_names_the_option(shell):
         ("adapt center.json few.csv -o center.json", "would overwrite"),
         ("adapt center.json few.csv --name ''", "--name"),
         ("fit few.csv", "--column"),
-        ("fit few.csv -c age --y level", "add --publish-curve"),
+        ("fit few.csv -c age --y level", "set --publish-curve"),
         ("fit source.csv --bounds 0", "LOW:HIGH"),
-        ("fit source.csv --bounds 0: --bounds 1:", "two values"),
-        ("fit source.csv --resolution age=1", "not among the columns"),
+        ("fit source.csv --bounds 0: --bounds 1:", "--bounds: it has 2 entries"),
+        ("fit source.csv --resolution age=1", "--resolution: there is no column 'age'"),
         ("budget --limit nan", "finite"),
         ("budget --url nowhere", "--url"),
         ("budget --url nowhere --database sqlite:///other.db", "keep one"),
@@ -202,7 +203,7 @@ def test_progress_shows_only_on_a_terminal(shell, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setattr(os, "environ", {"TERM": "xterm"})
     _, out, err = shell.run("score few.csv -m model.json --json")
-    assert "Scoring" in err
+    assert "Asking" in err
     assert json.loads(out)["skipped_rows"] == 0
 
 
@@ -220,9 +221,11 @@ def test_work_runs_on_one_blas_thread(shell, monkeypatch):
 
 
 def test_a_picture_has_curves_or_contours_by_the_number_of_columns(center, model):
+    chosen = ChosenModel(lambda question: question.put_to(model, "", 1), model.report, "")
+
     def panels(*columns):
         rows = FEW[list(columns)].to_numpy()
-        return plots.draw(ModelFile(Path("model.json")), {"column": columns}, rows=rows, center=center).axes
+        return plots.draw(chosen, Interval(column=columns), rows, center).axes
 
     curve, shares = panels("level")
     grid, heights = curve.lines[0].get_data()
@@ -231,7 +234,7 @@ def test_a_picture_has_curves_or_contours_by_the_number_of_columns(center, model
 
     (contours,) = panels("age", "level")
     pair = model.marginal("age", "level")
-    inside = pair.pdf(pair.rvs(4000, 1))[:, None] > contours.collections[0].levels
+    inside = pair.logpdf(pair.rvs(4000, 1))[:, None] > contours.collections[0].levels
     assert inside.mean(axis=0) == pytest.approx([0.95, 0.8, 0.5], abs=0.04)
 
     *curves, plane = panels(*model.columns)

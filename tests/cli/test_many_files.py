@@ -41,7 +41,7 @@ def test_one_file_past_the_limit_is_streamed_under_a_bar(shell, monkeypatch):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("'*.parquet'", "z.parquet: row 1, column 'level' is infinite"),
+        ("'*.parquet'", "z.parquet: row 1, column 'level': infinite"),
         ("'nothing-*'", "no file matches nothing-*"),
         ("part-0.parquet absent.parquet", "absent.parquet: No such file"),
         ("part-0.parquet .", ". is not a plain file"),

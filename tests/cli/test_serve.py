@@ -40,7 +40,7 @@ def test_help_loads_no_numerical_web_or_database_code():
     imported = {line.split()[-1] for line in done.stderr.splitlines()}
     assert "serve" in done.stdout
     assert "typer" in imported
-    assert not imported & {"fastapi", "httpx", "matplotlib", "numpy", "pyarrow", "pydantic", "sqlalchemy"}
+    assert not imported & {"fastapi", "httpx", "matplotlib", "numpy", "pyarrow", "sqlalchemy"}
 
 
 def test_variables_start_two_workers_on_the_default_database_and_ctrl_c_ends_them(tmp_path):

@@ -25,7 +25,7 @@ def test_survives_json_byte_for_byte(document):
 
 def test_the_id_follows_the_content_and_not_the_name():
     center = center_of(PART)
-    assert center.published_as("other", 7).content_hash() == center.id
+    assert center.replaced(name="other", version=7).content_hash() == center.id
     assert center_of(PART.moved(1, 1)).id != center.id
 
 

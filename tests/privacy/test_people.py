@@ -8,8 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from denshare.data.ids import numbered
 from denshare.errors import InvalidInput
-from denshare.privacy.people import as_people, capped
+from denshare.privacy.people import capped
 
 
 @pytest.mark.parametrize("most", [1, 3, 1000])
@@ -30,20 +31,20 @@ def test_a_persons_rows_are_equally_likely_to_be_kept():
     "ids", [["a", "b", "a"], [7, 8, "7"], np.array([5, -1, 5]), np.array(["a", "b", "a"]), [2**63, 2**63 + 1, 2**63]]
 )
 def test_rows_share_a_number_when_they_share_an_id(ids):
-    first, second, third = as_people(ids, 3)
+    first, second, third = numbered(ids, 3)
     assert first == third != second
 
 
 @pytest.mark.parametrize("bad", [None, 1.5, float("nan"), "", True])
 def test_an_unusable_id_is_named_by_its_row(bad):
     with pytest.raises(InvalidInput, match="person: row 2"):
-        as_people(["a", bad, "c"], 3)
+        numbered(["a", bad, "c"], 3)
 
 
 @pytest.mark.parametrize("ids", [["a"], "abc", [[1], [2], [3]]])
 def test_there_must_be_one_id_a_row(ids):
     with pytest.raises(InvalidInput, match="one id for each row"):
-        as_people(ids, 3)
+        numbered(ids, 3)
 
 
 KEY, WORDY_KEY = UUID("9f1c2d3e-0a5b-4c6d-8e7f-0123456789ab"), UUID(bytes=b"Patient-00000017")
@@ -80,7 +81,7 @@ PEOPLE = [
 
 def test_every_spelling_of_an_id_is_one_person_and_no_other():
     ids = [label for spellings in PEOPLE for label in spellings]
-    assert as_people(ids, len(ids)).tolist() == [number for number, labels in enumerate(PEOPLE) for _ in labels]
+    assert numbered(ids, len(ids)).tolist() == [number for number, labels in enumerate(PEOPLE) for _ in labels]
 
 
 @pytest.mark.parametrize(
@@ -95,7 +96,7 @@ def test_every_spelling_of_an_id_is_one_person_and_no_other():
     ],
 )
 def test_ids_may_come_in_any_container(ids):
-    assert as_people(ids, 3).tolist() == [0, 1, 0]
+    assert numbered(ids, 3).tolist() == [0, 1, 0]
 
 
 @pytest.mark.parametrize(
@@ -109,15 +110,15 @@ def test_ids_may_come_in_any_container(ids):
 )
 def test_an_id_that_lost_digits_or_letters_is_refused_and_not_quoted(bad):
     with pytest.raises(InvalidInput, match=r"^person: row 2 ") as refused:
-        as_people(["a", bad, "c"], 3)
+        numbered(["a", bad, "c"], 3)
     assert not any(part in str(refused.value) for part in ("123", "ller"))
 
 
 def test_a_late_fault_is_named_by_its_own_row():
     with pytest.raises(InvalidInput, match="person: row 70001 has no usable id"):
-        as_people(pa.chunked_array([["a"] * 70_000, [None]], pa.string()), 70_001)
+        numbered(pa.chunked_array([["a"] * 70_000, [None]], pa.string()), 70_001)
     with pytest.raises(InvalidInput, match="person: row 70001 has an id that may have been rounded"):
-        as_people(["a"] * 70_000 + ["1.2E+11"], 70_001)
+        numbered(["a"] * 70_000 + ["1.2E+11"], 70_001)
 
 
 def test_a_fit_without_ids_does_not_import_arrow():

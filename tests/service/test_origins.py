@@ -11,9 +11,10 @@ import pytest
 
 from denshare.client import Source, fetch_center
 from denshare.errors import InvalidInput, SourceFailure
+from denshare.formats.requests import CenterChoice
 from denshare.limits import MAX_CENTER_BYTES
 from denshare.service.access import LOCAL
-from denshare.service.origins import CenterChoice, Origins
+from denshare.service.origins import Origins
 
 
 class MockSource(BaseHTTPRequestHandler):

@@ -7,7 +7,7 @@ import pytest
 
 from denshare.errors import Conflict, InvalidInput
 from denshare.privacy.partitions import in_threads
-from denshare.privacy.people import as_people, capped_parts
+from denshare.privacy.people import capped_parts
 from denshare.privacy.tallies import Count
 from tests.parts import checked, exact_tally, write
 
@@ -25,14 +25,14 @@ def test_every_complete_row_is_read_once_whatever_the_format_and_the_order_of_co
     (tmp_path / "e.csv").write_text("x,y\n1,\n2,\n")
     rows = checked(tmp_path, columns=["x", "y"])
     assert values(rows.parts).tolist() == [[x, -x] for x in (0, 1, 2, 3, 4, 6, 8.5, 9.5)]
-    assert (rows.rows, rows.skipped, rows.sizes[:2]) == (8, 6, [5, 0])
+    assert (len(rows), rows.skipped, rows.sizes[:2]) == (8, 6, [5, 0])
 
 
 def test_a_file_counts_once_however_it_is_named(tmp_path):
     write(tmp_path / "a[1].parquet", x=[1, 2, 3])
     (tmp_path / "soft.parquet").symlink_to("a[1].parquet")
     (tmp_path / "hard.parquet").hardlink_to(tmp_path / "a[1].parquet")
-    assert checked(tmp_path, "a[1].parquet", "*.parquet", str(tmp_path / "soft.parquet")).rows == 3
+    assert len(checked(tmp_path, "a[1].parquet", "*.parquet", str(tmp_path / "soft.parquet"))) == 3
 
 
 @pytest.mark.parametrize(
@@ -41,8 +41,8 @@ def test_a_file_counts_once_however_it_is_named(tmp_path):
         ({"secret": [1.0]}, r"its columns differ from those of a.parquet \(it lacks 'x'\)"),
         ({"x": [1.0], "secret": [1.0]}, "its columns differ"),
         ({"x": ["1", "2", "secret"]}, "row 3, column 'x' is not a number"),
-        ({"x": [1.0, None, -np.inf]}, "row 3, column 'x' is infinite"),
-        ({"x": [4242e40]}, "row 1, column 'x' is infinite or beyond"),
+        ({"x": [1.0, None, -np.inf]}, "row 3, column 'x': infinite"),
+        ({"x": [4242e40]}, "row 1, column 'x': infinite, or beyond"),
     ],
 )
 def test_a_malformed_part_is_named_and_not_quoted(tmp_path, columns, message):
@@ -127,7 +127,7 @@ def test_a_person_is_one_however_each_file_stores_the_id(tmp_path, text, ids):
     write(tmp_path / "b.parquet", x=np.ones(30), who=ids)
     rows = checked(tmp_path, person="who")
     assert len(values(capped_parts(rows.parts, rows.sizes, 1, in_threads))) == 30
-    assert as_people(rows.gathered()[1], 60).tolist() == [*range(30)] * 2
+    assert rows.gathered().people.tolist() == [*range(30)] * 2
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from denshare.data.columns import Column
 from denshare.errors import BudgetExceeded, Conflict, NotFound, SolverError
 from denshare.formats.center import Center
 from denshare.service.access import LOCAL
@@ -28,7 +29,7 @@ NORMAL = {
 
 def fit(run=lambda: Center.checked(NORMAL), epsilon=1.0, unit="row", columns=("a",)):
     """Stands in for a prepared fit, so that a test can look around at the moment when noise would be drawn."""
-    return SimpleNamespace(run=run, epsilon=epsilon, unit=unit, columns=list(columns))
+    return SimpleNamespace(run=run, epsilon=epsilon, unit=unit, columns=list(map(Column, columns)))
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import pytest
 from scipy import stats
 
 from denshare import Center, InvalidInput, UnusableRows, fit_source
-from denshare.formats.options import SourceOptions
+from denshare.formats.options import SourceInput
 from denshare.privacy.noise import add_discrete_gaussian
-from denshare.source.fit import prepare_fit
+from denshare.source.fit import PreparedFit
 from tests.privacy.seeded import seeded_noise
 
 SAMPLER = "denshare.privacy.curator.add_discrete_gaussian"
@@ -141,7 +141,7 @@ def test_the_real_noise_differs_from_fit_to_fit(rng, monkeypatch):
 
 def test_a_data_frame_names_the_columns_and_can_be_reordered(rng):
     frame = pd.DataFrame({"age": rng.normal(50, 5, 2000), "dose": rng.normal(2, 1, 2000)})
-    assert prepare_fit(frame, None, SourceOptions()).columns == ["age", "dose"]
+    assert fit_source(frame).columns == ["age", "dose"]
     center = fit_source(frame, columns=["dose", "age"])
     np.testing.assert_allclose(np.median(center.density.sample(2000, rng), axis=0), [2, 50], rtol=0.1)
 
@@ -172,8 +172,13 @@ def test_the_papers_method_runs_on_the_private_pilot(rng):
 @pytest.mark.parametrize("method", ["auto", "paper"])
 def test_a_published_curve_claims_nothing_and_draws_no_noise(scales, method):
     x = np.linspace(-5, 5, 200)
-    prepared = prepare_fit(x, stats.norm.pdf(x), SourceOptions(publish_curve=True, method=method))
-    assert (prepared.input, prepared.method, prepared.epsilon, prepared.unit) == ("pairs", method, None, None)
+    prepared = PreparedFit.of(SourceInput(x=x, y=stats.norm.pdf(x), publish_curve=True, method=method))
+    assert (prepared.input, prepared.options.chosen_method, prepared.epsilon, prepared.unit) == (
+        "pairs",
+        method,
+        None,
+        None,
+    )
     center = prepared.run()
     assert (center.privacy.mechanism, center.privacy.epsilon, scales) == ("none", None, [])
     assert pdf(center, 0) == pytest.approx(0.399, rel=0.02)
@@ -181,7 +186,7 @@ def test_a_published_curve_claims_nothing_and_draws_no_noise(scales, method):
 
 @pytest.mark.parametrize("rows", [[123.456], [123.456] * 5000])
 def test_well_formed_rows_are_refused_only_after_the_noise(scales, rows):
-    prepared = prepare_fit(rows, None, SourceOptions())
+    prepared = PreparedFit.of(SourceInput(x=rows))
     assert (prepared.input, prepared.epsilon, prepared.unit, scales) == ("rows", 1, "row", [])
     assert "123" not in repr(prepared)
     with pytest.raises(UnusableRows) as refusal:
@@ -221,10 +226,10 @@ def test_options_that_muddle_the_guarantee_are_refused_before_any_noise(scales, 
     ("fields", "cause"),
     [
         ({"person": [1]}, "one id for each row"),
-        ({"bounds": [[0, 1], [0, 1]]}, "bounds has 2 entries"),
-        ({"metadata": {"units": ["m", "s"]}}, "units has 2 entries"),
+        ({"bounds": [[0, 1], [0, 1]]}, "bounds: it has 2 entries"),
+        ({"metadata": {"units": ["m", "s"]}}, "units: it has 2 entries"),
         ({"seed": 1}, "seed"),
-        ({"x": [1, float("nan")]}, "row 2"),
+        ({"x": [1, float("inf")]}, "row 2"),
         ({"x": pd.DataFrame({"age": [1, 2], "Age": [1, 2]})}, "same name"),
     ],
 )

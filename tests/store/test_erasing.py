@@ -69,7 +69,7 @@ def test_a_deletion_waits_for_a_reader_and_leaves_nothing(target, tmp_path):
         assert holders(tmp_path)
         assert not deletion.done()
         finish()
-        assert deletion.result() == [1]
+        assert deletion.result().versions == [1]
         assert not holders(tmp_path)
 
 

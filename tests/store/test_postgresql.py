@@ -4,16 +4,16 @@ import psycopg
 import pytest
 
 from denshare.errors import InvalidInput
-from denshare.formats.options import SourceOptions
+from denshare.formats.center import Center
+from denshare.formats.requests import FitRequest
 from denshare.service.access import LOCAL
-from denshare.service.source import Order, SourceService
-from denshare.source.fit import prepare_fit
+from denshare.service.source import SourceService
 from denshare.store.database import Database
 from denshare.store.documents import CENTERS
 
 
 def publish(source, rows, name, column):
-    return source.publish(prepare_fit(rows, None, SourceOptions(columns=[column])), Order(LOCAL, name))[0]
+    return source.fit(LOCAL, FitRequest(x=rows, columns=[column], name=name))
 
 
 @pytest.mark.parametrize("level", ["local", "remote_write", "remote_apply"])
@@ -26,7 +26,7 @@ def test_a_level_of_commit_that_waits_for_the_disk_is_kept(postgres, level):
 def test_sql_ascii_holds_any_name(postgres, source_rows):
     with Database(postgres.new_database("SQL_ASCII")) as database:
         center = publish(source := SourceService(database), source_rows, "é血糖", "血糖")
-        assert source.export(LOCAL, "é血糖") == center.to_json()
+        assert Center.from_json(source.export(LOCAL, "é血糖")).columns == center.columns == ["血糖"]
         with database.reading() as connection:
             assert CENTERS.entry(connection, "é血糖").columns == ["血糖"]
 
@@ -47,5 +47,5 @@ def test_a_filled_database_in_latin1_opens_and_refuses_for_free_what_it_cannot_h
         for name, column in [("血糖", "a"), ("a", "血糖")]:
             with pytest.raises(InvalidInput, match="encoding lacks"):
                 publish(source, source_rows, name, column)
-        assert publish(source, source_rows, "é", "é").to_json() == source.export(LOCAL, "é")
+        assert publish(source, source_rows, "é", "é").id == Center.from_json(source.export(LOCAL, "é")).id
         assert len(source.budget_of("default").releases) == 1

@@ -47,8 +47,10 @@ def test_checks_do_not_grow_the_database(url, tmp_path):
 def test_a_file_that_has_become_read_only_is_not_ready():
     script = """
 import os, sys
+from denshare.notices import sentences
 from denshare.store.database import Database, Path, url_of
 Database(url_of(Path("warm.db"))).close()  # loads the libraries while they can be read
+sentences()
 if os.getuid() == 0:
     os.setuid(65534)  # root may write to anything
 with Database(url_of(Path("store.db"))) as database:

@@ -14,7 +14,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineWorkbook
 
-from denshare.service.files import source_selection
+from denshare.formats.options import Data
+from denshare.intake import observed
 from denshare.tables import read_table, with_columns
 
 NS, SPAN = pa.timestamp("ns"), pa.duration("ns")
@@ -65,7 +66,7 @@ def check(kind, value, text, *in_a_sheet):
     table = read_table(stream.getvalue())
     assert "level" in table.numeric_names
     assert "level" in table.names_with_numbers()
-    assert source_selection(table, ["level"], None, None).x.tolist() == [[1.5], [2.5]]
+    assert observed(Data(x=table, columns=["level"])).exact.tolist() == [[1.5], [2.5]]
 
     def written(kind):
         return io.BytesIO(with_columns(table, np.ones(2, dtype=bool), {"p": [0.25, 0.5]}, kind))

@@ -3,18 +3,27 @@
 import pytest
 
 from denshare.errors import InvalidInput
-from denshare.service.files import source_selection, target_selection
+from denshare.formats.options import SourceInput
+from denshare.intake import observed
 from denshare.tables import read_table
+
+
+def source_selection(table, columns, person, y):
+    return observed(SourceInput(x=table, columns=columns, person=person, y=y))
+
+
+def target_selection(table, known, columns, y):
+    return observed(SourceInput(x=table, columns=columns, y=y), known)
 
 
 def shared(text, columns=None, person=None):
     file = source_selection(read_table(text.encode()), columns, person, None)
-    return dict(zip(file.columns, file.x.T.tolist(), strict=True))
+    return dict(zip(file.names, file.exact.T.tolist(), strict=True))
 
 
 def matched(text, known, columns=None):
     file = target_selection(read_table(text.encode()), known, columns, None)
-    return dict(zip(file.columns, file.x.T.tolist(), strict=True))
+    return dict(zip(file.names, file.exact.T.tolist(), strict=True))
 
 
 def test_a_source_need_not_name_its_only_measurement():
@@ -72,4 +81,4 @@ def test_a_heading_that_lost_letters_is_neither_published_nor_passed_over():
             source_selection(table, [as_typed_or_as_listed], None, None)
     with pytest.raises(InvalidInput, match="save the file as CSV UTF-8"):
         target_selection(table, ["age", "Größe"], None, None)
-    assert target_selection(table, ["age", "weight"], None, None).x.tolist() == [[40]]
+    assert target_selection(table, ["age", "weight"], None, None).exact.tolist() == [[40]]

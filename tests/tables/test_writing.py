@@ -66,7 +66,7 @@ def test_a_failure_in_writing_quotes_no_cell(monkeypatch):
         raise ValueError(text.upper())
 
     monkeypatch.setattr("xlsxwriter.worksheet.Worksheet.write_string", fail)
-    with pytest.raises(InvalidInput, match="cannot be written as xlsx") as refused:
+    with pytest.raises(InvalidInput, match="cannot be written as that kind") as refused:
         scored(b"secret\n1\n", "xlsx")
     assert "SECRET" not in "".join(traceback.format_exception(refused.value))
     assert refused.value.__context__ is None

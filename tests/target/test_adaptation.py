@@ -33,7 +33,7 @@ def test_a_data_frame_is_read_by_name_whatever_else_it_holds(columns):
     model = adapt(CENTER, frame, columns=columns)
     assert model.marginal("height").ppf(0.5) == pytest.approx(170, abs=5)
     np.testing.assert_allclose(model.pdf(frame.iloc[3]), model.pdf(frame)[3])
-    with pytest.raises(InvalidInput, match="no column 'mass'"):
+    with pytest.raises(InvalidInput, match="'mass' is not one of"):
         adapt(CENTER, frame, columns=["height", "mass"])
 
 
@@ -63,7 +63,7 @@ def test_a_far_row_gets_a_warning_unless_the_sources_tail_explains_it():
     rows = bodies(30)
     rows[6, 1] = 750
     (warning,) = adapt(CENTER, rows).report.warnings
-    assert warning.startswith("row 7 lies far from all the others in column 'weight'")
+    assert warning.startswith("row 7, column 'weight': far from all the others")
     heavy_tailed = center_of(Part((Warp(75, 5),), normal_mixture((1, 75, 10))))
     assert adapt(heavy_tailed, rows[:, 1]).report.warnings == []
 
@@ -129,17 +129,17 @@ def test_draws_follow_the_model_and_their_seed():
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"x": []}, "x is empty"),
+        ({"x": []}, "x: it is empty"),
         ({"x": [[171.5, 70], [171.5]]}, "ragged; row 2"),
-        ({"x": [[171.5, 70], [180, float("nan")]]}, "row 2, column 2 is missing"),
-        ({"x": [[171.5, 70], [180, None]]}, "row 2, column 2 is missing"),
-        ({"x": [[171.5, float("inf")]]}, "row 1, column 2 is infinite"),
+        ({"x": [[171.5, 70], [180, float("inf")]]}, "row 2, column 2: infinite"),
+        ({"x": [[171.5, None], [180, None]]}, "every row lacks"),
+        ({"x": [[171.5, float("inf")]]}, "row 1, column 2: infinite"),
         ({"x": [[171.5, 1e200]]}, "use larger units"),
-        ({"x": [[170, 70], ["171.5 cm", 70]]}, "row 2 holds something that is not a number"),
-        ({"x": [171.5, 70]}, "x has 1 column.* the center has 2"),
-        ({"x": [[170, 70], [170, -171.5]]}, "row 2 lies outside the bounds of column 'weight'.*convert"),
+        ({"x": [[170, 70], ["171.5 cm", 70]]}, "row 2 is not a number"),
+        ({"x": [171.5, 70]}, "it has 1 column.* the center has height, weight"),
+        ({"x": [[170, 70], [170, -171.5]]}, "row 2, column 'weight': outside the bounds.*convert"),
         ({"x": [171.5], "columns": ["age"]}, "no column 'age'"),
-        ({"x": [[171.5, 70]], "y": [-171.5]}, "y: row 1 is negative"),
+        ({"x": [[171.5, 70]], "y": [-171.5]}, "y: row 1: a density cannot be negative"),
         ({"x": [[171.5, 70]], "y": [1, 2]}, "one density for each row"),
         ({"x": [[171.5, 70]], "convert": [1]}, "one per column"),
         ({"x": [[171.5, 70]], "mu": -171.5}, "mu"),
@@ -160,7 +160,7 @@ def test_the_papers_options_are_refused_with_the_other_method():
 
 def test_questions_that_do_not_fit_the_model_are_refused():
     model = adapt(CENTER, bodies(10))
-    with pytest.raises(InvalidInput, match="the model has 2"):
+    with pytest.raises(InvalidInput, match="each of these once: height, weight"):
         model.pdf([[1, 2, 3]])
     with pytest.raises(InvalidInput, match="one column"):
         model.cdf([1])

@@ -131,7 +131,7 @@ def test_ranges_narrow_with_more_rows_and_widen_with_a_noisier_center():
         (lambda law: law.given({"a": 1, "b": 1, "c": 1}), "every column"),
         (lambda law: law.given({"a": -1}), "outside its bounds"),
         (lambda law: law.given({"a": float("nan")}), "NaN"),
-        (lambda law: law.interval(), "choose a column from a, b, c"),
+        (lambda law: law.interval(), "choose one of a, b, c"),
         (lambda law: law.marginal("a").interval(95), "0.95 for 95%"),
     ],
 )

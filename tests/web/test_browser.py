@@ -144,7 +144,7 @@ def test_pairs_from_a_file_and_a_strangers_markup_stays_text(visit, service, sha
     expect(page.locator("#center-status")).to_contain_text("version")
     page.get_by_role("combobox", name="From").select_option("A file")
     page.locator("#center-file").set_input_files(upload("center.json", json.dumps({**shared_center, "weights": [0.5]})))
-    expect(page.locator("#center-step > .error")).to_contain_text("center: ")
+    expect(page.locator("#center-step > .error")).to_contain_text("Center: ")
 
     hostile = {**shared_center, "name": MARKUP, "columns": [MARKUP], "metadata": {"issuer": "</p><script>x()</script>"}}
     page.locator("#center-file").set_input_files(upload(MARKUP, json.dumps(hostile)))
@@ -186,7 +186,7 @@ def test_a_target_with_keys_asks_for_one_and_fetches_from_its_source(visit, keye
     expect(page.locator("#verdict")).to_have_text("Too little data to judge the source")
     page.get_by_label("Or type or paste").fill("level\n1e40")
     button(page, "Adapt").click()
-    expect(page.locator("#adapt-form > .error")).to_contain_text("row 2")
+    expect(page.locator("#adapt-form > .error")).to_contain_text("Row 2")
     expect(page.locator("#verdict")).to_be_hidden()
     expect(page.get_by_text("Choose a file", exact=True)).to_be_hidden()
     expect(visit(url, refusals=[401]).get_by_role("dialog")).to_be_visible()  # another tab has no key

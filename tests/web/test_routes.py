@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import denshare
-from denshare.density import Part, Terms
-from denshare.formats.center import Center, Privacy
-from denshare.present.curves import draw_center
+from denshare.density import Box, Density, Part, Terms
+from denshare.formats.center import Center
+from denshare.present.curves import draw
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_the_quoted_cost_is_what_a_fit_then_spends(service, name, source_rows):
         assert (quote["spent_epsilon_after"], quote["new_dataset"]) == (budget["spent_epsilon"], new)
 
 
-def test_the_curves_are_the_librarys_and_store_nothing(service, shared_center, name, source_rows, refusal):
+def test_the_curves_are_the_librarys_and_store_nothing(service, shared_center, name, source_rows):
     rows = [10 * value + 2 for value in source_rows[:12]]
     body = {"name": name, "center": shared_center, "x": rows, "convert": [10]}
     service.http.post("/target/adapt", json=body).raise_for_status()
@@ -49,9 +49,8 @@ def test_the_curves_are_the_librarys_and_store_nothing(service, shared_center, n
         x, heights = np.transpose(line["points"])
         assert heights == pytest.approx(expected[line["series"]](x), rel=1e-4)
     assert service.http.get(f"/target/models/{name}").json()["version"] == 1
-
-    other = {**body, "center": {**shared_center, "id": "another"}, "column": ["level"]}
-    assert "another center" in refusal(service.http.post("/target/curves", json=other), 409)
+    alone = service.http.post("/target/curves", json={"name": name, "column": ["level"]})
+    assert alone.json()["lines"] == lines
 
 
 @pytest.mark.parametrize("columns", [["level", "Level"], ["absent"], []])
@@ -59,14 +58,14 @@ def test_a_view_that_cannot_be_drawn_is_refused(service, shared_center, refusal,
     assert "column" in refusal(service.http.get("/source/curves", params={"name": "shared", "column": columns}), 422)
 
 
-def center_of(weights, means, covariances, columns):
+def density_of(weights, means, covariances):
     terms = Terms(np.array(weights), np.array(means), np.array(covariances))
-    return Center.of(Part.straight(terms), columns, Privacy(mechanism="none"))
+    return Density((Part.straight(terms),), Box.unbounded(terms.width))
 
 
 def test_a_normals_contours_are_the_ellipses_that_hold_their_shares():
-    center = center_of([1.0], [[5.0, 0.0]], [[[4.0, 0.6], [0.6, 1.0]]], ["a", "b"])
-    lines = draw_center(center, ["b", "a"]).lines
+    density = density_of([1.0], [[5.0, 0.0]], [[[4.0, 0.6], [0.6, 1.0]]])
+    lines = draw({"source": density}, ["a", "b"], ["b", "a"]).lines
     assert [line.share for line in lines] == [0.5, 0.9]
     for line in lines:
         offsets = np.array(line.points) - [0, 5]
@@ -75,6 +74,6 @@ def test_a_normals_contours_are_the_ellipses_that_hold_their_shares():
 
 
 def test_a_narrow_peak_is_drawn_at_its_height():
-    center = center_of([0.9, 0.1], [[0.0], [0.777]], [[[1.0]], [[1e-10]]], ["a"])
-    (line,) = draw_center(center, ["a"]).lines
+    density = density_of([0.9, 0.1], [[0.0], [0.777]], [[[1.0]], [[1e-10]]])
+    (line,) = draw({"source": density}, ["a"], ["a"]).lines
     assert np.max(line.points) == pytest.approx(0.1 / (1e-5 * np.sqrt(2 * np.pi)), rel=0.01)

@@ -8,16 +8,14 @@ from matplotlib.path import Path as Polygon
 from playwright.sync_api import expect
 
 from denshare.companions.view import View, outlines
-from denshare.density import Part, Terms
-from denshare.formats.center import Center, Privacy
+from denshare.density import Terms
 from tests.cli.shell import Shell
+from tests.laws import center_of
 
 COLUMNS = ["age", "level", "height"]
 ROWS = np.random.default_rng(0).normal([0, 2, 0], size=(30, 3))
 CSV = "\n".join(",".join(map(str, row)) for row in [COLUMNS, *ROWS])
-CENTER = Center.of(
-    Part.straight(Terms(np.ones(1), np.zeros((1, 3)), np.eye(3)[None])), COLUMNS, Privacy(mechanism="none")
-)
+CENTER = center_of(Terms(np.ones(1), np.zeros((1, 3)), np.eye(3)[None]), COLUMNS)
 
 
 @pytest.fixture(scope="module")

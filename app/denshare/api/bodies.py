@@ -29,7 +29,7 @@ async def reader_for(kind: type[D], request: Request) -> Callable[[bytes], D]:
     """What a worker does to the request's body. The query is checked now, before the body is waited for."""
     if media_type(request.headers.get("content-type", "")) == "application/json":
         await queries.refuse_query(request)
-        return partial(_from_json, kind)
+        return partial(from_json, kind)
     if not issubclass(kind, Data):
         raise HTTPException(415, Notice.of("body_not_usable"))
     pairs = request.query_params.multi_items()
@@ -41,7 +41,7 @@ async def reader_for(kind: type[D], request: Request) -> Callable[[bytes], D]:
     return partial(_from_file, kind.checked({**fields, "x": None}), reading)
 
 
-def _from_json(kind: type[D], body: bytes) -> D:
+def from_json(kind: type[D], body: bytes) -> D:
     rest, long_lists = arrays.cut_out(body)
     document = kind.parsed(rest)
     return document.replaced(**arrays.read(document, long_lists)) if isinstance(document, Data) else document

@@ -11,7 +11,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import solve
-from scipy.signal import lfilter
 from scipy.special import ndtr, ndtri
 
 from denshare.companions.discriminator import Dictionary, novel
@@ -89,6 +88,8 @@ class _Detector:
 
         A row and the draws are scored by what the rows before it have taught.
         """
+        from scipy.signal import lfilter  # it would add a fifth to the start of every process
+
         ranks, draws = np.empty((2, len(rows))), self._of_draws.shape[1]
         for block in blocks(len(rows), draws, at_least=64):
             features = self.dictionary.features(rows[block, self._columns]) - self._mean

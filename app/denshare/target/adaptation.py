@@ -59,7 +59,7 @@ def adapt_to(center: Center, rows: Observations, options: TargetInput) -> Model:
             parts=list(map(StoredPart.of, adaptation.density.parts)),
             report=_report(adaptation, Density((problem.center,), box), center, columns, rows, options),
             centers=[used],
-            alone=list(map(StoredPart.of, getattr(adaptation, "alone", adaptation.density).parts)),
+            alone=list(map(StoredPart.of, adaptation.alone.parts)),
         )
     )
 
@@ -89,10 +89,9 @@ def _report(
     differences = diagnosis.differences(source, adaptation.density, names)
     moved = options.align and options.chosen_method == "auto"
     if rows.y is None:
-        quartiles = np.quantile(rows.exact, diagnosis.QUARTILES, axis=0)
-        notices = diagnosis.other_units(source, quartiles, len(rows), names) + diagnosis.far_rows(source, rows, names)
+        notices = diagnosis.other_units(source, rows.exact, names) + diagnosis.far_rows(source, rows, names)
     else:
-        notices = diagnosis.other_units(source, diagnosis.quartiles(adaptation.density), None, names)
+        notices = diagnosis.other_units(source, adaptation.density, names)
     return Report(
         columns=names,
         method=options.chosen_method,

@@ -6,12 +6,11 @@ from scipy.spatial import KDTree
 from denshare.companions.boundary import Boundary
 from denshare.data.observations import Observations
 from denshare.density import Density, Floats
+from denshare.density.robust import QUARTILES, median_and_spread, quantiles
 from denshare.formats.report import Alignment, Difference, Gain, Verdict
 from denshare.notices import Notice
 from denshare.target.problem import Adaptation
 
-QUARTILES = np.array([0.25, 0.5, 0.75])
-_NORMAL_QUARTILE_GAP = 1.349
 _LEAST_GAIN = 0.005  # in nats; many rows can make a far smaller gain significant, but not useful
 _DISOWNED_SHARE, _RELIED_ON_SHARE = 0.25, 0.6
 _SLIGHT_MISFIT, _GROSS_MISFIT = 0.25, 1.0  # in nats: what shifts of 0.7 and 1.4 standard deviations cost
@@ -39,25 +38,12 @@ def verdict(adaptation: Adaptation, gain: Gain | None, *, mu_is_given: bool) -> 
     return "incompatible" if disowned else "no_gain"
 
 
-def quartiles(density: Density) -> Floats:
-    """Of each column, (3, d)."""
-    return np.column_stack([density.marginal([column]).ppf(QUARTILES) for column in range(density.width)])
-
-
 def differences(source: Density, target: Density, columns: list[str]) -> list[Difference]:
-    found = []
-    for column, before, after in zip(columns, quartiles(source).T, quartiles(target).T, strict=True):
-        (source_median, source_spread), (median, spread) = _median_and_spread(before), _median_and_spread(after)
-        found.append(
-            Difference(
-                column=column,
-                source_median=source_median,
-                target_median=median,
-                source_spread=source_spread,
-                target_spread=spread,
-            )
-        )
-    return found
+    figures = np.array([*_median_and_spread(source), *_median_and_spread(target)]).T.tolist()
+    return [
+        Difference(column=column, source_median=before, source_spread=spread, target_median=after, target_spread=own)
+        for column, (before, spread, after, own) in zip(columns, figures, strict=True)
+    ]
 
 
 def alignment(difference: Difference, *, moved: bool) -> Alignment:
@@ -72,19 +58,17 @@ def outside_share(source: Density, rows: Floats) -> float:
     return float(np.mean(~Boundary.of_density(source, outliers=0.05, fitted=400).inside(rows)))
 
 
-def other_units(source: Density, target_quartiles: Floats, rows: int | None, columns: list[str]) -> list[Notice]:
-    """For columns where `target_quartiles` (3, d) suggest other units. They come from `rows` rows, or from a curve."""
-    warnings = []
-    well_known = rows is None or rows >= _ROWS_THAT_SHOW_A_SPREAD
+def other_units(source: Density, target: Floats | Density, columns: list[str]) -> list[Notice]:
+    """For columns in which the target's rows, or its curve, suggest other units."""
+    well_known = isinstance(target, Density) or len(target) >= _ROWS_THAT_SHOW_A_SPREAD
     tail = 0.01 if well_known else 0.001
-    for position, column in enumerate(columns):
-        lowest, *middle, highest = source.marginal([position]).ppf(np.r_[tail, QUARTILES, 1 - tail])
-        median, spread = _median_and_spread(target_quartiles[:, position])
-        ratio = spread / _median_and_spread(np.array(middle))[1]
-        if not lowest <= median <= highest:
+    (lowest, highest), (medians, spreads) = quantiles(source, [tail, 1 - tail]), _median_and_spread(target)
+    ratios, warnings = spreads / _median_and_spread(source)[1], []
+    for at, column in enumerate(columns):
+        if not lowest[at] <= medians[at] <= highest[at]:
             warnings.append(Notice.of("outside_source_range", column=column))
-        elif well_known and not 1 / _OTHER_UNITS_RATIO < ratio < _OTHER_UNITS_RATIO:
-            warnings.append(Notice.of("other_spread", column=column, how="more" if ratio > 1 else "less"))
+        elif well_known and not 1 / _OTHER_UNITS_RATIO < ratios[at] < _OTHER_UNITS_RATIO:
+            warnings.append(Notice.of("other_spread", column=column, how="more" if ratios[at] > 1 else "less"))
     return warnings
 
 
@@ -108,6 +92,6 @@ def far_rows(source: Density, rows: Observations, columns: list[str]) -> list[No
     return warnings
 
 
-def _median_and_spread(quartiles: Floats) -> tuple[float, float]:
-    lower, median, upper = quartiles.tolist()
-    return median, max(upper - lower, np.spacing(abs(median))) / _NORMAL_QUARTILE_GAP
+def _median_and_spread(of: Floats | Density) -> tuple[Floats, Floats]:
+    median, spread = median_and_spread(of, QUARTILES)
+    return median, np.maximum(spread, np.spacing(np.abs(median)))

@@ -26,6 +26,8 @@ SAVED = {
     "signs and exponents": CLEAN.replace("-6", "\u22126").replace("15000", "+1.5E4"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 with no mark": CLEAN.encode("utf-16-be"),
+    "UTF-32": CLEAN.encode("utf-32"),
     "Windows-1252": CLEAN.replace("A", "Müller").encode("cp1252"),
     "carriage returns": CLEAN.replace("\n", "\r"),
     "sep line": "sep=;\r\n" + GERMAN,
@@ -38,7 +40,7 @@ SAVED = {
     "padding": CLEAN.replace(",", " , "),
     "quotes": CLEAN.replace("A", '"A, ""the first""\nline"').replace("B", '5" B').replace("5.5", '"5.5"'),
     "capitals": CLEAN.upper(),
-    "totals and footnotes": CLEAN + "Total,-0.375,17180.75\n\nAverage:,0,0\nSource: the lab\n",
+    "footnotes": CLEAN + "\nAverage:,0,0\nSource: the lab\n",
     "numpy's header": "# " + CLEAN,
 }
 
@@ -77,15 +79,19 @@ def test_decimal_settles_an_ambiguous_number(decimal, expected):
         ("id\tlevel\nA\t8.765\nB\t7\n", "row 2, column 'level' is ambiguous"),
         ("id;level\nA;8,765\nB;1,5\n", "row 2, column 'level' is ambiguous"),
         ('id,level\nA,8.765\nB,"1,5"\nC,"2,5"\n', "row 2, column 'level' seems to have a decimal point, but row 3"),
-        ("Title\n\nid,level\nA,1\n\nB,<8765\n", "row 6, column 'level' is not a number"),
+        ("Title\n\nid,level\nA,1\n\nB,<8765\n", "row 6, column 'level': a result past a limit"),
         ("level\nabout 8765\n1\n2\n", "row 2, column 'level' is not a number"),
         ("id,level\nA,1\nB,inf\n", "row 3, column 'level' is not a number"),
         ("id,level\nA,1\nB,8,765\nC,2\nD,3\n", "row 3 has more cells than the header"),
+        ("Probe,level\nA,8,765\nB,2,5\n", "row 2 has more cells than the header"),
+        ("Probe,level\n1,8,765\n2,2,5\n", "row 2 has more cells than the header"),
+        ('id,note,level\nA,",8765\nB,ok,2\nC,",3\n', "row 2, column 'note': a cell in quotes spans lines"),
+        ("id,8765 ok\nid,fine\nA,2\n", "in row 2, which was taken for the header"),
         ("id,level\n1,A,8765\n2,B,3\n", "row 2 has more cells than the header"),
         ('level,id\n1,A\n2,"8765\n3,C\n', "a quote opens in line 3"),
-        ("id,level\nA,1\nSubtotal,8765\nB,2\n", "row 3 is labelled as a total"),
-        ("level\n" + "876.5\n" * 10 + "8765\n", "row 12 is the sum of the rows above"),
-        ("8,765\n3\n", "no header to tell"),
+        ("id,level\nA1,8000\nA2,765\nSubtotal,8765\nA3,2\n", "row 4 may hold totals"),
+        ("level\n" + "876.5\n" * 10 + "8765\n", "row 12 may hold totals"),
+        ("8,765\n3\n", "one number or two"),
         ("Level,LEVEL\n1,8765\n", "2 columns named 'level'"),
         ("id,cost\nA,8765\n", "no column is named 'level'; the file has id, cost"),
         ("id,level\n8765,\n", "every row lacks a value"),
@@ -106,24 +112,33 @@ def test_a_refusal_names_the_cause_and_no_value(content, cause):
     assert refused.value.__context__ is None
 
 
-CELLS = st.sampled_from(["7", "1,234", "1.234", "1,5", "1.5", "1.234,5", "1,234.5", "NA", "", "pending", "Total"])
+CELLS = st.sampled_from(
+    ["7", "14", "1,234", "1.234", "1,5", "1.5", "1.234,5", "1,234.5", "NA", "", "pending", "Total", "<5", "g/L", "7\n"]
+)
+LABELS = st.sampled_from(["S9", "Total", "Mean:", "", "# note", "no more sample left", "Müller", "7", '"'])
+RIVALS = st.tuples(LABELS, CELLS, st.sampled_from(["", "\n"]), st.sampled_from(["utf-8", "cp1252"]))
 
 
-@settings(max_examples=150, deadline=None, database=None)
-@given(st.sampled_from(",;\t"), st.lists(CELLS, min_size=1, max_size=4), st.tuples(CELLS, CELLS), st.booleans())
-def test_no_row_changes_how_the_others_are_read(delimiter, others, rivals, comes_first):
+@settings(max_examples=250, deadline=None, database=None, derandomize=True)
+@given(st.sampled_from(",;\t"), st.lists(st.tuples(LABELS, CELLS), max_size=3), RIVALS, st.integers(0, 9), st.data())
+def test_no_row_changes_how_the_others_are_read(delimiter, odd, rival, place, data):
+    def line(label, cell, key):
+        return delimiter.join([label, f'"{cell}"' if delimiter in cell or "\n" in cell else cell, key]) + "\n"
+
+    plain = [(f"S{number}", "7") for number in range(data.draw(st.integers(0, 6)))]
+    lines = [line(*row, f"k{n}").encode() for n, row in enumerate(data.draw(st.permutations(plain + odd)))]
+    label, cell, gap, encoding = rival
     readings = set()
-    for extra in ([], *([("extra", rival)] for rival in rivals)):
-        records = [(f"other{number}", cell) for number, cell in enumerate(others)]
-        rows = [("id", "level"), *(extra + records if comes_first else records + extra)]
+    for extra in ([], [(gap + line(label, cell, "extra")).encode(encoding)]):
         with suppress(InvalidInput):
-            table = read_table("".join(f'{label}{delimiter}"{cell}"\n' for label, cell in rows).encode())
-            selection = table.select(["level"], person="id")
-            readings.add(tuple(selection.rows[selection.people != "extra", 0]))
+            content = b"".join([line("id", "level", "key").encode(), *lines[:place], *extra, *lines[place:]])
+            selection = read_table(content).select(["level"], person="key")
+            others = selection.people != "extra"
+            readings.add((*selection.people[others], *selection.rows[others, 0]))
     assert len(readings) <= 1
 
 
-@settings(max_examples=200, deadline=None, database=None)
+@settings(max_examples=200, deadline=None, database=None, derandomize=True)
 @given(st.lists(st.sampled_from([*'a15,;\t.-" #:\r\0é', "\n", "\n", "NA", "Total", "sep="]), max_size=25).map("".join))
 def test_any_text_is_refused_or_survives_being_written_back(text):
     try:
@@ -132,24 +147,102 @@ def test_any_text_is_refused_or_survives_being_written_back(text):
     except InvalidInput:
         return
     written = with_columns(table, selection.kept, {"copy": selection.rows[:, 0]}, "parquet")
-    assert read_table(written).select(["copy"]).rows.tolist() == selection.rows.tolist()
-
-
-@pytest.mark.parametrize("kind", ["csv", "xlsx", "parquet"])
-@pytest.mark.parametrize(
-    ("text", "place"), [("id,level\nA,5\nMüller,6\n", "row 3"), ("Café,level\nA,5\nB,6\n", "the header")]
-)
-def test_lost_letters_are_never_written_back(text, place, kind):
-    with pytest.raises(InvalidInput, match=f"^{place} has letters that are not in UTF-8"):
-        with_columns(read_table(text.encode("cp1252")), np.ones(2, dtype=bool), {"p": [1, 2]}, kind)
+    assert read_table(written, rows=(1, len(table))).select(["copy"]).rows.tolist() == selection.rows.tolist()
 
 
 @pytest.mark.parametrize(
-    ("content", "written"),
+    ("encoding", "heading", "name"),
     [
-        ("Löwe's lab\n\nid,level\nA,5\n".encode("cp1252"), "id,level,p\nA,5,1\n"),
-        ("id,level\n\ufffd,5\n".encode(), "id,level,p\n\ufffd,5,1\n"),
+        ("cp1252", "Harnsäure (µmol/L)", "Jürgen"),
+        ("latin-1", "Protéines", "Anaïs"),
+        ("cp1251", "Креатинин", "Смирнов"),
+        ("utf-8", "Wapń ≥ ±°", "Żak"),
+        ("utf-16", "血糖", "山田"),
     ],
 )
-def test_a_file_is_written_back_if_its_records_lost_nothing_in_reading(content, written):
-    assert with_columns(read_table(content), np.ones(1, dtype=bool), {"p": [1]}).decode() == written
+def test_letters_are_read_and_written_back_in_the_files_encoding(encoding, heading, name):
+    table = read_table(f"id;{heading}\n{name};5,5\nB;6\n".encode(encoding), private=False)
+    assert table.select([heading]).rows.tolist() == [[5.5], [6]]
+    assert [notice.code for notice in table.notices] == ["encoding_guessed"] * (encoding[:3] != "utf")
+    written = with_columns(table, np.ones(2, dtype=bool), {"p": [1, 2]})
+    assert written == f"id;{heading};p\n{name};5,5;1\nB;6;2\n".encode(encoding)
+
+
+@settings(max_examples=150, deadline=None, database=None, derandomize=True)
+@given(st.text("ab1é µ°≤±ü€Ж糖%^<", min_size=1, max_size=30))
+def test_valid_utf8_is_never_taken_for_another_encoding(text):
+    table = read_table(f"level;note\n5;x{text}\n".encode(), header_row=1)
+    assert table.column("note").text().to_pylist() == [f"x{text}"]
+
+
+def test_a_source_takes_no_id_and_publishes_no_heading_from_guessed_letters():
+    table = read_table("id;code;Größe\nAmy;A;170\nZoë;B;180\n".encode("cp1252"))
+    assert table.select([table.names[2]], person="code").rows.tolist() == [[170], [180]]
+    with pytest.raises(InvalidInput, match=r"^row 3 has letters that are not in UTF-8"):
+        table.people("id")
+    with pytest.raises(InvalidInput, match=r"^the header has letters"):
+        table.require_legible(table.names)
+
+
+POTASSIUM = "4,1\n3,8\n4,6\n5,0\n3,9\n4,2\n"
+
+
+@pytest.mark.parametrize(
+    ("heading", "is_asked"),
+    [
+        ("K, mmol/L", False),
+        ('"K, Serum"', False),
+        ("K, Serum", True),
+        ("K,mmol/L", True),
+        ("K,Serum", True),
+        ("", True),
+    ],
+)
+def test_decimal_commas_under_a_heading_with_a_comma_are_one_column(heading, is_asked):
+    content = f"{heading}\n{POTASSIUM}".encode()
+    if is_asked:
+        with pytest.raises(InvalidInput, match="one number or two"):
+            read_table(content)
+        assert len(read_table(content, decimal=".").names) == 2
+    table = read_table(content, decimal="," if is_asked else None)
+    assert table.names == [heading.strip('"') or "column1"]
+    assert table.select(table.names).rows[:, 0].tolist() == [4.1, 3.8, 4.6, 5, 3.9, 4.2]
+
+
+def test_two_columns_of_whole_numbers_stay_two():
+    assert rows_of("age,level\n" + "".join(f"{30 + n % 9},{70 + n}\n" for n in range(20))).rows.sum() == 1590
+
+
+@pytest.mark.parametrize(
+    ("text", "private"),
+    [
+        ('"level"\t"cost"\n"1"\t5.5\t9\n"2"\t6\t8\n', True),
+        ('"level"\n"a"\t5.5\n"b"\t6\n', True),
+        ("level,cost\n1,5.5,9\n3,6,NA\n", True),
+        ("level\tcost\tnote\n1\t5.5\t9\t\n2\t6\t8\t\n", False),
+        ("level\tnote\n1\t5.5\t\n2\t6\tlate\n", False),
+    ],
+)
+def test_rs_row_names_are_not_read_as_the_first_column(text, private):
+    table = read_table(text.encode(), private=private)
+    assert table.select(["level"]).rows.tolist() == [[5.5], [6]]
+    assert [notice.code for notice in table.notices] == ["row_names"]
+
+
+def test_row_names_that_could_be_trailing_delimiters_are_asked_about():
+    text = "Probe;level;cost\n1;5;9;\n2;6;8;\n"
+    with pytest.raises(InvalidInput, match="unclear which column"):
+        rows_of(text, private=False)
+    for selection in (rows_of(text, header_row=1), rows_of(text.replace("Probe", "Sample"))):
+        assert selection.rows.tolist() == [[5], [6]]
+
+
+@pytest.mark.parametrize("dittos", [1, 2, 3])
+def test_ditto_marks_swallow_no_record_at_a_target(dittos):
+    text = "id;note;level\nA;ok;1\n" + 'B;";2\nC;ok;3\n' * dittos
+    assert rows_of(text, private=False).rows[:, 0].tolist() == [1] + [2, 3] * dittos
+
+
+def test_a_cell_that_spans_lines_is_reported():
+    [notice] = read_table(b'id,note,level\nA,ok,1\nB,"came\nvery\nlate",2').notices
+    assert (notice.code, notice.column, notice.rows, notice.values["lines"]) == ("cell_spans_lines", "note", (3,), 3)

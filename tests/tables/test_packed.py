@@ -38,7 +38,9 @@ def parquet(columns, **options):
 
 def test_a_sheet_may_have_a_title_a_margin_and_numbers_stored_as_text():
     rows = {"A1": ["Export"], "B3": ["day", "Level"], "B4": [date(2024, 1, 2), 1.234], "B6": ["B", " 2,5"]}
-    table = read_table(workbook(Notes=[["Read me"]], Data=rows | {"B7": ["C", "#N/A"], "B8": ["Total", 3.734]}))
+    table = read_table(
+        workbook(Notes=[["Read me"]], Data=rows | {"B7": ["C", "#N/A"], "B8": ["Total", 3.734]}), private=False
+    )
     assert (table.names, table.numeric_names, table.row_numbers.tolist()) == (["day", "Level"], ["Level"], [4, 6, 7])
     assert table.select(["level"]).rows.tolist() == [[1.234], [2.5]]
 

@@ -7,7 +7,9 @@ import sys
 from datetime import date
 from zipfile import ZIP_DEFLATED, ZipFile
 
+import openpyxl
 import pytest
+import xlsxwriter
 
 from denshare.errors import InvalidInput
 from denshare.tables import read_table
@@ -134,3 +136,53 @@ def test_a_sheets_ids_are_merged_or_refused(doubtful):
     ]
     with pytest.raises(InvalidInput, match=r"^person: row 6 has"):
         read_table(workbook(Data=[*rows, [5, doubtful]])).select(["level"], person="id")
+
+
+def with_formulas(writer, value=0):
+    stream, rows = io.BytesIO(), [["raw", "level"], *([18 * n, f"=A{n + 1}/18"] for n in range(1, 4))]
+    if writer is openpyxl:
+        book = openpyxl.Workbook()
+        book.active.title = "Notes"
+        data = book.create_sheet("Data")
+        for cells in rows:
+            data.append(cells)
+        book.save(stream)
+    else:
+        with xlsxwriter.Workbook(stream, {"in_memory": True}) as book:
+            data = book.add_worksheet()
+            data.write_row(0, 0, rows[0])
+            for number, (raw, formula) in enumerate(rows[1:], start=1):
+                data.write(number, 0, raw)
+                data.write_formula(number, 1, formula, value=value * number)
+    return read_table(stream.getvalue())
+
+
+@pytest.mark.parametrize("writer", [openpyxl, xlsxwriter])
+def test_formulas_that_were_never_calculated_are_refused_where_they_are_used(writer):
+    table = with_formulas(writer)
+    assert table.select(["raw"]).rows[:, 0].tolist() == [18, 36, 54]
+    assert table.names_with_numbers() == ["raw", "level"]
+    with pytest.raises(InvalidInput, match=r"^rows 2, 3, 4, column 'level': the formulas were never calculated"):
+        table.select(["level"])
+
+
+def test_a_calculated_formula_has_its_value_even_if_that_is_zero_or_empty():
+    assert with_formulas(xlsxwriter, value=1).select(["level"]).rows[:, 0].tolist() == [1, 2, 3]
+    cells = [b"<c><f>1-1</f><v>0</v></c>", b'<c t="str"><f>""</f><v></v></c>', CELL]
+    book = b'<workbook %s xmlns:r="r"><sheets><sheet name="Data" r:id="rId1"/></sheets></workbook>' % NAMESPACE
+    table = read_table(with_parts({FIRST: sheet(b"".join(map(row, cells))), "xl/workbook.xml": book}))
+    assert table.select(table.names).rows[:, 0].tolist() == [0, 1]
+
+
+def test_formulas_are_judged_whole_wherever_a_block_of_xml_ends():
+    rows = (row(b"<c><f>%s</f><v>%d</v></c>" % (b"1+" * (n % 50), n + 1)) for n in range(30_000))
+    table = read_table(with_parts({FIRST: sheet(b"".join(rows))}))
+    assert len(table.select(table.names).rows) == 30_000
+
+
+def test_hidden_rows_are_used_and_counted():
+    rows = [b'<row hidden="%s">%s</row>' % (state, CELL) for state in (b"0", b"1", b"false", b"true")]
+    parts = {FIRST: sheet(b"".join(rows) + b'<row hidden="1"/>'), SECOND: sheet(b'<row hidden="1"/>' * 3)}
+    table = read_table(with_parts(parts))
+    [notice] = table.notices
+    assert (len(table), notice.code, notice.rows, notice.values["count"]) == (4, "hidden_rows", (2, 4), 2)

@@ -63,13 +63,13 @@ class Cells:
         """The text that is left to be read as numbers, null elsewhere."""
         if self.is_numeric:
             return pa.chunked_array([pa.nulls(len(self), pa.string())])
-        if pa.types.is_temporal(self.values.type) or pa.types.is_nested(self.values.type):  # slow to spell out
-            return pc.if_else(self.values.is_valid(), "not a number", None)
+        if (is_date := pa.types.is_temporal(self.values.type)) or pa.types.is_nested(self.values.type):
+            return pc.if_else(self.values.is_valid(), "0000-00-00" if is_date else "[...]", None)  # slow to spell out
         return self.present() if self.native is None else pc.if_else(np.isnan(self.stored), self.present(), None)
 
     def count_numbers(self, spelling: str = NUMBER) -> int:
         return int(np.count_nonzero(~np.isnan(self.stored) | matching(self.spelled(), spelling)))
 
 
-def matching(text: pa.ChunkedArray, pattern: str, *, ignore_case: bool = False) -> Mask:
-    return np.asarray(pc.match_substring_regex(text, pattern, ignore_case=ignore_case).fill_null(False), dtype=bool)
+def matching(text: pa.ChunkedArray, pattern: str) -> Mask:
+    return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False), dtype=bool)

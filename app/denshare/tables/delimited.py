@@ -1,13 +1,11 @@
 """CSV and TSV files into tables."""
 
-import csv
 import io
-import json
 import re
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from dataclasses import replace
 from statistics import median_high
 
+import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,83 +13,96 @@ import pyarrow.csv
 
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_FILE_COLUMNS
-from denshare.tables.cells import Cells
-from denshare.tables.layout import HEAD_ROWS, find_header, table_under
+from denshare.notices import Notice
+from denshare.tables.cells import Cells, matching
+from denshare.tables.layout import HEAD_ROWS, Options, find_header, table_under
 from denshare.tables.sizes import check_count, check_shape
-from denshare.tables.spelling import is_number
-from denshare.tables.table import LOST_LETTER, Dialect, Table
+from denshare.tables.splitting import NO_DELIMITER, cells_of, find_delimiter, header_over_row_names, length_of, rows_of
+from denshare.tables.table import Dialect, Table, about_rows
 
-_DELIMITERS = "\t;|,"  # the comma comes last, since it also stands inside numbers
-_NO_DELIMITER = "\x1f"
 _HEAD_CHARACTERS = 2**17  # the longest cell that the csv module takes
 _BLOCK_BYTES = 2**22
+# With cp1250 among them, two in five small Western files are taken for it.
+_ENCODINGS = ["ascii", "utf_8", "cp1252", "cp1251", "latin_1"]
+_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 
-def read_delimited(content: bytes) -> Table:
-    encoding = json.detect_encoding(content)
-    text = content.decode(encoding, errors="replace")
-    if re.match(r"[^\r\n]*\0", text):
-        raise InvalidInput("not_a_table")
+def read_delimited(content: bytes, options: Options) -> Table:
+    text, encoding = _decoded(content)
     if re.match(r'\s*(\{\s*"|\[\s*[-\d[{])', text):
         raise InvalidInput("json_for_table")
     if declared := re.match(r'"?sep=([\t -~])"?[\t;,]*(\r\n?|\n)', text, re.IGNORECASE):
         text = text[declared.end() :]
-    head = text[:_HEAD_CHARACTERS]
-    delimiter = declared[1] if declared else _delimiter(head)
-    garbled = encoding.startswith("utf-8") and text.count(LOST_LETTER) > content.count(LOST_LETTER.encode())
-    dialect = Dialect(delimiter, encoding, "\r\n" if "\r\n" in head else "\n", bool(declared), garbled)
+    most = HEAD_ROWS + (options.header_row or 0)
+    head = text[: _HEAD_CHARACTERS * (most // HEAD_ROWS)]
+    delimiter = declared[1] if declared else find_delimiter(head, most, options)
+    dialect = Dialect(delimiter, encoding, "\r\n" if "\r\n" in head else "\n", bool(declared))
 
-    rows = _rows(head, delimiter)
+    rows = rows_of(head, delimiter, most)
     check_count(max(map(len, rows), default=0), MAX_FILE_COLUMNS, "columns")
-    header = find_header(rows)
-    widths = [len(row) for row in rows[header.end :] if row] or [1]
+    if short := header_over_row_names(rows, head, delimiter, options):
+        rows[short - 1].insert(0, "")
+    header = find_header(rows, options)
+    widths = [len(row) for row in rows[header.end : options.last] if row] or [1]
     named = len(header.names) or max(widths)
     width = max(named, median_high(widths))  # some programs end each record with a delimiter
     lines = max(text.count("\n"), text.count("\r"))
     check_shape(lines - header.end, width)
-    body = text[_length_of(head, delimiter, header.end) :].encode()
-    grid = _grid(body, delimiter or _NO_DELIMITER, width, header.end)
-    for cells in grid[named:]:
-        if (filled := cells.filled()).any():
-            raise _too_wide(header.end + 1 + int(filled.argmax()), delimiter)
-    return table_under(header, grid[:named], "tsv" if delimiter == "\t" else "csv", dialect)
+    body = text[length_of(head, delimiter, header.end) :].encode()
+    if not options.private and _has_ditto_marks(body, delimiter, width):
+        body = body.replace(b'"', b'""""')
+    grid, too_wide = _grid(body, delimiter or NO_DELIMITER, width, header.end)
+    too_wide += [header.end + 1 + int(row) for cells in grid[named:] for row in np.flatnonzero(cells.filled())]
+    table = table_under(header, grid[:named], options, "tsv" if delimiter == "\t" else "csv", dialect)
+    if too_wide and len(wrong := np.intersect1d(too_wide, table.row_numbers)):
+        raise InvalidInput("row_too_wide", rows=wrong[:1], delimiter=delimiter)
+    # A source's rows must each show the shift, or one of them could decide it for the others.
+    if short and options.private and not (filled := table.cells[-1].filled()).all():
+        raise InvalidInput("row_names_unclear", rows=[table.row_numbers[filled.argmin()]])
+    notices = about_rows("row_names", [short] if short else [])
+    if lines > header.end + len(grid[0]) - (not text.endswith(("\n", "\r"))) and b'"' in body:
+        notices += _cells_over_lines(table, delimiter, options.private)
+    if dialect.is_guessed:
+        notices.append(Notice.of("encoding_guessed", encoding=encoding))
+    return replace(table, notices=table.notices + notices)
 
 
-def _delimiter(head: str) -> str:
-    """The one that frees a number in the most rows. Empty for a file of one column."""
-    freed = {
-        mark: sum(len(row) > 1 and any(is_number(cell.strip()) for cell in row) for row in _rows(head, mark))
-        for mark in _DELIMITERS
-    }
-    best = max(freed, key=freed.__getitem__)
-    lines = [row[0].strip() for row in _rows(head, "") if row and row[0].strip()]
-    whole = [is_number(line) for line in lines]
-    if not any(whole):
-        return best if freed[best] else max(reversed(_DELIMITERS), key=head.count)
-    # 5,4 is one number or two, and only a header can tell which.
-    if above := lines[: whole.index(True)]:
-        return "" if sum(whole) >= freed[best] and not (freed[best] and best in above[-1]) else best
-    if 0 < freed[best] < sum(whole):
-        raise InvalidInput("one_column_or_several")
-    return best if freed[best] else ""
+def _decoded(content: bytes) -> tuple[str, str]:
+    """The text and its encoding. No table is like prose, so none is rejected as a mess, and valid UTF-8 is UTF-8."""
+    is_wide = b"\0" in content[:64]  # nearly any bytes are valid UTF-16, but only its text holds this one
+    among = _WIDE_ENCODINGS if is_wide else _ENCODINGS
+    matches = charset_normalizer.from_bytes(content, threshold=np.inf, cp_isolation=among, preemptive_behaviour=False)
+    best = max(matches, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)
+    if best is None or re.match(r"[^\r\n]*\0", text := str(best)) or (is_wide and not re.search(r"[\r\n]", text)):
+        raise InvalidInput("not_a_table")
+    encoding = "utf-8" if best.encoding == "ascii" else best.encoding.replace("_", "-")
+    return text.removeprefix("\ufeff"), "utf-8-sig" if best.bom and encoding == "utf-8" else encoding
 
 
-def _rows(head: str, delimiter: str) -> list[list[str]]:
-    return list(islice(_reader(io.StringIO(head, newline=""), delimiter), HEAD_ROWS))
+def _has_ditto_marks(body: bytes, delimiter: str, width: int) -> bool:
+    """Whether every quote is a cell by itself, in a line that is a whole record."""
+    if b'"' not in body or not (mark := delimiter.encode()):
+        return False
+    lines = (line.split(mark) for line in io.BytesIO(body) if b'"' in line)
+    return all(len(line) == width and all(cell.strip() == b'"' for cell in line if b'"' in cell) for line in lines)
 
 
-def _reader(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=delimiter or _NO_DELIMITER, skipinitialspace=True)
+def _cells_over_lines(table: Table, delimiter: str, private: bool) -> list[Notice]:
+    """Two stray quotes make one cell of all the records between them."""
+    ends = rf"[\x{ord(delimiter or NO_DELIMITER):02x}\r\n]"
+    notices = []
+    for name, cells in zip(table.names, table.cells, strict=True):
+        if (spans := matching(cells.values, r"[\r\n]")).any():
+            text, rows = cells.values.filter(spans), table.row_numbers[spans]
+            if private and (swallows := matching(text, rf"{ends} *[-+]?[0-9][0-9.,eE]* *{ends}")).any():
+                raise InvalidInput("cell_holds_records", column=name, rows=rows[swallows])
+            lines = pc.max(pc.count_substring_regex(text, r"\r\n?|\n")).as_py() + 1
+            notices.append(Notice.of("cell_spans_lines", column=name, rows=rows, count=len(rows), lines=lines))
+    return notices
 
 
-def _length_of(head: str, delimiter: str, rows: int) -> int:
-    stream = io.StringIO(head, newline="")
-    list(islice(_reader(stream, delimiter), rows))
-    return stream.tell()
-
-
-def _grid(body: bytes, delimiter: str, width: int, rows_above: int) -> list[Cells]:
-    """Every cell is read as text. Arrow sets aside the rows of another width, which are then put back in place."""
+def _grid(body: bytes, delimiter: str, width: int, rows_above: int) -> tuple[list[Cells], list[int]]:
+    """The cells as text, and the rows that hold more. Arrow sets aside rows of another width, which are put back."""
     _check_quotes(body, delimiter, rows_above)
     names = [str(position) for position in range(width)]
     ragged: dict[int, str] = {}
@@ -108,24 +119,15 @@ def _grid(body: bytes, delimiter: str, width: int, rows_above: int) -> list[Cell
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
+    rows = {number: next(cells_of([text], delimiter)) for number, text in ragged.items()}
+    too_wide = [rows_above + number for number, row in rows.items() if "".join(row[width:]).strip()]
     if ragged:
-        squared = [_squared(text, delimiter, width, rows_above + number) for number, text in ragged.items()]
+        squared = [row[:width] + [""] * (width - len(row)) for row in rows.values()]
         is_ragged = np.zeros(len(grid) + len(ragged), dtype=bool)
         is_ragged[np.array(list(ragged)) - 1] = True
         order = np.where(is_ragged, len(grid) + is_ragged.cumsum(), (~is_ragged).cumsum()) - 1
         grid = pa.concat_tables([grid, pa.table(list(zip(*squared, strict=True)), names=names)]).take(order)
-    return [Cells(column) for column in grid.columns]
-
-
-def _squared(text: str, delimiter: str, width: int, row_number: int) -> list[str]:
-    cells = next(_reader([text], delimiter))
-    if any(cell.strip() for cell in cells[width:]):
-        raise _too_wide(row_number, delimiter)
-    return cells[:width] + [""] * (width - len(cells))
-
-
-def _too_wide(row_number: int, delimiter: str) -> InvalidInput:
-    return InvalidInput("row_too_wide", rows=[row_number], delimiter=delimiter)
+    return [Cells(column) for column in grid.columns], too_wide
 
 
 def _check_quotes(body: bytes, delimiter: str, rows_above: int) -> None:

@@ -1,8 +1,8 @@
-"""Where the records stand in a grid of cells: under a title and a header, and above totals and footnotes."""
+"""Where the records stand in a grid of cells: under a title, a header and units, and above footnotes."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import takewhile, zip_longest
 from statistics import median_high
 
@@ -12,85 +12,166 @@ import pyarrow.compute as pc
 
 from denshare.density import Indices
 from denshare.errors import InvalidInput
-from denshare.tables.cells import Cells, Mask, matching
-from denshare.tables.spelling import MISSING, TOTALS, UNIT, is_name, is_number
-from denshare.tables.table import Dialect, Kind, Table
+from denshare.notices import Notice
+from denshare.tables.cells import Cells, matching
+from denshare.tables.numbers import DecimalMark
+from denshare.tables.spelling import MISSING, could_be_unit, is_name, is_number, is_result, looks_like_unit
+from denshare.tables.table import Dialect, Kind, Table, about_rows
 
 HEAD_ROWS = 200
 """How far down a header is looked for."""
 _FOOT_ROWS = 30
+_SYMBOL_LETTERS = 4
+_COMMENT = r"^(# .*|[^0-9]*:)$"  # as in `# from the lab` and `Year:, 2024`
 
 Row = Sequence[str]
 
 
+@dataclass(frozen=True)
+class Options:
+    """What the caller says of a file. See `read_table`."""
+
+    decimal: DecimalMark | None
+    header_row: int | None
+    first: int | None
+    last: int | None
+    private: bool
+
+
 @dataclass(frozen=True, repr=False)
 class Header:
-    names: Row
-    """Empty if the file has no header."""
     end: int
     """How many rows lie above the records."""
+    row: int | None = None
+    names: Row = ()
+    units: Sequence[str | None] = ()
     is_clear: bool = True
+    notices: list[Notice] = field(default_factory=list)
 
 
-def find_header(head: Sequence[Row]) -> Header:
-    """Of the rows above the first full record, the one that best names the columns of numbers."""
-    rows = [[" ".join(cell.split()) for cell in row] for row in head]
-    width = median_high([_filled(row) for row in rows if any(map(is_number, row))] or [1])
-    numeric = _numeric_positions(rows)
-    ranks = _ranks(rows, numeric, width)
-    if not ranks:
-        return Header([], next((index for index, row in enumerate(rows) if any(row) and not _is_comment(row)), 0))
-    best = [index for index, rank in ranks.items() if rank == max(ranks.values())]
-    index = best[-1] if numeric else best[0]
-    above, names, below = rows[:index], rows[index], rows[index + 1 :]
+def find_header(head: Sequence[Row], options: Options) -> Header:
+    """The row that the caller names, or else the one above the first full record that best names its numbers."""
+    rows = [[" ".join(cell.split()) for cell in row] for row in head[: options.last]]
+    number = options.header_row
+    if number and not any(map(any, rows[number - 1 : number])):
+        raise InvalidInput("empty_header_row", field="header_row", rows=[number])
+    records = _Records(rows[number or 0 :])
+    if number is None:
+        number = _best_header(rows[: options.first and options.first - 1], records)
+        between = [(at, row) for at, row in enumerate(rows[number : (options.first or 1) - 1], number + 1) if any(row)]
+        if len(between) > 1 and _best_header([between[-1][1]], records) and not records.resemble(between[-1][1]):
+            raise InvalidInput("second_header", rows=[between[-1][0]])
+    if not number:
+        return Header(0)
+    above, names, below = rows[: number - 1], rows[number - 1], rows[number:]
     could_be_record = (
         any(is_number(cell) for row in (*above, names) for cell in row)
-        or any(_filled(row) >= width and not _is_comment(row) for row in above)
+        or any(_filled(row) >= records.width and not _is_comment(row) for row in above)
         or any(name and name == cell for row in below for name, cell in zip(names, row, strict=False))
     )
-    end = index + 2 if below and _holds_units(below[0], numeric) else index + 1
-    return Header([names[0].removeprefix("# "), *names[1:]], end, not could_be_record)
+    is_clear = bool(options.header_row) or not could_be_record
+    notices = about_rows("rows_above_header", [at for at, row in enumerate(above, 1) if any(row)])
+    end, row = next(((at, row) for at, row in enumerate(below, number + 1) if any(row)), (number, []))
+    units: list[str | None] = []
+    if end != options.first and records.has_units(row):
+        units = [_unit(cell, options.private) if at or at in records.numeric else None for at, cell in enumerate(row)]
+        notices += about_rows("row_of_units", [end])
+    return Header(end if units else number, number, [names[0].removeprefix("# "), *names[1:]], units, is_clear, notices)
 
 
-def table_under(header: Header, grid: Sequence[Cells], kind: Kind, dialect: Dialect | None = None) -> Table:
+def table_under(
+    header: Header, grid: Sequence[Cells], options: Options, kind: Kind, dialect: Dialect | None = None
+) -> Table:
     """The records among the cells below `header`."""
     labels = _first_filled(grid)
-    is_record = labels.filled()
-    totals = matching(labels.values, TOTALS, ignore_case=True)
-    is_record[_footer(grid, np.flatnonzero(is_record), totals)] = False
+    is_filled = labels.filled()
+    numbers = header.end + 1 + np.arange(len(labels))
+    is_outside = is_filled & ((numbers < (options.first or 0)) | (numbers > (options.last or np.inf)))
+    is_note = np.zeros(len(labels), dtype=bool)
+    if options.last is None:
+        is_note = matching(labels.values, _COMMENT) & ~is_outside
+        is_note[_footnotes(grid, np.flatnonzero(is_filled & ~is_outside & ~is_note))] = True
+    is_record = is_filled & ~is_outside & ~is_note
     if not is_record.any():
         raise InvalidInput("no_records")
-    if (totals & is_record).any():
-        raise InvalidInput("total_among_records", rows=[header.end + 1 + totals.argmax()])
-    names, columns, unnamed = [], [], set()
-    for number, (name, all_cells) in enumerate(zip_longest(header.names[: len(grid)], grid), start=1):
+    names, columns, units, unnamed = [], [], [], set()
+    for number, (all_cells, name, unit) in enumerate(zip_longest(grid, header.names, header.units), start=1):
+        if all_cells is None:
+            break
         cells = all_cells if is_record.all() else all_cells[is_record]
         if name or cells.filled().any():
             names.append(name or f"column{number}")
             columns.append(cells)
+            units.append(unit)
             if not name:
                 unnamed.add(f"column{number}")
-    row_numbers = header.end + 1 + np.flatnonzero(is_record)
-    return Table(kind, names, columns, row_numbers, frozenset(unnamed), header.is_clear, dialect)
+    notices = header.notices + about_rows("rows_outside", numbers[is_outside]) + about_rows("notes", numbers[is_note])
+    told = frozenset(unnamed), header.is_clear, dialect
+    return Table(kind, names, columns, numbers[is_record], *told, units=units, header_row=header.row, notices=notices)
 
 
-def _ranks(rows: Sequence[Row], numeric: set[int], width: int) -> dict[int, tuple[int, ...]]:
-    """How much like a header each row is that could be one."""
+class _Records:
+    """What the first rows that hold a number are like."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self.rows = [row for row in rows if any(map(is_number, row)) and not _is_comment(row)]
+        self.width = median_high([_filled(row) for row in self.rows] or [1])
+        self.numeric: set[int] = set()
+        self._stems: dict[int, set[str]] = {}
+        for position, column in enumerate(zip_longest(*self.rows, fillvalue="")):
+            cells = [cell for cell in column if cell.casefold() not in MISSING]
+            if cells and 2 * sum(map(is_result, cells)) >= len(cells):
+                self.numeric.add(position)
+            elif len(cells) > 1:  # a title may hold a number, so the first of these rows may be no record
+                self._stems[position] = {stem(cell) for cell in cells[1:]}
+
+    def resemble(self, row: Row) -> bool:
+        """Whether a row is labelled as they are, as `S01` is among `S02` and `S03`."""
+        return any(stem(cell) in self._stems.get(position, ()) for position, cell in enumerate(row))
+
+    def has_units(self, row: Row) -> bool:
+        """Units hold no result. They show by their signs, or by lacking the label that records have."""
+        cells = [cell for at, cell in enumerate(row) if at in self.numeric and cell.casefold() not in MISSING]
+        if not cells or not all(map(could_be_unit, cells)) or any(map(is_result, row)) or self.resemble(row):
+            return False
+        has_no_label = row[0].casefold() in MISSING and 2 * sum(bool(own[0]) for own in self.rows) > len(self.rows)
+        return has_no_label or any(map(looks_like_unit, cells))
+
+
+def stem(label: str) -> str:
+    """What the labels of one series share."""
+    return re.sub(r"\d+", "0", label)
+
+
+def _best_header(rows: Sequence[Row], records: _Records) -> int:
+    """Its number, or 0."""
+    numeric, width = records.numeric, records.width
     ranks: dict[int, tuple[int, ...]] = {}
-    for index, row in enumerate(rows):
-        named = sum(is_name(cell) for position, cell in enumerate(row) if position in numeric or not numeric)
+    over: Row = []  # the row above, if it could be the header
+    for number, row in enumerate(rows, start=1):
+        cells = {cell for position, cell in enumerate(row) if position in numeric or not numeric}
+        named = sum(map(is_name, cells))
+        is_sodium = "NA" in cells and not ranks and not any(map(is_result, row))
+        is_sodium = is_sodium and not any("NA" in other for other in rows[number:])
         span = _filled(row) + (len(row) > 1 and not row[0])  # an index column often has no name
-        if named and 2 * span > width:
+        is_named_above = all(name or not cell for cell, name in zip_longest(row[1:], over[1:]))
+        if over and is_named_above and records.has_units(row):
+            continue
+        is_record = records.resemble(row) and (bool(ranks) or any(map(is_result, row)))
+        if (named or is_sodium) and 2 * span > width and not is_record:
             is_prose = _is_comment(row) or any(is_number(word) for cell in row for word in cell.split())
-            ranks[index] = (not _holds_units(row, numeric), named if numeric else 0, min(span, width), not is_prose)
-        elif any(map(is_number, row)) and _filled(row) >= width and not _is_comment(row):
+            ranks[number], over = (named if numeric else 0, min(span, width), not is_prose), row
+        elif any(map(is_result, row)) and _filled(row) >= width and not _is_comment(row):
             break
-    return ranks
+    best = [number for number, rank in ranks.items() if rank == max(ranks.values())] or [0]
+    return best[-1] if numeric else best[0]
 
 
-def _holds_units(row: Row, numeric: set[int]) -> bool:
-    cells = [cell for position, cell in enumerate(row) if position in numeric and cell.casefold() not in MISSING]
-    return bool(cells) and all(re.match(UNIT, cell, re.IGNORECASE) for cell in cells)
+def _unit(cell: str, private: bool) -> str | None:
+    """A source's units are published, so a whole word, which could be a record's `haemolysed`, is not taken."""
+    if cell.casefold() in MISSING or (private and len(cell) > _SYMBOL_LETTERS and not looks_like_unit(cell)):
+        return None
+    return re.sub(r"^\(([^()]*)\)$|^\[([^][]*)\]$", r"\1\2", cell).strip() or None
 
 
 def _first_filled(grid: Sequence[Cells]) -> Cells:
@@ -103,36 +184,29 @@ def _first_filled(grid: Sequence[Cells]) -> Cells:
     return labels
 
 
-def _footer(grid: Sequence[Cells], filled_rows: Indices, totals: Mask) -> list[int]:
-    """The totals and notes that end a file. Each is told by its own cells, so none can take a record with it."""
+def _footnotes(grid: Sequence[Cells], filled_rows: Indices) -> list[int]:
+    """The sentences that end a file. None holds a result, so none can take a value with it."""
+    foot = filled_rows[-_FOOT_ROWS:].tolist()
+    start = foot[0] if foot else 0
 
-    def is_footer(row: int) -> bool:
-        return totals[row] or _is_footnote([cells[row : row + 1].trimmed()[0].as_py() for cells in grid])
+    def row_at(index: int) -> Row:
+        return [cells[index : index + 1].trimmed()[0].as_py() for cells in grid]
 
-    return list(takewhile(is_footer, filled_rows[::-1][:_FOOT_ROWS].tolist()))
+    def is_footnote(index: int) -> bool:
+        label, *others = filter(None, row := row_at(index))
+        if not is_name(label) or any(map(is_result, others)):
+            return False
+        is_apart = index - start > foot.index(index)
+        # Right under numbers, `below the limit` is a record's.
+        is_alone = not others and not is_result(row_at(start)[row.index(label)])
+        return ": " in label or label.startswith(("(", "*")) or (len(label.split()) > 2 and (is_apart or is_alone))
 
-
-def _is_footnote(row: Row) -> bool:
-    label, *others = filter(None, row)
-    is_sentence = is_name(label) and (len(label.split()) > 2 or ": " in label or label.startswith(("(", "*", "# ")))
-    return is_sentence and not any(map(is_number, others)) and (not others or _is_comment(row))
+    return list(takewhile(is_footnote, foot[::-1]))
 
 
 def _is_comment(row: Row) -> bool:
-    """As in `# from the lab` and `Year:, 2024`."""
-    label = next(filter(None, row), "")
-    return label.startswith("# ") or label.endswith(":")
+    return bool(re.match(_COMMENT, next(filter(None, row), "")))
 
 
 def _filled(row: Row) -> int:
     return sum(map(bool, row))
-
-
-def _numeric_positions(rows: Sequence[Row]) -> set[int]:
-    """The columns in which at least half of the values are numbers, from the first number on."""
-    positions = set()
-    for position, column in enumerate(zip_longest(*rows, fillvalue="")):
-        numbers = [is_number(cell) for cell in column if cell.casefold() not in MISSING]
-        if any(numbers) and 2 * sum(numbers) >= len(numbers) - numbers.index(True):
-            positions.add(position)
-    return positions

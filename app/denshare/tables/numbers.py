@@ -2,10 +2,11 @@
 
 Whether 1,234 is above a thousand is the one thing that a row learns from other rows. It takes two rows that show the
 decimal mark and none that shows the other, so adding, removing or changing a row can turn a reading into a refusal,
-but never into another reading.
+but never into another reading. A target needs no such care, so there any one number in the file may show the mark.
 """
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -16,12 +17,17 @@ import pyarrow.compute as pc
 
 from denshare.density import Floats, Indices
 from denshare.errors import InvalidInput
+from denshare.notices import Notice
 from denshare.tables.cells import Cells, Mask, matching
-from denshare.tables.spelling import GROUPING_MARKS, MINUS, NUMBER_WITH
+from denshare.tables.spelling import CENSORED, DATE, GROUPING_MARKS, MINUS, MISSING, NUMBER_WITH, UNCALCULATED
 
 DecimalMark = Literal[".", ","]
 
 _WITNESSES = 2
+_GLANCE = 1000
+_TEXTS_QUOTED, _LETTERS_QUOTED = 8, 40
+_NEVER_MISSING = {"censored_cells": CENSORED, "uncalculated_formulas": f"^{UNCALCULATED}$", "date_for_number": DATE}
+_OTHER_TEXT = {"number_with_text": "[0-9]", "not_a_number": ""}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +36,20 @@ class NumberReader:
     decimal: DecimalMark | None
     point_is_usual: bool
     """Between commas, 1.234 is taken to have a decimal point."""
+    private: bool = True
+    neighbours: Sequence[Cells] = ()
+    """All of the file's columns."""
 
-    def read(self, columns: Mapping[str, Cells]) -> list[Floats]:
+    def read(self, columns: Mapping[str, Cells], missing: Sequence[str] = ()) -> list[Floats]:
         """Each column's numbers, NaN where one is missing."""
-        texts = {name: cells.spelled() for name, cells in columns.items()}
+        missing = [text.strip() for text in missing if text.strip().casefold() not in MISSING]
+        if censored := [text for text in missing if re.match(CENSORED, text)]:
+            raise InvalidInput("censored_is_not_missing", field="missing", text=censored[0])
+        texts = {name: _without(cells.spelled(), missing) for name, cells in columns.items()}
         numbers = self._plain(texts) or self._formatted(texts)
-        return [np.fmin(cells.stored, spelled) for cells, spelled in zip(columns.values(), numbers, strict=True)]
+        numbers = [np.fmin(cells.stored, spelled) for cells, spelled in zip(columns.values(), numbers, strict=True)]
+        codes = [float(text.replace(",", ".")) for text in missing if re.fullmatch(r"-?\d+([.,]\d\d?)?", text)]
+        return [np.where(np.isin(column, codes), np.nan, column) for column in numbers] if codes else numbers
 
     def _plain(self, texts: Mapping[str, pa.ChunkedArray]) -> list[Floats] | None:
         """A short cut for numbers as programs write them, several times faster than matching patterns."""
@@ -50,12 +64,41 @@ class NumberReader:
         names = list(texts)
         fits = {mark: np.array([matching(text, NUMBER_WITH[mark]) for text in texts.values()]) for mark in ".,"}
         present = np.array([text.is_valid() for text in texts.values()], dtype=bool)
-        if (wrong := present & ~fits["."] & ~fits[","]).any():
-            raise InvalidInput("not_a_number", **self._first(wrong, names))
-        mark = self.decimal or self._shown_mark(texts, fits)
-        if (wrong := present & ~fits[mark]).any():
-            raise InvalidInput("other_decimal_mark", **self._first(wrong, names), mark=mark)
+        is_text = present & ~fits["."] & ~fits[","]
+        faults = [notice for name, own in zip(names, is_text, strict=True) for notice in self._kinds(name, texts, own)]
+        try:
+            mark = self.decimal or self._shown_mark(texts, fits)
+        except InvalidInput as doubt:
+            faults, mark, present = faults + doubt.notices, ".", is_text
+        for name, wrong in zip(names, present & ~is_text & ~fits[mark], strict=True):
+            if len(rows := self.row_numbers[wrong]):
+                faults.append(Notice.of("other_decimal_mark", column=name, rows=rows, count=len(rows), mark=mark))
+        if faults:
+            raise InvalidInput.of(faults)
         return [_converted(text, mark) for text in texts.values()]
+
+    def _kinds(self, name: str, texts: Mapping[str, pa.ChunkedArray], is_text: Mask) -> Iterator[Notice]:
+        """A notice for each kind of text in a column. At a target, each of the commonest texts is a kind."""
+        if not is_text.any():
+            return
+        text, rows = texts[name].filter(is_text), self.row_numbers[is_text]
+        left = np.ones(len(rows), dtype=bool)
+
+        def taken(code: str, among: Mask, **values: str) -> Iterator[Notice]:
+            if len(own := rows[left & among]):
+                left[among] = False
+                yield Notice.of(code, None, name, own, count=len(own), **values)
+
+        for code, pattern in _NEVER_MISSING.items():
+            yield from taken(code, matching(text, pattern))
+        if not self.private and left.any():
+            lower = pc.utf8_lower(text)
+            counts = pc.value_counts(lower.filter(left))
+            for at in np.argsort(-np.asarray(counts.field("counts")), kind="stable")[:_TEXTS_QUOTED]:
+                among = np.asarray(pc.equal(lower, counts.field("values")[at]), dtype=bool)
+                yield from taken("text_for_number", among, text=text[among.argmax()].as_py()[:_LETTERS_QUOTED])
+        for code, pattern in _OTHER_TEXT.items():
+            yield from taken(code, matching(text, pattern))
 
     def _shown_mark(self, texts: Mapping[str, pa.ChunkedArray], fits: Mapping[str, Mask]) -> DecimalMark:
         names = list(texts)
@@ -68,14 +111,38 @@ class NumberReader:
                 "two_decimal_marks", **self._first(points, names), other=self._first(commas, names)["rows"][0]
             )
         shown = points | commas
-        unclear = (holds["."] | holds[","]) & ~shown
-        if unclear.any() and shown.any(axis=0).sum() < _WITNESSES:
+        unclear = (holds["."] | holds[","]) & fits["."] & fits[","] & ~shown
+        if unclear.any() and not self.private and not shown.any() and len(marks := self._marks_nearby()) == 1:
+            return marks.pop()
+        if unclear.any() and shown.any(axis=0).sum() < (_WITNESSES if self.private else 1):
             raise InvalidInput("decimal_mark_unclear", **self._first(unclear, names))
         return "," if commas.any() else "."
+
+    def _marks_nearby(self) -> set[DecimalMark]:
+        """Those that columns of nothing but numbers show."""
+        marks: set[DecimalMark] = set()
+        for text in (cells[:_GLANCE].spelled().drop_null() for cells in self.neighbours):
+            point, comma = (matching(text, NUMBER_WITH[mark]).all() for mark in ".,")
+            if point != comma:
+                marks.add("." if point else ",")
+        return marks
 
     def _first(self, cells: Mask, names: list[str]) -> dict[str, Any]:
         row = cells.any(axis=0).argmax()
         return {"rows": [int(self.row_numbers[row])], "column": names[cells[:, row].argmax()]}
+
+
+def loosely(cells: Cells) -> Floats:
+    """With the mark that fits most cells, and NaN for any text. It is fit for judging a layout, not for use."""
+    text = cells.spelled()
+    fits = {mark: matching(text, pattern) for mark, pattern in NUMBER_WITH.items()}
+    mark: DecimalMark = "," if fits[","].sum() > fits["."].sum() else "."
+    numbers = np.fmin(cells.stored, _converted(pc.if_else(fits[mark], text, None), mark))
+    return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def _without(text: pa.ChunkedArray, missing: Sequence[str]) -> pa.ChunkedArray:
+    return pc.if_else(pc.is_in(pc.utf8_lower(text), pc.utf8_lower(pa.array(missing))), None, text) if missing else text
 
 
 def _holds(text: pa.ChunkedArray, mark: str) -> Mask:

@@ -4,20 +4,36 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
+import numpy as np
+
 from denshare.errors import InvalidInput
 from denshare.tables.delimited import read_delimited
+from denshare.tables.layout import Options
 from denshare.tables.numbers import DecimalMark
 from denshare.tables.parquet import read_parquet
-from denshare.tables.table import Table
+from denshare.tables.summaries import without_summaries
+from denshare.tables.table import Table, about_rows
 from denshare.tables.workbook import read_workbook
 
 T = TypeVar("T")
 
 _PARQUET, _ZIP, _OLD_OFFICE = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_MOST_TYPED_BY_HAND = 100_000  # a longer Parquet file was written by a program, and has no summaries
 
 
-def read_table(content: bytes, *, sheet: str | None = None, decimal: DecimalMark | None = None) -> Table:
-    """Reads a CSV, TSV, Parquet or xlsx file. `sheet` and `decimal` are needed only where the file leaves doubt.
+def read_table(
+    content: bytes,
+    *,
+    sheet: str | None = None,
+    decimal: DecimalMark | None = None,
+    header_row: int | None = None,
+    rows: tuple[int | None, int | None] | None = None,
+    private: bool = True,
+) -> Table:
+    """Reads a CSV, TSV, Parquet or xlsx file. The options are needed only where the file leaves doubt.
+
+    `header_row` is 0 for a file with no header. `rows` are the first and the last record's, as a spreadsheet numbers
+    them; an end that is None is looked for. `private` is for a source's file: see `Table.private`.
 
     >>> table = read_table(b"Lab export\\n\\nid;Glucose\\nA;5,4\\nB;n/a\\nC;6,25\\n")
     >>> selection = table.select(["glucose"])
@@ -30,7 +46,13 @@ def read_table(content: bytes, *, sheet: str | None = None, decimal: DecimalMark
         raise InvalidInput("sheet_of_no_workbook", field="sheet")
     if content.startswith(_OLD_OFFICE):
         raise InvalidInput("old_workbook")
-    return replace(guarded(lambda: _read(content, sheet)), decimal=decimal)
+    first, last = rows or (None, None)
+    if header_row is not None and (header_row < 0 or is_parquet(content)):
+        raise InvalidInput("bad_header_row", field="header_row")
+    ends = [end for end in (first, last) if end is not None]
+    if ends and not (header_row or 0) < ends[0] <= ends[-1]:
+        raise InvalidInput("bad_range_of_rows", field="rows")
+    return guarded(lambda: _read(content, sheet, Options(decimal, header_row, first, last, private)))
 
 
 def is_parquet(start: bytes) -> bool:
@@ -50,9 +72,22 @@ def guarded(work: Callable[[], T], failure: str = "file_damaged") -> T:
     raise InvalidInput(failure)
 
 
-def _read(content: bytes, sheet: str | None) -> Table:
+def _read(content: bytes, sheet: str | None, options: Options) -> Table:
     if content.startswith(_ZIP):
-        return read_workbook(content, sheet)
-    if is_parquet(content):
-        return read_parquet(content)
-    return read_delimited(content)
+        table = read_workbook(content, sheet, options)
+    elif is_parquet(content):
+        table = _within(read_parquet(content), options)
+    else:
+        table = read_delimited(content, options)
+    table = replace(table, decimal=options.decimal, private=options.private)
+    is_settled = options.last is not None or (table.kind == "parquet" and len(table) > _MOST_TYPED_BY_HAND)
+    return table if is_settled else without_summaries(table, from_the_top=options.first is None)
+
+
+def _within(table: Table, options: Options) -> Table:
+    if options.first is None and options.last is None:
+        return table
+    is_inside = (table.row_numbers >= (options.first or 0)) & (table.row_numbers <= (options.last or np.inf))
+    if not is_inside.any():
+        raise InvalidInput("no_records")
+    return replace(table.take(is_inside), notices=about_rows("rows_outside", table.row_numbers[~is_inside]))

@@ -1,4 +1,4 @@
-"""The limits on a workbook, checked on its raw XML.
+"""The limits on a workbook, checked on its raw XML, and what else the XML shows that the reader does not tell.
 
 The reader fills the whole rectangle between a sheet's corners, copies a shared text into each cell that shows it, and
 ends the process if memory runs out. An XML parser would take a minute to foresee that, so numpy finds the tags.
@@ -32,11 +32,11 @@ _SETTINGS = re.compile(r"(styles\.xml|workbook\.xml|\.rels)$", re.IGNORECASE)
 _OTHER_FORMATS = re.compile(r"^/?content\.xml$|workbook\.bin$", re.IGNORECASE)
 
 
-def check_workbook(content: bytes) -> None:
+def check_workbook(content: bytes) -> dict[str, "Part"]:
     """Every part is measured whatever its name, since any could be given as a sheet."""
     check_count(content.count(b"PK\x01\x02"), _MOST_PARTS, "sheets and other parts")
     limit = min(MAX_WORKBOOK_BYTES, _ALWAYS_UNPACKED + _MOST_INFLATION * len(content))
-    parts: list[_Part] = []
+    parts: list[Part] = []
     unpacked = settings = cells = area = texts = 0
     with ZipFile(io.BytesIO(content)) as archive:
         check_unpacked(sum(entry.file_size for entry in archive.infolist()), limit)
@@ -44,7 +44,7 @@ def check_workbook(content: bytes) -> None:
             if _OTHER_FORMATS.search(entry.filename):  # the reader would take ods and xlsb too, unmeasured
                 raise BadZipFile
             entry.file_size = limit + 1  # the reader does not stop at the size that a part declares
-            parts.append(part := _Part())
+            parts.append(part := Part())
             with archive.open(entry) as stream:
                 for block in _blocks(stream):
                     part.add(block)
@@ -61,10 +61,11 @@ def check_workbook(content: bytes) -> None:
                 area + part.area,
                 texts + part.texts,
             )
-    _check_shared_texts(parts)
+        _check_shared_texts(parts)
+        return dict(zip(archive.namelist(), parts, strict=True))
 
 
-def _check_shared_texts(parts: list["_Part"]) -> None:
+def _check_shared_texts(parts: list["Part"]) -> None:
     shown = [indices for part in parts for indices in part.shown]
     check_count(sum(part.texts for part in parts) - sum(map(len, shown)), _MOST_SPARE_TEXTS, "texts that no cell shows")
     if (table := max(parts, key=lambda part: part.texts)).texts:
@@ -74,11 +75,12 @@ def _check_shared_texts(parts: list["_Part"]) -> None:
 
 
 def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
-    """Each ends before a tag, unless the run since the last one is too long to hold over."""
+    """Each ends with a cell, or else before a tag, unless the run since the last one is too long to hold over."""
     rest = b""
     while block := stream.read(_BLOCK_BYTES):
         block = rest + block
-        end = block.rfind(b"<")
+        end = max(block.rfind(b"</c>"), block.rfind(b":c>") - 3)
+        end = block.rfind(b"<", 0, end + 2) if end > 0 else block.rfind(b"<")
         end = end if end >= 0 and len(block) - end < _LONGEST_TEXT else len(block)
         rest = block[end:]
         yield block[:end]
@@ -108,9 +110,11 @@ class _Tags:
         return found
 
     def attributes(self, name: str, among: Mask) -> tuple[Indices, Indices]:
-        """Which tags have the attribute of this one letter, and where its value starts."""
+        """Which tags have the attribute of this name, and where its value starts."""
         xml = self.xml
-        at = np.flatnonzero((xml[:-1] <= ord(" ")) & (xml[1:] == ord(name))) + 2
+        at = np.flatnonzero((xml[:-1] <= ord(" ")) & (xml[1:] == ord(name[0]))) + 2
+        for letter in name[1:]:
+            at = at[xml[at] == ord(letter)] + 1
         at = at[((xml[at] == ord("=")) | (xml[at] <= ord(" "))) & (at > self.starts[0])]
         owners = self.starts.searchsorted(at) - 1
         owners, at = owners[among[owners]], at[among[owners]]
@@ -132,7 +136,7 @@ class _Tags:
 
 
 @dataclass(eq=False, repr=False)
-class _Part:
+class Part:
     size: int = 0
     cells: int = 0
     width: int = 0
@@ -142,6 +146,12 @@ class _Part:
     text_starts: list[NDArray[np.int32]] = field(default_factory=list)
     shown: list[NDArray[np.int32]] = field(default_factory=list)
     """The number of the shared text in each cell that has one."""
+    hidden: list[Indices] = field(default_factory=list)
+    """The numbers of the hidden rows."""
+    formulas: int = 0
+    blanks: list[Indices] = field(default_factory=list)
+    zeros: list[Indices] = field(default_factory=list)
+    """The rows and columns of the formulas that were saved with no value, and with 0."""
     row: int = 0
     column: int = 0
     is_sheet: bool = False
@@ -159,12 +169,12 @@ class _Part:
             self.texts += len(starts)
             self.is_sheet = self.is_sheet or b"sheetData" in block  # a picture's bytes spell a cell now and then
             if self.is_sheet and len(tags.starts):
-                self._add_cells(tags)
+                self._add_cells(tags, has_hidden=b"hidden" in block)
         if self.cells:
             check_count(len(block) - block.rfind(b"<"), _LONGEST_TEXT - 1, "bytes in one cell")
         self.size += len(block)
 
-    def _add_cells(self, tags: _Tags) -> None:
+    def _add_cells(self, tags: _Tags, has_hidden: bool) -> None:
         rows, cells = tags.named(b"row"), tags.named(b"c")
         placed, at = tags.attributes("r", rows | cells)
         letters, at = tags.numbers(at, letters=True)
@@ -182,7 +192,21 @@ class _Part:
             is_shared = np.append(self.is_shared, is_shared[cells])[cells.cumsum()]
             self.shown.append(tags.numbers(tags.ends[values & is_shared] + 1)[0].astype(np.int32))
 
-        filled = np.flatnonzero(values | tags.named(b"is"))
+        if has_hidden:
+            owners, start = tags.attributes("hidden", rows)
+            self.hidden.append(row[owners[np.isin(tags.xml[start], list(b"1t"))]])
+        if len(formulas := np.flatnonzero(tags.named(b"f")[1:] & cells[:-1]) + 1):
+            is_text = np.isin(formulas - 1, typed[tags.xml[at] == ord("s")])  # its value may be empty
+            after = np.minimum(formulas + 1, len(values) - 1)
+            first, second, third = (tags.xml[tags.ends[after] + step] for step in range(3))
+            has_value = values[after] & (first == ord(">")) & (second != ord("<"))
+            is_zero = has_value & (second == ord("0")) & (third == ord("<"))
+            places = np.column_stack([row[formulas], column[formulas]])
+            self.formulas += len(formulas)
+            self.blanks.append(places[~has_value & ~(is_text & values[after])])
+            self.zeros.append(places[is_zero])
+
+        filled = np.flatnonzero(values | tags.named(b"is") | tags.named(b"f"))
         self.width = max(self.width, int(column[filled].max(initial=0)))
         self.height = max(self.height, int(row[filled].max(initial=0)), 1)
         self.cells += int(np.count_nonzero(cells))

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pyarrow as pa
@@ -16,20 +16,18 @@ from denshare.data.ids import identities
 from denshare.density import Floats, Indices
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_COLUMNS
+from denshare.notices import Notice
 from denshare.tables.cells import Cells, Mask, matching
 from denshare.tables.numbers import DecimalMark, NumberReader
 from denshare.tables.spelling import MISSING, NEAR_NUMBER, NUMBER
 
 Kind = Literal["csv", "tsv", "parquet", "xlsx"]
-LOST_LETTER = "\N{REPLACEMENT CHARACTER}"
 
-_RESAVE = "has letters that are not in UTF-8; save the file as CSV UTF-8"
-_ID_NAME = re.compile(
+ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|mrn|uuid|zip)$|^(id[\W_]|row$|index$|unnamed:|__index)|\w[ _](no|nr)\.?$)|[a-z]I[Dd]$"
 )
 _GLANCE = 1000
 _LISTED_NAMES = 30
-_FEWEST_SUMMANDS = 8  # with fewer, the last row may be the sum of the others by chance
 
 
 @dataclass(frozen=True)
@@ -39,8 +37,10 @@ class Dialect:
     line_end: str = "\n"
     declared: bool = False
     """The file starts with Excel's `sep=` line."""
-    garbled: bool = False
-    """Some of its bytes are not of the encoding, and were read as `LOST_LETTER`."""
+
+    @property
+    def is_guessed(self) -> bool:
+        return not self.encoding.startswith(("utf", "ascii"))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,7 +58,7 @@ class Selection:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
-    """It leaves out titles, empty rows and columns, totals and footnotes."""
+    """It leaves out empty rows and columns, and the rows that its `notices` list."""
 
     kind: Kind
     names: list[str]
@@ -71,6 +71,16 @@ class Table:
     """False if the row that was taken for the header could be a record."""
     dialect: Dialect | None = None
     decimal: DecimalMark | None = None
+    private: bool = True
+    """A source's table: no row's reading rests on another row, and no notice quotes a cell."""
+    units: list[str | None] = field(default_factory=list)
+    """One for each column, from the row under the header."""
+    header_row: int | None = None
+    notices: list[Notice] = field(default_factory=list)
+    """Each row that is neither empty nor a record, and any warnings."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "units", self.units or [None] * len(self.names))
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -85,7 +95,7 @@ class Table:
         return [
             name
             for name, cells in zip(self.names, self.cells, strict=True)
-            if not _ID_NAME.search(name) and not (self.has_header and name in self.unnamed) and _is_measured(cells)
+            if not ID_NAME.search(name) and not (self.has_header and name in self.unnamed) and _is_measured(cells)
         ]
 
     def names_with_numbers(self) -> list[str]:
@@ -96,6 +106,10 @@ class Table:
             for name, cells in zip(self.names, self.cells, strict=True)
             if cells.is_numeric or cells[:_GLANCE].count_numbers(spelling) or cells.count_numbers(spelling)
         ]
+
+    def take(self, mask: Mask) -> Self:
+        """Some of the rows, under their own numbers."""
+        return replace(self, cells=[cells[mask] for cells in self.cells], row_numbers=self.row_numbers[mask])
 
     def select(self, columns: Sequence[str], *, person: str | None = None) -> Selection:
         """The rows that have a number in each of `columns`, and an id in `person`. Names match in any letter case."""
@@ -120,11 +134,9 @@ class Table:
             raise InvalidInput("column_used_twice", field="columns")
         return {self.names[position]: self.cells[position] for position in positions}
 
-    def numbers(self, chosen: Mapping[str, Cells]) -> Floats:
-        """Every row, with NaN where a value is missing."""
-        rows = np.column_stack(self.number_reader.read(chosen))
-        self._refuse_unlabelled_total(rows)
-        return rows
+    def numbers(self, chosen: Mapping[str, Cells], missing: Sequence[str] = ()) -> Floats:
+        """Every row, with NaN where a value is missing or is one of `missing`, in any letter case."""
+        return np.column_stack(self.number_reader.read(chosen, missing))
 
     def column(self, name: str) -> Cells:
         return self.cells[self._position(name)]
@@ -136,6 +148,7 @@ class Table:
             is_id = [isinstance(cell, str | int | float | None) and not isinstance(cell, bool) for cell in cells.native]
             if not all(is_id):
                 raise InvalidInput("id_is_a_date", field="person", rows=[self.row_numbers[is_id.index(False)]])
+        self.require_legible([], [cells])
         people = identities(cells.values, self.row_numbers)
         return pc.if_else(pc.is_in(people, pa.array(MISSING)), None, people)
 
@@ -146,7 +159,7 @@ class Table:
     @property
     def number_reader(self) -> NumberReader:
         point_is_usual = self.kind == "parquet" or (self.dialect is not None and self.dialect.delimiter in ("", ","))
-        return NumberReader(self.row_numbers, self.decimal, point_is_usual)
+        return NumberReader(self.row_numbers, self.decimal, point_is_usual, self.private, self.cells)
 
     def has(self, name: str) -> bool:
         return name_key(name) in map(name_key, self.names)
@@ -156,38 +169,32 @@ class Table:
         listed = ", ".join(self.names[:_LISTED_NAMES]) + (", ..." if len(self.names) > _LISTED_NAMES else "")
         if not self.has_header:
             return f"the file has no header, so its columns go by {listed}"
-        return f"the file has {listed}" + (f" (the header {_RESAVE})" if self._lost_letters(self.names) else "")
+        return f"the file has {listed}"
 
     def require_legible(self, names: Sequence[str], columns: Sequence[Cells] = ()) -> None:
-        """Numbers read the same in any encoding, but text that lost letters must not be passed on."""
-        if self._lost_letters(names):
+        """A guessed encoding rests on every row, so a source may not publish or match the letters that it gave."""
+        if not (self.private and self.dialect and self.dialect.is_guessed):
+            return
+        if not all(map(str.isascii, names)):
             raise InvalidInput("header_not_utf8")
-        for cells in columns if self._is_garbled else ():
-            if (lost := matching(cells.text(), LOST_LETTER)).any():
-                raise InvalidInput("row_not_utf8", rows=[self.row_numbers[lost.argmax()]])
-
-    @property
-    def _is_garbled(self) -> bool:
-        return self.dialect is not None and self.dialect.garbled
-
-    def _lost_letters(self, names: Sequence[str]) -> bool:
-        return self._is_garbled and any(LOST_LETTER in name for name in names)
+        for cells in columns:
+            if (guessed := matching(cells.text(), r"[^\x00-\x7f]")).any():
+                raise InvalidInput("row_not_utf8", rows=[self.row_numbers[guessed.argmax()]])
 
     def _position(self, name: str) -> int:
         positions = matches_of(name, self.names)
+        if not positions and self.header_row and not self.header_is_clear and self.private:
+            raise InvalidInput("no_such_heading_in_row", column=name, rows=[self.header_row])
         if not positions:
             raise InvalidInput("no_such_heading", column=name, headings=self.names[:_LISTED_NAMES])
         if len(positions) > 1:
             raise InvalidInput("heading_repeated", column=name, count=len(positions))
         return positions[0]
 
-    def _refuse_unlabelled_total(self, rows: Floats) -> None:
-        above, last = rows[:-1], rows[-1]
-        if np.isfinite(last).all() and np.count_nonzero(np.abs(above[:, 0]) > 0) >= _FEWEST_SUMMANDS:
-            with np.errstate(all="ignore"):
-                is_sum = np.allclose(np.nansum(above, axis=0), last, rtol=1e-6, atol=0)
-            if is_sum and not (np.abs(above) >= np.abs(last)).any(axis=0).all():
-                raise InvalidInput("last_row_is_sum", rows=self.row_numbers[-1:])
+
+def about_rows(code: str, rows: Sequence[int] | Indices) -> list[Notice]:
+    """A notice that counts the rows, if there are any."""
+    return [Notice.of(code, rows=rows, count=len(rows))] if len(rows) else []
 
 
 def _is_measured(cells: Cells) -> bool:

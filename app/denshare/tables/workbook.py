@@ -1,7 +1,10 @@
 """An xlsx workbook's sheet into a table."""
 
 import io
+from dataclasses import replace
 from typing import Any
+from xml.etree.ElementTree import fromstring
+from zipfile import ZipFile
 
 import numpy as np
 import pyarrow as pa
@@ -10,20 +13,50 @@ from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVis
 from denshare.data.columns import name_key
 from denshare.errors import InvalidInput
 from denshare.tables.cells import Cells
-from denshare.tables.layout import HEAD_ROWS, find_header, table_under
-from denshare.tables.sheet_sizes import check_workbook
-from denshare.tables.spelling import is_number
-from denshare.tables.table import Table
+from denshare.tables.layout import HEAD_ROWS, Options, find_header, table_under
+from denshare.tables.sheet_sizes import Part, check_workbook
+from denshare.tables.spelling import UNCALCULATED, is_number
+from denshare.tables.table import Table, about_rows
 
 
-def read_workbook(content: bytes, sheet: str | None) -> Table:
-    check_workbook(content)
+def read_workbook(content: bytes, sheet: str | None, options: Options) -> Table:
+    parts = check_workbook(content)
     with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
-        rows = _rows(book, _chosen(book, sheet))
-    header = find_header([[_text(_native(cell)) for cell in row] for row in rows[:HEAD_ROWS]])
+        rows = _rows(book, title := _chosen(book, sheet))
+    part, awaits_calculation = _part_of(title, content, parts)
+    _mark_uncalculated(rows, part, awaits_calculation)
+    head = rows[: HEAD_ROWS + (options.header_row or 0)]
+    header = find_header([[_text(_native(cell)) for cell in row] for row in head], options)
     del rows[: header.end]
     grid = [_column([_native(row[position]) for row in rows]) for position in range(len(rows[0]) if rows else 0)]
-    return table_under(header, grid, "xlsx")
+    table = table_under(header, grid, options, "xlsx")
+    hidden = table.row_numbers[np.isin(table.row_numbers, np.concatenate([[], *part.hidden]))]
+    return replace(table, notices=table.notices + about_rows("hidden_rows", hidden))
+
+
+def _part_of(title: str, content: bytes, parts: dict[str, Part]) -> tuple[Part, bool]:
+    """A sheet's XML, and whether the workbook asks to be calculated when it is opened."""
+    if not any(part.hidden or part.formulas for part in parts.values()):
+        return Part(), False
+    names = {name.lower().replace("\\", "/").rpartition("/")[2]: name for name in parts}
+    with ZipFile(io.BytesIO(content)) as archive:
+        book, links = (fromstring(archive.read(names[name])) for name in ("workbook.xml", "workbook.xml.rels"))
+    sheet = next(sheet for sheet in book.iterfind(".//{*}sheet") if sheet.get("name") == title)
+    link = next(value for key, value in sheet.items() if key.endswith("}id"))
+    target = next(own.get("Target", "") for own in links if own.get("Id") == link)
+    awaits = any(own.get("fullCalcOnLoad") in ("1", "true") for own in book.iterfind("{*}calcPr"))
+    return parts[names[target.lower().rpartition("/")[2]]], awaits
+
+
+def _mark_uncalculated(rows: list[list[Any]], part: Part, awaits_calculation: bool) -> None:
+    """Programs that write formulas save them with no value, or with 0."""
+    are_all_zero = 2 < part.formulas == sum(map(len, part.zeros))
+    if stale := [places for places in part.blanks + part.zeros * (awaits_calculation or are_all_zero) if len(places)]:
+        rows += [[] for _ in range(part.height - len(rows))]
+        for row in rows:
+            row += [None] * (part.width - len(row))
+        for number, column in np.concatenate(stale).tolist():
+            rows[number - 1][column - 1] = UNCALCULATED
 
 
 def _chosen(book: CalamineWorkbook, name: str | None) -> str:

@@ -37,7 +37,6 @@ def with_columns(
     '=A;-1,5;0,25
     B;;
     """
-    table.require_legible(table.names, table.cells)
     return guarded(lambda: _written(table, kept, added, kind or table.kind), "unwritable")
 
 

@@ -55,6 +55,10 @@ def test_units_may_have_a_label_or_stand_in_a_file_of_one_column():
     assert read("cells,volume\n10^9/L,fL\n5.5,90\n").units == ["10^9/L", "fL"]
 
 
+def test_a_record_that_lacks_its_first_value_is_no_row_of_units():
+    assert refusal("cost,level\n,pending\n1.5,5\n2.5,6\n") == ("text_for_number", (2,))
+
+
 def test_a_word_that_could_be_a_records_is_never_a_sources_unit():
     text = f"id,level\n,haemolysed\n{lines()}"
     table = read(text, private=True)
@@ -121,6 +125,8 @@ def test_summaries_are_left_out_at_a_target_and_refused_at_a_source(foot, labels
     ("text", "rows"),
     [
         (f"id,level\n{lines()}Upper limit,2.65\n", (12,)),
+        (f"id,level\n{lines()}2SD,0.27\n", (12,)),
+        (f"id,level\n{lines()}Mean,2.38\nZorn,<2\n", (12, 13)),
         (f"id,level\nUpper limit,2.65\n{lines()}", (2,)),
         (f"id,level\n{lines()},2.38\n", (12,)),
         (f"id,level\n{lines('wards')}Mean,2.38\n", (12,)),
@@ -152,6 +158,12 @@ def test_a_record_that_equals_a_statistic_stays(last):
 def test_records_may_be_labelled_total(private):
     text = "part,level\n" + "".join(f"{'Free' if n < 5 else 'Total'},{level}\n" for n, level in enumerate(LEVELS))
     assert levels(read(text, private=private)) == LEVELS
+
+
+@pytest.mark.parametrize("ids", ["3f9a 07c1 b2e4 9d0d 51aa cafe", "cafe 3f9a 07c1 b2e4 9d0d 51aa", "S0 S1 S2 S3 S4 S5"])
+def test_an_id_is_not_taken_for_a_summarys_label(ids):
+    text = "id,level\n" + "".join(f"{own},{level}\n" for own, level in zip(ids.split(), "354444", strict=True))
+    assert levels(read(text)) == [3, 5, 4, 4, 4, 4]
 
 
 def test_a_long_files_total_is_found():

@@ -15,7 +15,7 @@ from denshare.errors import InvalidInput
 from denshare.limits import MAX_FILE_COLUMNS
 from denshare.notices import Notice
 from denshare.tables.cells import Cells, matching
-from denshare.tables.layout import HEAD_ROWS, Options, find_header, table_under
+from denshare.tables.layout import HEAD_ROWS, Header, Options, find_header, table_under
 from denshare.tables.sizes import check_count, check_shape
 from denshare.tables.splitting import NO_DELIMITER, cells_of, find_delimiter, header_over_row_names, length_of, rows_of
 from denshare.tables.table import Dialect, Table, about_rows
@@ -23,8 +23,8 @@ from denshare.tables.table import Dialect, Table, about_rows
 _HEAD_CHARACTERS = 2**17  # the longest cell that the csv module takes
 _BLOCK_BYTES = 2**22
 # With cp1250 among them, two in five small Western files are taken for it.
-_ENCODINGS = ["ascii", "utf_8", "cp1252", "cp1251", "latin_1"]
-_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "latin_1"]
+_UNMARKED_UTF16 = ["utf_16_le", "utf_16_be"]  # nearly any bytes are valid in these, so they need a zero as a sign
 
 
 def read_delimited(content: bytes, options: Options) -> Table:
@@ -46,7 +46,7 @@ def read_delimited(content: bytes, options: Options) -> Table:
     widths = [len(row) for row in rows[header.end : options.last] if row] or [1]
     named = len(header.names) or max(widths)
     width = max(named, median_high(widths))  # some programs end each record with a delimiter
-    lines = max(text.count("\n"), text.count("\r"))
+    lines = max(text.count("\n"), text.count("\r") if "\r" in text else 0)
     check_shape(lines - header.end, width)
     body = text[length_of(head, delimiter, header.end) :].encode()
     if not options.private and _has_ditto_marks(body, delimiter, width):
@@ -61,7 +61,7 @@ def read_delimited(content: bytes, options: Options) -> Table:
         raise InvalidInput("row_names_unclear", rows=[table.row_numbers[filled.argmin()]])
     notices = about_rows("row_names", [short] if short else [])
     if lines > header.end + len(grid[0]) - (not text.endswith(("\n", "\r"))) and b'"' in body:
-        notices += _cells_over_lines(table, delimiter, options.private)
+        notices += _cells_over_lines(header, grid, delimiter, options.private)
     if dialect.is_guessed:
         notices.append(Notice.of("encoding_guessed", encoding=encoding))
     return replace(table, notices=table.notices + notices)
@@ -69,11 +69,10 @@ def read_delimited(content: bytes, options: Options) -> Table:
 
 def _decoded(content: bytes) -> tuple[str, str]:
     """The text and its encoding. No table is like prose, so none is rejected as a mess, and valid UTF-8 is UTF-8."""
-    is_wide = b"\0" in content[:64]  # nearly any bytes are valid UTF-16, but only its text holds this one
-    among = _WIDE_ENCODINGS if is_wide else _ENCODINGS
+    among = _UNMARKED_UTF16 if b"\0" in content[:2] else _ENCODINGS
     matches = charset_normalizer.from_bytes(content, threshold=np.inf, cp_isolation=among, preemptive_behaviour=False)
-    best = max(matches, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)
-    if best is None or re.match(r"[^\r\n]*\0", text := str(best)) or (is_wide and not re.search(r"[\r\n]", text)):
+    best = max(matches, key=lambda match: match.bom or "utf_8" in match.could_be_from_charset, default=None)
+    if best is None or re.match(r"[^\r\n]*\0", text := str(best)):
         raise InvalidInput("not_a_table")
     encoding = "utf-8" if best.encoding == "ascii" else best.encoding.replace("_", "-")
     return text.removeprefix("\ufeff"), "utf-8-sig" if best.bom and encoding == "utf-8" else encoding
@@ -87,13 +86,14 @@ def _has_ditto_marks(body: bytes, delimiter: str, width: int) -> bool:
     return all(len(line) == width and all(cell.strip() == b'"' for cell in line if b'"' in cell) for line in lines)
 
 
-def _cells_over_lines(table: Table, delimiter: str, private: bool) -> list[Notice]:
-    """Two stray quotes make one cell of all the records between them."""
+def _cells_over_lines(header: Header, grid: list[Cells], delimiter: str, private: bool) -> list[Notice]:
+    """Two stray quotes make one cell of all the records between them, even in a row that is left out."""
     ends = rf"[\x{ord(delimiter or NO_DELIMITER):02x}\r\n]"
     notices = []
-    for name, cells in zip(table.names, table.cells, strict=True):
+    for at, cells in enumerate(grid):
+        name = "".join(header.names[at : at + 1]) or f"column{at + 1}"
         if (spans := matching(cells.values, r"[\r\n]")).any():
-            text, rows = cells.values.filter(spans), table.row_numbers[spans]
+            text, rows = cells.values.filter(spans), header.end + 1 + np.flatnonzero(spans)
             if private and (swallows := matching(text, rf"{ends} *[-+]?[0-9][0-9.,eE]* *{ends}")).any():
                 raise InvalidInput("cell_holds_records", column=name, rows=rows[swallows])
             lines = pc.max(pc.count_substring_regex(text, r"\r\n?|\n")).as_py() + 1

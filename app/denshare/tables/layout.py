@@ -89,7 +89,8 @@ def table_under(
     is_outside = is_filled & ((numbers < (options.first or 0)) | (numbers > (options.last or np.inf)))
     is_note = np.zeros(len(labels), dtype=bool)
     if options.last is None:
-        is_note = matching(labels.values, _COMMENT) & ~is_outside
+        maybe = np.asarray(pc.or_(pc.starts_with(labels.values, "#"), pc.ends_with(labels.values, ":")), dtype=bool)
+        is_note[maybe] = matching(labels.values.filter(maybe), _COMMENT) & ~is_outside[maybe]
         is_note[_footnotes(grid, np.flatnonzero(is_filled & ~is_outside & ~is_note))] = True
     is_record = is_filled & ~is_outside & ~is_note
     if not is_record.any():
@@ -134,7 +135,9 @@ class _Records:
         cells = [cell for at, cell in enumerate(row) if at in self.numeric and cell.casefold() not in MISSING]
         if not cells or not all(map(could_be_unit, cells)) or any(map(is_result, row)) or self.resemble(row):
             return False
-        has_no_label = row[0].casefold() in MISSING and 2 * sum(bool(own[0]) for own in self.rows) > len(self.rows)
+        labels = [own[0] for own in self.rows if own[0]]
+        are_ids = 0 not in self.numeric or (all(map(str.isdigit, labels)) and len(set(labels)) == len(labels))
+        has_no_label = row[0].casefold() in MISSING and are_ids and 2 * len(labels) > len(self.rows)
         return has_no_label or any(map(looks_like_unit, cells))
 
 

@@ -92,6 +92,7 @@ def _look_like_decimals(lines: list[str]) -> bool:
     """What follows the comma has a leading zero, or takes many values of one digit, or far more than what leads it."""
     pairs = [line.split(",") for line in lines if re.fullmatch(r"-?\d+,\d+", line)]
     wholes, parts = {whole for whole, _ in pairs}, {part for _, part in pairs}
-    is_varied = max(map(len, parts), default=0) == 1 or (len(parts) > 3 * len(wholes) and not wholes <= set("012"))
+    is_digit = max(map(len, parts), default=0) == 1 and max(parts) > "6"
+    is_varied = is_digit or (len(parts) > 3 * len(wholes) and not wholes <= set("012"))
     is_repeated = len(wholes) < len(pairs)
     return any(re.match(r"0\d", part) for part in parts) or (len(parts) >= _FEW_DIGITS and is_varied and is_repeated)

@@ -6,12 +6,14 @@ All of that rests on other rows, so at a source it can only refuse. At a target 
 from collections import Counter
 from dataclasses import replace
 from enum import IntEnum
+from string import digits
 
 import numpy as np
+import pyarrow.compute as pc
 
 from denshare.density import Floats, Indices
 from denshare.errors import InvalidInput
-from denshare.tables.cells import Mask, matching
+from denshare.tables.cells import matching
 from denshare.tables.layout import stem
 from denshare.tables.numbers import loosely
 from denshare.tables.spelling import MISSING, is_name, is_number
@@ -58,7 +60,10 @@ class _Rows:
         self.table, self.start = table, max(len(table) - _NEAR_ROWS, 0)
         """The foot is compared with the rows from `start` on, and with all only if that shows a need."""
         self.labels: list[str] = table.cells[0][self.start :].trimmed().to_pylist()
-        self.stems = list(map(stem, self.labels))
+        self.stems = ["0" if is_number(label) else stem(label) for label in self.labels]
+        stems, lengths = Counter(self.stems[:-1]), Counter(map(len, self.labels))
+        is_random = _are_coded(stems) and sum("0" in own for own in stems) > 1
+        self._id_length = lengths.most_common(1)[0][0] if is_random else None
         near = [loosely(cells[self.start :]) for cells in table.cells[: 4 * _MOST_COLUMNS]]
         is_numeric = [4 * np.count_nonzero(~np.isnan(own)) > len(own) for own in near]
         serials = near[0][~np.isnan(near[0])]
@@ -84,8 +89,9 @@ class _Rows:
                 continue
             known, own = Counter(self.stems[:at]), self.stems[at:]
             is_new = not any(label in known for label in own)
-            is_worded = _is_word(self.labels[at]) or (not self.labels[at] and self._has_word(self.start + at))
-            is_odd = is_new and is_worded and self.has_labels and _are_coded(known)
+            is_worded = self._is_word(self.labels[at]) or (not self.labels[at] and self._has_word(self.start + at))
+            ends_series = len(known) == 1 and len(set(own)) == len(own) and is_name(self.labels[at])  # as `2SD` does
+            is_odd = is_new and (is_worded or ends_series) and self.has_labels and _are_coded(known)
             steps = np.diff(self.table.row_numbers[self.start : self.start + at + 1])
             is_apart = steps[-1] > 1 and 4 * np.count_nonzero(steps[:-1] > 1) < at and at > 2
             is_set_off = is_new and len(set(own)) == len(own) and min(known.values()) > 1
@@ -93,11 +99,11 @@ class _Rows:
                 continue
             run = np.arange(self.start + at, len(self.table))
             fits = _fits(self.whole[: run[0]], self.near[at:][holds[at:]])
-            is_led = fits[0] >= (_Fit.RANK if is_worded else _Fit.COMPUTED) and 2 * np.count_nonzero(fits) >= len(fits)
+            is_led = fits[0] and fits.astype(bool).mean() >= 0.5 if is_worded else fits[0] > _Fit.RANK and fits.all()
             is_marked = is_set_off or (is_apart and (is_new or not self.has_labels or not self.labels[at]))
             if is_odd or (is_led and (is_marked or (fits[0] == _Fit.UNLIKE and (is_new or fits.all()))) and not most):
                 is_sure = is_odd or fits[0] == _Fit.UNLIKE or (is_apart and _Fit.UNLIKE in fits)
-                return run, bool(is_sure and is_new and is_worded and fits.all())
+                return run, bool(is_sure and is_new and is_worded and fits.all() and holds[at:].all())
             if fits.all() and _Fit.UNLIKE in fits and (is_new or not self.has_labels) and fits.sum() > most:
                 best, most = run, fits.sum()
         return best, False
@@ -119,12 +125,17 @@ class _Rows:
         labels = np.array(self.table.cells[0].trimmed().take(breaks).to_pylist())
         for label in set(labels):
             rows, own = breaks[labels == label], np.array(fits)[labels == label]
-            is_odd = self._is_coded(end) and _is_word(label)
+            is_odd = self._is_coded(end) and self._is_word(label)
             is_first = from_the_top and len(rows) == 1 and rows[0] == breaks.searchsorted(rows[0])
             is_unlike = (own == _Fit.UNLIKE).all() and 2 * fits.count(_Fit.UNLIKE) >= len(fits)
             if is_unlike or (is_odd and (is_first or (own.all() and own.sum() >= _Fit.COMPUTED))):
                 found += [row for row in rows if not np.isnan(self.whole[row]).all()]
         return np.array(sorted(found), dtype=np.intp)
+
+    def _is_word(self, label: str) -> bool:
+        """Among random ids of one length, such as `3f9a`, some have no digit."""
+        is_id = self._id_length == len(label) and " " not in label
+        return is_name(label) and not is_id and (" " in label or not any(map(str.isdigit, label)))
 
     def _is_coded(self, end: int) -> bool:
         return self.has_labels and _are_coded(Counter(self.stems[: end - self.start]))
@@ -132,22 +143,20 @@ class _Rows:
     def _words(self, end: int) -> Indices:
         if not self._is_coded(end):
             return np.arange(0)
-        is_word: Mask = matching(self.table.cells[0][:end].text(), r"^[^0-9]*\pL[^0-9]*$")
-        return np.flatnonzero(is_word)
+        text = self.table.cells[0][:end].text()
+        # Patterns are slow, and most ids end with a digit.
+        is_open = pc.equal(pc.binary_length(pc.ascii_rtrim(text, digits)), pc.binary_length(text))
+        return np.flatnonzero(is_open)[matching(text.filter(is_open), r"^[^0-9]*\pL[^0-9]*$")]
 
     def _has_word(self, row: int) -> bool:
         """Whether the first cell that a row fills holds words."""
         cells = (cells[row : row + 1].trimmed()[0].as_py() for cells in self.table.cells[: self.positions[0]])
-        return _is_word(next(filter(None, cells), ""))
+        return self._is_word(next(filter(None, cells), ""))
 
     def _may_be_unlike(self, at: int) -> bool:
         """Spares a large file from being read twice. There, a sum or a count dwarfs every record."""
         sizes = np.nan_to_num(np.abs(self.near))
         return not self.start or bool((sizes[at:].max(axis=0) > 10 * sizes[:at].max(axis=0)).any())
-
-
-def _is_word(label: str) -> bool:
-    return is_name(label) and (stem(label) == label or " " in label)
 
 
 def _are_coded(stems: Counter[str]) -> bool:
@@ -179,11 +188,11 @@ def _fits(records: Floats, rows: Floats) -> Indices:
             ]
             equals = np.abs(shown - np.array(figures)[:, None]) <= slack
             beyond = np.maximum(low - shown, shown - high)
-            digits = np.log10(np.abs(shown) * 10.0**decimals) + 1
+            length = np.log10(np.abs(shown) * 10.0**decimals) + 1
         is_unlike = (equals[0] & (beyond > 0)) | (
             equals[1:5].any(axis=0) & ((beyond > high - low) | (decimals > usual))
         )
-        is_unlike &= np.count_nonzero(own) + digits >= _PAST_CHANCE
+        is_unlike &= np.count_nonzero(own) + length >= _PAST_CHANCE
         kinds = [np.isnan(shown), is_unlike, equals[:6].any(axis=0) & (high > low), equals.any(axis=0)]
         fits[:, position] = np.select(kinds, [np.nan, _Fit.UNLIKE, _Fit.COMPUTED, _Fit.RANK])
     worst, top = (pick.reduce(fits, axis=1) for pick in (np.fmin, np.fmax))

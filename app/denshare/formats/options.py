@@ -161,3 +161,4 @@ class TargetInput(_FitOrAdaptation):
         default=None, ge=0, le=1e9, description="Trust in the source. 0 ignores it. By default the data decide."
     )
     align: bool = Field(default=True, description="Whether the center may be moved and stretched.")
+    keep_all: bool = Field(default=False, description="Keep the cells that would be set aside as gross errors.")

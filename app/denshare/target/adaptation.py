@@ -4,16 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from denshare.data.columns import Column, described, per_column, positions_of
+from denshare.data.columns import Column
 from denshare.data.observations import Observations
 from denshare.density import Box, Density
 from denshare.errors import InvalidInput
 from denshare.formats.center import Center
-from denshare.formats.model import StoredModel, StoredPart, UsedCenter
+from denshare.formats.model import StoredModel, StoredPart
 from denshare.formats.options import TargetInput
 from denshare.formats.report import Report
 from denshare.intake import observed, warn_of_skipped
 from denshare.target import diagnosis
+from denshare.target.masses import with_masses
+from denshare.target.matching import matched
 from denshare.target.model import Model
 from denshare.target.pairs.adaptation import adapt_to_pairs
 from denshare.target.paper import adapt_as_published
@@ -37,7 +39,7 @@ def adapt(center: Center | dict[str, Any], x: Any, y: Any = None, **options: Any
 def adapt_to(center: Center, rows: Observations, options: TargetInput) -> Model:
     if len(rows) > options.most_rows:
         raise InvalidInput("too_many_rows", field="x", limit=options.most_rows)
-    used, columns = _matched(center, rows, options)
+    used, columns = matched(center, rows, options)
     box, x = Box.from_ends([column.bounds for column in columns]), rows.exact
     if (outside := (x < box.low) | (x > box.high)).any():
         raise InvalidInput(
@@ -50,7 +52,7 @@ def adapt_to(center: Center, rows: Observations, options: TargetInput) -> Model:
     if options.chosen_method == "paper":
         adaptation = adapt_as_published(problem, rows.y, options.bandwidth, options.lambda_, options.nu)
     elif rows.y is None:
-        adaptation = adapt_to_rows(problem)
+        adaptation = with_masses(problem, [used], adapt_to_rows)
     else:
         adaptation = adapt_to_pairs(problem, rows.y)
     return Model(
@@ -62,19 +64,6 @@ def adapt_to(center: Center, rows: Observations, options: TargetInput) -> Model:
             alone=list(map(StoredPart.of, adaptation.alone.parts)),
         )
     )
-
-
-def _matched(center: Center, rows: Observations, options: TargetInput) -> tuple[UsedCenter, list[Column]]:
-    """The target's columns: the center's, in the target's order and units, but for what the options say."""
-    width = rows.low.shape[1]
-    if not rows.names and width != len(center.columns):
-        raise InvalidInput("width_of_center", field="x", width=width, columns=list(center.columns))
-    positions = positions_of(rows.names or center.columns, center.columns)
-    given = per_column(options.convert, [center.columns[position] for position in positions], "convert")
-    factors = [given.get(at, 1.0) for at in range(width)]
-    columns = [center.column(position).scaled(factor) for position, factor in zip(positions, factors, strict=True)]
-    used = UsedCenter(center=center, positions=positions, factors=factors)
-    return used, described(columns, bounds=options.bounds, step=options.resolution)
 
 
 def _report(

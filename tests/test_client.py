@@ -111,7 +111,7 @@ def test_a_fit_whose_answer_is_lost_is_sent_again_and_paid_for_once(service, cli
 def test_a_model_of_any_name_is_listed_described_and_removed(client, model, awkward, monkeypatch):
     monkeypatch.setattr("denshare.client.routes.MAX_PAGE", 1)
     made = client.adapt(FEW[["level"]], source_name="client", name=awkward, mu=1)
-    assert client.model(awkward) == made.replaced(skipped_rows=None)
+    assert client.model(awkward) == made.replaced(skipped_rows=None, reading=None)
     assert {awkward, "client"} <= {entry.name for entry in client.models()}
     client.delete_model(awkward)
     with pytest.raises(denshare.NotFound):

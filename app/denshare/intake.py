@@ -2,45 +2,43 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import BaseModel
 
-from denshare.data.arrays import as_cells, as_rows
-from denshare.data.columns import Column, per_column, positions_of
+from denshare.data.arrays import as_cells, as_grid, as_rows
+from denshare.data.columns import Column, conversions, described, per_column, positions_of, with_units
 from denshare.data.observations import Observations
 from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.formats.answers import Pointwise
-from denshare.formats.options import Data
+from denshare.formats.options import Data, TargetData
+from denshare.formats.reading import ColumnRead, Reading
 from denshare.limits import MAX_MAGNITUDE
 from denshare.notices import Notice
 
 A = TypeVar("A", bound=BaseModel)
 
+_FIRST_VALUES = 5
+
 
 def observed(data: Data, known: Sequence[str] | None = None) -> Observations:
     """The complete rows of `data`. A source's columns are those that it chose; a target's are among the `known`."""
-    y, person = getattr(data, "y", None), getattr(data, "person", None)
     if isinstance(data.x, Observations):
         return data.x
-    if is_table(data.x):
-        from denshare.tables.selection import selected  # Arrow is slow to import, and an array has no need of it
-
-        rows = selected(data, known)
-        y, person = (None if isinstance(given, str) else given for given in (y, person))
-    else:
-        cells = as_cells(data.x)
-        per_column(data.columns, [""] * cells.shape[1], "columns")
-        rows = Observations(cells, cells, [Column(name) for name in data.columns] if data.columns else None)
-    if y is not None:
-        rows = replace(rows, y=_one_each(y, len(rows)))
-    if person is not None:
+    rows = _as_given(data, known)
+    y, person = getattr(data, "y", None), getattr(data, "person", None)
+    if y is not None and rows.y is None:
+        rows = replace(rows, y=_one_each(y, len(rows.has_row))[rows.has_row])
+    if person is not None and rows.people is None:
         from denshare.data.ids import numbered
 
-        rows = replace(rows, people=numbered(person, len(rows)))
+        rows = replace(rows, people=numbered(person, len(rows.has_row))[rows.has_row])
+    if units := getattr(data, "units", None):
+        rows = replace(rows, columns=described(rows.columns or _of_width(rows, known or ()), unit=units))
     rows = rows.complete()
     if not len(rows):
         raise InvalidInput("no_complete_row")
@@ -49,18 +47,19 @@ def observed(data: Data, known: Sequence[str] | None = None) -> Observations:
     return rows
 
 
-def warn_of_skipped(rows: Observations) -> None:
-    """For a function of the library, whose result does not hold the count."""
-    if rows.skipped:
-        warnings.warn(str(Notice.of("skipped_rows", count=rows.skipped)), stacklevel=3)
-
-
-def told_of(answer: A, rows: Observations) -> A:
-    """The answer, with what the sender of a table is told about its rows."""
-    if rows.kept is None:
-        return answer
-    numbers = {"row_numbers": rows.row_numbers.tolist()} if isinstance(answer, Pointwise) else {}
-    return answer.model_copy(update={"skipped_rows": rows.skipped, **numbers})
+def observed_like(data: TargetData, known: Sequence[Column]) -> Observations:
+    """The same under the names of a model's columns, and in their units."""
+    names = [column.name for column in known]
+    rows = observed(data, names)
+    own = rows.columns or _of_width(rows, names)
+    columns = [known[position] for position in positions_of([column.name for column in own], names)]
+    factors = conversions(columns, own, data.convert)
+    told = [
+        Notice.of("converted", column=new.name, old=old.unit or "yours", new=new.unit or "its own", factor=1 / factor)
+        for old, new, factor in zip(own, columns, factors, strict=True)
+        if factor != 1
+    ]
+    return replace(rows.divided(factors).noting(*told) if told else rows, columns=columns)
 
 
 def is_table(x: Any) -> bool:
@@ -69,33 +68,92 @@ def is_table(x: Any) -> bool:
     return bool(names) and all(isinstance(name, str) for name in names)
 
 
-def as_points(x: Any, columns: Sequence[str], order: Sequence[str] | None = None) -> Floats:
-    """`x` as rows (n, d) that have each of `columns`. A list may have them in another `order`.
+def is_plain(data: Data) -> bool:
+    """Whether `x` is nothing but numbers, all of which are to be used as they stand."""
+    options = ("missing", "where", "long", "exclude", "row_numbers", "units", "convert")
+    has_text = hasattr(data.x, "as_table") or is_table(data.x) or as_grid(data.x) is not None
+    return not (has_text or any(getattr(data, option, None) for option in options))
+
+
+def as_points(
+    x: Any, names: Sequence[str], order: Sequence[str] | None = None, units: Sequence[str | None] | None = None
+) -> Floats:
+    """`x` as rows (n, d) that have each of `names`, in their `units`. A list may have them in another `order`.
 
     A flat list as long as the columns are many is one point. Only a table's points may hold NaN.
     """
-    if (
-        len(columns) > 1
-        and hasattr(x, "to_frame")
-        and all(isinstance(label, str) for label in getattr(x, "index", [0]))
-    ):
+    if len(names) > 1 and hasattr(x, "to_frame") and all(isinstance(label, str) for label in getattr(x, "index", [0])):
         x = x.to_frame().T.infer_objects()  # one row of a pandas data frame
     if is_table(x):
-        from denshare.tables.selection import selected
-
-        rows = selected(Data(x=x, columns=order or columns), columns)
+        rows = _as_given(TargetData(x=x, columns=order or names), names)
         rows.complete()  # for its checks
-        points, order = rows.exact, rows.names
-    elif len(points := as_rows(x)) == len(columns) > 1 and np.ndim(x) == 1:
-        points = points.T
-    if points.shape[1] != len(columns) or len(order or columns) != len(columns):
-        raise InvalidInput("other_width", field="x", width=points.shape[1], columns=list(columns))
-    return points[:, np.argsort(positions_of(order, columns))] if order else points
+        points, own = np.full((len(rows.has_row), len(rows.names or ())), np.nan), rows.columns or []
+        points[rows.has_row] = rows.exact
+    else:
+        points, own = as_rows(x), with_units(order or ())
+        points = points.T if len(points) == len(names) > 1 and np.ndim(x) == 1 else points
+    if points.shape[1] != len(names) or len(own or names) != len(names):
+        raise InvalidInput("other_width", field="x", width=points.shape[1], columns=list(names))
+    if not own:
+        return points
+    places = np.argsort(positions_of([column.name for column in own], names))
+    return np.asarray(points[:, places] / conversions(with_units(names, units), [own[place] for place in places], None))
 
 
 def as_sent(rows: Floats) -> Any:
     """As JSON has them: a list of numbers for one column, else of rows."""
     return (rows[:, 0] if rows.shape[1] == 1 else rows).tolist()
+
+
+def reading_of(rows: Observations) -> Reading:
+    origin, numbers = rows.origin, rows.row_numbers
+    first = zip(*rows.as_cells(slice(_FIRST_VALUES)), strict=True) if origin and not origin.is_private else ()
+    headings, values = dict(enumerate(origin.headings if origin else ())), dict(enumerate(map(list, first)))
+    return Reading(
+        header_row=origin.header_row if origin else None,
+        rows_used=len(rows),
+        first_row=numbers[0],
+        last_row=numbers[-1],
+        columns=[
+            ColumnRead(name=column.name, heading=headings.get(at), unit=column.unit, first_values=values.get(at))
+            for at, column in enumerate(rows.columns or ())
+        ],
+        notices=list(rows.notices),
+    )
+
+
+def told_of(answer: A, rows: Observations) -> A:
+    """The answer, with what the sender of a table is told about its rows."""
+    if not (rows.origin or rows.notices):
+        return answer
+    numbers = {"row_numbers": rows.row_numbers.tolist()} if isinstance(answer, Pointwise) else {}
+    return answer.model_copy(update={"skipped_rows": rows.skipped, "reading": reading_of(rows), **numbers})
+
+
+def warn_of_skipped(rows: Observations) -> None:
+    """For a function of the library, whose result does not say which rows were left out unasked."""
+    for notice in rows.notices:
+        if notice.code in ("rows_lack_a_value", "summaries"):
+            warnings.warn(str(notice), stacklevel=3)
+
+
+def _as_given(data: Data, known: Sequence[str] | None) -> Observations:
+    if isinstance(data.x, list):
+        with suppress(ValueError, OverflowError):  # once, since a long list is slow to convert
+            data = data.replaced(x=np.asanyarray(data.x))
+    if is_plain(data):
+        cells = as_cells(data.x)
+        per_column(data.columns, [""] * cells.shape[1], "columns")
+        return Observations(cells, cells, with_units(data.columns) if data.columns else None)
+    from denshare.tables import selection  # Arrow is slow to import, and an array has no need of it
+
+    return selection.from_table(data, known) if is_table(data.x) else selection.from_list(data, known)
+
+
+def _of_width(rows: Observations, known: Sequence[str]) -> list[Column]:
+    if rows.low.shape[1] != len(known):
+        raise InvalidInput("other_width", field="x", width=rows.low.shape[1], columns=list(known))
+    return list(map(Column, known))
 
 
 def _one_each(y: Any, count: int) -> Floats:

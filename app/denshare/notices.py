@@ -2,7 +2,7 @@
 
 import dataclasses
 import tomllib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -104,3 +104,8 @@ def sentences() -> dict[str, str]:
     for file in (files("denshare") / "present" / "sentences").iterdir():
         catalogue |= tomllib.loads(file.read_text("utf-8"))
     return catalogue
+
+
+def about_rows(code: str, rows: Collection[Any], **values: Any) -> list[Notice]:
+    """A notice that counts the rows, if there are any."""
+    return [Notice.of(code, rows=rows, count=len(rows), **values)] if len(rows) else []

@@ -37,7 +37,7 @@ def observe(database, rows):
 
 def test_rows_as_json_files_and_frames_reach_one_monitor_that_equals_the_librarys(service, client, center, name):
     assert service.http.get("/target/drift", params={"name": name}).json() == {
-        **{"name": name, "version": 1, "columns": ["age", "level"]},
+        **{"name": name, "version": 1, "columns": ["age", "level"], "units": [None, None], "notices": []},
         **{"drifted": False, "observed_rows": 0, "alarm_row": None, "moved": [], "p_value": 1},
     }
     body = {"name": name, "columns": ["Level", "age"], "x": CALM[:100][["level", "age"]].to_numpy().tolist()}

@@ -83,7 +83,7 @@ def test_a_retried_file_pays_once(send, name, refusal):
     ("query", "cause"),
     [
         ({}, "choose the ones to share, such as age, glucose"),
-        ({"columns": "ward"}, "row 2, column 'ward' is not a number"),
+        ({"columns": "ward"}, "6 and more, column 'ward' is not a number"),
         ({"columns": "age", "epsilom": 1}, "epsilom: unknown field"),
         ({"columns": "age", "epsilon": [1, 2]}, "epsilon: it is given more than once"),
         ({"columns": "age", "epsilon": "nan"}, "epsilon"),
@@ -115,7 +115,7 @@ def test_a_file_adapts_as_its_rows_do_in_json(service, send, model, name):
     from_file = send("/target/adapt", saved(TARGET, "xlsx"), name=name, source_name=model, mu=2).json()
     fields = {"name": name, "source_name": model, "mu": 2, "x": TARGET[["AGE", "GLUCOSE"]].to_numpy().tolist()}
     from_json = service.http.post("/target/adapt", json=fields).json()
-    assert from_file.pop("skipped_rows") == 0
+    assert (from_file.pop("skipped_rows"), from_file.pop("reading")["rows_used"]) == (0, len(TARGET))
     assert from_file | {"version": 2, "created_at": from_json["created_at"]} == from_json
 
 
@@ -153,6 +153,7 @@ def test_a_scored_file_comes_back_whole_with_the_scores_of_json(service, send, m
 def test_a_file_with_one_of_the_columns_asks_about_that_one(service, send, model, path, about):
     answer = send(path, b"Glucose\n80\nNA\n95.5\n", {"Accept": "application/json"}, name=model, **about).json()
     expected = service.http.post(path, json={"name": model, "x": [80, 95.5], "column": "glucose", **about}).json()
+    assert answer.pop("reading")["columns"][0]["first_values"] == [80, 95.5]
     assert answer == expected | {"skipped_rows": 1, "row_numbers": [2, 4]}
 
 
@@ -163,12 +164,15 @@ def test_the_accept_header_picks_the_kind_of_file(send, model):
 
 
 def test_a_page_can_see_a_files_columns_and_rows(send, refusal):
-    content = b"id;ward;level\n1;A;5,5\n2;B;\n"
-    numeric = {"id": False, "ward": False, "level": True}
-    columns = [{"name": name, "numeric": flag} for name, flag in numeric.items()]
-    assert send("/tables/columns", content).json() == {"columns": columns, "rows": 2}
-    rows = send("/tables/rows", content, columns="level").json()
-    assert rows == {"columns": ["level"], "x": [[5.5]], "row_numbers": [2], "skipped_rows": 1}
+    content = b"Export\nid;ward;level (g/L)\n1;A;5,5\n2;B;\n"
+    outline = send("/tables/columns", content).json()
+    assert [column["numeric"] for column in outline["columns"]] == [False, False, True]
+    assert outline["columns"][2] == {"name": "level (g/L)", "bare_name": "level", "unit": "g/L", "numeric": True}
+    assert (outline["rows"], outline["header_row"], outline["notices"][0]["code"]) == (2, 2, "rows_above_header")
+    for target, shown in ((False, None), (True, [5.5])):
+        rows = send("/tables/rows", content, columns="level", target=target).json()
+        assert rows.pop("reading")["columns"][0]["first_values"] == shown
+        assert rows == {"columns": ["level"], "x": [[5.5]], "row_numbers": [3], "skipped_rows": 1}
     assert "100,000 rows" in refusal(send("/tables/rows", b"level\n" + b"1\n" * (MAX_TARGET_ROWS + 1)), 422)
 
 

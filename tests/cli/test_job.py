@@ -134,7 +134,7 @@ def test_rows_are_skipped_and_named_as_the_file_numbers_them(shell):
     scored = pd.read_csv("scored.csv", sep=";", decimal=",", index_col="who")["p_value"]
 
     assert (status, out.splitlines()[-1].split()[:2]) == (0, ["4", "11.5"])
-    assert "Skipped 1 row" in err
+    assert "left out for a missing value: row 3 (1 in all)" in err
     assert scored["Cy"] < 0.05 < scored["Ann"]
     assert np.isnan(scored["Bob"])
     _, _, err = shell.run("adapt center.json new.csv -c level=Niveau --bounds 0:10")
@@ -199,7 +199,7 @@ def test_names_are_never_taken_for_markup_or_control_codes(shell):
 
 
 def test_progress_shows_only_on_a_terminal(shell, monkeypatch):
-    assert shell.run("score few.csv -m model.json")[2] == ""
+    assert "Asking" not in shell.run("score few.csv -m model.json")[2]
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setattr(os, "environ", {"TERM": "xterm"})
     _, out, err = shell.run("score few.csv -m model.json --json")

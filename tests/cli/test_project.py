@@ -97,7 +97,7 @@ GRID = pd.DataFrame(itertools.product(range(4), repeat=3), columns=OWN.columns[:
         (OWN, pd.concat([PUBLIC, OWN]), "", "public or synthetic"),
         (OWN.drop(columns="lab 9"), PUBLIC, "", "no column is named 'lab 9'"),
         (OWN.assign(Z1="a"), PUBLIC, "", "name of a coordinate"),
-        (OWN.assign(**{"lab 3": "secret"}), PUBLIC, "", "row 2, column 'lab 3' is not a number"),
+        (OWN.assign(**{"lab 3": "secret"}), PUBLIC, "", "6 and more, column 'lab 3' is not a number"),
         (OWN.assign(**{"lab 3": 1e200}), PUBLIC, "", "column 'lab 3': infinite, or beyond"),
         (OWN, PUBLIC[:5], "", "20 to 100,000"),
         (OWN, PUBLIC, "--keep absent", "about the reference"),

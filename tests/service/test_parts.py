@@ -123,7 +123,7 @@ KEYS += [UUID(int=65), UUID(bytes=b"Patient-00000017")]
     ],
 )
 def test_a_person_is_one_however_each_file_stores_the_id(tmp_path, text, ids):
-    (tmp_path / "a.csv").write_text("x,who\n" + "".join(f"1,{label}\n" for label in text))
+    (tmp_path / "a.csv").write_text("x,who\n" + "".join(f"1.0,{label}\n" for label in text))
     write(tmp_path / "b.parquet", x=np.ones(30), who=ids)
     rows = checked(tmp_path, person="who")
     assert len(values(capped_parts(rows.parts, rows.sizes, 1, in_threads))) == 30

@@ -3,7 +3,7 @@
 import pytest
 
 from denshare.errors import InvalidInput
-from denshare.formats.options import SourceInput
+from denshare.formats.options import SourceInput, TargetInput
 from denshare.intake import observed
 from denshare.tables import read_table
 
@@ -13,7 +13,7 @@ def source_selection(table, columns, person, y):
 
 
 def target_selection(table, known, columns, y):
-    return observed(SourceInput(x=table, columns=columns, y=y), known)
+    return observed(TargetInput(x=table, columns=columns, y=y), known)
 
 
 def shared(text, columns=None, person=None):
@@ -72,13 +72,10 @@ def test_another_name_is_refused_with_the_mapping_that_works():
     assert matched("id,Glc\n1,90\n", ["glucose"], ["glucose=Glc"]) == {"glucose": [90]}
 
 
-def test_a_heading_that_lost_letters_is_neither_published_nor_passed_over():
+def test_a_heading_of_guessed_letters_is_published_only_if_it_is_typed():
     with pytest.raises(InvalidInput, match="save the file as CSV UTF-8"):
         source_selection(read_table("Größe\n170\n".encode("cp1252")), None, None, None)
     table = read_table("age,Größe\n40,170\n".encode("cp1252"))
-    for as_typed_or_as_listed in ("Größe", table.names[1]):
-        with pytest.raises(InvalidInput, match="save the file as CSV UTF-8"):
-            source_selection(table, [as_typed_or_as_listed], None, None)
-    with pytest.raises(InvalidInput, match="save the file as CSV UTF-8"):
-        target_selection(table, ["age", "Größe"], None, None)
+    assert source_selection(table, ["Größe"], None, None).names == ["Größe"]
+    assert target_selection(table, ["age", "Größe"], None, None).exact.tolist() == [[40, 170]]
     assert target_selection(table, ["age", "weight"], None, None).exact.tolist() == [[40]]

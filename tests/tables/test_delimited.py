@@ -80,7 +80,7 @@ def test_decimal_settles_an_ambiguous_number(decimal, expected):
         ("id\tlevel\nA\t8.765\nB\t7\n", "row 2, column 'level' is ambiguous"),
         ("id;level\nA;8,765\nB;1,5\n", "row 2, column 'level' is ambiguous"),
         ('id,level\nA,8.765\nB,"1,5"\nC,"2,5"\n', "row 2, column 'level' seems to have a decimal point, but row 3"),
-        ("Title\n\nid,level\nA,1\n\nB,<8765\n", "row 6, column 'level': a result past a limit"),
+        ("Title\n\nid,level\nA,1\n\nB,<8765\n", "row 6, column 'level': a censored value"),
         ("level\nabout 8765\n1\n2\n", "row 2, column 'level' is not a number"),
         ("id,level\nA,1\nB,inf\n", "row 3, column 'level' is not a number"),
         ("id,level\nA,1\nB,8,765\nC,2\nD,3\n", "row 3 has more cells than the header"),

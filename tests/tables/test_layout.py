@@ -69,8 +69,8 @@ def test_a_word_that_could_be_a_records_is_never_a_sources_unit():
 @pytest.mark.parametrize(
     ("first", "code"),
     [
-        ("P-99,<5", "censored_cells"),
-        (",<5 mg/L", "censored_cells"),
+        ("P-99,<5", "needs_exact_cells"),
+        (",<5 mg/L", "censored_without_limit"),
         (",5 mg/L", "text_for_number"),
         ("P-99,pending", "text_for_number"),
         ("P-99,n/d", "text_for_number"),

@@ -12,7 +12,7 @@ MESSY = "id;a;b\nS1;1;2\nS2;Clotted;<5\nS3;clotted;≤5\nS4;7 mg;>= 900\nS5;late
 
 def numbers(content, missing=(), names="ab", **options):
     table = read_table(content if isinstance(content, bytes) else content.encode(), **options)
-    return table.numbers(table.chosen(list(names), None), missing)
+    return table.observations(table.chosen(list(names), None), missing).exact
 
 
 def kinds(*arguments, **options):
@@ -23,7 +23,7 @@ def kinds(*arguments, **options):
 
 
 def test_a_target_is_told_each_text_and_a_source_each_class():
-    rest = [("b", "censored_cells", (3, 4, 5, 7)), ("b", "date_for_number", (6,))]
+    rest = [("b", "censored_without_limit", (7,)), ("b", "date_for_number", (6,))]
     assert kinds(MESSY, private=False) == [("a", "Clotted", (3, 4)), ("a", "7 mg", (5,)), ("a", "late", (6,)), *rest]
     assert kinds(MESSY) == [("a", "number_with_text", (5,)), ("a", "not_a_number", (3, 4, 6)), *rest]
 
@@ -38,6 +38,13 @@ def test_declared_text_and_codes_are_missing_in_any_letter_case():
     for content in (workbook(Data=rows), "".join(f"{label},{cell}\n" for label, cell in rows)):
         read = numbers(content, [" hämolytisch", "-999", "<NA>"], "a")
         np.testing.assert_equal(read[:, 0], [1.5, np.nan, np.nan, np.nan, 2])
+
+
+def test_a_censored_cell_is_all_that_lies_past_its_limit():
+    table = read_table("id;a\nS1;<0,5\nS2;≤ 5\nS3;>=1.000,5\nS4;7,25\nS5;\n".encode())
+    rows = table.observations(table.chosen(["a"], None), missing=["5"])
+    np.testing.assert_equal(rows.low[:, 0], [-np.inf, -np.inf, 1000.5, 7.25, np.nan])
+    np.testing.assert_equal(rows.high[:, 0], [0.5, 5, np.inf, 7.25, np.nan])
 
 
 @pytest.mark.parametrize("text", ["<5", "<= 5", "≤5", ">1000", "<LOD"])

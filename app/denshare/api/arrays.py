@@ -4,8 +4,9 @@ Parsed whole, rows take up to 50 times the size of their text. So the lists are 
 rows, and pydantic parses each piece. The body is valid JSON if all of the pieces are.
 """
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, count
@@ -19,9 +20,13 @@ from pydantic_core import from_json
 from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.formats.options import Data
-from denshare.limits import MAX_OPTION_VALUES
+from denshare.limits import MAX_COLUMNS, MAX_OPTION_VALUES
+from denshare.tables.cells import Cells
+from denshare.tables.frames import Listed
 
 _BATCH_BYTES = 2**18
+_NUMBER = {int, float, NoneType}
+_HUGE = 1e300
 _TEXT = rb'"(?:[^"\\]++|\\.)*+"'
 _ROW = rb'(?:[^][{}",]++|%b|\[(?:[^][{}"]++|%b)*+\])*+' % (_TEXT, _TEXT)
 _TOKEN = re.compile(rb'"(?P<field>x|y|person)"\s*+:\s*+\[|%b?|[{},]' % _TEXT, re.DOTALL)
@@ -46,6 +51,10 @@ class LongList:
             if batch is None or not (batch or len(self.cuts) == 2):
                 raise InvalidInput("invalid_json", start=start, end=end)
             yield batch
+
+    @property
+    def has_text(self) -> bool:
+        return self.body.find(b'"', self.cuts[0], self.cuts[-1]) >= 0
 
     @property
     def most_values(self) -> int:
@@ -87,8 +96,14 @@ def read(data: Data, long_lists: dict[str, LongList]) -> dict[str, Any]:
     arrays = {}
     for field in {"x", "y", "person"} & data.model_fields_set:
         if field in long_lists:
-            batches = _numbered(long_lists[field], field, data.most_rows)
-            arrays[field] = _ids(batches) if field == "person" else _numbers(batches, long_lists[field], field)
+            whole = long_lists[field]
+            batches = _numbered(whole, field, data.most_rows)
+            if field == "person":
+                arrays[field] = _ids(batches)
+            else:
+                arrays[field] = (
+                    _columns(batches) if field == "x" and whole.has_text else _numbers(batches, whole, field)
+                )
         elif getattr(data, field) is not None or field == "x":
             raise InvalidInput("not_rows", field=field)
     return arrays
@@ -104,33 +119,58 @@ def _numbered(batches: LongList, field: str, limit: int) -> Batches:
 
 
 def _numbers(batches: Batches, whole: LongList, field: str) -> Floats:
-    """Refuses what numpy would quietly turn into a number. Width and range are checked later, as for any array."""
-    values, filled, shape = np.empty(whole.most_values), 0, None
-    for first, batch in batches:
-        if shape is None:
-            shape = _shape_of(batch[0]) if batch else ()
-        if (cells := _cells(batch, shape)) is None:
-            raise _first_fault(batch, shape, first, field)
-        values[filled : filled + len(cells)] = cells
+    values, filled, shape = np.empty(whole.most_values), 0, tuple[int, ...]()
+    for cells, shape in _checked(batches, field, _NUMBER):  # noqa: B007 (every batch has the one shape)
+        values[filled : filled + len(cells)] = _as_floats(cells)
         filled += len(cells)
     return values[:filled].reshape(-1, *shape) if filled and shape else values[:filled]
 
 
-def _cells(batch: list[Any], shape: tuple[int, ...]) -> Floats | None:
+def _columns(batches: Batches) -> Listed:
+    """A column that holds any text is kept as text, as a file's is."""
+    columns: dict[int, list[pa.Array]] = {}
+    for cells, shape in _checked(batches, "x", _NUMBER | {str}):
+        if (width := math.prod(shape)) > MAX_COLUMNS:
+            raise InvalidInput("too_many_columns", field="x", width=width, limit=MAX_COLUMNS)
+        for position in range(width):
+            if str in map(type, own := cells[position::width]):
+                chunk = pa.array(["" if cell is None else str(cell) for cell in own], pa.string())
+            else:
+                chunk = pa.array(_as_floats(own), from_pandas=True)
+            columns.setdefault(position, []).append(chunk)
+    for chunks in columns.values():
+        if len({chunk.type for chunk in chunks}) > 1:
+            chunks[:] = [chunk.cast(pa.string()) for chunk in chunks]
+    return Listed([Cells(pa.chunked_array(chunks)) for chunks in columns.values()])
+
+
+def _checked(batches: Batches, field: str, kinds: Set[type]) -> Iterator[tuple[list[Any], tuple[int, ...]]]:
+    """Each batch's cells, row after row, and a row's shape. Refuses what numpy would quietly turn into a number."""
+    shape = None
+    for first, batch in batches:
+        if shape is None:
+            shape = _shape_of(batch[0]) if batch else ()
+        if (cells := _cells(batch, shape, kinds)) is not None:
+            yield cells, shape
+            continue
+        number, row = next((at, row) for at, row in enumerate(batch, first) if _cells([row], shape, kinds) is None)
+        if _shape_of(row) != shape:
+            raise InvalidInput("ragged", field=field, rows=[number])
+        column = next(at for at, cell in enumerate(row if shape else [row], 1) if type(cell) not in kinds)
+        raise InvalidInput("not_numeric", field=field, rows=[number], column=column)
+
+
+def _cells(batch: list[Any], shape: tuple[int, ...], kinds: Set[type]) -> list[Any] | None:
     if shape and (set(map(type, batch)) != {list} or set(map(len, batch)) != set(shape)):
         return None
     cells = list(chain.from_iterable(batch)) if shape else batch
+    return cells if set(map(type, cells)) <= kinds else None
+
+
+def _as_floats(cells: list[Any]) -> Floats:
     with suppress(OverflowError):
-        return np.array(cells, dtype=float) if set(map(type, cells)) <= {int, float, NoneType} else None
-    return None
-
-
-def _first_fault(batch: list[Any], shape: tuple[int, ...], first: int, field: str) -> InvalidInput:
-    number, row = next((number, row) for number, row in enumerate(batch, first) if _cells([row], shape) is None)
-    if _shape_of(row) != shape:
-        return InvalidInput("ragged", field=field, rows=[number])
-    column = next(column for column, cell in enumerate(row if shape else [row], 1) if _cells([cell], ()) is None)
-    return InvalidInput("not_numeric", field=field, rows=[number], column=column)
+        return np.array(cells, dtype=float)
+    return np.array([cell and min(max(cell, -_HUGE), _HUGE) for cell in cells], dtype=float)  # refused later, by row
 
 
 def _shape_of(row: Any) -> tuple[int, ...]:

@@ -47,8 +47,8 @@ def from_json(kind: type[D], body: bytes) -> D:
     return document.replaced(**arrays.read(document, long_lists)) if isinstance(document, Data) else document
 
 
-def _from_file(options: D, reading: ReadOptions, body: bytes) -> D:
-    return options.replaced(x=read_table(body, **dict(reading)))
+def _from_file(options: Any, reading: ReadOptions, body: bytes) -> Any:
+    return options.replaced(x=read_table(body, **dict(reading), private=options.is_private))
 
 
 def refuse_forms(request: Request, body: Sequence[bytes]) -> None:

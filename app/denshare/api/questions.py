@@ -11,7 +11,7 @@ from denshare.api.gate import Allowed
 from denshare.api.pools import pools_of
 from denshare.errors import InvalidInput
 from denshare.formats.answers import Answer, Pointwise
-from denshare.formats.options import Data
+from denshare.formats.options import TargetData
 from denshare.intake import told_of
 from denshare.limits import MAX_BATCH_POINTS
 from denshare.tables import Kind, Table, with_columns
@@ -47,7 +47,7 @@ def _add_routes(name: str, kind: type[Question]) -> None:
         "response_model": kind.answer_type(),
         "route_class_override": queries.DirectRoute,
     }
-    in_get = {"parameters": queries.parameters(kind, without=set(Data.model_fields) - {"x"})}
+    in_get = {"parameters": queries.parameters(kind, without=set(TargetData.model_fields) - {"x"})}
     router.add_api_route(f"/{name}", in_query, description=kind.__doc__, openapi_extra=in_get, **route)
     if issubclass(kind, AtPoints):
         router.add_api_route(
@@ -68,7 +68,8 @@ for _name, _kind in QUESTIONS.items():
 async def _at_once(context: Context, question: Density) -> Response | None:
     """The busiest question is mostly less work than the way to a worker and back."""
     entry, model = await context.look_up(context.target.find, question.name, question.version)
-    if question.column or question.given or len(question.x) * model.density.most_work_per_point > _QUICK_WORK:
+    is_bare = question.model_fields_set <= {"name", "version", "x"}
+    if not is_bare or len(question.x) * model.density.most_work_per_point > _QUICK_WORK:
         return None
     return Response(question.put_to(model, entry.name, entry.version).model_dump_json(), media_type="application/json")
 
@@ -81,9 +82,7 @@ def _ask_of_body(context: Context, question: AtPoints, name: str, accepted: list
     if not isinstance(table := question.x, Table):
         return context.target.ask(question)
     entry, model = context.target.find(question.name, question.version)
-    at_rows, rows = question.at_rows_of_table(model.columns)
-    if len(rows) > question.most_rows:
-        raise InvalidInput("too_many_rows", limit=question.most_rows)
+    at_rows, rows = question.at_rows(model.report)
     answer = at_rows.put_to(model, entry.name, entry.version)
     if "application/json" in accepted or not isinstance(answer, Pointwise):
         return told_of(answer, rows)
@@ -94,5 +93,8 @@ def _ask_of_body(context: Context, question: AtPoints, name: str, accepted: list
         "Denshare-Version": str(answer.version),
         "Denshare-Columns": ",".join(map(quote, answer.columns)),
         "Denshare-Skipped-Rows": str(rows.skipped),
+        "Denshare-Header-Row": str(table.header_row or 0),
+        "Denshare-Rows-Used": str(len(rows)),
+        "Denshare-Reading": ",".join(f"{notice.code}={notice.values.get('count', 1)}" for notice in rows.notices),
     }
     return Response(with_columns(table, rows.has_row, answer.per_point(), kind), headers=headers)

@@ -7,19 +7,21 @@ from typing import Any
 import numpy as np
 
 from denshare.cli.terminal import progress, remark
+from denshare.cli.vocabulary import FLAGS
 from denshare.errors import InvalidInput, adding
 from denshare.formats.center import Center
 from denshare.formats.options import ReadOptions
-from denshare.notices import Notice
+from denshare.formats.reading import Reading
+from denshare.present import lines
 from denshare.tables import Kind, Table, read_table, with_columns
 from denshare.tables.table import Dialect
 
 _KINDS: dict[str, Kind] = {".csv": "csv", ".tsv": "tsv", ".parquet": "parquet", ".xlsx": "xlsx"}
 
 
-def read(file: Path, reading: Mapping[str, Any]) -> Table:
+def read(file: Path, reading: Mapping[str, Any], *, private: bool = False) -> Table:
     with progress(f"Reading {file}"):
-        return read_table(file.read_bytes(), **dict(ReadOptions.checked(reading)))
+        return read_table(file.read_bytes(), **dict(ReadOptions.checked(reading)), private=private)
 
 
 def read_center(file: Path) -> Center:
@@ -27,9 +29,9 @@ def read_center(file: Path) -> Center:
         return Center.load(file)
 
 
-def mention_skipped(count: int | None) -> None:
-    if count:
-        remark(f"{Notice.of('skipped_rows', count=count)}.")
+def mention(reading: Reading | None) -> None:
+    for line in lines.reading(reading, FLAGS) if reading else ():
+        remark(line)
 
 
 def kind_of(output: Path | None) -> Kind:

@@ -50,7 +50,7 @@ class SourceFiles:
     def fit(self, backend: Backend, options: dict[str, Any]) -> FitAnswer:
         request = FitRequest.checked({"x": None, **options})
         if self._is_one_small_file():
-            table = files.read(Path(self.names[0]), self.reading)
+            table = files.read(Path(self.names[0]), self.reading, private=True)
             with progress(f"Fitting {len(table):,} rows"):
                 return backend.fit(table, **options)
         if request.y:
@@ -85,7 +85,7 @@ class SourceFiles:
             shown = _Shown(map, show, work + ", pass {}")
             rows = RowsInParts(checked.parts, checked.columns, checked.sizes, request.person is not None, shown)
             answer = backend.fit(_for_one_request(checked) if self.are_sent else rows, **options)
-        return answer.model_copy(update={"skipped_rows": checked.skipped})
+        return answer.model_copy(update={"skipped_rows": checked.skipped, "reading": checked.reading})
 
 
 def _for_one_request(checked: streaming.CheckedParts) -> Observations:

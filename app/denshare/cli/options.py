@@ -97,7 +97,7 @@ def _plain(annotation: Any) -> Any:
     """The type that Typer reads. The document checks the rest."""
     if get_origin(annotation) in (Annotated, Union, UnionType):
         return _plain(get_args(annotation)[0])
-    return str if annotation is Any else annotation
+    return str if annotation is Any or get_origin(annotation) is tuple else annotation
 
 
 def _made(annotation: Any, members: list[inspect.Parameter], values: dict[str, Any]) -> Any:

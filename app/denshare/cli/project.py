@@ -1,5 +1,6 @@
 """The command that reduces a wide table to a few columns."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -34,6 +35,7 @@ def project(
 
     from denshare.cli import backends, files
     from denshare.companions.reduction import Reduction, rows_in_common
+    from denshare.intake import reading_of
     from denshare.tables import wide, with_columns
 
     kind = files.kind_of(output)
@@ -41,7 +43,7 @@ def project(
     with adding("about_reference", path=str(reference)):
         # Only the decimal mark is taken to be the same in both files.
         public = wide.reference_in(files.read(reference, {"decimal": reading.get("decimal")}), keep or [])
-    table = files.read(file, reading)
+    table = files.read(file, reading, private=True)
     own = wide.measurements(table, public.names or [])
     names = [f"z{number}" for number in range(1, components + 1)]
     carried = wide.carried(table, own.names or [], names)
@@ -52,8 +54,7 @@ def project(
         reduction = Reduction.of(public.exact, components, method)
         coordinates = dict(zip(names, reduction(own.exact).T, strict=True))
         saving.save(output, with_columns(carried, own.has_row, coordinates, kind), private=True)
-    if own.skipped:
-        remark(f"Left {counted(own.skipped, 'row')} with a missing value empty, of {len(table):,}.")
+    files.mention(reading_of(replace(own, columns=None)))
     remark(f"Reduced {counted(own.low.shape[1], 'column')} to {', '.join(names)}.")
     remark(f"Saved {output}. Coordinates are not anonymous, so guard it as you guard your rows.")
     show([f"Map {reduction.fingerprint}. The other party must see the same."])

@@ -14,7 +14,7 @@ from denshare.cli.terminal import answer, progress, remark, show, show_json
 from denshare.errors import InvalidInput
 from denshare.formats.answers import Pointwise
 from denshare.formats.document import typed_fields
-from denshare.formats.options import Data, ReadOptions
+from denshare.formats.options import ReadOptions
 from denshare.target.questions import QUESTIONS, AtPoints, Interval, Question, Sample, Score
 
 app = Typer()
@@ -59,7 +59,7 @@ def _command_at_points(kind: type[AtPoints]) -> Callable[..., None]:
         as_json: AsJson = False,
     ) -> None:
         from denshare.cli import backends, files
-        from denshare.intake import told_of
+        from denshare.intake import reading_of, told_of
         from denshare.present import lines
         from denshare.tables import with_columns
 
@@ -72,9 +72,9 @@ def _command_at_points(kind: type[AtPoints]) -> Callable[..., None]:
                 found = chosen.ask(question)
             else:
                 table, asked = files.read(file, reading), question.columns_among(chosen.report.columns)
-                at_rows, rows = question.replaced(x=table).at_rows_of_table(chosen.report.columns)
+                at_rows, rows = question.replaced(x=table).at_rows(chosen.report)
                 found = told_of(chosen.ask(at_rows), rows)
-                files.mention_skipped(rows.skipped)
+                files.mention(reading_of(rows))
                 if absent := [column for column in asked if column not in found.columns]:
                     remark(f"The file has no {' or '.join(absent)}, so this is about {', '.join(found.columns)} alone.")
         if output and isinstance(found, Pointwise):
@@ -153,17 +153,23 @@ def plot(
     from io import BytesIO
 
     from denshare.cli import backends, files
-    from denshare.intake import observed
+    from denshare.intake import as_points, reading_of
     from denshare.present import plots
 
     if (kind := output.suffix.lower().removeprefix(".")) not in _PICTURE_KINDS:
         raise InvalidInput("picture_ending")
     with backends.chosen_model(question := Interval.checked(options), model, where, output, rows, center) as chosen:
         columns = question.columns_among(chosen.report.columns)
-        marked = rows and observed(Data(x=files.read(rows, reading), columns=question.column or columns), columns)
+        marked = None
+        if rows:
+            at_rows, found = Score(x=files.read(rows, reading), column=question.column or columns).at_rows(
+                chosen.report
+            )
+            files.mention(reading_of(found))
+            marked = as_points(at_rows.x, columns, found.names)
         source = files.read_center(center) if center else None
         with progress("Drawing"):
-            figure = plots.draw(chosen, question.replaced(column=columns), marked.exact if marked else None, source)
+            figure = plots.draw(chosen, question.replaced(column=columns), marked, source)
             figure.savefig(picture := BytesIO(), format=kind, dpi=150)
     saving.save(output, picture.getvalue(), private=rows is not None)
     remark(f"Saved {output}.")

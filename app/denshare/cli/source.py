@@ -30,7 +30,7 @@ def fit(
 ) -> None:
     """Fit a private center to your rows. It spends privacy budget."""
     from denshare.cli import backends
-    from denshare.cli.files import mention_skipped
+    from denshare.cli.files import mention
     from denshare.cli.fitting import SourceFiles
     from denshare.present import lines
 
@@ -39,12 +39,12 @@ def fit(
         if output:
             backend.centers()  # a key that may fit but not export must fail before it spends
         fitted = source.fit(backend, options)
-        mention_skipped(fitted.skipped_rows)
         try:
             if output:
                 backend.center(fitted.name, fitted.version).save(output)
         except (DenshareError, OSError) as error:
             raise Unavailable("center_not_saved", path=str(output), cause=str(error)) from None
+    mention(fitted.reading)
     answer(fitted, lines.fit(fitted, backend.url), as_json, ledger=backend.url)
     remark(f"Saved {output}, the only file to share." if output else "`denshare export` saves it as a file to share.")
 

@@ -40,7 +40,7 @@ def adapt(
         center, table = files.read_center(center_file), files.read(file, reading)
         with progress(f"Adapting to {len(table):,} rows"):
             made = backend.adapt(table, center=center, **options)
-        files.mention_skipped(made.skipped_rows)
+        files.mention(made.reading)
         if output:
             cast("Local", backend).target.find(made.name, made.version)[1].save(output)
     answer(made, lines.model(made, backend.url, FLAGS), as_json)
@@ -85,7 +85,7 @@ def observe(
 
     with backends.opened(where) as backend, progress("Observing"):
         status = backend.observe(files.read(file, reading), **options)
-    files.mention_skipped(status.skipped_rows)
+    files.mention(status.reading)
     answer(status, lines.drift(status), as_json)
 
 

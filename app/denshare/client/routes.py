@@ -8,12 +8,13 @@ from pydantic import BaseModel, ValidationError
 
 from denshare.client.connection import Connection
 from denshare.data.arrays import as_rows
+from denshare.data.columns import described, with_units
 from denshare.data.observations import Observations
 from denshare.errors import Unavailable
 from denshare.formats.answers import Answer, DriftAnswer
 from denshare.formats.center import Center
 from denshare.formats.document import Document, takes
-from denshare.formats.options import Data
+from denshare.formats.options import Data, TargetData
 from denshare.formats.records import (
     AuditedEvent,
     BudgetAnswer,
@@ -26,7 +27,7 @@ from denshare.formats.records import (
     ModelsAnswer,
 )
 from denshare.formats.requests import AdaptRequest, CenterChoice, FitRequest, LimitRequest, ObserveRequest
-from denshare.intake import as_sent, is_table, observed, told_of
+from denshare.intake import as_sent, is_plain, observed, observed_like, told_of
 from denshare.limits import MAX_PAGE, WORK_SECONDS
 from denshare.target.questions import Answerer, AtPoints, Question
 
@@ -70,6 +71,9 @@ class Client(Answerer):
         """
         rows, key = observed(request), request.idempotency_key or secrets.token_hex(16)
         body = _body(request, rows) | {"person": None if rows.people is None else rows.people.tolist()}
+        if rows.columns and any(column.unit for column in rows.columns):
+            units = [column.unit for column in described(rows.columns, unit=request.metadata.units)]
+            body["metadata"] = request.metadata.model_dump() | {"units": units}
         return told_of(self._call(FitAnswer, "POST", "/source/fit", body=body, idempotency_key=key), rows)
 
     def center(self, name: str = "default", version: int | None = None) -> Center:
@@ -96,13 +100,16 @@ class Client(Answerer):
         """Adapts `center`, or else one that the service gets from its source."""
         center = None if request.center is None else Center.given(request.center)
         known = center.columns if center else None
-        if not center and is_table(request.x):
+        if not center and not is_plain(request):
             choice = request.model_dump(include=set(CenterChoice.model_fields))
             known = self._call(CenterSummary, "POST", "/target/preview", body=choice).columns
         rows = observed(request, known)
         body = _body(request, rows) | {"center": center and center.model_dump(mode="json")}
-        if rows.numbers is not None and not request.row_numbers:
+        body |= request.model_dump(mode="json", include={"convert"}, exclude_none=True)
+        if rows.numbers is not None:
             body["row_numbers"] = rows.numbers.tolist()
+        if rows.columns and any(units := [column.unit for column in rows.columns]):
+            body["units"] = units
         return told_of(self._call(ModelAnswer, "POST", "/target/adapt", body=body), rows)
 
     def model(self, name: str = "default", version: int | None = None) -> ModelAnswer:
@@ -122,10 +129,10 @@ class Client(Answerer):
 
         It is never sent twice. After a dropped connection, `drift` shows whether the rows were counted.
         """
-        if not is_table(request.x):
+        if is_plain(request):
             return self._call(DriftAnswer, "POST", "/target/observe", body=_as_given(request))
         model = self.model(request.name, request.version)
-        rows = observed(request, model.columns)
+        rows = observed_like(request, with_units(model.columns, model.units))
         body = _body(request, rows) | {"version": model.version}
         return told_of(self._call(DriftAnswer, "POST", "/target/observe", body=body), rows)
 
@@ -139,10 +146,10 @@ class Client(Answerer):
         if not isinstance(question, AtPoints):
             given = [f"{column}:{value}" for column, value in question.given.items()]
             return self._call(kind, "GET", path, query=_as_given(question) | {"given": given})
-        if not is_table(question.x):
+        if is_plain(question):
             return self._call(kind, "POST", path, body=_as_given(question))
         model = self.model(question.name, question.version)
-        at_rows, rows = question.replaced(version=model.version).at_rows_of_table(model.columns)
+        at_rows, rows = question.replaced(version=model.version).at_rows(model)
         return told_of(self.ask(at_rows), rows)
 
     def check_alive(self) -> None:
@@ -191,9 +198,10 @@ def _as_given(request: Document) -> dict[str, Any]:
 
 
 def _body(request: Data, rows: Observations) -> dict[str, Any]:
-    options = {field: value for field, value in _options(request).items() if field not in Data.model_fields}
+    options = {field: value for field, value in _options(request).items() if field not in TargetData.model_fields}
     pairs = {} if rows.y is None else {"y": rows.y.tolist()}
-    return {**options, **pairs, "columns": rows.names, "x": as_sent(rows.exact)}
+    cells = as_sent(rows.low) if rows.low is rows.high else rows.as_cells()
+    return {**options, **pairs, "columns": rows.names, "x": cells}
 
 
 def _segment(name: str) -> str:

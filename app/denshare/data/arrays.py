@@ -1,8 +1,10 @@
 """Callers' lists and arrays into checked numbers. A notice names a place, counted from 1, and never a value."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from denshare.density import Floats
 from denshare.errors import InvalidInput
@@ -30,6 +32,16 @@ def as_rows(values: Any, field: str = "x") -> Floats:
         code = "missing_cell" if np.isnan(rows[row, column]) else "too_large"
         raise InvalidInput(code, field=field, rows=[row + 1], column=column + 1, limit=MAX_MAGNITUDE)
     return rows
+
+
+def as_grid(values: Any) -> NDArray[np.object_] | None:
+    """The cells (n, d) of a list that has text among them. None for any other."""
+    with suppress(TypeError, ValueError, OverflowError):
+        if np.asanyarray(values).dtype.kind in "OUT":
+            grid = np.ma.filled(np.asanyarray(values, dtype=object), np.nan)
+            if grid.ndim in (1, 2) and str in (kinds := set(map(type, grid.flat))) and not kinds & {list, tuple, dict}:
+                return np.asarray(grid).reshape(len(grid), -1)
+    return None
 
 
 def is_tame(cells: Floats) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from denshare.data.units import factor_between, split_unit
 from denshare.errors import InvalidInput
 
 T = TypeVar("T")
@@ -26,6 +27,14 @@ class Column:
         low, high, step = (value and value * factor for value in (*self.bounds, self.step))
         return replace(self, bounds=(low, high), step=step)
 
+    def factor_to(self, unit: str | None) -> float:
+        """From its own unit. Where either is unknown, the two are taken to be the same."""
+        if not (self.unit and unit):
+            return 1.0
+        if (factor := factor_between(self.unit, unit)) is None:
+            raise InvalidInput("other_unit", column=self.name, name=self.name, theirs=self.unit, yours=unit)
+        return factor
+
 
 def name_key(name: str) -> str:
     """What two spellings of one name share.
@@ -37,9 +46,20 @@ def name_key(name: str) -> str:
 
 
 def matches_of(name: str, known: Sequence[str]) -> list[int]:
-    """Where `name` stands among `known`: as it is spelled, or else in any spelling."""
-    alike = [position for position, own in enumerate(known) if name_key(own) == name_key(name)]
-    return [position for position in alike if known[position] == name] or alike
+    """Where `name` stands among `known`: as it is spelled, or else in any spelling, or else with any unit.
+
+    >>> matches_of("ast", ["ALT (U/L)", "AST (U/L)"])
+    [1]
+    """
+    for key in (str, name_key, bare_key):
+        wanted = key(name)
+        if positions := [position for position, own in enumerate(known) if key(own) == wanted]:
+            break
+    return positions
+
+
+def bare_key(name: str) -> str:
+    return name_key(split_unit(name)[0])
 
 
 def positions_of(wanted: Sequence[str], known: Sequence[str], field: str = "columns") -> list[int]:
@@ -77,7 +97,19 @@ def described(columns: Sequence[Column], unit: Any = None, bounds: Any = None, s
         "bounds": per_column(bounds, names, "bounds"),
         "step": per_column(step, names, "resolution"),
     }
+    given["unit"] = {at: unit for at, unit in given["unit"].items() if unit}
     return [
         replace(column, **{field: values[at] for field, values in given.items() if at in values})
         for at, column in enumerate(columns)
     ]
+
+
+def conversions(known: Sequence[Column], own: Sequence[Column], convert: Any) -> list[float]:
+    """The factor from each `known` column to the caller's `own`: as the option `convert` says, or else the units."""
+    given = per_column(convert, [column.name for column in known], "convert")
+    return [given[at] if at in given else column.factor_to(own[at].unit) for at, column in enumerate(known)]
+
+
+def with_units(names: Sequence[str], units: Sequence[str | None] | None = None) -> list[Column]:
+    """Columns whose unit is the one in `units`, or else the one in their name."""
+    return [Column(name, dict(enumerate(units or ())).get(at) or split_unit(name)[1]) for at, name in enumerate(names)]

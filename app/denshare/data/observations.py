@@ -1,5 +1,6 @@
 """Rows as the rest of denshare takes them, wherever they came from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,9 +12,19 @@ from denshare.data.columns import Column
 from denshare.density import Floats, Indices
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_MAGNITUDE
+from denshare.notices import Notice, about_rows
 
 NOBODY = -1
 """Stands for the person of a row that has no id."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where in a table some rows were found."""
+
+    header_row: int | None
+    headings: list[str]
+    is_private: bool
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +45,9 @@ class Observations:
     """A number that is the same for the rows of one person."""
     kept: NDArray[np.bool_] | None = None
     """Which of a table's records these rows are."""
+    origin: Origin | None = None
+    notices: tuple[Notice, ...] = ()
+    """The rows that were left out and why, and any doubt about the reading."""
 
     def __len__(self) -> int:
         return len(self.low)
@@ -53,7 +67,8 @@ class Observations:
 
     @property
     def skipped(self) -> int:
-        return 0 if self.kept is None else len(self.kept) - len(self)
+        """How many records lack a value."""
+        return sum(notice.values["count"] for notice in self.notices if notice.code == "rows_lack_a_value")
 
     @property
     def exact(self) -> Floats:
@@ -81,7 +96,7 @@ class Observations:
         )
 
     def complete(self) -> Self:
-        """The rows that lack no value, density or id. This is the one place where a row is dropped."""
+        """The rows that lack no value, density or id."""
         has_all = np.ones(len(self), dtype=bool) if self.people is None else self.people != NOBODY
         if self.y is not None:
             has_all &= ~np.isnan(self.y)
@@ -90,4 +105,26 @@ class Observations:
             huge = (np.abs(self.low) > MAX_MAGNITUDE) & (np.abs(self.high) > MAX_MAGNITUDE) & has_all[:, None]
             if huge.any():
                 raise InvalidInput("too_large", **self.place_of(huge), limit=MAX_MAGNITUDE)
-        return self if has_all.all() else self.take(has_all)
+        if has_all.all():
+            return self
+        return self.take(has_all).noting(*about_rows("rows_lack_a_value", self.row_numbers[~has_all]))
+
+    def noting(self, *notices: Notice) -> Self:
+        return replace(self, notices=(*self.notices, *notices))
+
+    def divided(self, factors: Sequence[float]) -> Self:
+        low = self.low / factors
+        return replace(self, low=low, high=low if self.low is self.high else self.high / factors)
+
+    def as_cells(self, which: slice = slice(None)) -> list[list[float | str]]:
+        """As JSON has them.
+
+        >>> Observations(np.array([[-np.inf, 7]]), np.array([[5.0, 7]])).as_cells()
+        [['<5.0', 7.0]]
+        """
+        low, high = self.low[which], self.high[which]
+        cells: list[list[float | str]] = low.tolist()
+        for row, column in np.argwhere(low < high).tolist():
+            below = low[row, column] == -np.inf
+            cells[row][column] = f"<{high[row, column]}" if below else f">{low[row, column]}"
+        return cells

@@ -5,20 +5,15 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from denshare.formats.document import Document
-
-
-class FromRows(BaseModel):
-    """What only the sender of some rows is told about them. None of it is kept."""
-
-    skipped_rows: int | None = Field(
-        default=None, exclude_if=lambda count: count is None, description="How many of a table's rows lack a value."
-    )
+from denshare.formats.reading import FromRows, SentNotice
 
 
 class Answer(BaseModel):
     name: str
     version: int
     columns: list[str] = Field(description="The columns that the answer is about.")
+    units: list[str | None] = Field(default=[], description="Of each of those, where it is known.")
+    notices: list[SentNotice] = Field(default=[], description="What to know before relying on the answer.")
 
 
 class Pointwise(FromRows, Answer):

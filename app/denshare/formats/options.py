@@ -1,10 +1,20 @@
 """The data and the options of a fit and of an adaptation. This module loads no numerical code."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, Discriminator, Field, StringConstraints, Tag, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    StringConstraints,
+    Tag,
+    WithJsonSchema,
+    model_validator,
+)
 
 from denshare.data.columns import OTHER_COLUMNS
 from denshare.errors import InvalidInput
@@ -51,6 +61,31 @@ def _ends(text: str) -> list[float | None]:
     return [low, high]
 
 
+def _range(rows: Any) -> Any:
+    """
+    >>> _range("3:22"), _range("3-")
+    (['3', '22'], ['3', None])
+    """
+    if isinstance(rows, str) and len(rows := [end.strip() or None for end in re.split("[-:]", rows)]) != 2:
+        raise InvalidInput("mistyped_option", form="FIRST:LAST")
+    return rows
+
+
+def _choices(texts: list[str]) -> dict[str, list[str]]:
+    choices: dict[str, list[str]] = {}
+    for column, value in (text.split("=", 1) for text in texts):
+        choices.setdefault(column, []).append(value)
+    return choices
+
+
+def _roles(texts: list[str]) -> dict[str, str]:
+    """
+    >>> _roles(["name=Test,value=Result, final", "id=MRN"])
+    {'name': 'Test', 'value': 'Result, final', 'id': 'MRN'}
+    """
+    return dict(role.split("=", 1) for text in texts for role in re.split(r",\s*(?=\w+=)", text))
+
+
 def _per_column(form: str, read: Callable[[str], Any] = float) -> Typed:
     return Typed(f"[COLUMN=]{form}", partial(_by_column, read))
 
@@ -73,7 +108,10 @@ ONE_PER_COLUMN = Field(min_length=1, max_length=MAX_COLUMNS)
 Names = Annotated[Many[Label], ONE_PER_COLUMN, AfterValidator(_distinct)]
 Unit = Annotated[str, StringConstraints(max_length=200)]
 _NUMBER = {"type": "number"}
-Rows = Annotated[Any, _list_of(_NUMBER, {"type": "array", "items": _NUMBER})]
+_CELL = {"type": ["number", "string", "null"]}
+Rows = Annotated[Any, _list_of(_CELL, {"type": "array", "items": _CELL})]
+RowNumbers = Many[Annotated[int, Field(ge=1, lt=2**31)]]
+_Text = Annotated[str, StringConstraints(max_length=200)] | float
 _Densities = Annotated[Any, _list_of(_NUMBER), Typed("COLUMN")]
 _Ids = Annotated[Any, _list_of({"type": ["string", "integer"]}), Typed("COLUMN")]
 
@@ -83,6 +121,20 @@ class ReadOptions(Document):
 
     sheet: Label | None = Field(default=None, description="The sheet of a workbook, if several hold numbers.")
     decimal: DecimalMark | None = Field(default=None, description="The decimal mark, if the file leaves doubt.")
+    header_row: int | None = Field(default=None, ge=0, lt=2**31, description="The header's row, or 0 for none.")
+    rows: Annotated[tuple[int | None, int | None] | None, BeforeValidator(_range), Typed("FIRST:LAST")] = Field(
+        default=None, description="The rows that hold the records, as a spreadsheet numbers them."
+    )
+
+
+class Long(Document):
+    """Which columns of a long table, with a row for each result, hold what."""
+
+    name: Label = Field(description="The test's name.")
+    value: Label
+    id: Label | None = Field(default=None, description="What the results of one record share. One test needs none.")
+    unit: Label | None = None
+    tests: Names | None = Field(default=None, description="For a list, whose `columns` are its own: the tests to use.")
 
 
 class Data(Document):
@@ -96,6 +148,35 @@ class Data(Document):
     )
     columns: Annotated[Names | None, Typed("NAME[=HEADING]", list, ("--column", "-c"))] = Field(
         default=None, description="The columns of a list in their order, or those of a table to use."
+    )
+    missing: Annotated[Many[_Text], Field(max_length=100), Typed("TEXT", list)] = Field(
+        default=[], description="Text or a code that stands for no result, such as haemolysed or -999."
+    )
+    where: Annotated[Mapping[Label, Many[_Text] | _Text], Typed("COLUMN=VALUE", _choices)] = Field(
+        default={}, description="Use only the rows that have this value, or one of these."
+    )
+    long: Annotated[Long | None, Typed("name=COLUMN,value=COLUMN,id=COLUMN[,unit=COLUMN]", _roles)] = Field(
+        default=None, description="For a table with a row for each result: which columns hold what."
+    )
+
+    @property
+    def is_private(self) -> bool:
+        """Whether they are read with the care that a source's need."""
+        return not isinstance(self, TargetData)
+
+
+class TargetData(Data):
+    """Rows that meet a center or a model, and may be in other units than it."""
+
+    units: Annotated[PerColumn[Unit | None] | None, _per_column("UNIT", str)] = Field(
+        default=None, description="The unit of each of your columns, if the table does not say."
+    )
+    convert: Annotated[PerColumn[Positive] | None, _per_column("FACTOR")] = Field(
+        default=None, description="For each column, the factor from the center's or the model's units to yours."
+    )
+    exclude: Annotated[RowNumbers, Typed("ROW", list)] = Field(default=[], description="Leave out this row.")
+    row_numbers: Annotated[RowNumbers | None, Typed()] = Field(
+        default=None, description="Where each row of a list stands in the sender's file, for notices to name it by."
     )
 
 
@@ -153,10 +234,7 @@ class SourceInput(_FitOrAdaptation):
     metadata: GivenMetadata = GivenMetadata()
 
 
-class TargetInput(_FitOrAdaptation):
-    convert: Annotated[PerColumn[Positive] | None, _per_column("FACTOR")] = Field(
-        default=None, description="For each column, the factor from the center's units to the target's."
-    )
+class TargetInput(_FitOrAdaptation, TargetData):
     mu: float | None = Field(
         default=None, ge=0, le=1e9, description="Trust in the source. 0 ignores it. By default the data decide."
     )

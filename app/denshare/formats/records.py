@@ -5,10 +5,10 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from denshare.formats.answers import FromRows
 from denshare.formats.center import Center, Metadata, Privacy
 from denshare.formats.document import Document
 from denshare.formats.options import Method
+from denshare.formats.reading import FromRows
 from denshare.formats.report import Report
 
 Origin = Literal["inline", "fetched", "own"]

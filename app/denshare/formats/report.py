@@ -1,15 +1,14 @@
 """What an adaptation says about itself."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import Field, PlainSerializer
+from pydantic import Field
 
 from denshare.formats.center import Privacy
 from denshare.formats.document import Document
 from denshare.formats.options import Method
-from denshare.notices import Notice
+from denshare.formats.reading import SentNotice
 
-SentNotice = Annotated[Notice, PlainSerializer(Notice.as_json, when_used="json")]
 Verdict = Literal["helps", "no_gain", "incompatible", "too_few_rows"]
 
 
@@ -41,6 +40,7 @@ class Gain(Document):
 
 class Report(Document):
     columns: list[str]
+    units: list[str | None] = Field(default=[], description="Of each column, where it is known.")
     method: Method
     input: Literal["rows", "pairs"]
     rows: int = Field(description="How many rows or pairs the target gave.")

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Self
 from pydantic import Field, WithJsonSchema, model_validator
 
 from denshare.errors import InvalidInput
-from denshare.formats.document import Document, Label, Many, Typed, Version
-from denshare.formats.options import Data, SourceInput, TargetInput
+from denshare.formats.document import Document, Label, Typed, Version
+from denshare.formats.options import SourceInput, TargetData, TargetInput
 
 Dataset = Annotated[Label, Field(description="The budget that pays. Use separate ones only for separate people.")]
 
@@ -51,10 +51,7 @@ class CenterChoice(Document):
 
 class AdaptRequest(CenterChoice, TargetInput):
     name: Label = Field(default="default", description="The model's name.")
-    row_numbers: Annotated[Many[Annotated[int, Field(ge=1, lt=2**31)]] | None, Typed()] = Field(
-        default=None, description="Where each row stands in the sender's file, for notices to name it by."
-    )
 
 
-class ObserveRequest(WhichDocument, Data):
+class ObserveRequest(WhichDocument, TargetData):
     pass

@@ -5,6 +5,7 @@ from functools import singledispatch
 
 import numpy as np
 
+from denshare.data.columns import bare_key
 from denshare.formats.answers import (
     Answer,
     CentralInterval,
@@ -16,6 +17,7 @@ from denshare.formats.answers import (
     Scores,
     Shares,
 )
+from denshare.formats.reading import Reading
 from denshare.formats.records import BudgetAnswer, BudgetSummary, FitAnswer, Listed, ModelAnswer
 from denshare.notices import Vocabulary
 from denshare.present.digits import counted, estimated_percent, percent, rounded, table
@@ -32,6 +34,20 @@ def fit(answer: FitAnswer, ledger: str) -> Iterator[str]:
     else:
         yield f"It protects each {privacy.unit} at epsilon {privacy.epsilon:g}, charged to the ledger at {ledger}"
     yield _left(answer.budget)
+
+
+def reading(of: Reading, vocabulary: Vocabulary) -> Iterator[str]:
+    where = f"under the header in row {of.header_row}" if of.header_row else "with no row for a header"
+    span = f", from row {of.first_row:,} to {of.last_row:,}, {where}" if of.first_row and of.last_row else ""
+    yield f"Read {counted(of.rows_used, 'row')}{span}."
+    for column in of.columns:
+        is_renamed = column.heading and bare_key(column.heading) != bare_key(column.name)
+        told = [f"from {column.heading!r}"] * bool(is_renamed) + [f"in {column.unit}"] * bool(column.unit)
+        values = [value if isinstance(value, str) else f"{value:.7g}" for value in column.first_values or ()]
+        if told or values:
+            first = ", ".join(values + ["..."] * (0 < len(values) < of.rows_used))
+            yield f"  {', '.join([column.name, *told])}{': ' * bool(first)}{first}"
+    yield from (f"  {notice.worded(vocabulary)}" for notice in of.notices)
 
 
 def budget(answer: BudgetAnswer, ledger: str) -> Iterator[str]:

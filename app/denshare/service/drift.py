@@ -1,21 +1,25 @@
 """The drift monitor's use cases: take new rows, and say whether the population has moved."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 import sqlalchemy as sa
 
 from denshare.companions.drift import DriftTest, Evidence
+from denshare.data.columns import with_units
 from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.formats.answers import DriftAnswer
+from denshare.formats.report import Report
 from denshare.formats.requests import ObserveRequest
-from denshare.intake import as_points, is_table, observed, told_of
+from denshare.intake import as_points, is_plain, observed_like, told_of
 from denshare.limits import MAX_TARGET_ROWS
 from denshare.store import monitors
 from denshare.store.database import Database
-from denshare.store.documents import MODELS, Entry
+from denshare.store.documents import Entry
 from denshare.target.drift import Baseline, status_of
+from denshare.target.model import Model
 
 _CACHED_TESTS = 16
 _STORED_FLOAT = "<f8"
@@ -27,25 +31,28 @@ def start_monitor(connection: sa.Connection, model: Entry, baseline: Baseline) -
 
 
 class DriftService:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, find: Callable[[str, int | None], tuple[Entry, Model]]) -> None:
+        self._database, self._find = database, find
         self._test = lru_cache(_CACHED_TESTS)(self._load)
 
     def status(self, name: str, version: int | None) -> DriftAnswer:
+        entry, model = self._find(name, version)
         with self._database.reading() as connection:
-            model = MODELS.entry(connection, name, version)
-            return _answer(model, _evidence(connection, model))
+            return _answer(entry, model.report, _evidence(connection, entry))
 
     def observe(self, request: ObserveRequest) -> DriftAnswer:
         """Counts all of the rows or none, after those of every call that has already finished."""
-        with self._database.reading() as connection:
-            model = MODELS.entry(connection, request.name, request.version)
-        if is_table(request.x):
-            found = observed(request, model.columns)
-            return told_of(self._observe(model, as_points(found.exact, model.columns, found.names)), found)
-        return self._observe(model, as_points(request.x, model.columns, request.columns))
+        entry, model = self._find(request.name, request.version)
+        names, units = model.columns, model.report.units
+        if is_plain(request):
+            return _answer(
+                entry, model.report, self._observe(entry, as_points(request.x, names, request.columns, units))
+            )
+        found = observed_like(request, with_units(names, units))
+        evidence = self._observe(entry, as_points(found.exact, names, found.names))
+        return told_of(_answer(entry, model.report, evidence), found)
 
-    def _observe(self, model: Entry, rows: Floats) -> DriftAnswer:
+    def _observe(self, model: Entry, rows: Floats) -> Evidence:
         if len(rows) > MAX_TARGET_ROWS:
             raise InvalidInput("too_many_rows", field="x", limit=MAX_TARGET_ROWS)
         test = self._test(model.name, model.version, len(model.columns))
@@ -53,7 +60,7 @@ class DriftService:
         with self._database.writing() as connection:
             evidence = test.after(_evidence(connection, model) or test.start(), batch)
             monitors.set_evidence(connection, model.name, model.version, evidence.to_fields())
-        return _answer(model, evidence)
+        return evidence
 
     def _load(self, name: str, version: int, width: int) -> DriftTest:
         with self._database.reading() as connection:
@@ -66,6 +73,7 @@ def _evidence(connection: sa.Connection, model: Entry) -> Evidence | None:
     return Evidence.from_fields(fields) if fields else None
 
 
-def _answer(model: Entry, evidence: Evidence | None) -> DriftAnswer:
-    status = status_of(model.columns, evidence)
-    return DriftAnswer(name=model.name, version=model.version, columns=model.columns, **dict(status))
+def _answer(model: Entry, report: Report, evidence: Evidence | None) -> DriftAnswer:
+    status = dict(status_of(model.columns, evidence))
+    heading = report.model_dump(include={"columns", "units", "notices"})
+    return DriftAnswer(name=model.name, version=model.version, **heading, **status)

@@ -1,11 +1,7 @@
 """The target's use cases: adapt a center, store the model, find it again, and ask it."""
 
-from dataclasses import replace
 from functools import lru_cache
 
-import numpy as np
-
-from denshare.errors import InvalidInput
 from denshare.formats.answers import Answer
 from denshare.formats.records import Deleted, Listed, ModelAnswer, Provenance
 from denshare.formats.requests import AdaptRequest
@@ -29,7 +25,7 @@ class TargetService:
     def __init__(self, database: Database, origins: Origins) -> None:
         self._database = database
         self.origins = origins
-        self.drift = DriftService(database)
+        self.drift = DriftService(database, self.find)
         # A version never changes and its number is never reused, so a cached model cannot go stale.
         self._model = lru_cache(_CACHED_MODELS)(self._load)
 
@@ -37,10 +33,6 @@ class TargetService:
         """Adapts the chosen center, and stores the model as the next version of its name."""
         center, provenance = self.origins.obtain(caller, request)
         rows = observed(request, center.columns)
-        if request.row_numbers:
-            if len(request.row_numbers) != len(rows) + rows.skipped:
-                raise InvalidInput("one_number_a_row", field="row_numbers")
-            rows = replace(rows, numbers=np.array(request.row_numbers)[rows.has_row])
         model, name = adapt_to(center, rows, request), request.name
         text, baseline = model.to_json(), Baseline.of(model)
         with self._database.writing() as connection:

@@ -1,6 +1,6 @@
 """Users' files into arrays, and back again with more columns."""
 
-from denshare.tables.numbers import DecimalMark
+from denshare.formats.options import DecimalMark
 from denshare.tables.reading import read_table
 from denshare.tables.table import Kind, Selection, Table
 from denshare.tables.writing import with_columns

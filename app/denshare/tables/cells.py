@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from denshare.density import Floats
-from denshare.tables.spelling import MISSING, NUMBER
+from denshare.density import Floats, Indices
+from denshare.tables.spelling import MISSING, RESULT
 from denshare.tables.text import as_text
 
 Mask = NDArray[np.bool_]
@@ -67,8 +67,13 @@ class Cells:
             return pc.if_else(self.values.is_valid(), "0000-00-00" if is_date else "[...]", None)  # slow to spell out
         return self.present() if self.native is None else pc.if_else(np.isnan(self.stored), self.present(), None)
 
-    def count_numbers(self, spelling: str = NUMBER) -> int:
+    def count_numbers(self, spelling: str = RESULT) -> int:
         return int(np.count_nonzero(~np.isnan(self.stored) | matching(self.spelled(), spelling)))
+
+    def labels(self) -> tuple[Indices, list[str]]:
+        """Which label each row has, and the labels."""
+        encoded = self.trimmed().combine_chunks().dictionary_encode()
+        return np.asarray(encoded.indices), encoded.dictionary.to_pylist()
 
 
 def matching(text: pa.ChunkedArray, pattern: str) -> Mask:

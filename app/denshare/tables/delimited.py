@@ -13,12 +13,12 @@ import pyarrow.csv
 
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_FILE_COLUMNS
-from denshare.notices import Notice
+from denshare.notices import Notice, about_rows
 from denshare.tables.cells import Cells, matching
 from denshare.tables.layout import HEAD_ROWS, Header, Options, find_header, table_under
 from denshare.tables.sizes import check_count, check_shape
 from denshare.tables.splitting import NO_DELIMITER, cells_of, find_delimiter, header_over_row_names, length_of, rows_of
-from denshare.tables.table import Dialect, Table, about_rows
+from denshare.tables.table import Dialect, Table
 
 _HEAD_CHARACTERS = 2**17  # the longest cell that the csv module takes
 _BLOCK_BYTES = 2**22

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 
 from denshare.density import Indices
 from denshare.errors import InvalidInput
-from denshare.notices import Notice
+from denshare.formats.options import DecimalMark
+from denshare.notices import Notice, about_rows
 from denshare.tables.cells import Cells, matching
-from denshare.tables.numbers import DecimalMark
 from denshare.tables.spelling import MISSING, could_be_unit, is_name, is_number, is_result, looks_like_unit
-from denshare.tables.table import Dialect, Kind, Table, about_rows
+from denshare.tables.table import Dialect, Kind, Table
 
 HEAD_ROWS = 200
 """How far down a header is looked for."""
@@ -65,7 +65,7 @@ def find_header(head: Sequence[Row], options: Options) -> Header:
         return Header(0)
     above, names, below = rows[: number - 1], rows[number - 1], rows[number:]
     could_be_record = (
-        any(is_number(cell) for row in (*above, names) for cell in row)
+        any(is_result(cell) for row in (*above, names) for cell in row)
         or any(_filled(row) >= records.width and not _is_comment(row) for row in above)
         or any(name and name == cell for row in below for name, cell in zip(names, row, strict=False))
     )

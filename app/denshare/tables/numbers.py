@@ -9,24 +9,39 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from denshare.density import Floats, Indices
 from denshare.errors import InvalidInput
+from denshare.formats.options import DecimalMark
 from denshare.notices import Notice
 from denshare.tables.cells import Cells, Mask, matching
-from denshare.tables.spelling import CENSORED, DATE, GROUPING_MARKS, MINUS, MISSING, NUMBER_WITH, UNCALCULATED
-
-DecimalMark = Literal[".", ","]
+from denshare.tables.spelling import (
+    ABOVE,
+    BELOW,
+    CENSORED,
+    DATE,
+    GROUPING_MARKS,
+    MINUS,
+    MISSING,
+    NUMBER,
+    NUMBER_WITH,
+    UNCALCULATED,
+)
 
 _WITNESSES = 2
 _GLANCE = 1000
 _TEXTS_QUOTED, _LETTERS_QUOTED = 8, 40
-_NEVER_MISSING = {"censored_cells": CENSORED, "uncalculated_formulas": f"^{UNCALCULATED}$", "date_for_number": DATE}
+_NEVER_MISSING = {
+    "censored_without_limit": CENSORED,
+    "uncalculated_formulas": f"^{UNCALCULATED}$",
+    "date_for_number": DATE,
+}
 _OTHER_TEXT = {"number_with_text": "[0-9]", "not_a_number": ""}
 
 
@@ -40,16 +55,22 @@ class NumberReader:
     neighbours: Sequence[Cells] = ()
     """All of the file's columns."""
 
-    def read(self, columns: Mapping[str, Cells], missing: Sequence[str] = ()) -> list[Floats]:
-        """Each column's numbers, NaN where one is missing."""
+    def read(self, columns: Mapping[str, Cells], missing: Sequence[str] = ()) -> tuple[Floats, Floats]:
+        """Each cell's low and high end, (n, d). They are NaN if it is missing, and differ if it is censored."""
         missing = [text.strip() for text in missing if text.strip().casefold() not in MISSING]
         if censored := [text for text in missing if re.match(CENSORED, text)]:
             raise InvalidInput("censored_is_not_missing", field="missing", text=censored[0])
-        texts = {name: _without(cells.spelled(), missing) for name, cells in columns.items()}
-        numbers = self._plain(texts) or self._formatted(texts)
-        numbers = [np.fmin(cells.stored, spelled) for cells, spelled in zip(columns.values(), numbers, strict=True)]
-        codes = [float(text.replace(",", ".")) for text in missing if re.fullmatch(r"-?\d+([.,]\d\d?)?", text)]
-        return [np.where(np.isin(column, codes), np.nan, column) for column in numbers] if codes else numbers
+        texts, signs = {name: _without(cells.spelled(), missing) for name, cells in columns.items()}, np.zeros(0)
+        if not (spelled := self._plain(texts)):
+            limits, sides = zip(*map(_without_signs, texts.values()), strict=True)
+            texts, signs = dict(zip(texts, limits, strict=True)), np.column_stack(sides)
+            spelled = self._plain(texts) or self._formatted(texts)
+        numbers = np.column_stack(list(map(np.fmin, (cells.stored for cells in columns.values()), spelled)))
+        if codes := [float(text.replace(",", ".")) for text in missing if re.fullmatch(r"-?\d+([.,]\d\d?)?", text)]:
+            numbers[np.isin(numbers, codes) & (signs == 0 if signs.any() else True)] = np.nan
+        if not signs.any():
+            return numbers, numbers
+        return np.where(signs < 0, -np.inf, numbers), np.where(signs > 0, np.inf, numbers)
 
     def _plain(self, texts: Mapping[str, pa.ChunkedArray]) -> list[Floats] | None:
         """A short cut for numbers as programs write them, several times faster than matching patterns."""
@@ -139,6 +160,16 @@ def loosely(cells: Cells) -> Floats:
     mark: DecimalMark = "," if fits[","].sum() > fits["."].sum() else "."
     numbers = np.fmin(cells.stored, _converted(pc.if_else(fits[mark], text, None), mark))
     return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def _without_signs(text: pa.ChunkedArray) -> tuple[pa.ChunkedArray, NDArray[np.int8]]:
+    """Each censored cell's limit in its place, and -1 for a result below that or 1 for one above."""
+    signs = matching(text, f"^[{ABOVE}]").astype(np.int8) - matching(text, f"^[{BELOW}]")
+    if not signs.any():
+        return text, signs
+    limits = pc.replace_substring_regex(text, CENSORED, r"\1")
+    signs *= matching(limits, NUMBER)
+    return pc.if_else(signs != 0, limits, text), signs
 
 
 def _without(text: pa.ChunkedArray, missing: Sequence[str]) -> pa.ChunkedArray:

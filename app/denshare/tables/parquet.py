@@ -1,6 +1,7 @@
 """Parquet files into tables."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from denshare.tables.table import Table
 
 _BATCH_ROWS = 2**17
 _BATCH_ROWS_OF_FULL_TEXT = 2**10
+_GLANCE_ROWS = 2000
 _STREAMED_ROWS = 2**16
 _READ_AHEAD_BYTES = 2**20
 _RUN_ROWS = 2**20
@@ -39,8 +41,12 @@ def can_be_read_whole(path: Path) -> bool:
 
 
 def read_columns(path: Path) -> Table:
-    """The file's columns and their types, with no rows."""
-    return _as_table(pq.read_schema(path).empty_table(), first_row=1)
+    """The file's columns, with its first few rows."""
+    with pq.ParquetFile(path, buffer_size=_READ_AHEAD_BYTES, pre_buffer=False) as file:
+        first = list(islice(file.iter_batches(_GLANCE_ROWS, use_threads=False), 1))
+        packed = pa.Table.from_batches(first, file.schema_arrow)
+    packed.validate(full=True)
+    return _as_table(packed, first_row=1)
 
 
 def row_group_runs(path: Path) -> list[tuple[range, int]]:

@@ -1,7 +1,7 @@
 """Pieces of files that can be read again and again, on any machine that sees the files, in bounded memory."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from denshare.data.columns import name_key
+from denshare.data.columns import Column, name_key
 from denshare.data.observations import NOBODY
 from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.formats.options import ReadOptions, SourceInput
+from denshare.notices import Notice
 from denshare.privacy.people import Ids
 from denshare.tables.finding import FoundFile
 from denshare.tables.parquet import read_columns, row_group_runs, stream_parquet
@@ -29,7 +30,8 @@ class Batch(NamedTuple):
 
     rows: Floats
     ids: pa.ChunkedArray | None
-    skipped: int
+    columns: list[Column]
+    notices: Sequence[Notice]
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,12 @@ class Layout:
     options: SourceInput
     reading: ReadOptions
 
+    @property
+    def needed(self) -> list[str]:
+        long = self.options.long
+        used = [long.name, long.value, long.id, long.unit] if long else self.headings.values()
+        return list(filter(None, [*used, self.options.person, *self.options.where]))
+
     def check(self, table: Table) -> None:
         # The file's own headings are not quoted, since one that lacks them has a record in their place.
         if lacking := self.keys - (keys := set(map(name_key, table.names))):
@@ -49,15 +57,21 @@ class Layout:
         if keys != self.keys:
             raise InvalidInput("file_has_more_columns", first=self.first_file)
 
-    def batch_of(self, table: Table) -> Batch:
-        rows, ids = observations_in(table, self.headings, self.options.replaced(person=None)), None
-        if person := self.options.person:
+    def batch_of(self, table: Table, file: FoundFile) -> Batch:
+        person, ids = self.options.person, None
+        rows = observations_in(
+            table, self.headings, self.options if self.options.long else self.options.replaced(person=None)
+        )
+        if person:
             # Most passes ask only which rows have an id, so integers are not yet turned into text.
             ids = table.column(person).values
             ids = ids if pa.types.is_integer(ids.type) else table.people(person)
-            rows = replace(rows, people=np.where(ids.is_valid(), 0, NOBODY) if ids.null_count else None)
+            has_id = np.asarray(ids.is_valid())[rows.has_row] if ids.null_count else None
+            rows = replace(rows, people=None if has_id is None else np.where(has_id, 0, NOBODY))
         rows = rows.complete()
-        return Batch(rows.exact, ids.filter(rows.kept) if ids is not None and rows.skipped else ids, rows.skipped)
+        if ids is not None and len(rows) < len(table):
+            ids = ids.filter(rows.has_row)
+        return Batch(rows.exact, ids, rows.columns or [], [replace(notice, file=file.name) for notice in rows.notices])
 
 
 class FilePart(ABC):
@@ -96,7 +110,7 @@ class WholeFile(FilePart):
     def batches(self) -> Iterator[Batch]:
         with self.file.reading():
             self.layout.check(table := columns_of(self.file, self.layout.reading))
-            batch = self.layout.batch_of(table)
+            batch = self.layout.batch_of(table, self.file)
         del table
         yield batch
 
@@ -114,7 +128,7 @@ class RowGroups(FilePart):
         # The mark is never inferred: a row's reading must not depend on which rows share its batch.
         mark = self.layout.reading.decimal or "."
         tables = stream_parquet(self.file.path, self.groups, self.first_row, self.columns)
-        batches = (self.layout.batch_of(replace(table, decimal=mark)) for table in tables)
+        batches = (self.layout.batch_of(replace(table, decimal=mark), self.file) for table in tables)
         while True:
             with self.file.reading():
                 batch = guarded(lambda: next(batches, None))
@@ -135,7 +149,11 @@ def parts_of(layout: Layout, file: FoundFile) -> list[FilePart]:
         return [WholeFile(file, layout)]
     with file.reading():
         layout.check(table := columns_of(file, layout.reading))
-        columns = [table.spelling(name) for name in [*layout.headings.values(), layout.options.person] if name]
+        if layout.reading.rows or layout.reading.header_row is not None:
+            raise InvalidInput("rows_of_streamed_file")
+        if layout.options.long and len(layout.headings) > 1:
+            raise InvalidInput("long_in_parts", field="long")
+        columns = list(dict.fromkeys(map(table.spelling, layout.needed)))
         return [RowGroups(file, layout, columns, *run) for run in guarded(lambda: row_group_runs(file.path))]
 
 

@@ -7,12 +7,13 @@ from typing import TypeVar
 import numpy as np
 
 from denshare.errors import InvalidInput
+from denshare.formats.options import DecimalMark
+from denshare.notices import about_rows
 from denshare.tables.delimited import read_delimited
 from denshare.tables.layout import Options
-from denshare.tables.numbers import DecimalMark
 from denshare.tables.parquet import read_parquet
 from denshare.tables.summaries import without_summaries
-from denshare.tables.table import Table, about_rows
+from denshare.tables.table import Table
 from denshare.tables.workbook import read_workbook
 
 T = TypeVar("T")

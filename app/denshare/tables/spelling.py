@@ -20,7 +20,9 @@ def _number(decimal: str, thousands: str) -> str:
 
 NUMBER_WITH = {".": _number(".", ","), ",": _number(",", ".")}
 NUMBER = "|".join(NUMBER_WITH.values())
-CENSORED = "^(?P<side>[<>≤≥\uff1c\uff1e])=?\\s*(?P<limit>[^<>]+)$"  # the limit may be no number, as in <LOD
+BELOW, ABOVE = "<≤\uff1c", ">≥\uff1e"
+CENSORED = rf"^[{BELOW}{ABOVE}]=?\s*([^<>]+)$"  # the limit may be no number, as in <LOD
+RESULT = rf"{NUMBER}|^[{BELOW}{ABOVE}]=? ?[0-9]"
 DATE = "|".join(["^[0-9]+:[0-9]{2}", *(f"^[0-9]{{1,4}}[{mark}][0-9]{{1,2}}[{mark}][0-9]" for mark in "-/.")])
 NEAR_NUMBER = rf"^[-<>≤≥=~($€£ ]*[0-9][0-9., ]*[^0-9]*$|^{UNCALCULATED}$"  # such as <5 and 5 mg
 # As a number it would lose its leading zeros, its last digits, a telephone number's plus or a well's letter.

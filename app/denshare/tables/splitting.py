@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 
 from denshare.errors import InvalidInput
 from denshare.tables.layout import Options
-from denshare.tables.spelling import is_number, is_result, looks_like_unit
+from denshare.tables.spelling import is_result, looks_like_unit
 from denshare.tables.table import ID_NAME
 
 NO_DELIMITER = "\x1f"
@@ -85,7 +85,7 @@ def header_over_row_names(rows: list[list[str]], head: str, delimiter: str, opti
 
 
 def _holds_number(row: list[str]) -> bool:
-    return any(is_number(cell.strip()) for cell in row)
+    return any(is_result(cell.strip()) for cell in row)
 
 
 def _look_like_decimals(lines: list[str]) -> bool:

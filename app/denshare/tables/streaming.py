@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,10 +14,12 @@ from denshare.data.ids import numbers_of
 from denshare.data.observations import Observations
 from denshare.errors import InvalidInput
 from denshare.formats.options import ReadOptions, SourceInput
+from denshare.formats.reading import ColumnRead, Reading
+from denshare.notices import Notice
 from denshare.privacy.partitions import Map
 from denshare.tables.finding import FoundFile, find_files
 from denshare.tables.parts import FilePart, HeldPart, Layout, columns_of, parts_of
-from denshare.tables.selection import headings_for
+from denshare.tables.selection import check_unpooled, headings_for
 
 
 class FileSet(NamedTuple):
@@ -32,11 +34,20 @@ class CheckedParts:
     parts: Sequence[FilePart]
     columns: list[Column]
     sizes: list[int]
-    skipped: int
+    notices: list[Notice]
     bytes_if_held: int
 
     def __len__(self) -> int:
         return sum(self.sizes)
+
+    @property
+    def skipped(self) -> int:
+        return sum(notice.values["count"] for notice in self.notices if notice.code == "rows_lack_a_value")
+
+    @property
+    def reading(self) -> Reading:
+        columns = [ColumnRead(name=column.name, unit=column.unit) for column in self.columns]
+        return Reading(rows_used=len(self), columns=columns, notices=self.notices)
 
     def held(self, map: Map) -> Self:
         return replace(self, parts=list(map(HeldPart.of, self.parts)))
@@ -53,25 +64,52 @@ def find(options: SourceInput, reading: ReadOptions, folder: Path, names: Iterab
     files = find_files(list(names), folder)
     with files[0].reading():
         table = columns_of(files[0], reading)
-        headings = headings_for(table, options.replaced(x=table), known=None)
-        table.chosen(list(headings.values()), options.person)
+        # Only its types may choose a Parquet file's columns, since its first rows are not all of them.
+        whole = table.take(np.zeros(len(table), dtype=bool)) if files[0].is_parquet else table
+        check_unpooled(table, headings := headings_for(whole, options, known=None), options)
+        if not options.long:
+            table.chosen(list(headings.values()), options.person)
     return FileSet(files, Layout(files[0].name, frozenset(map(name_key, table.names)), headings, options, reading))
 
 
 def check(found: FileSet, map: Map) -> CheckedParts:
     """Reads every row once, and refuses only what is malformed."""
     parts = [part for parts in map(partial(parts_of, found.layout), found.files) for part in parts]
-    counts = np.array(list(map(_counted, parts)), dtype=np.int64).reshape(-1, 3)
-    rows, skipped, size = counts.sum(axis=0).tolist()
-    if not rows:
+    counts = list(map(_counted, parts))
+    if not (columns := [columns for count in counts for columns in count.columns]):
         raise InvalidInput("no_complete_row")
-    return CheckedParts(parts, [Column(name) for name in found.layout.headings], counts[:, 0].tolist(), skipped, size)
+    for alike in zip(*columns, strict=True):
+        if len(set(alike)) > 1:
+            raise InvalidInput("files_differ_in_units", column=alike[0].name)
+    notices = _summed(notice for count in counts for notice in count.notices)
+    sizes, size = [count.rows for count in counts], sum(count.size for count in counts)
+    return CheckedParts(parts, list(columns[0]), sizes, notices, size)
 
 
-def _counted(part: FilePart) -> tuple[int, int, int]:
-    rows = skipped = size = 0
+class _Count(NamedTuple):
+    rows: int
+    size: int
+    columns: set[tuple[Column, ...]]
+    notices: list[Notice]
+
+
+def _counted(part: FilePart) -> _Count:
+    rows, size, columns, notices = 0, 0, set(), list[Notice]()
     for batch in part.batches():
         rows += len(batch.rows)
-        skipped += batch.skipped
         size += batch.rows.nbytes + (0 if batch.ids is None else batch.ids.nbytes)
-    return rows, skipped, size
+        columns |= {tuple(batch.columns)} if len(batch.rows) else set()
+        notices = _summed([*notices, *batch.notices])
+    return _Count(rows, size, columns, notices)
+
+
+def _summed(notices: Iterable[Notice]) -> list[Notice]:
+    """The first of each kind, which counts the rows of all."""
+    first: dict[tuple[str, Any], Notice] = {}
+    for notice in notices:
+        known = first.setdefault(kind := (notice.code, notice.values.get("name")), notice)
+        if known is not notice and "count" in notice.values:
+            first[kind] = replace(
+                known, values={**known.values, "count": known.values["count"] + notice.values["count"]}
+            )
+    return list(first.values())

@@ -13,11 +13,12 @@ import pyarrow.compute as pc
 
 from denshare.density import Floats, Indices
 from denshare.errors import InvalidInput
+from denshare.notices import about_rows
 from denshare.tables.cells import matching
 from denshare.tables.layout import stem
 from denshare.tables.numbers import loosely
 from denshare.tables.spelling import MISSING, is_name, is_number
-from denshare.tables.table import Table, about_rows
+from denshare.tables.table import Table
 
 _FOOT_ROWS = 15
 _NEAR_ROWS = 2000

@@ -4,21 +4,24 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from denshare.data.columns import matches_of, name_key
-from denshare.data.ids import identities
+from denshare.data.columns import Column, matches_of
+from denshare.data.ids import identities, numbers_of
+from denshare.data.observations import Observations, Origin
+from denshare.data.units import is_known, split_unit
 from denshare.density import Floats, Indices
 from denshare.errors import InvalidInput
+from denshare.formats.options import DecimalMark
 from denshare.limits import MAX_COLUMNS
 from denshare.notices import Notice
 from denshare.tables.cells import Cells, Mask, matching
-from denshare.tables.numbers import DecimalMark, NumberReader
+from denshare.tables.numbers import NumberReader
 from denshare.tables.spelling import MISSING, NEAR_NUMBER, NUMBER
 
 Kind = Literal["csv", "tsv", "parquet", "xlsx"]
@@ -43,17 +46,13 @@ class Dialect:
         return not self.encoding.startswith(("utf", "ascii"))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Selection:
+class Selection(NamedTuple):
     columns: list[str]
     rows: Floats
     people: NDArray[np.object_] | None
     kept: Mask
     """Which of the table's rows these are. The others lack a value."""
-
-    @property
-    def skipped(self) -> int:
-        return len(self.kept) - len(self.rows)
+    skipped: int
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,6 +77,7 @@ class Table:
     header_row: int | None = None
     notices: list[Notice] = field(default_factory=list)
     """Each row that is neither empty nor a record, and any warnings."""
+    is_file: bool = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "units", self.units or [None] * len(self.names))
@@ -113,17 +113,11 @@ class Table:
 
     def select(self, columns: Sequence[str], *, person: str | None = None) -> Selection:
         """The rows that have a number in each of `columns`, and an id in `person`. Names match in any letter case."""
-        chosen = self.chosen(columns, person)
-        rows = self.numbers(chosen)
-        kept = np.asarray(~np.isnan(rows).any(axis=1))
-        people = None
-        if person is not None:
-            ids = self.people(person)
-            kept &= np.asarray(ids.is_valid(), dtype=bool)
-            people = np.asarray(ids.filter(kept), dtype=object)
-        if not kept.any():
+        rows, ids = self.observations(self.chosen(columns, person)), self.people(person) if person else None
+        if not len(rows := replace(rows, people=ids and numbers_of(ids)).complete()):
             raise InvalidInput("no_complete_row")
-        return Selection(list(chosen), rows if kept.all() else rows[kept], people, kept)
+        people = ids and np.asarray(ids.filter(rows.has_row), dtype=object)
+        return Selection(rows.names or [], rows.exact, people, rows.has_row, rows.skipped)
 
     def chosen(self, columns: Sequence[str], person: str | None) -> dict[str, Cells]:
         """The cells of `columns` under the file's own names for them, once the choice is known to be sound."""
@@ -134,9 +128,26 @@ class Table:
             raise InvalidInput("column_used_twice", field="columns")
         return {self.names[position]: self.cells[position] for position in positions}
 
-    def numbers(self, chosen: Mapping[str, Cells], missing: Sequence[str] = ()) -> Floats:
+    def observations(self, chosen: Mapping[str, Cells], missing: Sequence[str] = ()) -> Observations:
         """Every row, with NaN where a value is missing or is one of `missing`, in any letter case."""
-        return np.column_stack(self.number_reader.read(chosen, missing))
+        columns = [Column(name, self.unit_of(name)) for name in chosen]
+        origin = Origin(self.header_row, list(chosen), self.private)
+        return Observations(
+            *self.number_reader.read(chosen, missing),
+            columns,
+            self.row_numbers,
+            origin=origin,
+            notices=tuple(self.notices),
+        )
+
+    def unit_of(self, name: str) -> str | None:
+        """A source's is published, so it is not taken from what may be a record's cell or a guessed letter."""
+        position = self._position(name)
+        unit = self.units[position] or split_unit(self.names[position])[1]
+        if self.private and unit and not (self.header_is_clear or is_known(unit)):
+            return None
+        self.require_legible([(unit or "").replace("µ", "")])  # the one letter that every guess reads alike
+        return unit
 
     def column(self, name: str) -> Cells:
         return self.cells[self._position(name)]
@@ -162,14 +173,7 @@ class Table:
         return NumberReader(self.row_numbers, self.decimal, point_is_usual, self.private, self.cells)
 
     def has(self, name: str) -> bool:
-        return name_key(name) in map(name_key, self.names)
-
-    def described(self) -> str:
-        """The columns, for a message."""
-        listed = ", ".join(self.names[:_LISTED_NAMES]) + (", ..." if len(self.names) > _LISTED_NAMES else "")
-        if not self.has_header:
-            return f"the file has no header, so its columns go by {listed}"
-        return f"the file has {listed}"
+        return bool(matches_of(name, self.names))
 
     def require_legible(self, names: Sequence[str], columns: Sequence[Cells] = ()) -> None:
         """A guessed encoding rests on every row, so a source may not publish or match the letters that it gave."""
@@ -190,11 +194,6 @@ class Table:
         if len(positions) > 1:
             raise InvalidInput("heading_repeated", column=name, count=len(positions))
         return positions[0]
-
-
-def about_rows(code: str, rows: Sequence[int] | Indices) -> list[Notice]:
-    """A notice that counts the rows, if there are any."""
-    return [Notice.of(code, rows=rows, count=len(rows))] if len(rows) else []
 
 
 def _is_measured(cells: Cells) -> bool:

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from denshare.data.columns import Column, name_key
+from denshare.data.columns import name_key
 from denshare.data.observations import Observations
 from denshare.errors import InvalidInput
 from denshare.tables.table import Table
@@ -27,8 +25,7 @@ def measurements(table: Table, columns: Sequence[str]) -> Observations:
     chosen = {table.spelling(name): table.column(name) for name in columns}
     if len(chosen) < len(columns):
         raise InvalidInput("reference_columns_alike")
-    cells, every_row = table.numbers(chosen), np.ones(len(table), dtype=bool)
-    rows = Observations(cells, cells, list(map(Column, chosen)), table.row_numbers, kept=every_row).complete()
+    rows = table.observations(chosen).complete()
     if not len(rows):
         raise InvalidInput("nothing_to_reduce")
     return rows
@@ -40,4 +37,4 @@ def carried(table: Table, reduced: Sequence[str], added: Sequence[str]) -> Table
     names = [table.names[at] for at in left]
     if taken := [name for name in names if name_key(name) in added]:
         raise InvalidInput("coordinate_name_taken", column=taken[0])
-    return replace(table, names=names, cells=[table.cells[at] for at in left])
+    return replace(table, names=names, cells=[table.cells[at] for at in left], units=[])

@@ -12,11 +12,12 @@ from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVis
 
 from denshare.data.columns import name_key
 from denshare.errors import InvalidInput
+from denshare.notices import about_rows
 from denshare.tables.cells import Cells
 from denshare.tables.layout import HEAD_ROWS, Options, find_header, table_under
 from denshare.tables.sheet_sizes import Part, check_workbook
 from denshare.tables.spelling import UNCALCULATED, is_number
-from denshare.tables.table import Table, about_rows
+from denshare.tables.table import Table
 
 
 def read_workbook(content: bytes, sheet: str | None, options: Options) -> Table:

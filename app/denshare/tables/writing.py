@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from denshare.data.columns import name_key
+from denshare.data.observations import Observations
 from denshare.errors import InvalidInput
 from denshare.tables.cells import Cells, Mask, matching
 from denshare.tables.reading import guarded
@@ -104,7 +105,7 @@ def _typed(table: Table, cells: Cells) -> pa.ChunkedArray:
     text = cells.spelled()
     if not matching(text, CODE).any():
         with suppress(InvalidInput):
-            [read] = table.number_reader.read({"": cells})
+            read = Observations(*table.number_reader.read({"": cells})).exact[:, 0]
             numbers = pa.chunked_array([pa.array(read, from_pandas=True)])
             is_long = matching(text, r"^.{16}|[eE]")
             is_exact = _digits(text.filter(is_long)).equals(_digits(numbers.filter(is_long).cast(pa.string())))

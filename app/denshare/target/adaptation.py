@@ -83,6 +83,7 @@ def _report(
         notices = diagnosis.other_units(source, adaptation.density, names)
     return Report(
         columns=names,
+        units=[column.unit for column in columns],
         method=options.chosen_method,
         input="rows" if rows.y is None else "pairs",
         rows=len(rows),

@@ -1,6 +1,8 @@
 """Which of a center's columns a target has, and in what units."""
 
-from denshare.data.columns import Column, described, per_column, positions_of
+from dataclasses import replace
+
+from denshare.data.columns import Column, conversions, described, positions_of, with_units
 from denshare.data.observations import Observations
 from denshare.errors import InvalidInput
 from denshare.formats.center import Center
@@ -14,8 +16,12 @@ def matched(center: Center, rows: Observations, options: TargetInput) -> tuple[U
     if not rows.names and width != len(center.columns):
         raise InvalidInput("width_of_center", field="x", width=width, columns=list(center.columns))
     positions = positions_of(rows.names or center.columns, center.columns)
-    given = per_column(options.convert, [center.columns[position] for position in positions], "convert")
-    factors = [given.get(at, 1.0) for at in range(width)]
-    columns = [center.column(position).scaled(factor) for position, factor in zip(positions, factors, strict=True)]
+    theirs = [with_units(center.columns, center.metadata.units)[position] for position in positions]
+    own = rows.columns or [Column(column.name) for column in theirs]
+    factors = conversions(theirs, own, options.convert)
+    columns = [
+        replace(center.column(position).scaled(factor), unit=mine.unit or (known.unit if factor == 1 else None))
+        for position, factor, mine, known in zip(positions, factors, own, theirs, strict=True)
+    ]
     used = UsedCenter(center=center, positions=positions, factors=factors)
     return used, described(columns, bounds=options.bounds, step=options.resolution)

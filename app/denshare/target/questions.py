@@ -11,18 +11,21 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Concatenate, Protoco
 
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
-from denshare.data.columns import matches_of, positions_of
+from denshare.data.columns import matches_of, positions_of, with_units
 from denshare.errors import InvalidInput
 from denshare.formats import answers
 from denshare.formats.document import Label, Many, P, Typed, takes
-from denshare.formats.options import Data, Rows
+from denshare.formats.options import Rows, TargetData
 from denshare.formats.requests import WhichDocument
 from denshare.limits import MAX_BATCH_POINTS
+from denshare.notices import about_rows
 
 if TYPE_CHECKING:
     from denshare.data.observations import Observations
     from denshare.density import Floats
+    from denshare.formats.report import Report
     from denshare.target.distribution import Distribution
+    from denshare.target.model import Model
 
 A = TypeVar("A", bound=answers.Answer, covariant=True)
 
@@ -77,11 +80,14 @@ class Question(WhichDocument):
             raise InvalidInput("asked_and_given")
         return [known[position] for position in asked]
 
-    def put_to(self, model: "Distribution", name: str, version: int) -> answers.Answer:
+    def put_to(self, model: "Model", name: str, version: int) -> answers.Answer:
+        about: Distribution = model
         if self.column or self.given:
             columns = self.columns_among(model.columns)
-            model = (model.given(self.given) if self.given else model).marginal(*columns)
-        return self._answer_about(model, name=name, version=version, columns=model.columns)
+            about = (model.given(self.given) if self.given else model).marginal(*columns)
+        units = dict(zip(model.columns, model.report.units, strict=False))
+        heading = {"columns": about.columns, "units": list(map(units.get, about.columns))}
+        return self._answer_about(about, name=name, version=version, notices=model.report.notices, **heading)
 
     def _answer_about(self, about: "Distribution", **heading: Any) -> answers.Answer:
         return self.answer(about, **heading)
@@ -91,7 +97,7 @@ class Question(WhichDocument):
         return [self.column] if isinstance(self.column, str) else self.column
 
 
-class AtPoints(Question, Data):
+class AtPoints(Question, TargetData):
     """It has an answer for each point, so it also takes a batch or a table, which comes back with more columns."""
 
     most_rows: ClassVar[int] = MAX_BATCH_POINTS
@@ -100,19 +106,38 @@ class AtPoints(Question, Data):
         kw_only=False, repr=False, description="The points.", examples=[["95"]]
     )
 
+    def put_to(self, model: "Model", name: str, version: int) -> answers.Answer:
+        from denshare.intake import is_plain, told_of
+
+        if is_plain(self):
+            return super().put_to(model, name, version)
+        at_rows, rows = self.at_rows(model.report)
+        return told_of(at_rows.put_to(model, name, version), rows)
+
     def _answer_about(self, about: "Distribution", **heading: Any) -> answers.Answer:
         """By the time of `answer`, `x` is an array (n, d)."""
         from denshare.intake import as_points, as_sent
 
-        points = as_points(self.x, about.columns, self.columns)
+        points = as_points(self.x, about.columns, self.columns, heading["units"])
         return self.replaced(x=points).answer(about, x=as_sent(points), **heading)
 
-    def at_rows_of_table(self, known: Sequence[str]) -> tuple["AtPoints", "Observations"]:
-        """The same question at the table's complete rows, and about those of the model's columns that it has."""
-        from denshare.intake import observed
+    def at_rows(self, model: "Report") -> tuple["AtPoints", "Observations"]:
+        """The same question at a table's complete rows, and about those of the model's columns that it has."""
+        import numpy as np
 
-        rows = observed(self.replaced(columns=self.columns or self._entries), self.columns_among(known))
-        return self.replaced(x=rows.exact, column=rows.names, columns=None), rows
+        from denshare.intake import observed_like
+
+        asked = self.columns_among(model.columns)
+        known = {column.name: column for column in with_units(model.columns, model.units)}
+        rows = observed_like(
+            self.replaced(columns=self.columns or self._entries or None), [known[name] for name in asked]
+        )
+        if len(rows) > self.most_rows:
+            raise InvalidInput("too_many_rows", limit=self.most_rows)
+        censored = about_rows("answered_at_limit", rows.row_numbers[(rows.low < rows.high).any(axis=1)])
+        fields = {field: value for field, value in self if field not in TargetData.model_fields}
+        fields |= {"x": np.where(np.isinf(rows.low), rows.high, rows.low), "column": rows.names}
+        return self.model_construct(**fields), rows.noting(*censored)
 
 
 class Density(AtPoints):

@@ -10,14 +10,16 @@ export class ColumnPicker {
     this.#element = element;
   }
 
-  offer({ names, numeric }, ticked) {
-    this.#rows = names.map((name) => ({
+  offer({ columns, numeric }, ticked) {
+    const isAlone = (bare) => columns.filter(({ bare_name }) => bare_name === bare).length === 1;
+    this.#rows = columns.map(({ name, bare_name, unit }) => ({
       name,
+      entry: name !== bare_name && isAlone(bare_name) ? `${bare_name}=${name}` : name,
       box: html("input", { type: "checkbox", ...(ticked.includes(name) && { checked: "" }) }),
       low: numberInput(),
       high: numberInput(),
       step: numberInput(),
-      unit: html("input", { maxlength: 200 }),
+      unit: html("input", { maxlength: 200, value: unit ?? "" }),
     }));
     const likely = this.#rows.filter(({ name }) => numeric.includes(name));
     const others = this.#rows.filter((row) => !likely.includes(row));
@@ -31,8 +33,8 @@ export class ColumnPicker {
   get chosen() {
     return this.#rows
       .filter(({ box }) => box.checked)
-      .map(({ name, low, high, step, unit }) => ({
-        name,
+      .map(({ entry, low, high, step, unit }) => ({
+        entry,
         bounds: [low.value, high.value],
         step: step.value,
         unit: unit.value,

@@ -2,7 +2,6 @@
 
 import { request } from "./api.js";
 import { $ } from "./dom.js";
-import { counted } from "./format.js";
 import { inStep } from "./step.js";
 import { offerReadingOptions, outline } from "./table-file.js";
 
@@ -42,9 +41,9 @@ export class DataPicker {
     inStep($("#data-step"), async (signal) => {
       const file = await obtain(signal);
       if (!file) return;
-      const query = this.#readingOptions();
+      const query = { ...this.#readingOptions(), target: true };
       const table = await outline(file, query, signal);
-      this.#set({ ...table, file, query }, `${counted(table.rows, "row")} of ${table.names.join(", ")}`);
+      this.#set({ ...table, file, query }, `${table.size} of ${table.names.join(", ")}. ${table.inWords}`);
     });
   }
 

@@ -15,13 +15,14 @@ export class Matching {
   setCenter({ columns }) {
     this.#wanted = columns;
     this.#names = null;
-    this.#factors = columns.map(() => numberInput({ value: 1, required: "" }));
+    this.#factors = columns.map(() => numberInput({ placeholder: "By the units" }));
     $("#factors").replaceChildren(...columns.map((column, at) => field(`Factor for ${column}`, this.#factors[at])));
   }
 
-  setTable({ names, numeric }) {
+  setTable(table) {
+    const { names } = table;
     if (JSON.stringify(names) === JSON.stringify(this.#names)) return;
-    const { matches, density } = guess(this.#wanted, names, numeric);
+    const { matches, density } = guess(this.#wanted, table);
     const preset = (none, value = "") => Object.assign(menu(names, none), { value });
     this.#names = names;
     this.#matches = matches.map((name) => preset("Not measured", name));
@@ -37,14 +38,17 @@ export class Matching {
     const used = (list) => list.filter((_, at) => this.#matches[at].value);
     const headings = [...this.#matches, this.#density].map(({ value }) => value).filter(Boolean);
     if (!used(this.#wanted).length) throw new Error("Choose which of your columns matches one of the center's.");
-    return { headings, columns: used(this.#wanted), convert: used(this.#factors).map((input) => input.valueAsNumber) };
+    const factors = this.#wanted.map((column, at) => [column, this.#factors[at].valueAsNumber]);
+    return { headings, columns: used(this.#wanted), convert: Object.fromEntries(used(factors).filter(([, by]) => !isNaN(by))) };
   }
 }
 
-/** By name, or in order if no name matches and the counts do. */
-function guess(wanted, names, numeric) {
-  const named = wanted.map((column) => names.find((name) => name.toLowerCase() === column.toLowerCase()));
+/** By name. Only a table with no header is matched in order: another test's column must not pass for this one. */
+function guess(wanted, { columns, numeric, hasHeader }) {
+  const key = (name) => name.toLowerCase().replaceAll("_", " ");
+  const find = (column, part) => columns.find((own) => key(own[part]) === key(column))?.name;
+  const named = wanted.map((column) => find(column, "name") ?? find(column, "bare_name"));
   const density = numeric.find((name) => numeric.length > 1 && DENSITY_NAME.test(name) && !named.includes(name));
   const rest = numeric.filter((name) => name !== density);
-  return { matches: !named.some(Boolean) && rest.length === wanted.length ? rest : named, density };
+  return { matches: !hasHeader && rest.length === wanted.length ? rest : named, density };
 }

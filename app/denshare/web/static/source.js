@@ -3,7 +3,6 @@
 import { ask, ownCenters, request } from "./api.js";
 import { ColumnPicker } from "./column-picker.js";
 import { $, menu, svg } from "./dom.js";
-import { counted } from "./format.js";
 import { showCenter } from "./source-result.js";
 import { inStep } from "./step.js";
 import { offerReadingOptions, outline } from "./table-file.js";
@@ -50,12 +49,12 @@ function updateButton() {
 function readFile(chosen, ticked = []) {
   file = chosen;
   attempt = newAttempt();
-  offerColumns({ names: [], numeric: [] }, []);
+  offerColumns({ columns: [], names: [], numeric: [] }, []);
   $("#source-file-status").replaceChildren();
   return inStep($("#source-file-step"), async (signal) => {
     if (!file) return;
     const table = await outline(file, readingOptions(), signal);
-    $("#source-file-status").append(`${file.name} · ${counted(table.rows, "row")}`);
+    $("#source-file-status").append(`${file.name} · ${table.size}. ${table.inWords}`);
     offerColumns(table, ticked);
   });
 }
@@ -96,7 +95,7 @@ function fitOptions() {
     name: $("#center-name").value,
     dataset: $("#dataset").value,
     epsilon: $("#epsilon").value,
-    columns: chosen.map(({ name }) => name),
+    columns: chosen.map(({ entry }) => entry),
     bounds: chosen.map(({ bounds }) => bounds.join(":")),
     resolution: chosen.map(({ step }) => step),
     units: chosen.some(({ unit }) => unit) ? chosen.map(({ unit }) => unit) : null,

@@ -5,18 +5,18 @@ import { $, field, html, numberInput, reveal, table } from "./dom.js";
 import { Figure } from "./figure.js";
 import { counted, toStep } from "./format.js";
 import { inStep } from "./step.js";
-import { sentence, unusualness } from "./wording.js";
+import { readingInWords, sentence, unusualness } from "./wording.js";
 
 const figure = new Figure($("#target-figure"));
 const intervals = new Map();
 
 /** `model` is the answer to `adaptation`, the body that was posted. */
-export function showModel(model, adaptation, skipped) {
+export function showModel(model, adaptation, reading) {
   const stored = { name: model.name, version: model.version };
   [$("#verdict").textContent, $("#explanation").textContent] = [model.headline, model.explanation];
   $("#verdict").dataset.verdict = model.verdict;
-  const omissions = skipped ? [`${counted(skipped, "row")} with a missing value left out.`] : [];
-  $("#warnings").replaceChildren(...[...model.notices.map(sentence), ...omissions].map((text) => html("li", {}, text)));
+  $("#warnings").replaceChildren(...model.notices.map((notice) => html("li", {}, sentence(notice))));
+  $("#target-reading").textContent = readingInWords(reading);
   $("#differences").replaceChildren(differences(model));
   $("#stored-as").textContent =
     `Stored as ${model.name}, version ${model.version}. It holds your own data, so it is not private.`;
@@ -42,7 +42,8 @@ function dataFor(positions, { x, y }) {
   // A density over several columns has no place on the curve of one.
   if (y && positions.length === 1)
     return { pairs: true, points: x[0].length > 1 ? [] : x.map(([at], row) => [at, y[row]]) };
-  return { pairs: Boolean(y), points: x.map((row) => positions.map((position) => row[position])) };
+  const exact = x.filter((row) => row.every(Number.isFinite));
+  return { pairs: Boolean(y), points: exact.map((row) => positions.map((position) => row[position])) };
 }
 
 function showIntervals(stored, columns) {

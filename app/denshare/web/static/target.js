@@ -45,14 +45,15 @@ async function adapt() {
   const settings = { ...center.picked.choice, name: $("#model-name").value, columns, convert };
   const { file, query } = data.picked;
   const read = await ask("tables/rows", { file, query: { ...query, columns: headings } });
-  const { x: table, row_numbers, skipped_rows } = read;
+  const { x: table, row_numbers, reading } = read;
   const adaptation = {
     ...settings,
     row_numbers,
+    units: reading.columns.slice(0, columns.length).map(({ unit }) => unit),
     x: table.map((row) => row.slice(0, columns.length)),
     y: headings.length > columns.length ? table.map((row) => row.at(-1)) : null,
   };
-  showModel(await ask("target/adapt", { json: adaptation }), adaptation, skipped_rows);
+  showModel(await ask("target/adapt", { json: adaptation }), adaptation, reading);
 }
 
 $("#adapt-form").onsubmit = async (event) => {

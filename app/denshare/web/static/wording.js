@@ -10,12 +10,17 @@ const CONTROLS = {
   convert: "a factor under “Other units”",
   decimal: "“Decimal mark”",
   fit: "“Fit the center”",
+  header_row: "“Header row”",
+  long: "the command line’s --long",
   max_rows_per_person: "“Rows used per person”",
+  missing: "“No result”",
   person: "“Person column”",
   resolution: "“Step”",
+  rows: "“Rows of records”",
   send_key: "“Key”",
   set_limit: "the operator’s help",
   source_name: "“Its name at the source”",
+  where: "“Only rows with”",
 };
 
 export function guarantee({ epsilon, delta, unit }) {
@@ -61,6 +66,12 @@ export function sentence({ field, parts }) {
   const text = parts.map((part) => (part.term ? named(part.term) : part)).join("");
   const whole = field && field !== "x" ? `${named(field)}: ${text}` : text;
   return `${whole[0].toUpperCase()}${whole.slice(1)}.`;
+}
+
+export function readingInWords({ rows_used, first_row, last_row, columns, notices }) {
+  const starts = columns.filter(({ first_values }) => first_values).map(({ name, first_values }) => `${name} starts ${first_values.join(", ")}.`);
+  const used = `Used ${counted(rows_used, "row")}, from row ${first_row} to ${last_row}.`;
+  return [used, ...starts, ...notices.map(sentence)].join(" ");
 }
 
 export function unusualness({ columns, p_value: [p], percentile, top_column: [culprit] }) {

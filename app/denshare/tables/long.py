@@ -1,0 +1,169 @@
+"""Long tables, which have a row for each result: how they become records, and how one is told unasked."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from denshare.data.columns import Column, bare_key, name_key
+from denshare.data.ids import numbers_of
+from denshare.data.observations import NOBODY, Observations, Origin
+from denshare.data.units import factor_between, is_known, split_unit
+from denshare.density import Floats, Indices
+from denshare.density.robust import QUARTILES, median_and_spread
+from denshare.errors import InvalidInput
+from denshare.formats.options import Long
+from denshare.notices import about_rows
+from denshare.tables.cells import Cells
+from denshare.tables.layout import stem
+from denshare.tables.numbers import loosely
+from denshare.tables.spelling import MISSING, is_name, looks_like_unit
+from denshare.tables.table import Table
+
+_MOST_TESTS = 5000
+_GLANCE_ROWS, _GLANCE_COLUMNS, _MOST_GROUPS = 20_000, 30, 200
+_APART, _FAR_APART = 1, 6  # between the medians of groups, in spreads within a group
+
+
+def tests_in(table: Table, long: Long) -> tuple[Indices, list[str]]:
+    codes, labels = table.column(long.name).labels()
+    if len(labels) > _MOST_TESTS:
+        raise InvalidInput("too_many_tests", field="long", column=long.name, limit=_MOST_TESTS)
+    return codes, labels
+
+
+def records_in(
+    table: Table, long: Long, tests: Mapping[str, str], missing: Sequence[str], person: str | None
+) -> Observations:
+    """A record for each id, under the number of its first row. `tests` has the table's label for each column."""
+    codes, labels = tests_in(table, long)
+    if not all(map(str.isascii, tests.values())):
+        table.require_legible([], [table.column(long.name)])
+    places = {bare_key(label): place for place, label in enumerate(tests.values())}
+    if len(places) < len(tests):
+        raise InvalidInput("column_used_twice", field="columns")
+    place = np.array([places.get(bare_key(label), -1) for label in labels], dtype=np.intp)[codes]
+    ids = numbers_of(table.people(long.id)) if long.id else np.arange(len(table))
+    if len(tests) > 1 and not long.id:
+        raise InvalidInput("long_needs_id", field="long")
+    is_used = place >= 0
+    notices = table.notices + about_rows("rows_of_other_tests", table.row_numbers[~is_used])
+    table, place, ids = table.take(is_used), place[is_used], ids[is_used]
+
+    results = table.observations(table.chosen([long.value], person), missing)
+    people = numbers_of(table.people(person)) if person else None
+    has_value = ~np.isnan(results.low[:, 0])
+    units = [_unit_of(table.take(has_value & (place == at)), long, name) for at, name in enumerate(tests)]
+    # With one test, `person` already says which results belong together.
+    stands_alone = (ids == NOBODY) | ~has_value | (len(tests) == 1 and people is not None)
+    first, record = _records(np.where(stands_alone, -1 - np.arange(len(ids)), ids))
+    _refuse_clashes(table.row_numbers, record * len(tests) + place, people, first[record])
+
+    low, high = np.full((2, len(first), len(tests)), np.nan)
+    low[record, place], high[record, place] = results.low[:, 0], results.high[:, 0]
+    kept = np.zeros(len(is_used), dtype=bool)
+    kept[np.flatnonzero(is_used)[first]] = True
+    return Observations(
+        low,
+        low if results.low is results.high else high,
+        [Column(name, unit) for name, unit in zip(tests, units, strict=True)],
+        table.row_numbers[first],
+        people=None if people is None else people[first],
+        kept=kept,
+        origin=Origin(table.header_row, list(tests.values()), table.private),
+        notices=tuple(notices),
+    )
+
+
+def _records(ids: Indices) -> tuple[Indices, Indices]:
+    """The first row of each record, in the table's order, and each row's record."""
+    _, first, inverse = np.unique(ids, return_index=True, return_inverse=True)
+    in_order = np.sort(first)
+    return in_order, in_order.searchsorted(first)[inverse]
+
+
+def _refuse_clashes(numbers: Indices, cells: Indices, people: Indices | None, first_rows: Indices) -> None:
+    if len(repeated := np.flatnonzero(np.bincount(cells)[cells] > 1)):
+        raise InvalidInput("test_repeated", field="long", rows=numbers[cells == cells[repeated[0]]])
+    if people is not None and len(mixed := np.flatnonzero(people != people[first_rows])):
+        raise InvalidInput("record_of_two_people", field="long", rows=numbers[[first_rows[mixed[0]], mixed[0]]])
+
+
+def _unit_of(results: Table, long: Long, name: str) -> str | None:
+    """A source's is published, so every row must spell it alike, and it must be known for a unit."""
+    codes, labels = results.column(long.unit or long.name).labels()
+    units = [label if long.unit else split_unit(label)[1] or "" for label in labels]
+    units = ["" if unit.casefold() in MISSING else unit for unit in units]
+    first = max(range(len(units)), key=lambda at: bool(units[at]), default=None)
+    if first is None:
+        return None
+    for at, unit in enumerate(units):
+        if unit != units[first] and (results.private or (unit and factor_between(unit, units[first]) != 1)):
+            rows = sorted(results.row_numbers[(codes == code).argmax()] for code in (first, at))
+            raise InvalidInput("two_units", column=name, rows=rows)
+    if results.private and not (units[first] == "%" or is_known(units[first])):
+        return None
+    return units[first] or results.unit_of(long.value)
+
+
+def refuse_pooling(table: Table, name: str, heading: str, settled: Collection[str]) -> None:
+    """Refuses to read a column as one test if a column of labels, not among the `settled`, shows it to be several."""
+    texts = {
+        own: Cells(cells.values[:_GLANCE_ROWS])
+        for own, cells in zip(table.names, table.cells, strict=True)
+        if own != heading and not cells.is_numeric and own not in settled and own not in table.numeric_names
+    }
+    groups = {own: cells.labels() for own, cells in list(texts.items())[:_GLANCE_COLUMNS]}
+    groups = {own: group for own, group in groups.items() if _could_be_tests(group[1], len(group[0]))}
+    if not groups:
+        return
+    values = loosely(table.column(heading)[:_GLANCE_ROWS])
+    units = [own for own, (_, labels) in groups.items() if _are_units(labels)]
+    for own, (codes, labels) in groups.items():
+        if own in units or len(set(map(stem, labels))) < 2:  # one stem is a series, as of visits
+            continue
+        distance, id = _distance(values, codes), _id_across(table, codes, heading)
+        is_named = name_key(name) != name_key(heading) and bare_key(name) in map(bare_key, labels)
+        is_apart = distance > _APART if id else distance > _FAR_APART and len(table.numeric_names) == 1
+        if is_named or is_apart or any(_follows(groups[unit][0], codes) for unit in units):
+            roles = {"name": own, "value": heading, "id": id, "unit": next(iter(units), None)}
+            example = ",".join(f"{role}={column}" for role, column in roles.items() if column)
+            raise InvalidInput("tests_pooled", column=heading, names=own, example=example)
+    for unit in units:
+        if bare_key(unit).split()[-1].startswith("unit") and len(table.numeric_names) == 1:
+            raise InvalidInput("units_pooled", column=heading, units=unit)
+
+
+def _could_be_tests(labels: Sequence[str], rows: int) -> bool:
+    count = len({label.casefold() for label in labels} - {""})
+    return 2 <= count <= min(_MOST_GROUPS, rows / 2) and any(map(is_name, labels))
+
+
+def _are_units(labels: Sequence[str]) -> bool:
+    units = [label for label in labels if label.casefold() not in MISSING]
+    are_units = 2 * sum(looks_like_unit(unit) and (unit == "%" or is_known(unit)) for unit in units) >= len(units) > 1
+    return are_units and any(factor_between(unit, units[0]) != 1 for unit in units)
+
+
+def _follows(codes: Indices, groups: Indices) -> bool:
+    """Whether each group has one code."""
+    return len(set(zip(groups.tolist(), codes.tolist(), strict=True))) == len(np.unique(groups))
+
+
+def _distance(values: Floats, codes: Indices) -> float:
+    """How far the groups lie apart. The smaller spreads count, since a test of larger values has a larger one."""
+    groups = [values[(codes == code) & ~np.isnan(values)] for code in range(codes.max() + 1)]
+    if len(figures := [median_and_spread(own[:, None], QUARTILES) for own in groups if len(own) >= 4]) < 2:
+        return 0
+    medians, spreads = np.array(figures)[..., 0].T
+    return float(np.ptp(medians) / (np.median(spreads) or np.inf))
+
+
+def _id_across(table: Table, codes: Indices, heading: str) -> str | None:
+    """A column whose values mostly stand once in each of the two largest groups."""
+    largest = np.argsort(-np.bincount(codes), kind="stable")[:2]
+    for name, cells in list(zip(table.names, table.cells, strict=True))[:_GLANCE_COLUMNS]:
+        ids = cells[:_GLANCE_ROWS].labels()[0]
+        one, other = (ids[codes == code] for code in largest)
+        if name != heading and len(np.intersect1d(one, other)) >= max(0.7 * len(one), 4):
+            return name
+    return None

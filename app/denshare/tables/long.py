@@ -118,6 +118,7 @@ def refuse_pooling(table: Table, name: str, heading: str, settled: Collection[st
         return
     values = loosely(table.column(heading)[:_GLANCE_ROWS])
     units = [own for own, (_, labels) in groups.items() if _are_units(labels)]
+    headed = [own for own in table.names if name_key(own).endswith(("unit", "units"))]
     for own, (codes, labels) in groups.items():
         if own in units or len(set(map(stem, labels))) < 2:  # one stem is a series, as of visits
             continue
@@ -125,12 +126,11 @@ def refuse_pooling(table: Table, name: str, heading: str, settled: Collection[st
         is_named = name_key(name) != name_key(heading) and bare_key(name) in map(bare_key, labels)
         is_apart = distance > _APART if id else distance > _FAR_APART and len(table.numeric_names) == 1
         if is_named or is_apart or any(_follows(groups[unit][0], codes) for unit in units):
-            roles = {"name": own, "value": heading, "id": id, "unit": next(iter(units), None)}
+            roles = {"name": own, "value": heading, "id": id, "unit": next(iter(units or headed), None)}
             example = ",".join(f"{role}={column}" for role, column in roles.items() if column)
             raise InvalidInput("tests_pooled", column=heading, names=own, example=example)
-    for unit in units:
-        if bare_key(unit).split()[-1].startswith("unit") and len(table.numeric_names) == 1:
-            raise InvalidInput("units_pooled", column=heading, units=unit)
+    if (mixed := [own for own in units if own in headed]) and len(table.numeric_names) == 1:
+        raise InvalidInput("units_pooled", column=heading, units=mixed[0])
 
 
 def _could_be_tests(labels: Sequence[str], rows: int) -> bool:

@@ -55,7 +55,14 @@ def test_a_heading_gives_a_center_its_name_and_unit(center):
 
 
 @pytest.mark.parametrize(
-    "heading", ["id\talbumin [g/dL]", "id\tALBUMIN, g/dL", "id\tAlbumin g/dL", "id\tAlbumin\n\tg/dL"]
+    "heading",
+    [
+        "id\talbumin [g/dL]",
+        "id\tALBUMIN, g/dL",
+        "id\tAlbumin\uff08g/dL\uff09",
+        "id\tAlbumin g/dL",
+        "id\tAlbumin\n\tg/dL",
+    ],
 )
 def test_a_model_is_in_the_targets_units(center, heading):
     model = denshare.adapt(center, table(heading, ALBUMIN[:30] / 10))

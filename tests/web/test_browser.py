@@ -71,7 +71,7 @@ def test_a_source_sees_the_cost_pays_once_and_downloads_the_center(visit, servic
     assert len(service.http.get("/source/budget", params={"dataset": name}).json()["releases"]) == 1
 
     expect(page.locator("#guarantee")).to_contain_text("any one person")
-    expect(page.locator("#center-title")).to_contain_text("1 row with a missing value")
+    expect(page.locator("#source-reading")).to_contain_text("Left out for a missing value: row")
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the center").click()
     stored = service.http.get("/source/center", params={"name": name})

@@ -1,5 +1,6 @@
 """A column, and the one rule by which names match."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -42,7 +43,7 @@ def name_key(name: str) -> str:
     >>> name_key(" Air  Time") == name_key("air_time")
     True
     """
-    return " ".join(name.replace("_", " ").casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").casefold().split())
 
 
 def matches_of(name: str, known: Sequence[str]) -> list[int]:

@@ -16,6 +16,7 @@ _PART = re.compile(rf"(?:10\^(?P<power>\d\d?)|(?P<symbol>{_SYMBOL})s?(?P<exponen
 # In brackets, `U` may be urine and `pm` the afternoon, so a unit with none of a unit's signs must be one of these.
 _IS_UNIT = re.compile(r".*[/%‰°].*|f[Ll]|[mµ]?[Ll]|[kmµnp]?g|[kcm]?m|m?s|sec|min|h|days?|y|years?|mmHg|kPa|lbs?|bpm")
 _HEADING = re.compile(r"(.*?\S)\s*(?:\(([^()]+)\)|\[([^][]+)\]|,\s*([^,]+))|(.*\S)\s+(\S*/\S+)")
+_WIDE_BRACKETS = str.maketrans("\uff08\uff09", "()")
 _LONGEST_HEADING = 200
 
 
@@ -27,7 +28,7 @@ def split_unit(heading: str) -> tuple[str, str | None]:
     >>> [split_unit(heading) for heading in ("Glucose (fasting)", "Ratio AST/ALT")]
     [('Glucose (fasting)', None), ('Ratio AST/ALT', None)]
     """
-    if found := len(heading) <= _LONGEST_HEADING and _HEADING.fullmatch(heading):
+    if found := len(heading) <= _LONGEST_HEADING and _HEADING.fullmatch(heading.translate(_WIDE_BRACKETS)):
         name, unit = (part.strip() for part in found.groups() if part)
         if _IS_UNIT.fullmatch(unit) and (found[1] or is_known(unit)):
             return name, unit

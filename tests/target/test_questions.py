@@ -4,12 +4,12 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
+from denshare.target.precision import Precision
 from scipy import integrate, stats
 
 from denshare import InvalidInput, adapt, fit_source
 from denshare.density import Box, Density, Part, Terms
 from denshare.target.distribution import Distribution
-from denshare.target.precision import Precision
 from tests.laws import center_of, normal_mixture, random_density
 
 EXACT = Precision(rows=10**9, source_share=0, source_rows=1, source_noise=0)

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from denshare.formats.document import Document
+from denshare.formats.limits import Limits
 from denshare.formats.reading import FromRows, SentNotice
 
 
@@ -54,19 +54,6 @@ class Draws(Pointwise):
 class Quantiles(Answer):
     p: list[float]
     quantile: list[float | None] = Field(description="Null for p of 0 or 1 where there is no bound.")
-
-
-class End(Document):
-    """One end of an interval, and the range in which the population's own end lies."""
-
-    estimate: float
-    low: float
-    high: float
-
-
-class Limits(BaseModel):
-    lower: End
-    upper: End
 
 
 class CentralInterval(Limits, Answer):

@@ -53,6 +53,12 @@ class StoredModel(Document):
     centers: list[UsedCenter] = Field(default=[])
     alone: list[StoredPart] = Field(default=[])
     """The fit without the centers. Format 1 has neither."""
+    bands: list[list[list[float]]] = Field(default=[])
+    """The posterior, as `target.posterior` lays it out. Format 1 and the published method have none."""
+    covered: list[tuple[float, float]] = Field(default=[])
+    """For each of several columns, the values that the data reach."""
+    detection_limits: Ends = (None, None)
+    """For one column: the highest value that a cell was reported to be below, and the lowest to be above."""
     checksum: str | None = Field(default=None, exclude=True)
     """Only a file has one."""
 

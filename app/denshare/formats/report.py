@@ -6,6 +6,7 @@ from pydantic import Field
 
 from denshare.formats.center import Privacy
 from denshare.formats.document import Document
+from denshare.formats.limits import Limits
 from denshare.formats.options import Method
 from denshare.formats.reading import SentNotice
 
@@ -38,21 +39,41 @@ class Gain(Document):
     unit: Literal["nats"] = "nats"
 
 
+class SetAside(Document):
+    """A cell that was judged to be a gross error. Its whole row is left out."""
+
+    row: int
+    column: str
+    value: float
+    limits_if_kept: Limits = Field(description="The column's 95% interval as `keep_all` would give it.")
+
+
+class SourceShare(Document):
+    center_id: str
+    name: str
+    share: float = Field(description="Of the model. The centers' shares add up to `source_share`.")
+
+
 class Report(Document):
     columns: list[str]
-    units: list[str | None] = Field(default=[], description="Of each column, where it is known.")
     method: Method
     input: Literal["rows", "pairs"]
-    rows: int = Field(description="How many rows or pairs the target gave.")
+    rows: int = Field(description="How many rows or pairs the model was fitted to.")
+    units: list[str | None] = Field(default=[], description="Of each column, where it is known.")
     resolution: list[float | None] = Field(description="The recording step that was declared for each column.")
     center_id: str
     center_privacy: Privacy
-    mu: float = Field(description="The effective trust in the source: share / (1 - share).")
+    mu: float = Field(description="The trust in the source that was used. Giving it as `mu` gives the same model.")
     source_share: float
+    sources: list[SourceShare] = Field(default=[], description="Each center, in the order given.")
     alignment: list[Alignment]
     differences: list[Difference]
     outside_share: float | None = Field(description="Of the rows, beyond the source's 95% boundary. Null for pairs.")
     verdict: Verdict
     gain: Gain | None = Field(description="Null when there are too few rows to cross-validate.")
+    narrowing: float | None = Field(
+        default=None, description="The share by which the source narrowed the ranges of the 95% limits."
+    )
+    set_aside: list[SetAside] = Field(default=[], description="The cells that were left out as gross errors.")
     notices: list[SentNotice] = Field(default=[], description="What to know before relying on the model.")
     warnings: list[str] = Field(description="The same as sentences.")

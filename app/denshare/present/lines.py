@@ -95,8 +95,8 @@ def of_answer(answer: Answer) -> Iterable[str]:
 
 @of_answer.register
 def _interval(answer: CentralInterval) -> Iterator[str]:
-    width = answer.upper.estimate - answer.lower.estimate
-    lower, upper = (rounded([end.estimate, end.low, end.high], width) for end in (answer.lower, answer.upper))
+    width = answer.ends[-1].estimate - answer.ends[0].estimate
+    lower, upper = (rounded([end.estimate, end.low, end.high], width) for end in answer.ends)
     yield f"The central {percent(answer.coverage)} of {answer.columns[0]} lies from {lower[0]} to {upper[0]}."
     yield (
         f"With {percent(answer.confidence)} confidence, the lower end is between {lower[1]} and {lower[2]}, "

@@ -141,7 +141,7 @@ class _Picture:
         """Draws one column's density with its interval, and returns the values that it spans."""
         column = self.asked.marginal([at])
         interval = column.model.interval(**dict(column.question))
-        lower, upper, span = interval.lower, interval.upper, span_of([column], tail=(1 - interval.coverage) / 6)
+        (lower, upper), span = interval.ends, span_of([column], tail=(1 - interval.coverage) / 6)
         grid, heights = curve(column, span).T
         axes.plot(grid, heights, color=_MODEL, linewidth=2.2, label="model")
         inside = (lower.estimate <= grid) & (grid <= upper.estimate)

@@ -33,7 +33,7 @@ class TargetService:
         """Adapts the chosen center, and stores the model as the next version of its name."""
         center, provenance = self.origins.obtain(caller, request)
         rows = observed(request, center.columns)
-        model, name = adapt_to(center, rows, request), request.name
+        model, name = adapt_to([center], rows, request), request.name
         text, baseline = model.to_json(), Baseline.of(model)
         with self._database.writing() as connection:
             version = MODELS.next_version(connection, name)

@@ -1,102 +1,223 @@
-"""The target's job: check its data against a center, adapt, and report."""
+"""The target's job: check its data against the centers, adapt, and report."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from denshare.data.columns import Column
+from denshare.data.columns import Column, Ends
 from denshare.data.observations import Observations
-from denshare.density import Box, Density
+from denshare.density import Box, Density, Floats
 from denshare.errors import InvalidInput
 from denshare.formats.center import Center
-from denshare.formats.model import StoredModel, StoredPart
+from denshare.formats.model import StoredModel, StoredPart, UsedCenter
 from denshare.formats.options import TargetInput
-from denshare.formats.report import Report
+from denshare.formats.report import Report, SetAside, SourceShare
 from denshare.intake import observed, warn_of_skipped
+from denshare.notices import Notice
 from denshare.target import diagnosis
 from denshare.target.masses import with_masses
 from denshare.target.matching import matched
 from denshare.target.model import Model
 from denshare.target.pairs.adaptation import adapt_to_pairs
 from denshare.target.paper import adapt_as_published
-from denshare.target.problem import Adaptation, Problem
+from denshare.target.posterior import REFERENCE_LIMITS, Posterior, worth_in_rows
+from denshare.target.problem import Adaptation, Problem, mu_for
+from denshare.target.reach import covered_by
 from denshare.target.rows.adaptation import adapt_to_rows
+from denshare.target.rows.gross_errors import gross_errors
 
-_LARGEST_MU = 1e9
+MAX_CENTERS = 10
+_NO_ERRORS = 1e-100  # as a rate; zero has no logarithm
+_RELIED_ON = 0.1  # the share from which a center's span counts as covered
+
+GivenCenter = Center | dict[str, Any]
 
 
-def adapt(center: Center | dict[str, Any], x: Any, y: Any = None, **options: Any) -> Model:
+def adapt(center: GivenCenter | Sequence[GivenCenter], x: Any, y: Any = None, **options: Any) -> Model:
     """Adapts a center to the target's rows `x` (n, d), or to its pairs of `x` and densities `y` (n,).
 
+    A list of up to 10 centers is weighed by the data; the first names the columns, and gives their units and bounds.
     `options` are the fields of `TargetInput`, and none is needed. A data frame's columns are matched by name.
     """
-    center, checked = Center.given(center), TargetInput.checked({"x": x, "y": y, **options})
-    rows = observed(checked, center.columns)
+    centers = [Center.given(each) for each in (center if isinstance(center, list | tuple) else [center])]
+    checked = TargetInput.checked({"x": x, "y": y, **options})
+    _check_count(centers, checked)
+    rows = observed(checked, centers[0].columns)
     warn_of_skipped(rows)
-    return adapt_to(center, rows, checked)
+    return adapt_to(centers, rows, checked)
 
 
-def adapt_to(center: Center, rows: Observations, options: TargetInput) -> Model:
+def adapt_to(centers: Sequence[Center], rows: Observations, options: TargetInput) -> Model:
+    _check_count(centers, options)
     if len(rows) > options.most_rows:
         raise InvalidInput("too_many_rows", field="x", limit=options.most_rows)
-    used, columns = matched(center, rows, options)
-    box, x = Box.from_ends([column.bounds for column in columns]), rows.exact
-    if (outside := (x < box.low) | (x > box.high)).any():
-        raise InvalidInput(
-            "outside_bounds", **{**rows.place_of(outside), "column": columns[outside.any(0).argmax()].name}
-        )
-    problem = Problem(
-        used.part, box, np.array([column.step or 0.0 for column in columns]), x, options.mu, options.align
-    )
+    first, columns = matched(centers[0], rows, options)
+    others = [_matched_too(center, rows, columns, options) for center in centers[1:]]
+    job = _Job([first, *others], columns, options)
 
-    if options.chosen_method == "paper":
-        adaptation = adapt_as_published(problem, rows.y, options.bandwidth, options.lambda_, options.nu)
-    elif rows.y is None:
-        adaptation = with_masses(problem, [used], adapt_to_rows)
-    else:
-        adaptation = adapt_to_pairs(problem, rows.y)
-    return Model(
-        StoredModel(
-            bounds=box.ends(),
-            parts=list(map(StoredPart.of, adaptation.density.parts)),
-            report=_report(adaptation, Density((problem.center,), box), center, columns, rows, options),
-            centers=[used],
+    problem = job.problem(rows)
+    if rows.y is not None or options.chosen_method == "paper" or not (found := gross_errors(problem)).any():
+        return Model(job.stored(rows, problem))
+    errors = np.zeros(rows.low.shape, dtype=bool)
+    errors[_is_exact(rows)] = found
+    with_errors = job.stored(rows, replace(problem, error_rate=_NO_ERRORS))
+    kept = errors.sum(axis=1) == 0
+    if options.keep_all or not kept.any():
+        return Model(job.told(with_errors, errors, rows, "far_rows"))
+    clean = rows.take(kept)
+    stored = job.told(job.stored(clean, job.problem(clean)), errors, rows, "set_aside")
+    return Model(stored.replaced(report=stored.report.replaced(set_aside=_set_aside(errors, rows, Model(with_errors)))))
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    centers: list[UsedCenter]
+    columns: list[Column]
+    options: TargetInput
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def problem(self, rows: Observations) -> Problem:
+        box = Box.from_ends([column.bounds for column in self.columns])
+        may_be_censored = len(self.columns) == 1 and rows.y is None and self.options.chosen_method == "auto"
+        exact = _is_exact(rows)
+        x = rows.low[exact] if may_be_censored else rows.exact
+        if (outside := (rows.high < box.low) | (rows.low > box.high)).any():
+            column = self.names[outside.any(axis=0).argmax()]
+            raise InvalidInput("outside_bounds", **{**rows.place_of(outside), "column": column})
+        if not len(x):
+            raise InvalidInput("all_censored", field="x")
+        return Problem(
+            self.centers[0].part,
+            box,
+            np.array([column.step or 0.0 for column in self.columns]),
+            x,
+            self.options.mu,
+            self.options.align,
+            others=tuple(used.part for used in self.centers[1:]),
+            center_rows=tuple(worth_in_rows(used.center.privacy, REFERENCE_LIMITS)[0] for used in self.centers),
+            censored=_censored(rows.low[~exact, 0], rows.high[~exact, 0], self.columns[0].step),
+        )
+
+    def stored(self, rows: Observations, problem: Problem) -> StoredModel:
+        adaptation = self._adapted(problem, rows.y)
+        report, density, bands = self._report(adaptation, problem, rows), adaptation.density, []
+        if adaptation.draws:
+            posterior, alone = Posterior.pair(density, len(rows), adaptation.draws)
+            bands = posterior.bands.round(4).tolist()
+            report = report.replaced(narrowing=diagnosis.narrowing(density, posterior, alone))
+        return StoredModel(
+            bounds=problem.box.ends(),
+            parts=list(map(StoredPart.of, density.parts)),
+            report=report,
+            centers=self.centers,
             alone=list(map(StoredPart.of, adaptation.alone.parts)),
+            bands=bands,
+            covered=_covered(problem, report, density) if density.width > 1 else [],
+            detection_limits=_detection_limits(rows),
         )
-    )
+
+    def told(self, stored: StoredModel, errors: NDArray[np.bool_], rows: Observations, code: str) -> StoredModel:
+        """With a notice for each column that has gross errors."""
+        found = [(name, cells) for name, cells in zip(self.names, errors.T, strict=True) if cells.any()]
+        notices = [Notice.of(code, column=name, rows=rows.row_numbers[cells]) for name, cells in found]
+        notices += stored.report.notices
+        return stored.replaced(report=stored.report.replaced(notices=notices, warnings=list(map(str, notices))))
+
+    def _adapted(self, problem: Problem, y: Floats | None) -> Adaptation:
+        options = self.options
+        if options.chosen_method == "paper":
+            return adapt_as_published(problem, y, options.bandwidth, options.lambda_, options.nu)
+        if y is not None:
+            return adapt_to_pairs(problem, y)
+        # A mass's share is counted among the exact rows, which would overstate it beside censored ones.
+        return adapt_to_rows(problem) if len(problem.censored) else with_masses(problem, self.centers, adapt_to_rows)
+
+    def _report(self, adaptation: Adaptation, problem: Problem, rows: Observations) -> Report:
+        """It compares the target with the center that it leans on most."""
+        options, share, gain = self.options, adaptation.source_share, diagnosis.gain(adaptation.gains)
+        main = self.centers[int(adaptation.center_weights.argmax())]
+        source = Density((main.part,), problem.box)
+        differences = diagnosis.differences(source, adaptation.density, self.names)
+        moved = options.align and options.chosen_method == "auto"
+        has_all_values = rows.y is None and not len(problem.censored)
+        notices = diagnosis.mismatches(source, problem.x if has_all_values else adaptation.density, self.names)
+        return Report(
+            columns=self.names,
+            method=options.chosen_method,
+            input="rows" if rows.y is None else "pairs",
+            rows=len(rows),
+            units=[column.unit for column in self.columns],
+            resolution=[column.step for column in self.columns],
+            center_id=main.center.id,
+            center_privacy=main.center.privacy,
+            mu=next(mu for mu in (options.mu, adaptation.mu, mu_for(share)) if mu is not None),
+            source_share=share,
+            sources=[
+                SourceShare(center_id=used.center.id, name=used.center.name, share=share * weight)
+                for used, weight in zip(self.centers, adaptation.center_weights.tolist(), strict=True)
+            ],
+            alignment=[diagnosis.alignment(difference, moved=moved) for difference in differences],
+            differences=differences,
+            outside_share=diagnosis.outside_share(source, problem.x) if rows.y is None else None,
+            verdict=diagnosis.verdict(adaptation, gain, mu_is_given=options.mu is not None),
+            gain=gain,
+            notices=notices,
+            warnings=list(map(str, notices)),
+        )
 
 
-def _report(
-    adaptation: Adaptation,
-    source: Density,
-    center: Center,
-    columns: list[Column],
-    rows: Observations,
-    options: TargetInput,
-) -> Report:
-    names, share, gain = [column.name for column in columns], adaptation.source_share, diagnosis.gain(adaptation.gains)
-    differences = diagnosis.differences(source, adaptation.density, names)
-    moved = options.align and options.chosen_method == "auto"
-    if rows.y is None:
-        notices = diagnosis.other_units(source, rows.exact, names) + diagnosis.far_rows(source, rows, names)
-    else:
-        notices = diagnosis.other_units(source, adaptation.density, names)
-    return Report(
-        columns=names,
-        units=[column.unit for column in columns],
-        method=options.chosen_method,
-        input="rows" if rows.y is None else "pairs",
-        rows=len(rows),
-        resolution=[column.step for column in columns],
-        center_id=center.id,
-        center_privacy=center.privacy,
-        mu=share / max(1 - share, 1 / _LARGEST_MU) if options.mu is None else options.mu,
-        source_share=share,
-        alignment=[diagnosis.alignment(difference, moved=moved) for difference in differences],
-        differences=differences,
-        outside_share=diagnosis.outside_share(source, rows.exact) if rows.y is None else None,
-        verdict=diagnosis.verdict(adaptation, gain, mu_is_given=options.mu is not None),
-        gain=gain,
-        notices=notices,
-        warnings=list(map(str, notices)),
-    )
+def _check_count(centers: Sequence[Center], options: TargetInput) -> None:
+    if not 0 < len(centers) <= MAX_CENTERS:
+        raise InvalidInput("center_count", field="centers", limit=MAX_CENTERS)
+    if len(centers) > 1 and options.chosen_method == "paper":
+        raise InvalidInput("one_center_for_paper", field="centers")
+
+
+def _matched_too(center: Center, rows: Observations, columns: list[Column], options: TargetInput) -> UsedCenter:
+    """A further center, in the `columns` and units that the first one settled. A lone unnamed column needs no name."""
+    if not rows.names and len(columns) == len(center.columns) == 1:
+        columns = [replace(columns[0], name=center.columns[0])]
+    return matched(center, replace(rows, columns=columns), options)[0]
+
+
+def _is_exact(rows: Observations) -> NDArray[np.bool_]:
+    return np.asarray((rows.low == rows.high).all(axis=1))
+
+
+def _censored(low: Floats, high: Floats, step: float | None) -> Floats:
+    """The ends (c, 2) before rounding: where 5 is recorded for 4.5 to 5.5, "<5" is below 4.5."""
+    ends = np.column_stack([low, high])
+    if not step:
+        return ends
+    ends[np.isneginf(low), 1] = (np.ceil(high[np.isneginf(low)] / step - 1e-9) - 0.5) * step
+    ends[np.isposinf(high), 0] = (np.floor(low[np.isposinf(high)] / step + 1e-9) + 0.5) * step
+    return ends
+
+
+def _detection_limits(rows: Observations) -> Ends:
+    below, above = rows.high[np.isneginf(rows.low)], rows.low[np.isposinf(rows.high)]
+    return float(below.max()) if below.size else None, float(above.min()) if above.size else None
+
+
+def _covered(problem: Problem, report: Report, density: Density) -> list[tuple[float, float]]:
+    if report.input == "pairs":
+        return covered_by([density])
+    used = zip(problem.sources, report.sources, strict=True)
+    centers = [Density((part,), problem.box) for (part, _), source in used if source.share > _RELIED_ON]
+    # A center that lies elsewhere lends its shape, and not its span.
+    return covered_by([problem.x, *([] if report.notices else centers)])
+
+
+def _set_aside(errors: NDArray[np.bool_], rows: Observations, if_kept: Model) -> list[SetAside]:
+    names = if_kept.columns
+    limits = {at: if_kept.marginal(names[at]).interval() for at in np.flatnonzero(errors.any(axis=0))}
+    return [
+        SetAside(row=rows.row_numbers[row], column=names[at], value=rows.low[row, at], limits_if_kept=limits[at])
+        for row, at in np.argwhere(errors)
+    ]

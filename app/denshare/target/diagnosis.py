@@ -1,22 +1,21 @@
 """What an adaptation's report concludes: whether the source helped, how the target differs, and what looks wrong."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from denshare.companions.boundary import Boundary
-from denshare.data.observations import Observations
 from denshare.density import Density, Floats
 from denshare.density.robust import QUARTILES, median_and_spread, quantiles
 from denshare.formats.report import Alignment, Difference, Gain, Verdict
+from denshare.limits import MIN_SPREAD
 from denshare.notices import Notice
+from denshare.target.posterior import REFERENCE_LIMITS, Posterior
 from denshare.target.problem import Adaptation
 
 _LEAST_GAIN = 0.005  # in nats; many rows can make a far smaller gain significant, but not useful
 _DISOWNED_SHARE, _RELIED_ON_SHARE = 0.25, 0.6
 _SLIGHT_MISFIT, _GROSS_MISFIT = 0.25, 1.0  # in nats: what shifts of 0.7 and 1.4 standard deviations cost
-_OTHER_UNITS_RATIO = 4
+_OTHER_SPREAD, _LEAST_FACTOR, _SPREAD_SLACK = 4, 1.5, 2.5
 _ROWS_THAT_SHOW_A_SPREAD = 10
-_FAR_GAP = 4  # times the range of the middle four fifths of the rows
 
 
 def gain(gains: Floats | None) -> Gain | None:
@@ -58,38 +57,46 @@ def outside_share(source: Density, rows: Floats) -> float:
     return float(np.mean(~Boundary.of_density(source, outliers=0.05, fitted=400).inside(rows)))
 
 
-def other_units(source: Density, target: Floats | Density, columns: list[str]) -> list[Notice]:
-    """For columns in which the target's rows, or its curve, suggest other units."""
+def narrowing(density: Density, with_source: Posterior, alone: Posterior) -> float:
+    """The share by which the ranges of the 95% limits are narrower with the source, as a geometric mean."""
+    ratios = []
+    for column in range(density.width):
+        levels = np.array([each.marginal([column]).range_of(REFERENCE_LIMITS, 0.9) for each in (with_source, alone)])
+        ends = density.marginal([column]).ppf(levels.ravel()).reshape(levels.shape)
+        widths = ends[:, 1] - ends[:, 0] + 1e-3 * np.ptp(ends) + MIN_SPREAD  # a limit on a point mass has no width
+        ratios.append(np.log(widths[0] / widths[1]))
+    return float(-np.expm1(np.mean(ratios)))
+
+
+def mismatches(source: Density, target: Floats | Density, columns: list[str]) -> list[Notice]:
+    """For columns in which the target's rows, or its curve, are far from the source."""
     well_known = isinstance(target, Density) or len(target) >= _ROWS_THAT_SHOW_A_SPREAD
     tail = 0.01 if well_known else 0.001
-    (lowest, highest), (medians, spreads) = quantiles(source, [tail, 1 - tail]), _median_and_spread(target)
-    ratios, warnings = spreads / _median_and_spread(source)[1], []
-    for at, column in enumerate(columns):
-        if not lowest[at] <= medians[at] <= highest[at]:
-            warnings.append(Notice.of("outside_source_range", column=column))
-        elif well_known and not 1 / _OTHER_UNITS_RATIO < ratios[at] < _OTHER_UNITS_RATIO:
-            warnings.append(Notice.of("other_spread", column=column, how="more" if ratios[at] > 1 else "less"))
-    return warnings
-
-
-def far_rows(source: Density, rows: Observations, columns: list[str]) -> list[Notice]:
-    """For rows that are far from every other row, and that the source's tails do not explain either."""
+    lowest, highest = quantiles(source, [tail, 1 - tail])
+    (source_medians, source_spreads), (medians, spreads) = _median_and_spread(source), _median_and_spread(target)
     warnings = []
-    for position, column in enumerate(columns):
-        values = rows.exact[:, [position]]
-        if len(values) < 3:
-            break
-        low, high = np.quantile(values, 0.1, method="higher"), np.quantile(values, 0.9, method="lower")
-        marginal = source.marginal([position])
-        source_low, source_high = marginal.ppf(np.array([0.1, 0.9]))
-        usual_range = high - low if high > low and len(values) >= _ROWS_THAT_SHOW_A_SPREAD else source_high - source_low
-        outside = np.flatnonzero(np.maximum(low - values, values - high) > _FAR_GAP * usual_range)
-        gaps = KDTree(np.unique(values)[:, None]).query(values[outside], k=2)[0][:, 1]
-        lone = outside[gaps > _FAR_GAP * usual_range]
-        below = marginal.cdf(values[lone, 0])
-        if len(far := lone[np.minimum(below, 1 - below) * len(values) < 0.01]):
-            warnings.append(Notice.of("far_rows", column=column, rows=rows.row_numbers[far]))
+    for at, (column, ratio) in enumerate(zip(columns, spreads / source_spreads, strict=True)):
+        outside = not lowest[at] <= medians[at] <= highest[at]
+        if not (outside or (well_known and not 1 / _OTHER_SPREAD < ratio < _OTHER_SPREAD)):
+            continue
+        # A median that could as well be zero says nothing of a factor.
+        factor = medians[at] / source_medians[at] if abs(source_medians[at]) > source_spreads[at] / 2 else 0.0
+        if _explains(factor, ratio if well_known else None):
+            warnings.append(Notice.of("other_units", column=column, factor=float(factor)))
+        elif outside:
+            warnings.append(Notice.of("outside_source_range", column=column))
+        else:
+            warnings.append(Notice.of("other_spread", column=column, how="more" if ratio > 1 else "less"))
     return warnings
+
+
+def _explains(factor: float, spread_ratio: float | None) -> bool:
+    """Whether the `factor` between two medians is large enough for a unit's, and holds for the spreads too."""
+    if factor <= 0 or abs(np.log(factor)) < np.log(_LEAST_FACTOR):
+        return False
+    if spread_ratio is None:
+        return True
+    return bool(abs(np.log(spread_ratio / factor)) < min(np.log(_SPREAD_SLACK), 0.75 * abs(np.log(factor))))
 
 
 def _median_and_spread(of: Floats | Density) -> tuple[Floats, Floats]:

@@ -13,11 +13,17 @@ from denshare.data.columns import positions_of
 from denshare.density import Density, Floats
 from denshare.density.scoring import Scorer
 from denshare.errors import InvalidInput
-from denshare.formats.answers import End, Limits
+from denshare.formats.center import Center
+from denshare.formats.limits import End, Limits, Side
 from denshare.intake import as_points
-from denshare.target.precision import Precision
+from denshare.notices import Notice
+from denshare.target.posterior import REFERENCE_LIMITS, Posterior
+from denshare.target.reach import Reach, covered_by
 
 T = TypeVar("T", bound=np.generic)
+
+_USUAL_RANGE = 0.9  # by which a limit's support is judged, whatever was asked
+_FEWEST_BEYOND = 0.5  # rows that are expected past a limit, the source's included
 
 
 class Unusualness(NamedTuple):
@@ -35,16 +41,32 @@ class Distribution:
     Points are numbers for one column, else rows (n, d). A data frame's columns are found by name.
     """
 
-    def __init__(self, density: Density, columns: Sequence[str], precision: Precision) -> None:
-        self.density, self.columns, self._precision = density, list(columns), precision
+    def __init__(
+        self,
+        density: Density,
+        columns: Sequence[str],
+        posterior: Posterior,
+        units: Sequence[str | None] = (),
+        reach: Reach = Reach(),  # noqa: B008 (it is immutable)
+    ) -> None:
+        self.density, self.columns, self.units = density, list(columns), list(units) or [None] * len(columns)
+        self._posterior, self._reach = posterior, reach
         self._last_boundary: dict[float, Boundary] = {}
+
+    @staticmethod
+    def of_center(center: Center) -> "Distribution":
+        """The source's own population. Its ranges carry the center's sampling error and its noise."""
+        width, density = len(center.columns), center.density
+        units = [center.column(position).unit for position in range(width)]
+        reach = Reach(center.privacy.noisy_rows or np.inf, tuple(covered_by([density])) if width > 1 else ())
+        return Distribution(density, center.columns, Posterior.of_center(center.privacy, width), units, reach)
 
     def marginal(self, *columns: str) -> "Distribution":
         """The distribution of these columns alone, in this order."""
         positions = self._positions(columns, "column")
         if positions == list(range(len(self.columns))):
             return self
-        return Distribution(self.density.marginal(positions), [self.columns[at] for at in positions], self._precision)
+        return self._over(positions, self.density.marginal(positions), self._posterior.marginal(positions))
 
     def given(self, values: Mapping[str, float]) -> "Distribution":
         """The distribution of the other columns where these have the given values."""
@@ -56,9 +78,10 @@ class Distribution:
             marginal = self.density.marginal([position])
             if not marginal.box.contains(value):
                 raise InvalidInput("given_outside_bounds", field="given", column=self.columns[position])
+            self._reach.require(float(value[0]), position, self.columns[position])
             (shares[place],) = marginal.cdf(value)
-        left = [name for position, name in enumerate(self.columns) if position not in positions]
-        return Distribution(self.density.conditional(positions, point[:, 0]), left, self._precision.given(shares))
+        left = [position for position in range(len(self.columns)) if position not in positions]
+        return self._over(left, self.density.conditional(positions, point[:, 0]), self._posterior.given(left, shares))
 
     def pdf(self, x: ArrayLike) -> Floats:
         """The density at each of n points, (n,)."""
@@ -81,20 +104,34 @@ class Distribution:
             raise InvalidInput("not_shares", field="p")
         return _shaped_as(p, self.density.ppf(shares[:, 0]))
 
-    def interval(self, coverage: float = 0.95, confidence: float = 0.9) -> Limits:
+    def interval(self, coverage: float = 0.95, confidence: float = 0.9, side: Side | None = None) -> Limits:
         """The central interval that holds `coverage` of the population. For one column.
 
-        Each end comes with a range that holds the population's true end with probability `confidence`.
+        Each end comes with a range that holds the population's true end with probability `confidence`. With a
+        `side`, only that limit is found, and all of the rest of the population lies beyond it.
         """
         self._require_one_column()
         for field, share in (("coverage", coverage), ("confidence", confidence)):
             if not 0 < share <= 0.999999:
                 raise InvalidInput("share_range", field=field)
-        shares = np.array([1 - coverage, 1 + coverage]) / 2
-        levels = np.vstack([shares, self._precision.range_of(shares, confidence)])
-        values = self.density.ppf(levels.ravel()).reshape(levels.shape)
-        lower, upper = (End(estimate=estimate, low=low, high=high) for estimate, low, high in values.T)
-        return Limits(lower=lower, upper=upper)
+        if side not in (None, "lower", "upper"):
+            raise InvalidInput("bad_side", field="side")
+        tail = 1 - coverage if side else (1 - coverage) / 2
+        sides = {name: share for name, share in (("lower", tail), ("upper", 1 - tail)) if side in (None, name)}
+        shares = np.array(list(sides.values()))
+        levels = np.vstack([shares, *(self._posterior.range_of(shares, each) for each in (confidence, _USUAL_RANGE))])
+        values = self.density.ppf(np.r_[REFERENCE_LIMITS, levels.ravel()])
+        usual_width, ends, notices = values[1] - values[0], {}, []
+        for (name, share), found in zip(sides.items(), values[2:].reshape(len(levels), -1).T, strict=True):
+            estimate, low, high, usual_low, usual_high = found
+            past = self._reach.detection_limit_past(estimate)
+            low, high = min(low, estimate), max(high, estimate)
+            ends[name] = End(estimate=estimate, low=low, high=high, censored=past is not None, detection_limit=past)
+            too_wide = usual_high - usual_low > usual_width > 0
+            if past is None and (too_wide or tail * self._reach.rows < _FEWEST_BEYOND):
+                code = "unsupported_limit" if too_wide else "limit_beyond_data"
+                notices.append(Notice.of(code, column=self.columns[0], side=name, percentile=100 * share))
+        return Limits(lower=ends.get("lower"), upper=ends.get("upper"), notices=notices)
 
     def score(self, x: ArrayLike) -> Unusualness:
         """How unusual each point is."""
@@ -118,6 +155,10 @@ class Distribution:
             raise InvalidInput("negative_size", field="size")
         draws = self.density.sample(size, np.random.default_rng(random_state))
         return draws[:, 0] if len(self.columns) == 1 else draws
+
+    def _over(self, positions: list[int], density: Density, posterior: Posterior) -> "Distribution":
+        names, units = [self.columns[at] for at in positions], [self.units[at] for at in positions]
+        return Distribution(density, names, posterior, units, self._reach.marginal(positions))
 
     def _at_each(self, x: ArrayLike, answer: Callable[[Floats], NDArray[T]], missing: Any = np.nan) -> NDArray[T]:
         """A lone number gets a lone answer, as in scipy. A data frame's row that lacks a value gets `missing`."""

@@ -4,18 +4,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from denshare import saving
 from denshare.density import Density
 from denshare.formats.model import StoredModel
 from denshare.target.distribution import Distribution
-from denshare.target.precision import Precision
+from denshare.target.posterior import Posterior, worth_of_fit
+from denshare.target.reach import Reach
 
 
 class Model(Distribution):
     """The target's distribution, and the report on how it was made. It holds rows, so it is not private."""
 
     def __init__(self, stored: StoredModel) -> None:
-        super().__init__(stored.density_of(stored.parts), stored.report.columns, Precision.of(stored.report))
+        report, density = stored.report, stored.density_of(stored.parts)
+        super().__init__(density, report.columns, _posterior(stored), report.units, Reach.of(stored, density))
         self._stored, self.report = stored, stored.report
 
     @cached_property
@@ -43,3 +47,10 @@ class Model(Distribution):
     def load(cls, path: saving.FilePath) -> Self:
         """Reads a file that `save` wrote, and refuses one that was changed since."""
         return cls(StoredModel.from_file(Path(path).read_bytes()))
+
+
+def _posterior(stored: StoredModel) -> Posterior:
+    if stored.bands:
+        return Posterior(np.array(stored.bands))
+    report = stored.report
+    return Posterior.of_sample(worth_of_fit(report.rows, report.source_share), len(report.columns))

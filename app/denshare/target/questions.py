@@ -197,7 +197,8 @@ class Interval(Question):
 
     def answer(self, about: "Distribution", **heading: Any) -> answers.CentralInterval:
         limits = about.interval(self.coverage, self.confidence)
-        return answers.CentralInterval(**heading, coverage=self.coverage, confidence=self.confidence, **dict(limits))
+        fields = heading | dict(limits) | {"notices": [*heading["notices"], *limits.notices]}
+        return answers.CentralInterval(**fields, coverage=self.coverage, confidence=self.confidence)
 
 
 class Sample(Question):

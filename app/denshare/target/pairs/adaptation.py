@@ -6,9 +6,10 @@ Shapes that owe nothing to the source compete on the same evidence, so an unrela
 """
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import ndtr, softmax
 
 from denshare.density import Box, Density, Floats, Part, Terms
 from denshare.density.terms import log_sum_exp
@@ -20,7 +21,8 @@ from denshare.solver.curve.regression import CurveFit, first_guess, thinned
 from denshare.target.pairs.anchor import Anchor, Pairs
 from denshare.target.pairs.changes import CHANGES, Changes
 from denshare.target.pairs.reshaping import Reshaping, reshape
-from denshare.target.problem import Adaptation, Problem
+from denshare.target.posterior import Draws, Levels, Weighted, scores_of
+from denshare.target.problem import Adaptation, Problem, mu_for, share_for
 
 # Tuned; benchmarks/pairs.py measures a change.
 _MAX_WEIGHED = 100  # pairs; beyond these the free mixture, which sees many more, carries the detail
@@ -30,6 +32,8 @@ _NEAR, _ANYWHERE = 0.2, 1.5  # prior deviations of an anchor's move
 _LOG_PRIOR_FAR, _LOG_PRIOR_UNRELATED = np.log([0.03, 0.03])
 _FAR_AHEAD, _SLIGHTLY_BEHIND = 3, 2  # nats of evidence
 _CLOSE_FIT, _PLAUSIBLE_MASSES = 0.02, (0.1, 1.5)
+_LEAST_SHARE = 1e-9  # at a mu of exactly 0 the source's shapes would not compete
+_DRAWS = 400
 
 _UNMOVED: Changes = [(weight, {**change, "move": 0.0}) for weight, change in CHANGES]
 _UNTIED: Changes = [(weight, {**change, "move": _ANYWHERE}) for weight, change in CHANGES]
@@ -43,7 +47,9 @@ def adapt_to_pairs(problem: Problem, y: Floats) -> Adaptation:
     kept = thinned(everything.y, _MAX_WEIGHED)
     pairs, center = Pairs(everything.x[kept], everything.y[kept]), Anchor.at(problem.center, problem.box)
     guess = first_guess(everything.x, everything.y, center.spread)
-    sourced, anchors = _with_source(center, pairs, guess, problem.align)
+    lent = [_with_source(Anchor.at(part, problem.box), pairs, guess, problem.align) for part, _ in problem.sources]
+    sourced = [replace(each, log_evidences=each.log_evidences - np.log(len(lent))) for own, _ in lent for each in own]
+    anchors = [anchor for _, own in lent for anchor in own]
     normal = _placed(Anchor.at(Part.straight(guess), problem.box), pairs, guess)
     alone = [_settled(normal, pairs, _ROUGHLY_NORMAL, _LOG_PRIOR_UNRELATED)]
     if free:
@@ -52,7 +58,9 @@ def adapt_to_pairs(problem: Problem, y: Floats) -> Adaptation:
 
     by_itself = corrected(center.density, 0, *_averaged(alone, problem.box))
     if problem.mu == 0:
-        return Adaptation(by_itself, by_itself, 0.0, gains)
+        levels = _levels(alone, by_itself)
+        draws = Draws(by_itself, len(y), levels, levels)
+        return Adaptation(by_itself, by_itself, 0.0, gains, center_weights=np.zeros(len(lent)), draws=draws)
 
     shapes, probes, estimate = _averaged(sourced + alone, problem.box)
     distances = [np.maximum(estimate - each.density.pdf(probes.points), 0) @ probes.volumes for each in anchors]
@@ -60,10 +68,13 @@ def adapt_to_pairs(problem: Problem, y: Floats) -> Adaptation:
     if problem.mu is None:
         # Many pairs need no source, and then its evidence falls. It keeps the credit if it is close to their curve.
         trust = min(1, max(float(_weights(sourced + alone)[: len(sourced)].sum()), 2 - distance / _RELATED))
-        share, intact = trust * max(0, 1 - distance), trust * room_for(aligned, probes, estimate)
+        share, mu = trust * max(0, 1 - distance), mu_for(max(trust * room_for(aligned, probes, estimate), _LEAST_SHARE))
     else:
-        share = intact = problem.mu / (1 + problem.mu)
-    return Adaptation(corrected(aligned, intact, shapes, probes, estimate), by_itself, share, gains)
+        share, mu = share_for(problem.mu), problem.mu
+    density = corrected(aligned, share_for(mu), shapes, probes, estimate)
+    draws = Draws(density, len(y), _levels(sourced + alone, density), _levels(alone, by_itself))
+    by_center = _weights(sourced).reshape(len(lent), -1).sum(axis=1)
+    return Adaptation(density, by_itself, share, gains, mu=mu, center_weights=by_center, draws=draws)
 
 
 def _prepared(x: Floats, y: Floats, box: Box) -> tuple[Pairs, CurveFit | None]:
@@ -125,6 +136,26 @@ def _averaged(reshapings: list[Reshaping], box: Box) -> tuple[Density, Probes, F
     shapes = Density(tuple(each.anchor.part.with_mass(weight / total) for each, weight in likely), box)
     probes = Probes.around(shapes)
     return shapes, probes, np.sum([weight / total * np.exp(each.logpdf(probes.points)) for each, weight in likely], 0)
+
+
+def _levels(reshapings: list[Reshaping], density: Density) -> Levels:
+    """The cdf of each draw is summed over probes. So is that of `density`, whose exact cdf then cancels their error."""
+
+    @cache
+    def masses() -> tuple[Probes, Floats]:
+        probes, rng = Probes.around(density), np.random.default_rng(0)
+        counts = np.round(_DRAWS * _weights(reshapings)).astype(int)
+        logs = [each.drawn(probes.points, count, rng) for each, count in zip(reshapings, counts, strict=True) if count]
+        return probes, softmax(np.vstack([density.logpdf(probes.points), *logs]) + np.log(probes.volumes), axis=1)
+
+    def levels(column: int, x: Floats) -> Weighted:
+        probes, shares = masses()
+        order = np.argsort(probes.points[:, column])
+        scores = scores_of(np.cumsum(shares[:, order], axis=1) - shares[:, order] / 2)
+        offsets = [np.interp(x, probes.points[order, column], draw - scores[0]) for draw in scores[1:]]
+        return ndtr(scores_of(density.marginal([column]).cdf(x)) + offsets), np.full(len(offsets), 1 / len(offsets))
+
+    return levels
 
 
 def _held_out(reshapings: list[Reshaping]) -> Floats:

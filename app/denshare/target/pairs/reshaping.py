@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from denshare.density import Floats
+from denshare.density import Floats, Indices
 from denshare.density.terms import log_sum_exp
 from denshare.solver.curve.probes import Probes
 from denshare.target.pairs.anchor import Anchor, Pairs
@@ -31,6 +31,7 @@ _NOISES = [
 _ROUNDS = 4
 _HOPELESS = 15.0  # nats of evidence behind the best
 _CURVATURE_SLACK = 0.02
+_HEADROOM = 2.0  # nats by which a draw may pass its ceiling
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,7 @@ class Reshaping:
     ceilings: Floats  # (h,), the largest change at any probe: a larger one elsewhere was never weighed
     log_evidences: Floats  # (h,), with the prior, up to a constant that depends only on the pairs
     held_out: Floats  # (h, n), the log predictive density of each pair given the others, up to the same
+    scatter: "_Scatter"
 
     @property
     def log_evidence(self) -> float:
@@ -58,6 +60,33 @@ class Reshaping:
         offsets = self.log_evidences - self.log_evidence - self.log_masses
         tilts = self.coefficients @ np.hstack(list(features(self.anchor, points).values())).T
         return self.anchor.density.logpdf(points) + log_sum_exp(np.minimum(tilts.T, self.ceilings) + offsets, axis=1)
+
+    def drawn(self, points: Floats, count: int, rng: np.random.Generator) -> Floats:
+        """The log densities (count, p) of draws from the posterior, each up to a constant."""
+        chosen = np.searchsorted(np.cumsum(softmax(self.log_evidences))[:-1], (np.arange(count) + 0.5) / count)
+        coefficients = self.coefficients[chosen] + self.scatter.drawn(chosen, rng)
+        tilts = coefficients @ np.hstack(list(features(self.anchor, points).values())).T
+        return self.anchor.density.logpdf(points) + np.minimum(tilts, self.ceilings[chosen, None] + _HEADROOM)
+
+
+@dataclass(frozen=True, eq=False)
+class _Scatter:
+    """Of each hypothesis's coefficients about their mode, in the linear model."""
+
+    deviations: Floats  # (h, f), before any pair is seen
+    noises: Floats  # (h, n), the deviation of each pair's level
+    slopes: Floats  # (h, n, f)
+    precisions: Floats  # (h, n, n), of the levels
+
+    def drawn(self, hypotheses: Indices, rng: np.random.Generator) -> Floats:
+        """By Matheron's rule: a draw from the prior, less what the pairs would have revealed of it."""
+        draws = self.deviations[hypotheses] * rng.standard_normal(self.deviations[hypotheses].shape)
+        errors = self.noises[hypotheses] * rng.standard_normal(self.noises[hypotheses].shape)
+        for each in np.unique(hypotheses):
+            own, slopes = hypotheses == each, self.slopes[each]
+            duals = (draws[own] @ slopes.T + errors[own]) @ self.precisions[each]
+            draws[own] -= duals @ slopes * self.deviations[each] ** 2
+        return draws
 
 
 def reshape(anchor: Anchor, pairs: Pairs, changes: Changes, log_prior: float) -> Reshaping:
@@ -92,7 +121,8 @@ def reshape(anchor: Anchor, pairs: Pairs, changes: Changes, log_prior: float) ->
     sharpness = np.linalg.diagonal(precisions)
     held_out = 0.5 * (np.log(sharpness) - duals**2 / sharpness)
     ceilings = (coefficients @ model.at_probes.T).max(axis=1)
-    return Reshaping(anchor, coefficients, log_masses, ceilings, log_evidences + log_prior, held_out)
+    scatter = _Scatter(np.sqrt(variances), np.sqrt(np.linalg.diagonal(noises)), slopes, precisions)
+    return Reshaping(anchor, coefficients, log_masses, ceilings, log_evidences + log_prior, held_out, scatter)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,70 +1,141 @@
-"""Adaptation to raw rows: fit many candidates, weigh them on held-out rows, and let the ball pick the correction."""
+"""Adaptation to raw rows: a stack of many candidates and, for one column, the center under a monotone map.
+
+The map knows the tails better when it is true, and the stack can follow any shape. Held-out rows weigh the two.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+from scipy.special import expit
 
-from denshare.density import Box, Density, Floats, Part
+from denshare.density import Density, Floats, Part
 from denshare.density.merging import merged
-from denshare.density.mixture import pooled
-from denshare.solver.reduced_set import closest_mixture
-from denshare.target.problem import Adaptation, Problem
-from denshare.target.rows.borrowed import borrowed_candidates
-from denshare.target.rows.frame import Candidate
-from denshare.target.rows.own import own_candidates
+from denshare.target.posterior import Draws, Weighted, mixed, resampled, worth_of_fit
+from denshare.target.problem import Adaptation, Problem, mu_for, share_for
+from denshare.target.rows.blend import Blend, Candidates
+from denshare.target.rows.column import ColumnFit
+from denshare.target.rows.modes import without_absent_modes
 from denshare.target.rows.sample import ROWS_THAT_SET_A_SCALE, Sample
-from denshare.target.rows.stacking import CandidateKind, Stack
+
+# Tuned; benchmarks/limits.py and benchmarks/accuracy measure a change.
+_LOG_ODDS_MAPPED = 3.5
+_TEMPER = 0.8
+_FEWEST_VALUES = 3  # distinct ones; fewer show no scale
+_GUARD_ROWS, _PRIOR_ROWS = 0.05, 8
 
 _MAX_TERMS = 50
-_NEGLIGIBLE_CANDIDATE = 0.005  # of the source's share, or of the correction
-_NEGLIGIBLE_TERM = 1e-6  # of its candidate
+_NEGLIGIBLE_SHARE = 0.005
 _NEGLIGIBLE_MASS = 1e-15
 
 
 def adapt_to_rows(problem: Problem) -> Adaptation:
+    if problem.align:
+        center, *others = (without_absent_modes(center, problem.x) for center, _ in problem.sources)
+        problem = replace(problem, center=center, others=tuple(others))
     sample = Sample.of(problem)
-    close, carried = borrowed_candidates(sample, problem.center, align=problem.align)
-    borrowed, own = close + carried, own_candidates(sample)
-    guard = Candidate(sample.guard, Density((sample.guard,), problem.box).logpdf(sample.x))
-    kinds = np.repeat(list(CandidateKind), [len(close), len(carried), len(own), 1])
-    stack = Stack(np.array([candidate.held_out for candidate in (*borrowed, *own, guard)]), kinds)
+    columns = [ColumnFit.of(problem, sample, column) for column in range(problem.x.shape[1])]
+    if len(problem.censored):
+        sample = sample.with_rows(columns[0].imputed(0 if problem.mu == 0 else columns[0].likely_share)[:, None])
+    fitting = _Fitting(sample, Candidates.of(sample, problem), columns, problem.align)
 
-    fixed_share = None if problem.mu is None else problem.mu / (problem.mu + 1)
-    by_fold, alone = (stack.weights(sample.training, share) for share in (fixed_share, 0))
-    without_source = stack.scores(alone[sample.folds])
-    gains = stack.scores(by_fold[sample.folds]) - without_source
-    as_sent = np.logaddexp(close[0].held_out, sample.stray_level)
-
-    density = _stacked(borrowed, own, guard, by_fold[-1], problem.box)
+    mu = mu_for(fitting.likely_share()) if problem.mu is None else problem.mu
+    alone = fitting.at(0)
+    fit = fitting.at(share_for(mu)) if mu else alone
+    # A share that was chosen on the rows may not be scored on them.
+    gains = (fit.held_out if problem.mu is not None else fitting.held_out()) - alone.held_out
+    as_sent = np.logaddexp(fitting.candidates.as_sent, sample.stray_level).mean(axis=1).max()
     return Adaptation(
-        density,
-        alone=density if fixed_share == 0 else _stacked(borrowed, own, guard, alone[-1], problem.box),
-        source_share=float(by_fold[-1, stack.borrowed].sum()),
+        fit.density,
+        alone.density,
+        source_share=fit.share,
         gains=gains if len(gains) >= ROWS_THAT_SET_A_SCALE else None,
-        misfit=float(np.mean(without_source - as_sent)),
+        misfit=float(alone.held_out.mean() - as_sent),
+        mu=mu,
+        center_weights=fit.center_weights,
+        draws=Draws(fit.density, len(sample.x), partial(fitting.levels, fit), partial(fitting.levels, alone)),
     )
 
 
-def _stacked(borrowed: list[Candidate], own: list[Candidate], guard: Candidate, weights: Floats, box: Box) -> Density:
-    """The candidates at their `weights`, which come in the same order, in few terms."""
-    source_weights, own_weights = np.split(weights[:-1], [len(borrowed)])
-    correction = [_reduced(part) for part in _pooled(own, own_weights)]
-    body = merged([*_pooled(borrowed, source_weights), *correction], _MAX_TERMS - len(guard.part.terms))
-    parts = [*body, guard.part.with_mass(weights[-1])]
-    return Density(tuple(part for part in parts if part.terms.mass > _NEGLIGIBLE_MASS), box)
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    share: float
+    density: Density
+    held_out: Floats
+    center_weights: Floats
+    mapped: float
+    """The weight of the map; the stack has the rest."""
 
 
-def _pooled(candidates: list[Candidate], weights: Floats) -> list[Part]:
-    """The weighted candidates as one part for each set of warps, with the same total mass."""
-    kept = weights * (weights > max(_NEGLIGIBLE_CANDIDATE * weights.sum(), _NEGLIGIBLE_MASS))
-    return pooled(
-        Part(part.warps, part.terms.take(part.terms.weights > _NEGLIGIBLE_TERM)).with_mass(
-            weight * weights.sum() / kept.sum()
-        )
-        for part, weight in zip((candidate.part for candidate in candidates), kept, strict=True)
-        if weight > 0
-    )
+@dataclass(frozen=True, eq=False)
+class _Fitting:
+    sample: Sample
+    candidates: Candidates
+    columns: list[ColumnFit]
+    align: bool
+
+    def likely_share(self) -> float:
+        blend, share = self.candidates.freely_blended, min(self.columns[0].likely_share, 1 - self._guard_share)
+        mapped, _ = self._weighed(blend, share)
+        return max(mapped * share + (1 - mapped) * blend.share, _NEGLIGIBLE_MASS)
+
+    def held_out(self) -> Floats:
+        return self._weighed(self.candidates.freely_blended, self.columns[0].likely_share)[1]
+
+    def at(self, share: float) -> _Fit:
+        """The fit in which the centers have exactly `share` between them."""
+        blend, column = self.candidates.blended(share), self.columns[0]
+        mapped, held_out = self._weighed(blend, share)
+        body, guard = blend.parts(1 - mapped) if mapped < 1 else ([], 0.0)
+        if mapped:
+            guarded = min(self._guard_share, 1 - share)
+            body += _scaled(column.parts(share / (1 - guarded)), mapped * (1 - guarded))
+            guard += mapped * guarded
+        parts = [*merged(body, _MAX_TERMS - len(self.sample.guard.terms)), self.sample.guard.with_mass(guard)]
+        density = Density(tuple(part for part in parts if part.terms.mass > _NEGLIGIBLE_MASS), self.sample.box)
+        return _Fit(share, density, held_out, mapped * column.center_weights + (1 - mapped) * blend.centers, mapped)
+
+    def levels(self, fit: _Fit, position: int, x: Floats) -> Weighted:
+        """Draws of one column's cdf: from its map as far as that is trusted, and otherwise from about the fit."""
+        column, marginal, count = self.columns[position], fit.density.marginal([position]), len(self.sample.x)
+        share, mapped = fit.share, fit.mapped
+        if len(self.columns) > 1 and self._may_map(share):
+            # A joint stack has no held-out score for one column, so it pays for the freedom that it had there.
+            share = share and column.likely_share
+            stacked = marginal.logpdf(column.cells.values[:, None]) - (1 + np.sqrt(count) / 4) / count
+            mapped = _trust(column, column.held_out(share), stacked)
+        around_fit = resampled(marginal.cdf(x), worth_of_fit(count, fit.share))
+        return mixed([mapped, 1 - mapped], [column.levels(share, x), around_fit]) if mapped else around_fit
+
+    def _weighed(self, blend: Blend, share: float) -> tuple[float, Floats]:
+        """The weight of the map against `blend`, and each row's held-out log density under the two together."""
+        if len(self.columns) > 1 or not self._may_map(share):
+            return 0.0, blend.held_out
+        column, exact = self.columns[0], len(self.columns[0].cells.values)
+        # Imputed rows follow the map by construction, so they favour neither.
+        held_out = np.r_[column.held_out(share), blend.held_out[exact:]]
+        mapped = _trust(column, held_out[:exact], blend.held_out[:exact])
+        guard = self.sample.guard.terms.logpdf(self.sample.x) + np.log(self._guard_share)
+        with np.errstate(divide="ignore"):
+            both = np.logaddexp(np.log(mapped) + np.logaddexp(held_out, guard), np.log(1 - mapped) + blend.held_out)
+        return mapped, both
+
+    def _may_map(self, share: float) -> bool:
+        varied = all(len(np.unique(column.cells.values)) >= _FEWEST_VALUES for column in self.columns)
+        return (varied or len(self.columns[0].cells.censored) > 0) and (self.align or share == 0)
+
+    @property
+    def _guard_share(self) -> float:
+        return _GUARD_ROWS / (len(self.sample.x) + _PRIOR_ROWS)
 
 
-def _reduced(correction: Part) -> Part:
-    """The mu-regularised ball. Its targets are the stacked density less the source's share, which leaves this."""
-    pilot = correction.terms.with_mass(1)
-    return Part(correction.warps, closest_mixture(pilot, pilot, tolerance=1e-4).with_mass(correction.terms.mass))
+def _trust(column: ColumnFit, mapped: Floats, stacked: Floats) -> float:
+    """From each row's score under the map and under the stack. A possible gross error speaks for neither."""
+    errors = column.cells.log_errors(column.cells.values)
+    lead = np.sum(np.logaddexp(mapped, errors) - np.logaddexp(stacked, errors))
+    trust = float(expit(_LOG_ODDS_MAPPED + _TEMPER * lead))
+    return float(np.clip((trust - _NEGLIGIBLE_SHARE) / (1 - 2 * _NEGLIGIBLE_SHARE), 0, 1))
+
+
+def _scaled(parts: list[Part], factor: float) -> list[Part]:
+    return [part.with_mass(part.terms.mass * factor) for part in parts]

@@ -1,6 +1,6 @@
 """The target's rows made ready for fitting: spread over their recording step, and dealt into folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -42,8 +42,13 @@ class Sample:
         # Two or three rows can lie close together by chance.
         unsure = max(0, (ROWS_THAT_SET_A_SCALE - count) / (ROWS_THAT_SET_A_SCALE - 1))
         spread = np.maximum(np.maximum(spread, unsure * center_spread), _least_spread(middle))
-        folds = rng.permutation(count) % (10 if count <= 100 else 5 if count <= 3000 else 2)
-        return cls(x, steps, problem.box, folds, middle, spread)
+        return cls(x, steps, problem.box, _folds(count, rng), middle, spread)
+
+    def with_rows(self, rows: Floats) -> Self:
+        """With more rows after its own."""
+        x = np.vstack([self.x, rows])
+        tame, folds = winsorise(x), _folds(len(x), np.random.default_rng(0))
+        return replace(self, x=x, folds=folds, middle=tame.mean(axis=0), spread=np.maximum(tame.std(0), self.spread))
 
     def column(self, column: int) -> "Sample":
         only = [column]
@@ -66,6 +71,10 @@ class Sample:
     def stray_level(self) -> Floats:
         """Per row, the log density below which a fit gives it up as an outlier rather than stretch to reach it."""
         return self.guard.terms.logpdf(self.x) + float(np.log(_EXPECTED_STRAYS / len(self.x)))
+
+
+def _folds(count: int, rng: np.random.Generator) -> Indices:
+    return rng.permutation(count) % (10 if count <= 100 else 5 if count <= 3000 else 2)
 
 
 def _least_spread(middle: Floats) -> Floats:

@@ -1,0 +1,154 @@
+"""How well a model knows its own quantiles.
+
+Each way of adapting gives draws of the population's cdf. A model keeps their percentiles at its own quantiles, since
+the true quantile at p lies below x exactly when the true cdf at x is above p. All of it is kept as normal scores,
+z = Phi^-1(level), on which it is nearly straight and can be interpolated.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import betaincinv, ndtr, ndtri
+
+from denshare.density import Density, Floats
+from denshare.formats.center import Privacy
+from denshare.privacy.accounting import rho_for
+
+Weighted = tuple[Floats, Floats]
+"""A column's cdf at k values under each of s draws, (s, k), and the draws' weights (s,), which sum to 1."""
+Levels = Callable[[int, Floats], Weighted]
+"""From the position of a column, and the values."""
+
+REFERENCE_LIMITS = np.array([0.025, 0.975])
+
+# Stored models rest on these two.
+_KNOTS = np.r_[-6:-3:0.5, -3:3:0.25, 3:6.1:0.5]  # the model's own scores
+_BANDS = np.r_[-2.5:2.6:0.5]  # the scores of the percentiles of the draws
+
+# Tuned; benchmarks/limits.py measures a change.
+_NOISY_BINS = 6  # a quantile adds up the noise of about this many of the source's tallies
+_ROWS_LENT = 8  # what a fit's smoothness and its source add to the knowledge of a quantile
+_CURVATURE = 0.5  # the doubt about how one column bends with another, beside that about its slope
+
+_NODES = np.linspace(-3.2, 3.2, 21)
+_FARTHEST = 7.0
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """The posterior of a `density` that was fitted to `count` rows or pairs, with the source and without."""
+
+    density: Density
+    count: int
+    with_source: Levels
+    alone: Levels
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    bands: Floats
+    """For each column, each percentile of the true score at each of the model's own: (d, bands, knots)."""
+    leverage: float = 0.0
+    """How many times the variance of a median is added by the values that are given."""
+
+    @classmethod
+    def pair(cls, density: Density, count: int, draws: Draws) -> tuple[Self, Self]:
+        """With the source and without. Of the `count` rows, those that the draws did not see are point masses."""
+        massed, both = 1 - draws.count / count, []
+        for column in range(density.width):
+            own = ndtr(_KNOTS)
+            x = density.marginal([column]).ppf(own)
+            fitted = draws.density.marginal([column]).cdf(x)
+            # The masses' share is a binomial proportion, and its doubt moves every level.
+            of_share = np.abs(own - fitted) * math.sqrt((1 - massed) / massed / count) if massed else 0
+            sides = (levels(column, x) for levels in (draws.with_source, draws.alone))
+            bands = [own + (1 - massed) * (_percentiles(*side) - fitted) for side in sides]
+            both.append([scores_of(_widened(each, of_share)) for each in bands])
+        with_source, alone = np.swapaxes(both, 0, 1)
+        return cls(with_source), cls(alone)
+
+    @classmethod
+    def of_sample(cls, rows: Floats | float, width: int) -> Self:
+        """For a density that is known as well as by so many `rows`, and whose draws are not at hand."""
+        bands = scores_of(_beta_quantiles(ndtr(_KNOTS), rows, _BANDS))
+        return cls(np.stack([bands] * width))
+
+    @classmethod
+    def of_center(cls, privacy: Privacy, width: int) -> Self:
+        return cls.of_sample(worth_in_rows(privacy, ndtr(_KNOTS)), width)
+
+    def marginal(self, columns: Sequence[int]) -> Self:
+        return replace(self, bands=self.bands[list(columns)])
+
+    def given(self, left: Sequence[int], shares: Floats) -> Self:
+        """For the columns `left`, where the others have values with these `shares` of the population below them.
+
+        A slope on a standardised column is known as well as a median is, and a conditional has one for each value.
+        """
+        bands, squares = self.bands[list(left)], scores_of(shares).clip(-4, 4) ** 2
+        # Where the draws put a marginal's quantile says nothing of where a conditional's is.
+        centered = bands - bands[:, [len(_BANDS) // 2]] + _KNOTS
+        return type(self)(centered, self.leverage + float(np.sum(squares + _CURVATURE * (1 + (squares - 1) ** 2 / 2))))
+
+    def range_of(self, shares: Floats, confidence: float) -> Floats:
+        """The model's own levels (2, n) between which the first column's true quantiles at `shares` (n,) lie."""
+        middle, reach = len(_BANDS) // 2, float(ndtri((1 + confidence) / 2))
+        bands = self.bands[0]
+        at_median = np.diff(bands[[middle - 2, middle + 2], len(_KNOTS) // 2]) / 2
+        bands, scores = _widened(bands, at_median * math.sqrt(self.leverage)), ndtri(shares)
+        ends = np.array([np.interp(scores, np.maximum.accumulate(band), _KNOTS) for band in bands]).T
+        stretch = max(1, reach / _BANDS[-1])  # past the outermost band
+        found = [np.interp([reach, -reach], _BANDS, end) * stretch + end[middle] * (1 - stretch) for end in ends]
+        return np.asarray(ndtr(np.transpose(found).clip(-_FARTHEST, _FARTHEST)))
+
+
+def worth_in_rows(privacy: Privacy, levels: Floats) -> Floats:
+    """How many rows without noise would know each of a center's `levels` as well as it does."""
+    rows, variance = privacy.noisy_rows or 1e12, 0.0
+    if privacy.epsilon and privacy.delta and (rho := rho_for(min(privacy.epsilon, 100), privacy.delta)):
+        variance = (privacy.max_rows_per_person or 1) ** 2 * _NOISY_BINS / (2 * rho)
+    # Past the last few rows a center follows a curve, not its tallies.
+    spread = np.maximum(levels * (1 - levels), 0.02)
+    return np.asarray(rows / (1 + variance / (rows * spread)))
+
+
+def worth_of_fit(rows: int, source_share: float) -> float:
+    """How many rows' own quantiles would be as good as those of a smooth fit to so many `rows`."""
+    return rows + _ROWS_LENT * (1 + source_share) / 2
+
+
+def resampled(levels: Floats, rows: float) -> Weighted:
+    """The Bayesian bootstrap of a smooth fit to so many `rows`, whose cdf has these `levels`."""
+    weights = np.exp(-(_NODES**2) / 2)
+    return _beta_quantiles(levels, rows, _NODES), weights / weights.sum()
+
+
+def mixed(shares: Sequence[float], draws: Sequence[Weighted]) -> Weighted:
+    weights = np.concatenate([share * weights for share, (_, weights) in zip(shares, draws, strict=True)])
+    return np.concatenate([levels for levels, _ in draws]), weights / weights.sum()
+
+
+def scores_of(levels: Floats) -> Floats:
+    return np.asarray(ndtri(levels.clip(ndtr(-_FARTHEST), ndtr(_FARTHEST))))
+
+
+def _beta_quantiles(levels: Floats, rows: Floats | float, scores: Floats) -> Floats:
+    inner = levels.clip(1e-12, 1 - 1e-12)
+    return np.asarray(betaincinv(rows * inner, rows * (1 - inner), ndtr(scores)[:, None]))
+
+
+def _percentiles(levels: Floats, weights: Floats) -> Floats:
+    """At each value, over the draws: (bands, k)."""
+    order = np.argsort(levels, axis=0)
+    ranks = np.cumsum(weights[order], axis=0) - weights[order] / 2
+    rising = np.take_along_axis(levels, order, axis=0)
+    return np.transpose([np.interp(ndtr(_BANDS), *column) for column in zip(ranks.T, rising.T, strict=True)])
+
+
+def _widened(bands: Floats, deviation: Floats | float) -> Floats:
+    """With an independent normal error added."""
+    middle = bands[len(_BANDS) // 2]
+    return np.asarray(middle + np.sign(_BANDS)[:, None] * np.hypot(bands - middle, _BANDS[:, None] * deviation))

@@ -1,0 +1,32 @@
+"""Modes of a center that the target lacks."""
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.special import chdtri
+
+from denshare.density import Floats, Part
+from denshare.density.warp import warped
+
+_APART = 4.0  # between two terms' means, in their root mean square deviation
+_UNLIKELY = 0.03  # the chance of a mode drawing no row, below which it is taken to be absent
+_AT_HOME = 0.9  # of a term's mass: the region in which half the rows must lie
+
+
+def without_absent_modes(center: Part, rows: Floats) -> Part:
+    """A fit can only shrink a mode that has no rows, and 3% left in a far one would still set a limit."""
+    terms, points = center.terms, warped(center.warps, rows)
+    gaps = terms.means[:, None] - terms.means
+    separations = np.max(gaps**2 / (terms.deviations[:, None] ** 2 + terms.deviations**2), axis=-1)
+    count, modes = connected_components(separations < _APART**2 / 2)
+    if count == 1:
+        return center
+    logs = terms.log_terms(points)
+    nearest = logs.argmax(axis=0)
+    squares = 2 * (terms.log_terms(terms.means).diagonal()[nearest] - logs.max(axis=0))
+    if np.median(squares) > chdtri(terms.width, 1 - _AT_HOME):
+        return center  # the rows have moved, so which mode each belongs to is unknown
+    masses = np.bincount(modes, terms.weights / terms.mass)
+    empty = np.bincount(modes[nearest], minlength=count) == 0
+    # Modes come and go together, so a small one is judged with the other empty ones.
+    absent = empty & ((1 - masses[empty].sum()) ** len(rows) < _UNLIKELY)
+    return Part(center.warps, terms.take(~absent[modes])).with_mass(1) if absent.any() else center

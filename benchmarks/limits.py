@@ -62,6 +62,10 @@ def truth_and_unit(population, rng):
     return truth, np.abs(standard - truth).mean(axis=0)
 
 
+def epsilon_for(source_rows):
+    return 1 if source_rows > 500 else 3  # at the default, fewer rows are refused
+
+
 def level(values):
     return np.exp(stats.trim_mean(np.log(values), 0.1))
 
@@ -70,7 +74,7 @@ def from_rows(law, setting, rng):
     count, source_rows, shift, reshaping, slips = setting
     for _ in range(CENTERS):
         source = law(rng, source_rows)
-        center = denshare.fit_source(source, bounds=[[0, None]])
+        center = denshare.fit_source(source, bounds=[[0, None]], epsilon=epsilon_for(source_rows))
         for _ in range(DRAWS):
             population = changed(law(rng, POPULATION), shift, reshaping, rng)
             truth, unit = truth_and_unit(population, rng)
@@ -90,7 +94,7 @@ def from_rows(law, setting, rng):
 def from_center(law, source_rows, rng):
     truth, unit = truth_and_unit(law(rng, POPULATION), rng)
     for _ in range(3 * CENTERS):
-        center = denshare.fit_source(law(rng, source_rows), bounds=[[0, None]])
+        center = denshare.fit_source(law(rng, source_rows), bounds=[[0, None]], epsilon=epsilon_for(source_rows))
         yield figures(Distribution.of_center(center).interval(), truth, unit)
 
 

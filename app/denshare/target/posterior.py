@@ -29,9 +29,10 @@ _KNOTS = np.r_[-6:-3:0.5, -3:3:0.25, 3:6.1:0.5]  # the model's own scores
 _BANDS = np.r_[-2.5:2.6:0.5]  # the scores of the percentiles of the draws
 
 # Tuned; benchmarks/limits.py measures a change.
-_NOISY_BINS = 6  # a quantile adds up the noise of about this many of the source's tallies
+_NOISY_BINS = 3  # a quantile adds up the noise of about this many of the source's tallies
 _ROWS_LENT = 8  # what a fit's smoothness and its source add to the knowledge of a quantile
-_CURVATURE = 0.5  # the doubt about how one column bends with another, beside that about its slope
+_SLOPE_DOUBT = 0.25  # in normal scores: how far a slope differs from the source's, before any row is seen
+_CURVATURE = 0.8  # the doubt about how one column bends with another, beside that about its slope
 
 _NODES = np.linspace(-3.2, 3.2, 21)
 _FARTHEST = 7.0
@@ -98,7 +99,8 @@ class Posterior:
         middle, reach = len(_BANDS) // 2, float(ndtri((1 + confidence) / 2))
         bands = self.bands[0]
         at_median = np.diff(bands[[middle - 2, middle + 2], len(_KNOTS) // 2]) / 2
-        bands, scores = _widened(bands, at_median * math.sqrt(self.leverage)), ndtri(shares)
+        slope = at_median / np.hypot(1, at_median / _SLOPE_DOUBT)
+        bands, scores = _widened(bands, slope * math.sqrt(self.leverage)), ndtri(shares)
         ends = np.array([np.interp(scores, np.maximum.accumulate(band), _KNOTS) for band in bands]).T
         stretch = max(1, reach / _BANDS[-1])  # past the outermost band
         found = [np.interp([reach, -reach], _BANDS, end) * stretch + end[middle] * (1 - stretch) for end in ends]

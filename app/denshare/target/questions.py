@@ -197,7 +197,7 @@ class Interval(Question):
 
     def answer(self, about: "Distribution", **heading: Any) -> answers.CentralInterval:
         limits = about.interval(self.coverage, self.confidence)
-        fields = heading | dict(limits) | {"notices": [*heading["notices"], *limits.notices]}
+        fields: dict[str, Any] = heading | dict(limits) | {"notices": [*heading["notices"], *limits.notices]}
         return answers.CentralInterval(**fields, coverage=self.coverage, confidence=self.confidence)
 
 

@@ -34,6 +34,7 @@ _FAR_AHEAD, _SLIGHTLY_BEHIND = 3, 2  # nats of evidence
 _CLOSE_FIT, _PLAUSIBLE_MASSES = 0.02, (0.1, 1.5)
 _LEAST_SHARE = 1e-9  # at a mu of exactly 0 the source's shapes would not compete
 _DRAWS = 400
+_UNMODELLED = 0.004  # in normal scores, at the median: what no hypothesis holds, however exact the pairs
 
 _UNMOVED: Changes = [(weight, {**change, "move": 0.0}) for weight, change in CHANGES]
 _UNTIED: Changes = [(weight, {**change, "move": _ANYWHERE}) for weight, change in CHANGES]
@@ -153,7 +154,9 @@ def _levels(reshapings: list[Reshaping], density: Density) -> Levels:
         order = np.argsort(probes.points[:, column])
         scores = scores_of(np.cumsum(shares[:, order], axis=1) - shares[:, order] / 2)
         offsets = [np.interp(x, probes.points[order, column], draw - scores[0]) for draw in scores[1:]]
-        return ndtr(scores_of(density.marginal([column]).cdf(x)) + offsets), np.full(len(offsets), 1 / len(offsets))
+        own = scores_of(density.marginal([column]).cdf(x))
+        unmodelled = _UNMODELLED * np.outer(np.random.default_rng(0).standard_normal(len(offsets)), 1 + own**2)
+        return ndtr(own + offsets + unmodelled), np.full(len(offsets), 1 / len(offsets))
 
     return levels
 

@@ -14,14 +14,13 @@ from denshare.density.merging import merged
 from denshare.target.posterior import Draws, Weighted, mixed, resampled, worth_of_fit
 from denshare.target.problem import Adaptation, Problem, mu_for, share_for
 from denshare.target.rows.blend import Blend, Candidates
-from denshare.target.rows.column import ColumnFit
+from denshare.target.rows.column import FEWEST_FOR_A_SCALE, ColumnFit
 from denshare.target.rows.modes import without_absent_modes
 from denshare.target.rows.sample import ROWS_THAT_SET_A_SCALE, Sample
 
 # Tuned; benchmarks/limits.py and benchmarks/accuracy measure a change.
 _LOG_ODDS_MAPPED = 3.5
 _TEMPER = 0.8
-_FEWEST_VALUES = 3  # distinct ones; fewer show no scale
 _GUARD_ROWS, _PRIOR_ROWS = 0.05, 8
 
 _MAX_TERMS = 50
@@ -121,8 +120,12 @@ class _Fitting:
         return mapped, both
 
     def _may_map(self, share: float) -> bool:
-        varied = all(len(np.unique(column.cells.values)) >= _FEWEST_VALUES for column in self.columns)
-        return (varied or len(self.columns[0].cells.censored) > 0) and (self.align or share == 0)
+        if share and not self.align:
+            return False
+        if len(self.sample.x) < FEWEST_FOR_A_SCALE:
+            return share > 0
+        # A map would shrink without end onto one or two values that every row shares.
+        return all(len(np.unique(values)) >= FEWEST_FOR_A_SCALE for values in self.sample.x.T)
 
     @property
     def _guard_share(self) -> float:

@@ -16,6 +16,7 @@ from denshare.target.rows.sample import Sample
 # Tuned; benchmarks/limits.py measures a change.
 _LOG_ODDS_RELATED = 1.0
 _NEGLIGIBLE = 0.002
+FEWEST_FOR_A_SCALE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,8 @@ class ColumnFit:
 
     @property
     def likely_share(self) -> float:
+        if len(self.cells.values) + len(self.cells.censored) < FEWEST_FOR_A_SCALE:
+            return 1.0
         for_centers = log_sum_exp(self._log_evidences) - np.log(len(self.sourced))
         return float(expit(_LOG_ODDS_RELATED + for_centers - self.own.log_evidence))
 

@@ -20,9 +20,10 @@ from denshare.density.terms import LOG_2PI, log_sum_exp
 # Tuned; benchmarks/limits.py measures a change.
 # Prior weights, and deviations of the shift (in spreads), the log scale, and the two log powers.
 _BETWEEN_POPULATIONS = [
-    (0.55, (0.25, 0.03, 0.12, 0.12)),
-    (0.38, (0.7, 0.08, 0.22, 0.22)),
-    (0.06, (2.5, 0.35, 0.3, 0.3)),
+    (0.52, (0.25, 0.03, 0.12, 0.12)),
+    (0.32, (0.7, 0.08, 0.2, 0.2)),
+    (0.09, (0.8, 0.3, 0.35, 0.35)),
+    (0.06, (2.5, 0.2, 0.25, 0.25)),
     (0.01, (10.0, 1.0, 0.3, 0.3)),
 ]
 _WITHOUT_SOURCE = [(0.5, (3.0, 1.0, 0.2, 0.2)), (0.5, (3.0, 1.0, 0.55, 0.55))]
@@ -34,7 +35,7 @@ _DRAWS, _SEARCH_DRAWS, _MOST_ROUNDS = 512, 128, 15
 _ENOUGH = 0.25  # of the draws, as an effective sample size
 _PROPOSAL_WIDTH = 1.25
 _RANK_STEP = 0.08  # in normal scores; rows that rank closer than this are weighed together
-_MIRROR_REACH = 5  # in spreads
+_MIRROR_REACH, _POSITIVE = 5, 2.5  # in spreads
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +104,7 @@ class Shape:
         """The map (4,) that gives it about this middle and spread."""
         own_middle, own_spread = self._place
         if self._room:
-            factor = np.log(max((middle - self.box.low[0]) / self._room, 0.05))
+            factor = np.log(max(1 + (middle - own_middle) / self._room, 0.05))
             return np.array([factor * self._room / own_spread, np.log(spread / own_spread) - factor, 0, 0])
         return np.array([(middle - own_middle) / own_spread, np.log(spread / own_spread), 0, 0])
 
@@ -150,7 +151,7 @@ class Shape:
         return Part(self.part.warps, pieces.moved(*self._moments)).moved(middle - scale * self._place[0], scale)
 
     def _affine(self, maps: Floats) -> tuple[Floats, Floats]:
-        """Where the middle goes, and the log scale about it. Above a bound, a shift acts as a factor."""
+        """Where the middle goes, and the log scale about it. On positive values, a shift acts as a factor."""
         middle, spread = self._place
         if not self._room:
             return middle + spread * maps[:, :1], maps[:, 1:2]
@@ -212,9 +213,10 @@ class Shape:
 
     @cached_property
     def _room(self) -> float:
-        """From the lower bound to the middle. Zero where there is no such bound, or a factor would be a mere shift."""
-        middle, spread = self._place
-        room = middle - float(self.box.low[0])
+        """From the lower bound, or else from zero, to the middle. It is 0 where a factor has no meaning."""
+        (middle, spread), (mean, deviation) = self._place, self._moments
+        is_positive = self._warp.at(0.0)[0] < mean - _POSITIVE * deviation
+        room = middle - (0 if is_positive and self.box.low[0] < 0 else float(self.box.low[0]))
         return room if 0.3 * spread < room < 1e3 * spread else 0.0
 
 

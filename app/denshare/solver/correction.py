@@ -1,6 +1,7 @@
-"""The mu-regularised ball that turns an estimate at probe points into terms: the source's share plus a correction.
+"""The mu-regularised ball for pairs and for rows: the source's share plus a correction.
 
 With r = mu / (mu + 1) the center is r c0 + (1 - r) sum(b_j term_j), and b solves the plain ball on the residual.
+Pairs give their values as an estimate at probe points, and rows as the mean of each term over them.
 """
 
 from dataclasses import replace
@@ -9,6 +10,7 @@ import numpy as np
 
 from denshare.density import Box, Density, Floats, Part, Terms
 from denshare.density.warp import warped
+from denshare.solver.ball import solve_ball
 from denshare.solver.curve.coordinates import multiplied
 from denshare.solver.curve.probes import Probes, closest_parts, term_values
 
@@ -17,6 +19,18 @@ _MAX_BENT = 40
 _SCATTERED = 60
 _TOLERANCE = 1e-6
 _OVERSHOOT = 5e-5  # of the mass
+
+
+def correction_weights(gram: Floats, values: Floats, source: Floats, share: float) -> Floats:
+    """b, from each term's inner product with the others, with the target's data and with the source.
+
+    Here the source has all that the target needs of the first term, so the correction is the second:
+
+    >>> correction_weights(np.eye(2), np.array([0.5, 0.5]), np.array([1.0, 0]), 0.5).round(3)
+    array([0., 1.])
+    """
+    goal, everything = _residual(values, source, share), np.arange(len(gram))
+    return solve_ball(lambda at, weights: gram[:, at] @ weights, goal, tolerance=1e-4, start=everything).weights
 
 
 def room_for(source: Density, probes: Probes, estimate: Floats) -> float:
@@ -35,13 +49,17 @@ def corrected(source: Density, share: float, shapes: Density, probes: Probes, es
             [_candidates(part, source.box, probes, estimate) for part in shapes.parts],
             source.box,
             probes,
-            (estimate - share * source.pdf(probes.points)) / rest,
+            _residual(estimate, source.pdf(probes.points), share),
             emphasis=probes.volumes,
             limit=max(_MAX_TERMS - sum(len(part.terms) for part in parts), _MAX_TERMS // 2),
             tolerance=min(_TOLERANCE / rest**2, 1e-2),
         )
         parts += [part.with_mass(part.terms.mass * rest) for part in correction]
     return Density(tuple(parts), source.box)
+
+
+def _residual(target: Floats, source: Floats, share: float) -> Floats:
+    return (target - share * source) / (1 - share)
 
 
 def _candidates(part: Part, box: Box, probes: Probes, estimate: Floats) -> Part:

@@ -83,7 +83,7 @@ class _Fitting:
 
     def at(self, share: float) -> _Fit:
         """The fit in which the centers have exactly `share` between them."""
-        blend, column = self.candidates.blended(share), self.columns[0]
+        blend, column = self.candidates.corrected(share), self.columns[0]
         mapped, held_out = self._weighed(blend, share)
         body, guard = blend.parts(1 - mapped) if mapped < 1 else ([], 0.0)
         if mapped:

@@ -1,22 +1,29 @@
 """The candidates of every center and of the rows themselves, and their blend at the weights that stacking gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import expit, log_expit
 
 from denshare.density import Density, Floats, Indices, Part
 from denshare.density.mixture import pooled
 from denshare.solver.reduced_set import closest_mixture
 from denshare.target.problem import Problem
 from denshare.target.rows.borrowed import borrowed_candidates
+from denshare.target.rows.correction import corrected_candidate
 from denshare.target.rows.frame import Candidate
 from denshare.target.rows.own import own_candidates
 from denshare.target.rows.sample import Sample
 from denshare.target.rows.stacking import CandidateKind, Stack
 
-_NEGLIGIBLE_CANDIDATE = 0.005  # of the source's share, or of the correction
+# Tuned; benchmarks/ball.py measures a change.
+_LOG_ODDS_BALL, _TEMPER = -2.5, 0.5
+_MOST_BALL = 0.95
+_FEWEST_ROWS, _LEAST_ROOM = 8, 0.03  # for a correction to be worth solving
+
+_NEGLIGIBLE_CANDIDATE = 0.005  # of the source's share, or of the rest
 _NEGLIGIBLE_TERM = 1e-6  # of its candidate
 _NEGLIGIBLE_MASS = 1e-15
 
@@ -52,6 +59,22 @@ class Candidates:
     def freely_blended(self) -> "Blend":
         return self.blended(None)
 
+    def corrected(self, share: float) -> "Blend":
+        """The blend in which the centers have `share`, joined by the ball's solution as far as that predicts better."""
+        blend = self.blended(share)
+        if not 0 < share < 1 - _LEAST_ROOM or len(self.sample.x) < _FEWEST_ROWS:
+            return blend
+        aligned = self.borrowed[int(blend.weights[self.stack.borrowed].argmax())]
+        ball = corrected_candidate(aligned.frame, aligned.fits, share)
+        scores = (
+            np.logaddexp(ball.held_out, self.sample.stray_level),
+            np.logaddexp(blend.held_out, self.sample.stray_level),
+        )
+        log_odds = _LOG_ODDS_BALL + _TEMPER * float(np.sum(scores[0] - scores[1]))
+        held_out = np.logaddexp(ball.held_out + log_expit(log_odds), blend.held_out + log_expit(-log_odds))
+        # The blend keeps a little, since it holds the guard.
+        return replace(blend, held_out=held_out, ball=ball.part.with_mass(min(float(expit(log_odds)), _MOST_BALL)))
+
     def blended(self, source_share: float | None) -> "Blend":
         by_fold = self.stack.weights(self.sample.training, source_share)
         return Blend(self, by_fold[-1], self.stack.scores(by_fold[self.sample.folds]))
@@ -63,6 +86,8 @@ class Blend:
     weights: Floats
     held_out: Floats
     """Each row's log density, with neither the candidates nor their weights fitted to its fold."""
+    ball: Part | None = None
+    """Its mass is its weight in the blend. The `weights` divide the rest."""
 
     @property
     def share(self) -> float:
@@ -77,9 +102,14 @@ class Blend:
     def parts(self, mass: float) -> tuple[list[Part], float]:
         """Its terms but for the guard, and the guard's mass. Together they have `mass`."""
         borrowed, own = self.candidates.borrowed, self.candidates.own
+        ball = [self.ball] if self.ball and self.ball.terms.mass > _NEGLIGIBLE_CANDIDATE else []
+        ball = [
+            Part(part.warps, part.terms.take(part.terms.weights > 0)).with_mass(mass * part.terms.mass) for part in ball
+        ]
+        mass -= sum(part.terms.mass for part in ball)
         source_weights, own_weights = np.split(mass * self.weights[:-1], [len(borrowed)])
-        correction = [_reduced(part) for part in _pooled(own, own_weights)]
-        return [*_pooled(borrowed, source_weights), *correction], mass * float(self.weights[-1])
+        reduced = [_reduced(part) for part in _pooled(own, own_weights)]
+        return [*_pooled(borrowed, source_weights), *reduced, *ball], mass * float(self.weights[-1])
 
 
 def _pooled(candidates: list[Candidate], weights: Floats) -> list[Part]:
@@ -94,7 +124,7 @@ def _pooled(candidates: list[Candidate], weights: Floats) -> list[Part]:
     )
 
 
-def _reduced(correction: Part) -> Part:
-    """The mu-regularised ball. Its targets are the stacked density less the source's share, which leaves this."""
-    pilot = correction.terms.with_mass(1)
-    return Part(correction.warps, closest_mixture(pilot, pilot, tolerance=1e-4).with_mass(correction.terms.mass))
+def _reduced(part: Part) -> Part:
+    """The same density in the few of its terms that it needs."""
+    pilot = part.terms.with_mass(1)
+    return Part(part.warps, closest_mixture(pilot, pilot, tolerance=1e-4).with_mass(part.terms.mass))

@@ -33,6 +33,9 @@ class Fits:
     def repeated(cls, terms: Terms, count: int) -> Self:
         return cls(*(np.repeat(array[None], count, 0) for array in (terms.weights, terms.means, terms.covariances)))
 
+    def terms(self, fit: int) -> Terms:
+        return Terms(self.weights[fit], self.means[fit], self.covariances[fit])
+
     def moments(self) -> tuple[Floats, Floats]:
         """Each mixture's mean (b, d) and covariance (b, d, d)."""
         mean = np.einsum("bk,bkd->bd", self.weights, self.means)
@@ -60,6 +63,8 @@ class Candidate:
 
     part: Part
     held_out: Floats
+    frame: "Frame"
+    fits: Fits
 
 
 class Frame:
@@ -119,8 +124,8 @@ class Frame:
         for rows, _, logs in self._log_joints(fits):
             folds = self._folds[rows]
             held_out[rows] += log_sum_exp(logs[folds, :, :, np.arange(len(folds))].reshape(len(folds), -1), axis=1)
-        terms = Terms(fits.weights[-1], fits.means[-1], fits.covariances[-1]).moved(self._middle, self._spread)
-        return Candidate(Part(self._warps, terms), np.where(self._in_reach, held_out, -np.inf))
+        terms = fits.terms(-1).moved(self._middle, self._spread)
+        return Candidate(Part(self._warps, terms), np.where(self._in_reach, held_out, -np.inf), self, fits)
 
     def _sums(self, totals: Floats) -> Sums:
         """From the totals of the features, (b, k, features)."""

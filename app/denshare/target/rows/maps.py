@@ -105,7 +105,7 @@ class Shape:
         own_middle, own_spread = self._place
         if self._room:
             factor = np.log(max(1 + (middle - own_middle) / self._room, 0.05))
-            return np.array([factor * self._room / own_spread, np.log(spread / own_spread) - factor, 0, 0])
+            return np.array([np.sinh(factor) * self._room / own_spread, np.log(spread / own_spread) - factor, 0, 0])
         return np.array([(middle - own_middle) / own_spread, np.log(spread / own_spread), 0, 0])
 
     def logpdf(self, maps: Floats, x: Floats, mirrors: list[float]) -> Floats:
@@ -155,7 +155,7 @@ class Shape:
         middle, spread = self._place
         if not self._room:
             return middle + spread * maps[:, :1], maps[:, 1:2]
-        log_factors = (maps[:, :1] * spread / self._room).clip(-50, 50)
+        log_factors = np.arcsinh(maps[:, :1] * spread / self._room)
         return middle + self._room * np.expm1(log_factors), maps[:, 1:2] + log_factors
 
     def _unmoved(self, maps: Floats, x: Floats) -> tuple[Floats, Floats]:

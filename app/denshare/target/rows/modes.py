@@ -8,13 +8,15 @@ from denshare.density import Floats, Part
 from denshare.density.warp import warped
 
 _APART = 4.0  # between two terms' means, in their root mean square deviation
+_FAINT = 0.005  # a lighter term, such as a broad one for the far tails, joins no modes
 _UNLIKELY = 0.03  # the chance of a mode drawing no row, below which it is taken to be absent
 _AT_HOME = 0.9  # of a term's mass: the region in which half the rows must lie
 
 
 def without_absent_modes(center: Part, rows: Floats) -> Part:
     """A fit can only shrink a mode that has no rows, and 3% left in a far one would still set a limit."""
-    terms, points = center.terms, warped(center.warps, rows)
+    solid = center.terms.weights > _FAINT * center.terms.mass
+    terms, points = center.terms.take(solid), warped(center.warps, rows)
     gaps = terms.means[:, None] - terms.means
     separations = np.max(gaps**2 / (terms.deviations[:, None] ** 2 + terms.deviations**2), axis=-1)
     count, modes = connected_components(separations < _APART**2 / 2)
@@ -29,4 +31,6 @@ def without_absent_modes(center: Part, rows: Floats) -> Part:
     empty = np.bincount(modes[nearest], minlength=count) == 0
     # Modes come and go together, so a small one is judged with the other empty ones.
     absent = empty & ((1 - masses[empty].sum()) ** len(rows) < _UNLIKELY)
-    return Part(center.warps, terms.take(~absent[modes])).with_mass(1) if absent.any() else center
+    kept = ~solid
+    kept[solid] = ~absent[modes]
+    return center if kept.all() else Part(center.warps, center.terms.take(kept)).with_mass(1)

@@ -32,6 +32,11 @@ class Part:
     def straight(cls, terms: Terms) -> "Part":
         return cls((Warp(),) * terms.width, terms)
 
+    @property
+    def masses(self) -> dict[int, float]:
+        """The columns that it holds at one value, with those values."""
+        return {column: warp.origin for column, warp in enumerate(self.warps) if warp.is_mass}
+
     def with_mass(self, mass: float) -> "Part":
         return Part(self.warps, self.terms.with_mass(mass))
 
@@ -56,6 +61,9 @@ def pooled(parts: Iterable[Part]) -> list[Part]:
 class Density:
     """The sum of `parts`, each folded into `box`. It is never negative, has mass 1 and is zero outside the box.
 
+    A part may hold some columns at one value each. Shares, quantiles, draws and conditionals take such a point mass
+    exactly, and `pdf` shows it as a narrow peak.
+
     >>> normal = Terms(np.ones(1), np.zeros((1, 1)), np.ones((1, 1, 1)))
     >>> half_normal = Density((Part.straight(normal),), Box.from_ends([(0, None)]))
     >>> np.exp(half_normal.logpdf(np.array([[-1.0], [0.0]]))).round(4)
@@ -78,6 +86,23 @@ class Density:
         """A bound on the terms and mirror images that `pdf` sums, which is known without making them."""
         return self.term_count * self.box.most_images
 
+    @cached_property
+    def masses(self) -> list[dict[float, float]]:
+        """For each column, the share of the population at each of its point masses, in rising order of value."""
+        shares: list[dict[float, float]] = [defaultdict(float) for _ in range(self.width)]
+        for part in self.parts:
+            for column, value in part.masses.items():
+                shares[column][value] += part.terms.mass
+        return [dict(sorted(own.items())) for own in shares]
+
+    @cached_property
+    def smooth(self) -> tuple["Density", float] | None:
+        """What is left without the masses, if anything, and its share."""
+        parts = [part for part in self.parts if not part.masses]
+        mass = sum(part.terms.mass for part in parts)
+        rest = Density(tuple(part.with_mass(part.terms.mass / mass) for part in parts), self.box)
+        return (rest, mass) if parts else None
+
     def marginal(self, columns: Sequence[int]) -> "Density":
         return Density(tuple(part.marginal(columns) for part in self.parts), self.box.marginal(columns))
 
@@ -87,8 +112,8 @@ class Density:
         # Only the known columns are unfolded here. The others stay folded, in the box that is left.
         mirrors = Box(np.where(known, self.box.low, -np.inf), np.where(known, self.box.high, np.inf))
         rest = np.flatnonzero(~known).tolist()
-        sliced = []
-        for part in self.parts:
+        sliced, possible = [], self._parts_at(columns, values)
+        for part in possible:
             warps = part.marginal(columns).warps
             images, _ = mirrors.warped(part.warps).images(part.terms)
             terms, logs = images.conditional(columns, warped(warps, values[None])[0])
@@ -96,7 +121,7 @@ class Density:
         top = max(logs.max() for _, logs in sliced)
         total = sum(np.exp(logs - top).sum() for _, logs in sliced)
         parts = []
-        for part, (terms, logs) in zip(self.parts, sliced, strict=True):
+        for part, (terms, logs) in zip(possible, sliced, strict=True):
             weights = np.exp(logs - top) / total
             if (kept := weights > _NEGLIGIBLE_WEIGHT).any():
                 parts.append(Part(part.marginal(rest).warps, terms.with_weights(weights).take(kept)))
@@ -115,10 +140,12 @@ class Density:
         return on_all_cores(self._logpdf, points)
 
     def cdf(self, values: Floats) -> Floats:
-        """The mass below each of `values` (n,). For a density of one column."""
+        """The mass at or below each of `values` (n,). For a density of one column."""
         below = np.zeros(len(values))
+        for value, share in self.masses[0].items():
+            below += share * (values >= value)
         inside = np.clip(values, self.box.low, self.box.high)
-        for part in self._unfolded:
+        for part in (part for part in self._unfolded if not part.masses):
             (warp,), means, deviations = part.warps, part.terms.means, part.terms.deviations
             start = ndtr((warp.forward(self.box.low) - means) / deviations)
             for block in blocks(len(values), len(means)):
@@ -127,6 +154,40 @@ class Density:
 
     def ppf(self, shares: Floats) -> Floats:
         """The value below which each of `shares` (n,) lies. For a density of one column."""
+        values = self._quantiles_among_masses(shares) if self.masses[0] else self._smooth_quantiles(shares)
+        return np.where(shares <= 0, self.box.low, np.where(shares >= 1, self.box.high, values))
+
+    def sample(self, size: int, rng: np.random.Generator) -> Floats:
+        """Draws (size, d)."""
+        weights, draws = np.array([part.terms.mass for part in self.parts]), []
+        for part, count in zip(self.parts, rng.multinomial(size, weights / weights.sum()), strict=True):
+            draws.append(unwarped(part.warps, self.box.warped(part.warps).fold(part.terms.sample(count, rng))))
+            draws[-1][:, list(part.masses)] = list(part.masses.values())
+        finite = np.concatenate(draws).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
+        return rng.permutation(finite.clip(self.box.low, self.box.high))
+
+    def _parts_at(self, columns: Sequence[int], values: Floats) -> list[Part]:
+        """Those that can give `values`. A value that is a mass comes from that mass, where any part has it."""
+        given = dict(zip(columns, values.tolist(), strict=True))
+        held = [{column: part.masses[column] for column in given.keys() & part.masses} for part in self.parts]
+        hits = [len(own) if own.items() <= given.items() else -1 for own in held]
+        return [part for part, count in zip(self.parts, hits, strict=True) if count == max(hits)]
+
+    def _quantiles_among_masses(self, shares: Floats) -> Floats:
+        places, weights = np.array(list(self.masses[0].items())).T
+        tops = self.cdf(places)
+        passed = tops.searchsorted(shares)
+        following = passed.clip(max=len(places) - 1)
+        values: Floats = places[following]
+        between = (passed == len(places)) | (shares <= (tops - weights)[following])
+        if self.smooth and between.any():
+            rest, mass = self.smooth
+            left = (shares - np.r_[0, weights.cumsum()][passed])[between] / mass
+            ends = np.r_[-np.inf, places, np.inf]
+            values[between] = rest._smooth_quantiles(left).clip(ends[passed[between]], ends[passed[between] + 1])
+        return values
+
+    def _smooth_quantiles(self, shares: Floats) -> Floats:
         knots, levels = self._cdf_table
         above = np.searchsorted(levels, shares).clip(1, len(knots) - 1)
         left, right = knots[above - 1], knots[above]
@@ -135,18 +196,7 @@ class Density:
         )
         # A share within rounding of a knot's level may not be bracketed; the nearer knot is then the answer.
         nearer = np.where(shares - levels[above - 1] < levels[above] - shares, left, right)
-        values = np.where(root.success, root.x, nearer)
-        return np.where(shares <= 0, self.box.low, np.where(shares >= 1, self.box.high, values))
-
-    def sample(self, size: int, rng: np.random.Generator) -> Floats:
-        """Draws (size, d)."""
-        masses = np.array([part.terms.mass for part in self.parts])
-        draws = [
-            unwarped(part.warps, self.box.warped(part.warps).fold(part.terms.sample(count, rng)))
-            for part, count in zip(self.parts, rng.multinomial(size, masses / masses.sum()), strict=True)
-        ]
-        finite = np.concatenate(draws).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
-        return rng.permutation(finite.clip(self.box.low, self.box.high))
+        return np.asarray(np.where(root.success, root.x, nearer))
 
     def _at(self, point: list[float]) -> float | None:
         """The quick sum at one point, if it can be relied on."""

@@ -22,7 +22,7 @@ class Scorer:
     def p_values(self, points: Floats) -> Floats:
         """Never less than the reference can resolve, except outside the bounds, where it is 0."""
         levels, shares = self._reference
-        logs = self.density.logpdf(points)
+        logs = self._levels(points)
         # The slack lets a flat stretch count as one level, rather than be ranked by its rounding errors.
         below = levels.searchsorted(logs + 1e-9, side="right")
         return np.where(np.isneginf(logs), 0.0, np.minimum(shares[np.maximum(below - 1, 0)], 1))
@@ -36,6 +36,30 @@ class Scorer:
         surprises = self._usual_conditionals - self._conditionals(np.clip(points, box.low, box.high))
         return np.asarray(np.where(outside, np.inf, surprises).argmax(axis=1))
 
+    def _levels(self, points: Floats) -> Floats:
+        """The log density. Among several columns a mass's peak must not excuse a row's other values."""
+        logs = self.density.logpdf(points)
+        return logs - self._peak_heights(points).sum(axis=1) if self.density.width > 1 else logs
+
+    def _peak_heights(self, points: Floats) -> Floats:
+        """For each cell at a mass, the log of how far its peak stands above the column's other values, (n, d)."""
+        heights = np.zeros(points.shape)
+        for column, value, height in self._peaks:
+            heights[points[:, column] == value, column] = height
+        return heights
+
+    @cached_property
+    def _peaks(self) -> list[tuple[int, float, float]]:
+        """Less its height, a mass is as dense as if its share were spread like the column's other values."""
+        peaks = []
+        for column, masses in enumerate(self.density.masses):
+            if masses and (smooth := (marginal := self.density.marginal([column])).smooth):
+                rest = smooth[0]
+                usual = np.median(rest.logpdf(rest.sample(_DRAWS_FOR_BLAME, np.random.default_rng(0))))
+                heights = marginal.logpdf(np.array(list(masses))[:, None]) - np.log(list(masses.values())) - usual
+                peaks += [(column, value, height) for value, height in zip(masses, heights.clip(0), strict=True)]
+        return peaks
+
     @cached_property
     def _reference(self) -> tuple[Floats, Floats]:
         """Log densities in rising order, and the share of the population at or below each."""
@@ -45,7 +69,7 @@ class Scorer:
             # Cells between quantiles, which get finer towards both tails.
             edges = (1 - np.cos(np.linspace(0, np.pi, _CELLS + 1))) / 2
             points, masses = self.density.ppf((edges[:-1] + edges[1:]) / 2)[:, None], np.diff(edges)
-        logs = self.density.logpdf(points)
+        logs = self._levels(points)
         order = np.argsort(logs)
         return logs[order], np.cumsum(masses[order])
 
@@ -62,4 +86,4 @@ class Scorer:
     def _conditionals(self, points: Floats) -> Floats:
         """The log density of each column's value given the others, (n, d)."""
         rests = [rest.logpdf(np.delete(points, column, axis=1)) for column, rest in enumerate(self._without_each)]
-        return self.density.logpdf(points)[:, None] - np.column_stack(rests)
+        return self.density.logpdf(points)[:, None] - np.column_stack(rests) - self._peak_heights(points)

@@ -15,37 +15,48 @@ class Warp:
 
     It is straight within `scale` of the origin and logarithmic beyond. A normal u makes x Johnson's SU law:
     heavy-tailed if the origin lies amid the data, close to log-normal if it lies to one side.
+
+    A scale of zero marks a point mass: all of the column lies at the origin. Its terms, which are left straight,
+    only say how wide a peak the density shows there.
     """
 
     origin: float = 0.0
     scale: float | None = None
 
+    @classmethod
+    def mass_at(cls, value: float) -> "Warp":
+        return cls(value, 0.0)
+
+    @property
+    def is_mass(self) -> bool:
+        return self.scale == 0
+
     def forward(self, x: Floats) -> Floats:
-        if self.scale is None:
+        if not self.scale:
             return x
         return self.origin + self.scale * np.arcsinh((x - self.origin) / self.scale)
 
     def inverse(self, u: Floats) -> Floats:
-        if self.scale is None:
+        if not self.scale:
             return u
         with np.errstate(over="ignore"):
             return self.origin + self.scale * np.sinh((u - self.origin) / self.scale)
 
     def slope(self, x: Floats) -> Floats:
         """du/dx."""
-        if self.scale is None:
+        if not self.scale:
             return np.ones_like(x)
         return 1 / np.sqrt(1 + ((x - self.origin) / self.scale) ** 2)
 
     def log_slope(self, x: Floats) -> Floats:
         """log du/dx."""
-        if self.scale is None:
+        if not self.scale:
             return np.zeros_like(x)
         return -0.5 * np.log1p(((x - self.origin) / self.scale) ** 2)
 
     def at(self, x: float) -> tuple[float, float]:
         """u and du/dx, for one number."""
-        if self.scale is None:
+        if not self.scale:
             return x, 1.0
         distance = (x - self.origin) / self.scale
         return self.origin + self.scale * math.asinh(distance), 1 / math.hypot(1, distance)

@@ -14,6 +14,7 @@ from pydantic_core import to_json
 from denshare import saving
 from denshare.data.columns import Column, per_column
 from denshare.density import Box, Density, Part, Terms, Warp
+from denshare.density.masses import as_peaks, by_pattern, from_peaks, places_among
 from denshare.density.warp import unwarped, warped
 from denshare.errors import InvalidInput
 from denshare.formats.document import Document, Label, Number, Positive
@@ -22,6 +23,8 @@ from denshare.limits import MAX_CENTER_TERMS, MAX_MAGNITUDE, MIN_SPREAD
 
 _PER_TERM = Field(min_length=1, max_length=MAX_CENTER_TERMS)
 _ONLY_IN_MODELS = {"model_format", "center_id"}  # a saved model, and the description of one
+_IF_KNOWN = Field(exclude_if=lambda value: value is None)  # so that an older center is written as it was read
+_NEVER_REACHED = 9  # deviations, past which a term has no mass in floating point
 _FLATTEST = 1e-12  # the least eigenvalue of a term's correlation matrix that can still be factorised
 
 
@@ -51,11 +54,15 @@ class Privacy(Document):
 
 
 class Metadata(Publisher):
-    """Text that is published with a center."""
+    """What is published beside a center's terms. A reader that ignores it still has a sound density."""
 
     model_config = ConfigDict(extra="ignore")  # a later release may publish more
 
     units: Annotated[list[Unit], ONE_PER_COLUMN] | None = None
+    masses: Annotated[list[Annotated[list[Number], Field(max_length=MAX_CENTER_TERMS)]] | None, _IF_KNOWN] = None
+    """For each column, the values that many rows share. A term whose point has such a value is a mass there."""
+    nonnegative: Annotated[list[bool] | None, _IF_KNOWN] = None
+    """For each column, whether the noisy tallies showed no negative value."""
 
 
 class Center(Document):
@@ -76,8 +83,19 @@ class Center(Document):
     metadata: Metadata = Metadata()
 
     @classmethod
-    def of(cls, part: Part, columns: Sequence[Column], privacy: Privacy, by: Publisher | None = None) -> Self:
-        terms = part.terms.with_mass(1)
+    def of(
+        cls,
+        part: Part,
+        columns: Sequence[Column],
+        privacy: Privacy,
+        by: Publisher | None = None,
+        masses: Sequence[Part] = (),
+        nonnegative: list[bool] | None = None,
+    ) -> Self:
+        """`masses` keep their shares, and `part` has the rest. A fit to rows gives them, with `nonnegative`."""
+        parts = [part.with_mass(1 - sum(each.terms.mass for each in masses)), *masses]
+        terms = Terms.joined([as_peaks(each, part.warps) for each in parts])
+        shared = [list(own) for own in Density(tuple(parts), Box.unbounded(len(columns))).masses]
         transforms = [
             None if warp.scale is None else Asinh(origin=warp.origin, scale=warp.scale) for warp in part.warps
         ]
@@ -90,11 +108,17 @@ class Center(Document):
             columns=[column.name for column in columns],
             bounds=None if set(bounds) == {(None, None)} else list(bounds),
             resolution=steps if any(steps) else None,
-            points=unwarped(part.warps, terms.means).tolist(),
+            points=np.vstack([unwarped(each.warps, each.terms.means) for each in parts]).tolist(),
             weights=np.minimum(terms.weights, 1).tolist(),
             kernel=StoredKernel(covariances=covariances.tolist(), transforms=transforms),
             privacy=privacy,
-            metadata=Metadata(issuer=by.issuer, population=by.population, units=units if any(units) else None),
+            metadata=Metadata(
+                issuer=by.issuer,
+                population=by.population,
+                units=units if any(units) else None,
+                masses=shared if masses or nonnegative else None,
+                nonnegative=nonnegative,
+            ),
         )
         return center.replaced(id=center.content_hash())
 
@@ -143,6 +167,7 @@ class Center(Document):
 
     @property
     def part(self) -> Part:
+        """All of its terms under one set of warps, with each mass as a narrow peak."""
         transforms = self.kernel.transforms or [None] * len(self.columns)
         warps = tuple(Warp(transform.origin, transform.scale) if transform else Warp() for transform in transforms)
         terms = Terms(np.array(self.weights), warped(warps, np.array(self.points)), np.array(self.kernel.covariances))
@@ -150,7 +175,17 @@ class Center(Document):
 
     @property
     def density(self) -> Density:
-        return Density((self.part,), self.box)
+        """With its masses exact, and folded at zero in each column that showed no negative value."""
+        part, box, shared = self.part, self.box, self.metadata.masses
+        if self.metadata.nonnegative:
+            lowest = unwarped(part.warps, part.terms.means - _NEVER_REACHED * part.terms.deviations).min(axis=0)
+            is_floored = np.array(self.metadata.nonnegative) & (lowest < 0) & (box.high > 0)
+            box = Box(np.where(is_floored, box.low.clip(0), box.low), box.high)
+        if not shared or not any(shared):
+            return Density((part,), box)
+        patterns = by_pattern(places_among(np.array(self.points)[np.array(self.weights) > 0], shared))
+        parts = (from_peaks(Part(part.warps, part.terms.take(mine)), pattern) for pattern, mine in patterns.items())
+        return Density(tuple(parts), box)
 
     @field_validator("metadata", mode="before")
     @classmethod
@@ -163,6 +198,8 @@ class Center(Document):
         per_column(self.bounds, self.columns, "bounds")
         per_column(self.resolution, self.columns, "resolution")
         per_column(self.kernel.transforms, self.columns, "transforms")
+        per_column(self.metadata.masses, self.columns, "masses")
+        per_column(self.metadata.nonnegative, self.columns, "nonnegative")
         if len(self.points) != count or len(self.kernel.covariances) != count:
             raise InvalidInput("term_counts")
         if abs(sum(self.weights) - 1) > 1e-6:

@@ -90,4 +90,9 @@ class _Pass:
                 batch = batch[coins.choice(len(batch), count, replace=False, shuffle=False)]
             for start in range(0, len(batch), _BLOCK_ROWS):
                 block = batch[start : start + _BLOCK_ROWS]
-                yield np.clip(block, self.box.low, self.box.high) if is_bounded else block
+                yield self._clamped(block) if is_bounded else block
+
+    def _clamped(self, block: Floats) -> Floats:
+        width = len(self.box.low)
+        values = np.clip(block[:, :width], self.box.low, self.box.high)
+        return values if block.shape[1] == width else np.hstack([values, block[:, width:]])  # censored cells' sides

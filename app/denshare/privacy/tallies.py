@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from denshare.density import Floats, Warp
 from denshare.density.terms import blocks
+from denshare.privacy.censoring import ABOVE, BELOW, EXACT
 
 Integers = NDArray[np.int64]
 
@@ -48,12 +49,44 @@ class Histograms:
         return math.sqrt(len(self.edges))
 
     def __call__(self, rows: Floats) -> Integers:
-        # Sorting a block is vectorised, and several times faster than searching the edges for each row.
-        below = [_in_order(rows[:, column]).searchsorted(np.sort(edges)) for column, edges in self.edges.items()]
-        return np.concatenate([np.diff(np.concatenate([[0], counts, [len(rows)]])) for counts in below])
+        return np.concatenate([_binned(_in_order(rows[:, column]), edges) for column, edges in self.edges.items()])
+
+
+@dataclass(frozen=True, eq=False)
+class Breakdowns:
+    """Histograms from which some rows are counted apart. A row still adds 1 to just one count for each column.
+
+    A column's counts are its bins, then the rows that equal each of its distinct `values`. With `sides`, which is for
+    a fit of one column, they go on with the bins of the limits that rows lie below, and of those that rows lie above.
+    """
+
+    edges: Mapping[int, Floats]
+    values: Mapping[int, Floats]
+    sides: bool = False
+
+    @property
+    def sensitivity(self) -> float:
+        return math.sqrt(len(self.edges))
+
+    def __call__(self, rows: Floats) -> Integers:
+        exact, censored = rows, [rows[:0], rows[:0]] if self.sides else []
+        if self.sides and rows.shape[1] > 1:
+            exact, *censored = (rows[rows[:, 1] == side] for side in (EXACT, BELOW, ABOVE))
+        counts = []
+        for column, edges in self.edges.items():
+            cells, values = _in_order(exact[:, column]), np.unique(self.values[column])
+            bins, ties = _binned(cells, edges), cells.searchsorted(values, "right") - cells.searchsorted(values)
+            np.subtract.at(bins, np.sort(edges).searchsorted(values, "right"), ties)
+            counts += [bins, ties, *(_binned(_in_order(limits[:, column]), edges) for limits in censored)]
+        return np.concatenate(counts)
+
+
+def _binned(in_order: Floats, edges: Floats) -> Integers:
+    return np.diff(np.concatenate([[0], in_order.searchsorted(np.sort(edges)), [len(in_order)]]))
 
 
 def _in_order(values: Floats) -> Floats:
+    """Sorting a block is vectorised, and several times faster than searching the edges for each row."""
     values = np.ascontiguousarray(values)
     return values if (values[:-1] <= values[1:]).all() else np.sort(values)
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
+
 from denshare.data.columns import Column, described
 from denshare.data.observations import Observations
 from denshare.density import Box, Density, Floats, Part
@@ -12,6 +14,7 @@ from denshare.formats.center import Center, Privacy
 from denshare.formats.options import Data, PrivacyUnit, SourceInput
 from denshare.intake import observed, warn_of_skipped
 from denshare.privacy.accounting import DELTA, rho_for
+from denshare.privacy.censoring import with_sides
 from denshare.privacy.curator import Curator
 from denshare.privacy.rows import RowsInMemory, RowsInParts
 from denshare.source.curve import fit_curve
@@ -65,6 +68,8 @@ class PreparedFit:
             has_curve, has_people = data.y is not None, data.people is not None
             found = data.columns or [Column(f"x{number + 1}") for number in range(data.low.shape[1])]
         _check_privacy_options(options, has_curve, has_people)
+        if isinstance(data, Observations):
+            _check_censored(data)
         Data.checked({"x": None, "columns": [column.name for column in found]})
         columns = described(found, unit=options.metadata.units, bounds=options.bounds, step=options.resolution)
         return cls(columns, options, data, None if has_curve else "person" if has_people else "row")
@@ -81,14 +86,14 @@ class PreparedFit:
         """Draws the noise. Raises `UnusableRows` if the noisy tallies show too few rows or a constant column."""
         data, box = self.data, Box.from_ends([column.bounds for column in self.columns])
         if isinstance(data, RowsInParts):
-            part, privacy = self._from_rows(data, box)
-        elif data.y is None:
-            part, privacy = self._from_rows(RowsInMemory(data.exact, data.people), box)
-        else:
-            part, privacy = self._from_pairs(data.exact, data.y, box), Privacy(mechanism="none")
-        return Center.of(part, self.columns, privacy, self.options.metadata)
+            return self._from_rows(data, box)
+        if data.y is None:
+            rows = data.low if data.low is data.high or len(self.columns) > 1 else with_sides(data.low, data.high)
+            return self._from_rows(RowsInMemory(rows, data.people), box)
+        part = self._from_pairs(data.exact, data.y, box)
+        return Center.of(part, self.columns, Privacy(mechanism="none"), self.options.metadata)
 
-    def _from_rows(self, rows: RowsInMemory | RowsInParts, box: Box) -> tuple[Part, Privacy]:
+    def _from_rows(self, rows: RowsInMemory | RowsInParts, box: Box) -> Center:
         options, rows_each = self.options, self.options.max_rows_per_person or 1
         curator = Curator(rows.partitions(rows_each), box, rho_for(options.epsilon), rows_each, map=rows.map)
         pilot = fit_pilot(curator, [column.name for column in self.columns], [column.step for column in self.columns])
@@ -101,15 +106,26 @@ class PreparedFit:
             noisy_rows=round(pilot.rows),
         )
         if options.chosen_method == "paper":
-            density = Density((pilot.part,), box)
-            return center_from_pilot(density, options.bandwidth, options.lambda_, options.nu), privacy
-        return pilot.reduced(), privacy
+            part = center_from_pilot(Density((pilot.part,), box), options.bandwidth, options.lambda_, options.nu)
+        else:
+            part = pilot.reduced()
+        return Center.of(part, self.columns, privacy, options.metadata, pilot.masses, pilot.nonnegative)
 
     def _from_pairs(self, x: Floats, y: Floats, box: Box) -> Part:
         options = self.options
         if options.chosen_method == "paper":
             return center_from_pairs(x, y, box, options.bandwidth, options.lambda_, options.nu)
         return fit_curve(x, y, box)
+
+
+def _check_censored(rows: Observations) -> None:
+    if rows.low is rows.high or not (censored := rows.low < rows.high).any():
+        return
+    if rows.low.shape[1] > 1:
+        raise InvalidInput("censored_in_joint_fit", **rows.place_of(censored))
+    unusable = censored if rows.y is not None else censored & (np.isinf(rows.low) == np.isinf(rows.high))
+    if unusable.any():
+        raise InvalidInput("needs_exact_cells", **rows.place_of(unusable))
 
 
 def _check_privacy_options(options: SourceInput, has_curve: bool, has_people: bool) -> None:

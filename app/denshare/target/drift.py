@@ -42,9 +42,9 @@ class Baseline:
     @classmethod
     def of(cls, model: Model) -> Self:
         draws = model.density.sample(_DRAWS, np.random.default_rng(0))
-        for column, step in zip(draws.T, model.report.resolution, strict=True):
+        for column, step, masses in zip(draws.T, model.report.resolution, model.density.masses, strict=True):
             if step:  # or a column of small counts would differ from its draws by being whole
-                column[:] = np.round(column / step) * step
+                column[:] = np.where(np.isin(column, list(masses)), column, np.round(column / step) * step)
         # A model is off by about a standard error of its rows. Pairs say nothing of how good their curve is.
         error = _STANDARD_ERRORS / math.sqrt(model.report.rows) if model.report.input == "rows" else math.inf
         return cls(draws, min(max(error, _LEAST_TOLERANCE), _MOST_TOLERANCE))

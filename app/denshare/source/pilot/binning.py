@@ -5,9 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from denshare.density import Floats
+from denshare.privacy.tallies import Breakdowns
 from denshare.source.pilot.location import Window
 from denshare.source.pilot.rounding import Grid
-from denshare.source.pilot.survey import Histogram, Survey
+from denshare.source.pilot.survey import Breakdown, Histogram, Survey
+from denshare.source.pilot.ties import find_shared_values
 
 # Tuned; benchmarks/center_loss.py measures a change.
 _MAX_BINS = 200
@@ -19,7 +21,7 @@ _TAIL_BINS = 3  # of the outline, kept beyond the last that surely holds rows
 
 def fine_histograms(
     survey: Survey, windows: Sequence[Window], outlines: Sequence[Histogram], grids: Sequence[Grid], portion: float
-) -> list[Histogram]:
+) -> list[Breakdown]:
     """Spends `portion` of what is left once the bins are settled. The outermost edges may be the bounds."""
     curator = survey.curator
     deviation = curator.deviation * np.sqrt(len(grids) / (portion * curator.left))
@@ -33,13 +35,21 @@ def fine_histograms(
         for column, (outline, window) in enumerate(zip(outlines, windows, strict=True))
     }
     crowded = dict(edges) if survey.rows > 300 * deviation else {}
-    for _ in range(_REFINEMENTS):
-        found = survey.histograms(crowded, *_REFINEMENT_COST)
+    found = survey.histograms(crowded, *_REFINEMENT_COST)
+    shared = find_shared_values(survey, found or dict(enumerate(outlines)), grids)
+    for done in range(_REFINEMENTS):
+        if done:
+            found = survey.histograms(crowded, *_REFINEMENT_COST)
+            found = {column: _emptied(counts, shared[column]) for column, counts in found.items()}
         finer = {column: tidied(column, _cut(found[column], 6 * survey.rows / bins)) for column in found}
         crowded = {column: finer[column] for column in finer if len(finer[column]) > len(edges[column])}
         edges |= crowded
-    histograms = survey.histograms_costing(edges, portion * curator.left)
-    return [found if grids[column].declared else _without_comb(found) for column, found in histograms.items()]
+    # Zero and the bounds are where masses most often lie, and to count them apart costs nothing.
+    usual = np.column_stack([np.zeros(len(grids)), curator.box.low, curator.box.high])
+    values = {column: np.r_[shared[column], usual[column][np.isfinite(usual[column])]] for column in edges}
+    # A lone column's censored rows are always asked for, so that the question does not tell whether there are any.
+    tally = Breakdowns(edges, values, sides=len(grids) == 1)
+    return list(survey.breakdowns(tally, portion * curator.left).values())
 
 
 def _following(outline: Histogram, window: Window, bins: float) -> Floats:
@@ -58,16 +68,23 @@ def _cut(found: Histogram, most: float) -> Floats:
     return np.append(found.edges, pieces[1:-1])
 
 
+def _emptied(found: Histogram, values: Floats) -> Histogram:
+    """No cut can thin a bin that holds a shared value."""
+    return found.plus(values, -found.counts[found.edges.searchsorted(values, "right")])
+
+
 def _tidied(edges: Floats, grid: Grid, low: float, high: float) -> Floats:
     """Distinct edges, midway between recorded values, that cover what `edges` cover and stay within the bounds."""
     # Rows often pile up on a bound, so each that is in reach gets a narrow bin.
     margin = grid.step / 2 or np.diff(np.unique(edges)).min() / 4
     beside = [edge for edge in (low + margin, high - margin) if edges.min() <= edge <= edges.max()]
+    if not grid.step and edges.min() < 0 < edges.max():  # so that negative rows can be told from the others
+        edges = np.where(np.abs(edges) == np.abs(edges).min(), 0.0, edges)
     top = np.nextafter(high, np.inf)  # rows clamped to the high bound must count as below it
     return np.unique(np.clip(grid.between_values(np.r_[edges, beside]), low, top)).astype(float)
 
 
-def _without_comb(found: Histogram) -> Histogram:
+def without_comb(found: Histogram) -> Histogram:
     """Where rows sit in lone bins, they were rounded to an unknown step: gives each value the stretch around it."""
     full = found.sure > 0
     lone = full & ~np.r_[False, full[:-1]] & ~np.r_[full[1:], False]
@@ -78,4 +95,5 @@ def _without_comb(found: Histogram) -> Histogram:
     edges = np.r_[2 * values[0] - between[0], between, 2 * values[-1] - between[-1]]
     edges = np.clip(edges, found.edges[0], found.edges[-1])
     counts = np.bincount(edges.searchsorted(np.r_[-np.inf, found.middles, np.inf]), found.counts)
-    return Histogram(edges, counts.astype(float), found.deviation * np.sqrt(len(found.counts) / len(counts)))
+    deviation = found.deviation * np.sqrt(len(found.counts) / len(counts))
+    return Histogram(edges, counts.astype(float), deviation, found.seen)

@@ -46,12 +46,12 @@ class Cloud:
     def mixture(self, count: int, rng: np.random.Generator) -> Terms:
         """`count` terms, started around points picked at random."""
         nearest = vq(self._standard, rng.choice(self._standard, count, replace=False))[0]
-        return self.refined(self._terms_for(np.eye(count)[:, nearest]), rounds=30)
+        return self.refined(self.terms_for(np.eye(count)[:, nearest]), rounds=30)
 
     def refined(self, terms: Terms, rounds: int) -> Terms:
         """Expectation-maximisation from `terms`."""
         for _ in range(rounds):
-            terms = self._terms_for(terms.responsibilities(self.points))
+            terms = self.terms_for(terms.responsibilities(self.points))
         return terms
 
     def split(self, terms: Terms, cuts: Floats, most: int) -> Terms:
@@ -63,7 +63,7 @@ class Cloud:
         while len(pieces) < most and (best := max(pieces, key=lambda piece: piece.gain)).gain > _LEAST_GAIN:
             pieces.remove(best)
             pieces += [self._best_split(best.shares * side, cuts) for side in (cuts[best.cut], 1 - cuts[best.cut])]
-        return self._terms_for(np.array([piece.shares for piece in pieces]))
+        return self.terms_for(np.array([piece.shares for piece in pieces]))
 
     def _best_split(self, shares: Floats, cuts: Floats) -> "_Piece":
         mine = shares > 0.01
@@ -72,13 +72,13 @@ class Cloud:
         if not enough.any():
             return _Piece(shares, 0, 0.0)
         cloud = Cloud(self.points[mine], weights / weights.sum())
-        fitted = cloud._terms_for(np.vstack([sides, 1 - sides, np.ones(len(weights))]))
+        fitted = cloud.terms_for(np.vstack([sides, 1 - sides, np.ones(len(weights))]))
         worth = fitted.weights * (np.log(fitted.weights) - np.linalg.slogdet(fitted.covariances)[1] / 2)
         gains = worth[:-1].reshape(2, -1).sum(axis=0) - worth[-1] + (entr(sides) + entr(1 - sides)) @ cloud.weights
         gains = np.where(enough, gains * weights.sum(), 0)
         return _Piece(shares, int(gains.argmax()), float(gains.max()))
 
-    def _terms_for(self, shares: Floats) -> Terms:
+    def terms_for(self, shares: Floats) -> Terms:
         """The term that fits each weighting of the points, (k, n). One with few points leans on the others' shape."""
         size, width = self.points.shape
         sums = (shares @ self._products).reshape(-1, width + 1, width + 1)

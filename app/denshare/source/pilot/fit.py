@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from denshare.density import Box, Density, Part, Terms
+from denshare.density import Box, Part, Terms
 from denshare.density.warp import unwarped, warped
 from denshare.errors import UnusableRows
 from denshare.limits import MAX_MAGNITUDE, MIN_SPREAD
@@ -14,9 +14,10 @@ from denshare.privacy.curator import Curator
 from denshare.privacy.tallies import Count
 from denshare.solver.reduced_set import closest_mixture
 from denshare.source.pilot.binning import fine_histograms
-from denshare.source.pilot.joint import Marginal, fit_joint
+from denshare.source.pilot.column import fit_column
+from denshare.source.pilot.joint import fit_joint
 from denshare.source.pilot.location import outline_columns
-from denshare.source.pilot.marginal import fit_marginal
+from denshare.source.pilot.patterns import split_by_masses
 from denshare.source.pilot.rounding import find_grids
 from denshare.source.pilot.survey import Survey
 
@@ -36,6 +37,9 @@ class Pilot:
     body: Part
     tails: Terms
     rows: float  # noisy
+    masses: list[Part]
+    """The parts that hold a point mass, each with its share of the whole. The body and the tails have the rest."""
+    nonnegative: list[bool]
 
     @property
     def part(self) -> Part:
@@ -61,14 +65,19 @@ def fit_pilot(curator: Curator, names: Sequence[str], resolution: Sequence[float
     windows, outlines = outline_columns(survey, names)
     grids = find_grids(survey, windows, resolution)
     histograms = fine_histograms(survey, windows, outlines, grids, 1.0 if width == 1 else _MARGINAL_PORTION)
-    columns = []
-    for index, (grid, histogram) in enumerate(zip(grids, histograms, strict=True)):
-        box = curator.box.marginal([index])
-        part = fit_marginal(histogram, box, alone=width == 1)
-        columns.append(Marginal(grid, histogram, Density((part,), box)))
-    body = part if width == 1 else fit_joint(survey, columns)
+    columns = [
+        fit_column(found, grid, curator.box.marginal([index]), survey.rows, alone=width == 1)
+        for index, (grid, found) in enumerate(zip(grids, histograms, strict=True))
+    ]
+    if width == 1:
+        body, masses = columns[0].rest, columns[0].mass_parts(columns[0].peak_deviation)
+    else:
+        body, masses = fit_joint(survey, columns), []
+        if any(column.masses for column in columns):
+            body, masses = split_by_masses(body, columns, curator.box)
     body = Part(body.warps, curator.box.warped(body.warps).fold_terms(body.terms))
-    return Pilot(body, _tails(body, width * curator.deviation / survey.rows), survey.rows)
+    tails = _tails(body, width * curator.deviation / (survey.rows * body.terms.mass))
+    return Pilot(body.with_mass(1), tails, survey.rows, masses, [column.nonnegative for column in columns])
 
 
 def _counted(curator: Curator, width: int) -> float:

@@ -1,20 +1,19 @@
 """The mixture over several columns: a start from their marginals, noisy rounds, then one fit to all the answers."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from denshare.density import Density, Floats, Part, Terms, Warp
+from denshare.density import Floats, Part, Terms
 from denshare.density.warp import unwarped
 from denshare.solver.curve.coordinates import coordinate_count
 from denshare.source.pilot.cloud import Cloud
+from denshare.source.pilot.column import Marginal
 from denshare.source.pilot.raking import Measurement, raked
-from denshare.source.pilot.rounding import Grid
 from denshare.source.pilot.rounds import NoisyMoments, Rounds
-from denshare.source.pilot.survey import Histogram, Survey
+from denshare.source.pilot.survey import Survey
 
 # Tuned; benchmarks/center_loss.py measures a change.
 _MAX_MEASURED_TERMS = 20
@@ -26,19 +25,6 @@ _DRAWS = 4096
 _DRAWS_WIDER = 1.15  # in variance: weights can thin the draws' tails, but cannot extend them
 _DRAWS_WORTH = 0.45  # of the rows, for each unit of noise
 _MAX_FEATURES = 1500  # of moments in the last fit, which holds each at every draw
-
-
-@dataclass(frozen=True, eq=False)
-class Marginal:
-    """What is known of one column by itself."""
-
-    grid: Grid
-    histogram: Histogram
-    density: Density
-
-    @property
-    def warp(self) -> Warp:
-        return self.density.parts[0].warps[0]
 
 
 def fit_joint(survey: Survey, columns: Sequence[Marginal]) -> Part:

@@ -22,6 +22,7 @@ _PATIENCE = 2  # terms that may be added in vain
 _PULL = np.array([[0.15], [0.15], [0.3]])  # towards the start, which settles what the counts leave open
 _FAR = 30  # spreads from the rows, past which a bound folds nothing
 _NARROW = 10  # spreads between two bounds, under which an image is mirrored again
+_FOLLOWED = 2.0  # spreads past a detection limit, up to which a term may lie
 
 
 def fit_marginal(histogram: Histogram, box: Box, alone: bool) -> Part:
@@ -59,10 +60,12 @@ class _Counts:
     dispersion: float
     middle: float
     spread: float
+    seen: Floats
 
     @classmethod
     def of(cls, histogram: Histogram, box: Box) -> "_Counts":
-        masses = np.maximum(histogram.inner - histogram.deviation, 0) + 1e-3
+        is_seen = histogram.edges[1:] > histogram.seen[0]
+        masses = np.maximum(histogram.inner - histogram.deviation, 0) * is_seen + 1e-3
         levels = np.r_[0, masses.cumsum()] / masses.sum()
         low, middle, high = np.interp(DECILES, levels, histogram.edges)
         others = np.where(masses == masses.max(), 1e-3, masses)  # lest a value that most rows share set the scale
@@ -73,7 +76,8 @@ class _Counts:
         real = edges[1:] > edges[:-1]
         edges, counts = np.r_[edges[0], edges[1:][real]], histogram.counts[real]
         background = histogram.deviation * max(histogram.deviation, 3)
-        return cls(edges, counts, background, _dispersion(edges, counts, background), middle, spread)
+        seen = (np.array(histogram.seen) - middle) / spread
+        return cls(edges, counts, background, _dispersion(edges, counts, background), middle, spread, seen)
 
     @property
     def price(self) -> float:
@@ -113,9 +117,9 @@ class _Axis:
 
     @cached_property
     def finite_edges(self) -> Floats:
-        """The edges, without ends that lie far from the rest."""
-        low, high = self.edges[[1, -2]]
-        return np.unique(self.edges.compress((self.edges > low - _FAR) & (self.edges < high + _FAR)))
+        """The edges, without ends that lie far from the rest or beyond a detection limit."""
+        low, high = np.clip(self.edges[[1, -2]] + [-_FAR, _FAR], *self.warp.forward(self.counts.seen))
+        return np.unique(self.edges.compress((self.edges >= low) & (self.edges <= high)))
 
     @cached_property
     def mirrors(self) -> tuple[Floats, Floats]:
@@ -127,6 +131,8 @@ class _Axis:
     @cached_property
     def limits(self) -> tuple[Floats, Floats]:
         low, high = self.finite_edges[[0, -1]]
+        # Censored rows fill an open bin, and a term must be free to follow them into it.
+        low, high = np.array([low, high]) + np.isfinite(self.counts.seen) * [-_FOLLOWED, _FOLLOWED]
         return np.array([[-5], [low], [-30]]), np.array([[40], [high], [np.log(high - low)]])
 
     @cached_property
@@ -208,10 +214,12 @@ class _HistogramFit:
         edges, deviations = self.axis.finite_edges, np.exp(log_deviations)
         middles, widths = (edges[:-1] + edges[1:]) / 2, np.diff(edges)
         shares = np.diff(ndtr((edges - means[:, None]) / deviations[:, None]))
-        shares /= shares.sum(axis=1, keepdims=True)
+        within = shares.sum(axis=1)
+        shares /= np.maximum(within, 1e-300)[:, None]
         spread_means = shares @ middles
         spread_variances = (shares * ((middles - spread_means[:, None]) ** 2 + widths**2 / 12)).sum(axis=1)
-        narrow = deviations < 0.4 * widths[shares.argmax(axis=1)]
+        is_censored = (within < 0.9) & np.isfinite(self.axis.counts.seen).any()
+        narrow = (deviations < 0.4 * widths[shares.argmax(axis=1)]) & ~is_censored
         means, variances = np.where(narrow, [spread_means, spread_variances], [means, deviations**2])
         return Terms(np.exp(log_masses), means[:, None], variances[:, None, None])
 

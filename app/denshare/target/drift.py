@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtri
 
 from denshare.companions.drift import FALSE_ALARMS, DriftTest, Evidence
 from denshare.density import Floats
@@ -47,10 +48,20 @@ class Baseline:
                 column[:] = np.where(np.isin(column, list(masses)), column, np.round(column / step) * step)
         # A model is off by about a standard error of its rows. Pairs say nothing of how good their curve is.
         error = _STANDARD_ERRORS / math.sqrt(model.report.rows) if model.report.input == "rows" else math.inf
-        return cls(draws, min(max(error, _LEAST_TOLERANCE), _MOST_TOLERANCE))
+        scarcity = max(_scarcity(sum(masses.values())) for masses in model.density.masses)
+        return cls(draws, min(max(scarcity * error, _LEAST_TOLERANCE), min(scarcity, 2) * _MOST_TOLERANCE))
 
     def test(self) -> DriftTest:
         return DriftTest(self.draws, self.tolerance)
+
+
+def _scarcity(at_masses: float) -> float:
+    """How many times less well a column is known when few of its rows are off its masses.
+
+    It is the variance of that share's normal score, over the variance for a share of a half.
+    """
+    share = min(max(at_masses, 0.5), 0.999)
+    return 4 * share * (1 - share) * math.exp(ndtri(share) ** 2)
 
 
 class DriftMonitor:

@@ -6,6 +6,7 @@ from denshare.errors import InvalidInput
 from denshare.formats.center import Center
 from denshare.formats.model import UsedCenter
 from denshare.formats.options import TargetInput
+from denshare.target.floor import floored
 
 
 def matched(center: Center, rows: Observations, options: TargetInput) -> tuple[UsedCenter, list[Column]]:
@@ -18,4 +19,4 @@ def matched(center: Center, rows: Observations, options: TargetInput) -> tuple[U
     factors = [given.get(at, 1.0) for at in range(width)]
     columns = [center.column(position).scaled(factor) for position, factor in zip(positions, factors, strict=True)]
     used = UsedCenter(center=center, positions=positions, factors=factors)
-    return used, described(columns, bounds=options.bounds, step=options.resolution)
+    return used, floored(described(columns, bounds=options.bounds, step=options.resolution), used, rows)

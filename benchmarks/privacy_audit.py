@@ -27,8 +27,8 @@ CONFIDENCE = 0.95
 class WatchedCurator(Curator):
     """Keeps each question with its noisy answer: all that a center can depend on."""
 
-    def __init__(self, rows, noise, epsilon=EPSILON):
-        super().__init__([rows], Box.unbounded(rows.shape[1]), rho_for(epsilon), noise=noise)
+    def __init__(self, rows, noise, epsilon=EPSILON, columns=None):
+        super().__init__([rows], Box.unbounded(columns or rows.shape[1]), rho_for(epsilon), noise=noise)
         self.transcript = []
 
     def measure(self, tally, share, sampling=1.0):

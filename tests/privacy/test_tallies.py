@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from denshare.density import Warp
-from denshare.privacy.tallies import Count, Histograms, Moments, Phases, Roundness
+from denshare.privacy.censoring import with_sides
+from denshare.privacy.tallies import Breakdowns, Count, Histograms, Moments, Phases, Roundness
 
 EDGES = np.array([-1e30, -2.5, 0.0, 1e-30, 1.0, 7.0])
 ROWS = np.random.default_rng(0).normal(0, 2, (300, 3)).round(1)
@@ -16,6 +17,7 @@ TALLIES = {
     "count": Count(),
     "histograms": Histograms({0: EDGES, 2: EDGES[1:]}),
     "histograms with unsorted edges": Histograms({1: np.array([3.0, np.nan, -1.0, 3.0, 0.0])}),
+    "breakdowns": Breakdowns({0: EDGES, 2: EDGES[::-1]}, {0: EDGES, 2: np.array([0.0, -0.0, 0.3, 0.3, 9e29])}),
     "phases": Phases({0: 0.3, 1: 1e-30}),
     "roundness": Roundness({0: np.array([0.1, 0.5, 1.0]), 1: np.array([1e-30, 1.0])}),
     "moments": Moments(WARPS, MEANS, WHITENING, np.log([0.5, 0.3, 0.2]), 2.3),
@@ -53,6 +55,26 @@ def test_histograms_match_numpy():
         np.bincount(np.digitize(ROWS[:, 2], EDGES[1:]), minlength=6),
     ]
     assert TALLIES["histograms"](ROWS).tolist() == np.concatenate(expected).tolist()
+
+
+BY_SIDE = Breakdowns({0: EDGES}, {0: np.array([0.0, 1.0, 2.5])}, sides=True)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(value=values, side=st.sampled_from([-1, 0, 1]))
+def test_a_first_censored_row_moves_one_count_by_one(value, side):
+    exact = ROWS[:, :1]
+    low, high = np.vstack([exact, -np.inf if side < 0 else value]), np.vstack([exact, np.inf if side > 0 else value])
+    for tally in (BY_SIDE, Count(), Histograms({0: EDGES}), Phases({0: 0.3}), Roundness({0: np.array([0.1, 1.0])})):
+        with np.errstate(all="ignore"):
+            change = tally(with_sides(low, high)) - tally(exact)
+        assert np.abs(change).sum() == 1 == tally.sensitivity
+
+
+def test_breakdowns_count_ties_and_censored_rows_apart():
+    low, high = np.array([[0.5, 1, 1, 3, -np.inf, 1], [0.5, 1, 1, 3, 1, np.inf]])[:, :, None]
+    counts = Breakdowns({0: np.ones(1)}, {0: np.ones(1)}, sides=True)(with_sides(low, high))
+    assert counts.tolist() == [1, 1, 2, 0, 1, 0, 1]
 
 
 def test_roundness_and_phases_count_remainders():

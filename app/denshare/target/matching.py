@@ -8,6 +8,7 @@ from denshare.errors import InvalidInput
 from denshare.formats.center import Center
 from denshare.formats.model import UsedCenter
 from denshare.formats.options import TargetInput
+from denshare.target.floor import floored
 
 
 def matched(center: Center, rows: Observations, options: TargetInput) -> tuple[UsedCenter, list[Column]]:
@@ -24,4 +25,4 @@ def matched(center: Center, rows: Observations, options: TargetInput) -> tuple[U
         for position, factor, mine, known in zip(positions, factors, own, theirs, strict=True)
     ]
     used = UsedCenter(center=center, positions=positions, factors=factors)
-    return used, described(columns, bounds=options.bounds, step=options.resolution)
+    return used, floored(described(columns, bounds=options.bounds, step=options.resolution), used, rows)

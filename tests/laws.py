@@ -4,7 +4,8 @@ import numpy as np
 
 from denshare.data.columns import Column, described
 from denshare.density import Box, Density, Part, Terms, Warp
-from denshare.formats.center import Center, Privacy
+from denshare.formats.center import Center
+from denshare.formats.release import Privacy
 
 
 def random_terms(rng, count, width):

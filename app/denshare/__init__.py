@@ -25,7 +25,9 @@ if TYPE_CHECKING:
     from denshare.sklearn.projection import KCCA as KCCA
     from denshare.sklearn.projection import KECA as KECA
     from denshare.source.fit import fit_source
-    from denshare.target.adaptation import adapt
+    from denshare.target.models import adapt
+    from denshare.formats.panel import Panel
+    from denshare.target.panel.model import PanelModel
     from denshare.target.drift import DriftMonitor
     from denshare.target.model import Model
 
@@ -43,6 +45,8 @@ __all__ = [
     "InvalidInput",
     "Model",
     "NotFound",
+    "Panel",
+    "PanelModel",
     "SolverError",
     "SourceFailure",
     "Unauthenticated",
@@ -62,7 +66,9 @@ _HOMES = {
     "KCCA": "sklearn.projection",
     "KECA": "sklearn.projection",
     "Model": "target.model",
-    "adapt": "target.adaptation",
+    "Panel": "formats.panel",
+    "PanelModel": "target.panel.model",
+    "adapt": "target.models",
     "fit_source": "source.fit",
 }
 

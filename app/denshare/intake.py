@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from denshare.data.arrays import as_cells, as_grid, as_rows
 from denshare.data.columns import Column, conversions, described, per_column, positions_of, with_units
+from denshare.data.groups import Groups
 from denshare.data.observations import Observations
 from denshare.density import Floats
 from denshare.errors import InvalidInput
@@ -25,11 +26,11 @@ A = TypeVar("A", bound=BaseModel)
 _FIRST_VALUES = 5
 
 
-def observed(data: Data, known: Sequence[str] | None = None) -> Observations:
+def observed(data: Data, known: Sequence[str] | None = None, groups: Groups | None = None) -> Observations:
     """The complete rows of `data`. A source's columns are those that it chose; a target's are among the `known`."""
     if isinstance(data.x, Observations):
         return data.x
-    rows = _as_given(data, known)
+    rows = _as_given(data, known, groups or getattr(data, "groups", None))
     y, person = getattr(data, "y", None), getattr(data, "person", None)
     if y is not None and rows.y is None:
         rows = replace(rows, y=_one_each(y, len(rows.has_row))[rows.has_row])
@@ -41,16 +42,16 @@ def observed(data: Data, known: Sequence[str] | None = None) -> Observations:
         rows = replace(rows, columns=described(rows.columns or _of_width(rows, known or ()), unit=units))
     rows = rows.complete()
     if not len(rows):
-        raise InvalidInput("no_complete_row")
+        raise InvalidInput("no_complete_row" if rows.groups is None else "no_row_in_a_group")
     if rows.y is not None:
         _check_densities(rows, rows.y)
     return rows
 
 
-def observed_like(data: TargetData, known: Sequence[Column]) -> Observations:
+def observed_like(data: TargetData, known: Sequence[Column], groups: Groups | None = None) -> Observations:
     """The same under the names of a model's columns, and in their units."""
     names = [column.name for column in known]
-    rows = observed(data, names)
+    rows = observed(data, names, groups)
     own = rows.columns or _of_width(rows, names)
     columns = [known[position] for position in positions_of([column.name for column in own], names)]
     factors = conversions(columns, own, data.convert)
@@ -117,6 +118,7 @@ def reading_of(rows: Observations) -> Reading:
         columns=[
             ColumnRead(name=column.name, heading=headings.get(at), unit=column.unit, first_values=values.get(at))
             for at, column in enumerate(rows.columns or ())
+            if rows.groups is None or not np.isnan(rows.low[:, at]).all()
         ],
         notices=list(rows.notices),
     )
@@ -133,21 +135,21 @@ def told_of(answer: A, rows: Observations) -> A:
 def warn_of_skipped(rows: Observations) -> None:
     """For a function of the library, whose result does not say which rows were left out unasked."""
     for notice in rows.notices:
-        if notice.code in ("rows_lack_a_value", "summaries"):
+        if notice.code in ("rows_lack_a_value", "rows_in_no_group", "summaries"):
             warnings.warn(str(notice), stacklevel=3)
 
 
-def _as_given(data: Data, known: Sequence[str] | None) -> Observations:
+def _as_given(data: Data, known: Sequence[str] | None, groups: Groups | None = None) -> Observations:
     if isinstance(data.x, list):
         with suppress(ValueError, OverflowError):  # once, since a long list is slow to convert
             data = data.replaced(x=np.asanyarray(data.x))
-    if is_plain(data):
+    if is_plain(data) and not groups:
         cells = as_cells(data.x)
         per_column(data.columns, [""] * cells.shape[1], "columns")
         return Observations(cells, cells, with_units(data.columns) if data.columns else None)
     from denshare.tables import selection  # Arrow is slow to import, and an array has no need of it
 
-    return selection.from_table(data, known) if is_table(data.x) else selection.from_list(data, known)
+    return (selection.from_table if is_table(data.x) else selection.from_list)(data, known, groups)
 
 
 def _of_width(rows: Observations, known: Sequence[str]) -> list[Column]:

@@ -1,7 +1,11 @@
 """Sizes past which input is refused."""
 
 MAX_COLUMNS = 8
+MAX_PANEL_COLUMNS = 200
+MAX_GROUPS = 200
+MAX_TABLE_COLUMNS = MAX_PANEL_COLUMNS + 8  # with those that hold the groups
 MAX_CENTER_TERMS = 500
+MAX_CENTERS = 10
 MAX_TARGET_ROWS = 100_000
 
 # With these, a density over eight columns and every variance stay inside floating point.
@@ -13,8 +17,8 @@ MAX_SOURCE_ROWS = 10_000_000
 MAX_BATCH_POINTS = 1_000_000
 MAX_FIT_BYTES = 256 * 2**20
 MAX_BODY_BYTES = 64 * 2**20
-MAX_CENTER_BYTES = 4 * 2**20  # several times the largest center that the limits above allow
-MAX_OPTION_VALUES = 200_000  # in a JSON body, beside its rows; likewise
+MAX_CENTER_BYTES = 16 * 2**20  # twice the largest panel that the limits above allow
+MAX_OPTION_VALUES = 1_000_000  # in a JSON body, beside its rows; the largest panel has 800,000
 MAX_VERSION = 2**31 - 1
 MAX_PAGE = 1000
 

@@ -9,7 +9,7 @@ from scipy import stats
 from denshare import Center, DriftMonitor, Model, adapt, fit_source
 from denshare.data.columns import Column
 from denshare.density import Part, Terms
-from denshare.formats.center import Privacy
+from denshare.formats.release import Privacy
 
 SKEWED = stats.lognorm(0.6, scale=3)
 

@@ -20,7 +20,7 @@ from pydantic_core import from_json
 from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.formats.options import Data
-from denshare.limits import MAX_COLUMNS, MAX_OPTION_VALUES
+from denshare.limits import MAX_TABLE_COLUMNS, MAX_OPTION_VALUES
 from denshare.tables.cells import Cells
 from denshare.tables.frames import Listed
 
@@ -130,8 +130,8 @@ def _columns(batches: Batches) -> Listed:
     """A column that holds any text is kept as text, as a file's is."""
     columns: dict[int, list[pa.Array]] = {}
     for cells, shape in _checked(batches, "x", _NUMBER | {str}):
-        if (width := math.prod(shape)) > MAX_COLUMNS:
-            raise InvalidInput("too_many_columns", field="x", width=width, limit=MAX_COLUMNS)
+        if (width := math.prod(shape)) > MAX_TABLE_COLUMNS:
+            raise InvalidInput("too_many_columns", field="x", width=width, limit=MAX_TABLE_COLUMNS)
         for position in range(width):
             if str in map(type, own := cells[position::width]):
                 chunk = pa.array(["" if cell is None else str(cell) for cell in own], pa.string())

@@ -11,7 +11,7 @@ from denshare.errors import InvalidInput
 from denshare.limits import MAX_COLUMNS, MAX_MAGNITUDE
 
 
-def as_cells(values: Any, field: str = "x") -> Floats:
+def as_cells(values: Any, field: str = "x", most: int = MAX_COLUMNS) -> Floats:
     """A list of numbers (one column) or of rows, as an array (n, d). What is missing or masked is NaN."""
     cells = _as_numbers(values, field)
     if cells.size == 0:
@@ -19,8 +19,8 @@ def as_cells(values: Any, field: str = "x") -> Floats:
     if cells.ndim > 2:
         raise InvalidInput("not_rows", field=field)
     cells = cells.reshape(len(cells), -1)
-    if cells.shape[1] > MAX_COLUMNS:
-        raise InvalidInput("too_many_columns", field=field, width=cells.shape[1], limit=MAX_COLUMNS)
+    if cells.shape[1] > most:
+        raise InvalidInput("too_many_columns", field=field, width=cells.shape[1], limit=most)
     return cells
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from denshare.data.arrays import is_tame
 from denshare.data.columns import Column
+from denshare.data.groups import NO_GROUP, UNKNOWN_GROUP
 from denshare.density import Floats, Indices
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_MAGNITUDE
@@ -45,6 +46,8 @@ class Observations:
     """A number that is the same for the rows of one person."""
     kept: NDArray[np.bool_] | None = None
     """Which of a table's records these rows are."""
+    groups: Indices | None = None
+    """Only a panel's rows have them, and may lack some of their values."""
     origin: Origin | None = None
     notices: tuple[Notice, ...] = ()
     """The rows that were left out and why, and any doubt about the reading."""
@@ -92,22 +95,27 @@ class Observations:
             numbers=self.row_numbers[which],
             y=None if self.y is None else self.y[which],
             people=None if self.people is None else self.people[which],
+            groups=None if self.groups is None else self.groups[which],
             kept=kept,
         )
 
     def complete(self) -> Self:
-        """The rows that lack no value, density or id."""
+        """The rows that lack no value, density, id or group."""
         has_all = np.ones(len(self), dtype=bool) if self.people is None else self.people != NOBODY
         if self.y is not None:
             has_all &= ~np.isnan(self.y)
+        if self.groups is not None:
+            has_all &= self.groups != UNKNOWN_GROUP
         if not is_tame(self.low):
-            has_all &= ~np.isnan(self.low).any(axis=1)
+            has_all &= ~(np.any if self.groups is None else np.all)(np.isnan(self.low), axis=1)
             huge = (np.abs(self.low) > MAX_MAGNITUDE) & (np.abs(self.high) > MAX_MAGNITUDE) & has_all[:, None]
             if huge.any():
                 raise InvalidInput("too_large", **self.place_of(huge), limit=MAX_MAGNITUDE)
-        if has_all.all():
+        in_none = has_all & (False if self.groups is None else self.groups == NO_GROUP)
+        if (kept := has_all & ~in_none).all():
             return self
-        return self.take(has_all).noting(*about_rows("rows_lack_a_value", self.row_numbers[~has_all]))
+        lacking, outside = self.row_numbers[~has_all], self.row_numbers[in_none]
+        return self.take(kept).noting(*about_rows("rows_lack_a_value", lacking), *about_rows("rows_in_no_group", outside))
 
     def noting(self, *notices: Notice) -> Self:
         return replace(self, notices=(*self.notices, *notices))
@@ -116,14 +124,14 @@ class Observations:
         low = self.low / factors
         return replace(self, low=low, high=low if self.low is self.high else self.high / factors)
 
-    def as_cells(self, which: slice = slice(None)) -> list[list[float | str]]:
+    def as_cells(self, which: slice = slice(None)) -> list[list[Any]]:
         """As JSON has them.
 
         >>> Observations(np.array([[-np.inf, 7]]), np.array([[5.0, 7]])).as_cells()
         [['<5.0', 7.0]]
         """
         low, high = self.low[which], self.high[which]
-        cells: list[list[float | str]] = low.tolist()
+        cells: list[list[Any]] = np.where(np.isnan(low), np.array(None), low).tolist()
         for row, column in np.argwhere(low < high).tolist():
             below = low[row, column] == -np.inf
             cells[row][column] = f"<{high[row, column]}" if below else f">{low[row, column]}"

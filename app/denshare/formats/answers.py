@@ -1,11 +1,14 @@
 """A model's answers: what the routes send, the client reads and the command line prints."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from denshare.formats.limits import Limits
+from denshare.formats.limits import CellLimits, Limits, Side
 from denshare.formats.reading import FromRows, SentNotice
+
+
+Flag = Literal["L", "", "H"]
 
 
 class Answer(BaseModel):
@@ -19,7 +22,7 @@ class Answer(BaseModel):
 class Pointwise(FromRows, Answer):
     """Each further field has a value for each point."""
 
-    x: list[float] | list[list[float]]
+    x: list[float] | list[list[Any]] = Field(description="For a panel's rows, a cell may be null or censored.")
     row_numbers: list[int] | None = Field(
         default=None, exclude_if=lambda numbers: numbers is None, description="Where each point stands in its table."
     )
@@ -35,12 +38,22 @@ class Densities(Pointwise):
 
 class Shares(Pointwise):
     cdf: list[float]
+    recorded: list[float] | None = Field(
+        default=None, exclude_if=lambda shares: shares is None, description="With a known resolution: the chance that a recorded value is at most x."
+    )
 
 
 class Scores(Pointwise):
     p_value: list[float] = Field(description="The share of the population at a lower density.")
     top_column: list[str] = Field(description="The column whose value is the most surprising, given the others.")
     percentile: list[float] | None = Field(description="From 0 to 100. Null for several columns.")
+    flags: dict[str, list[Flag | None]] = Field(
+        default={}, description="For each column: L below its 95% interval, H above it, empty inside, and null for no answer."
+    )
+
+    def per_point(self) -> dict[str, list[Any]]:
+        figures = {field: values for field, values in super().per_point().items() if field != "flags"}
+        return figures | {f"{column}_flag": flags for column, flags in self.flags.items()}
 
 
 class Insides(Pointwise):
@@ -59,6 +72,13 @@ class Quantiles(Answer):
 class CentralInterval(Limits, Answer):
     coverage: float
     confidence: float
+
+
+class IntervalTable(Answer):
+    coverage: float
+    confidence: float
+    side: Side | None
+    intervals: list[CellLimits]
 
 
 class DriftStatus(BaseModel):

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import AwareDatetime, ConfigDict, Field, field_validator, model_validator
@@ -19,21 +19,16 @@ from denshare.density.warp import unwarped, warped
 from denshare.errors import InvalidInput
 from denshare.formats.document import Document, Label, Number, Positive
 from denshare.formats.options import ONE_PER_COLUMN, Ends, Names, PrivacyUnit, Publisher, Unit
+from denshare.formats.release import Asinh, Metadata, Privacy, Release, warp_of
 from denshare.limits import MAX_CENTER_TERMS, MAX_MAGNITUDE, MIN_SPREAD
 
+if TYPE_CHECKING:
+    from denshare.formats.limits import Limits, Side
+    from denshare.target.distribution import Distribution
+
 _PER_TERM = Field(min_length=1, max_length=MAX_CENTER_TERMS)
-_ONLY_IN_MODELS = {"model_format", "center_id"}  # a saved model, and the description of one
-_IF_KNOWN = Field(exclude_if=lambda value: value is None)  # so that an older center is written as it was read
 _NEVER_REACHED = 9  # deviations, past which a term has no mass in floating point
 _FLATTEST = 1e-12  # the least eigenvalue of a term's correlation matrix that can still be factorised
-
-
-class Asinh(Document):
-    """A column's terms live on u = origin + scale * asinh((x - origin) / scale)."""
-
-    type: Literal["asinh"] = "asinh"
-    origin: Number
-    scale: Positive
 
 
 class StoredKernel(Document):
@@ -42,45 +37,14 @@ class StoredKernel(Document):
     transforms: list[Asinh | None] | None = None
 
 
-class Privacy(Document):
-    """The guarantee that a center carries. A published curve carries none."""
-
-    mechanism: Literal["discrete_gaussian", "none"]
-    epsilon: Annotated[float, Field(gt=0)] | None = None
-    delta: Annotated[float, Field(gt=0, lt=1)] | None = None
-    unit: PrivacyUnit | None = None
-    max_rows_per_person: Annotated[int, Field(ge=1)] | None = None
-    noisy_rows: Annotated[int, Field(ge=1, le=10**15)] | None = None
-
-
-class Metadata(Publisher):
-    """What is published beside a center's terms. A reader that ignores it still has a sound density."""
-
-    model_config = ConfigDict(extra="ignore")  # a later release may publish more
-
-    units: Annotated[list[Unit], ONE_PER_COLUMN] | None = None
-    masses: Annotated[list[Annotated[list[Number], Field(max_length=MAX_CENTER_TERMS)]] | None, _IF_KNOWN] = None
-    """For each column, the values that many rows share. A term whose point has such a value is a mass there."""
-    nonnegative: Annotated[list[bool] | None, _IF_KNOWN] = None
-    """For each column, whether the noisy tallies showed no negative value."""
-
-
-class Center(Document):
+class Center(Release):
     """Gaussian terms at `points`, which are in the data's units. Covariances are in transformed units."""
 
     format: Literal[1] = 1
-    id: Label
-    name: Label = "default"
-    version: Annotated[int, Field(ge=1)] = 1
-    created_at: AwareDatetime
     columns: Names
-    bounds: Annotated[list[Ends], ONE_PER_COLUMN] | None = None
-    resolution: Annotated[list[Positive | None], ONE_PER_COLUMN] | None = None
     points: Annotated[list[list[Number]], _PER_TERM]
     weights: Annotated[list[Annotated[float, Field(ge=0, le=1)]], _PER_TERM]
     kernel: StoredKernel
-    privacy: Privacy
-    metadata: Metadata = Metadata()
 
     @classmethod
     def of(
@@ -96,70 +60,16 @@ class Center(Document):
         parts = [part.with_mass(1 - sum(each.terms.mass for each in masses)), *masses]
         terms = Terms.joined([as_peaks(each, part.warps) for each in parts])
         shared = [list(own) for own in Density(tuple(parts), Box.unbounded(len(columns))).masses]
-        transforms = [
-            None if warp.scale is None else Asinh(origin=warp.origin, scale=warp.scale) for warp in part.warps
-        ]
         covariances = (terms.covariances + terms.covariances.mT) / 2
-        bounds, steps = [column.bounds for column in columns], [column.step for column in columns]
-        units, by = [column.unit or "" for column in columns], by or Publisher()
-        center = cls(
-            id="pending",
-            created_at=datetime.now(UTC).replace(microsecond=0),
-            columns=[column.name for column in columns],
-            bounds=None if set(bounds) == {(None, None)} else list(bounds),
-            resolution=steps if any(steps) else None,
+        return cls.made(
+            columns,
+            by,
+            {"masses": shared if masses or nonnegative else None, "nonnegative": nonnegative},
             points=np.vstack([unwarped(each.warps, each.terms.means) for each in parts]).tolist(),
             weights=np.minimum(terms.weights, 1).tolist(),
-            kernel=StoredKernel(covariances=covariances.tolist(), transforms=transforms),
+            kernel=StoredKernel(covariances=covariances.tolist(), transforms=list(map(Asinh.of, part.warps))),
             privacy=privacy,
-            metadata=Metadata(
-                issuer=by.issuer,
-                population=by.population,
-                units=units if any(units) else None,
-                masses=shared if masses or nonnegative else None,
-                nonnegative=nonnegative,
-            ),
         )
-        return center.replaced(id=center.content_hash())
-
-    @classmethod
-    def from_json(cls, text: str | bytes) -> Self:
-        try:
-            fields = json.loads(text)
-        except (ValueError, RecursionError):
-            raise InvalidInput("center_not_json", field="center") from None
-        return cls.given(fields)
-
-    @classmethod
-    def given(cls, center: Any) -> Self:
-        """A center, or its document as a caller has parsed it."""
-        if isinstance(center, cls):
-            return center
-        if isinstance(center, dict) and _ONLY_IN_MODELS & center.keys():
-            raise InvalidInput("model_for_center", field="center")
-        return cls.parsed(to_json(center, serialize_unknown=True), within="center")
-
-    def to_json(self) -> str:
-        return self.model_dump_json()
-
-    @classmethod
-    def load(cls, path: saving.FilePath) -> Self:
-        return cls.from_json(Path(path).read_bytes())
-
-    def save(self, path: saving.FilePath) -> None:
-        """Writes the JSON file that is given to a target."""
-        saving.save(path, self.to_json().encode())
-
-    def content_hash(self) -> str:
-        """Identifies the density and its guarantee, under whatever name and whenever they were published."""
-        labels = {"id", "name", "version", "created_at", "metadata"}
-        content = self.model_dump(mode="json", exclude=labels, exclude_none=True)
-        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
-
-    def column(self, position: int) -> Column:
-        low, high = self.bounds[position] if self.bounds else (None, None)
-        unit = dict(enumerate(self.metadata.units or [])).get(position) or None
-        return Column(self.columns[position], unit, (low, high), self.resolution[position] if self.resolution else None)
 
     @property
     def box(self) -> Box:
@@ -169,7 +79,7 @@ class Center(Document):
     def part(self) -> Part:
         """All of its terms under one set of warps, with each mass as a narrow peak."""
         transforms = self.kernel.transforms or [None] * len(self.columns)
-        warps = tuple(Warp(transform.origin, transform.scale) if transform else Warp() for transform in transforms)
+        warps = tuple(map(warp_of, transforms))
         terms = Terms(np.array(self.weights), warped(warps, np.array(self.points)), np.array(self.kernel.covariances))
         return Part(warps, terms.take(terms.weights > 0).with_mass(1))
 
@@ -187,16 +97,19 @@ class Center(Document):
         parts = (from_peaks(Part(part.warps, part.terms.take(mine)), pattern) for pattern, mine in patterns.items())
         return Density(tuple(parts), box)
 
-    @field_validator("metadata", mode="before")
-    @classmethod
-    def _metadata_may_be_null(cls, metadata: Any) -> Any:
-        return {} if metadata is None else metadata
+    def interval(self, coverage: float = 0.95, confidence: float = 0.9, side: "Side | None" = None) -> "Limits":
+        """The source's own limits. `distribution` answers every other question."""
+        return self.distribution.interval(coverage, confidence, side)
+
+    @property
+    def distribution(self) -> "Distribution":
+        from denshare.target.distribution import Distribution
+
+        return Distribution.of_center(self)
 
     @model_validator(mode="after")
     def _is_a_density(self) -> Self:
         width, count = len(self.columns), len(self.weights)
-        per_column(self.bounds, self.columns, "bounds")
-        per_column(self.resolution, self.columns, "resolution")
         per_column(self.kernel.transforms, self.columns, "transforms")
         per_column(self.metadata.masses, self.columns, "masses")
         per_column(self.metadata.nonnegative, self.columns, "nonnegative")

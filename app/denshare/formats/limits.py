@@ -1,9 +1,11 @@
 """The ends of an interval."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
+from denshare.data.columns import Ends
+from denshare.errors import InvalidInput
 from denshare.formats.document import Document
 from denshare.formats.reading import SentNotice
 
@@ -23,6 +25,13 @@ class End(Document):
         default=None, exclude_if=lambda limit: limit is None, description="The limit that it lies past."
     )
 
+    @classmethod
+    def of(cls, estimate: float, low: float, high: float, detection_limits: Ends) -> Self:
+        below, above = detection_limits
+        past = below if below is not None and estimate < below else above if above is not None and estimate > above else None
+        low, high = min(low, estimate), max(high, estimate)
+        return cls(estimate=estimate, low=low, high=high, censored=past is not None, detection_limit=past)
+
 
 class Limits(BaseModel):
     lower: End | None = Field(description="Null for an upper limit alone.")
@@ -33,3 +42,26 @@ class Limits(BaseModel):
     def ends(self) -> list[End]:
         """Those that were asked for, the lower first."""
         return [end for end in (self.lower, self.upper) if end]
+
+
+class CellLimits(Limits):
+    """One line of a table of intervals."""
+
+    column: str
+    unit: str | None
+    resolution: float | None = Field(description="The recording step, to which people are shown the limits.")
+    group: dict[str, str | float | tuple[float, float]] = Field(description="A category, a band or a given value.")
+    rows: int = Field(description="The target's, or for a center its noisy count.")
+    carried_over: bool = Field(default=False, description="The group has no rows, so the others' speak for it.")
+    withheld: bool = Field(default=False, description="The source had too few rows, so there are no limits.")
+
+
+def shares_for(coverage: float, confidence: float, side: Side | None) -> dict[str, float]:
+    """The share of the population below each end that is asked for."""
+    for field, share in (("coverage", coverage), ("confidence", confidence)):
+        if not 0 < share <= 0.999999:
+            raise InvalidInput("share_range", field=field)
+    if side not in (None, "lower", "upper"):
+        raise InvalidInput("bad_side", field="side")
+    tail = 1 - coverage if side else (1 - coverage) / 2
+    return {name: share for name, share in (("lower", tail), ("upper", 1 - tail)) if side in (None, name)}

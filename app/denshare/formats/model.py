@@ -13,6 +13,7 @@ from denshare.density import Box, Density, Part, Terms, Warp
 from denshare.errors import InvalidInput
 from denshare.formats.center import Center
 from denshare.formats.document import Document
+from denshare.formats.panel import Panel
 from denshare.formats.report import Report
 
 
@@ -45,25 +46,11 @@ class UsedCenter(Document):
         return self.center.part.marginal(self.positions).moved(0, self.factors)
 
 
-class StoredModel(Document):
+class ModelFile(Document):
     model_format: Literal[1, 2] = 2
-    bounds: list[Ends]
-    parts: list[StoredPart]
     report: Report
-    centers: list[UsedCenter] = Field(default=[])
-    alone: list[StoredPart] = Field(default=[])
-    """The fit without the centers. Format 1 has neither."""
-    bands: list[list[list[float]]] = Field(default=[])
-    """The posterior, as `target.posterior` lays it out. Format 1 and the published method have none."""
-    covered: list[tuple[float, float]] = Field(default=[])
-    """For each of several columns, the values that the data reach."""
-    detection_limits: Ends = (None, None)
-    """For one column: the highest value that a cell was reported to be below, and the lowest to be above."""
     checksum: str | None = Field(default=None, exclude=True)
     """Only a file has one."""
-
-    def density_of(self, parts: Sequence[StoredPart | UsedCenter]) -> Density:
-        return Density(tuple(stored.part for stored in parts), Box.from_ends(self.bounds))
 
     def as_file(self) -> bytes:
         fields = self.model_dump(mode="json")
@@ -82,7 +69,32 @@ class StoredModel(Document):
             raise InvalidInput("not_a_model", field="model")
         if fields.pop("checksum", None) != _checksum(fields):
             raise InvalidInput("model_file_changed", field="model")
+        if ("panel" in fields) != ("panel" in cls.model_fields):
+            raise InvalidInput("other_kind_of_model", field="model")
         return cls.checked(fields, within="model")
+
+
+class StoredModel(ModelFile):
+    bounds: list[Ends]
+    parts: list[StoredPart]
+    centers: list[UsedCenter] = Field(default=[])
+    alone: list[StoredPart] = Field(default=[])
+    """The fit without the centers. Format 1 has neither."""
+    bands: list[list[list[float]]] = Field(default=[])
+    """The posterior, as `target.posterior` lays it out. Format 1 and the published method have none."""
+    covered: list[tuple[float, float]] = Field(default=[])
+    """For each of several columns, the values that the data reach."""
+    detection_limits: Ends = (None, None)
+    """For one column: the highest value that a cell was reported to be below, and the lowest to be above."""
+
+    def density_of(self, parts: Sequence[StoredPart | UsedCenter]) -> Density:
+        return Density(tuple(stored.part for stored in parts), Box.from_ends(self.bounds))
+
+
+class StoredPanelModel(ModelFile):
+    panel: Panel
+    """The target's own cells, in the form of the center that they came from."""
+    detection_limits: list[Ends]
 
 
 def _checksum(fields: dict[str, Any]) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeVar, cast
 
 from pydantic import (
     AfterValidator,
@@ -17,9 +17,10 @@ from pydantic import (
 )
 
 from denshare.data.columns import OTHER_COLUMNS
+from denshare.data.groups import Groups
 from denshare.errors import InvalidInput
 from denshare.formats.document import Document, Label, Many, Number, Positive, Typed
-from denshare.limits import MAX_COLUMNS, MAX_SOURCE_ROWS, MAX_TARGET_ROWS, MIN_SPREAD
+from denshare.limits import MAX_COLUMNS, MAX_SOURCE_ROWS, MAX_TABLE_COLUMNS, MAX_TARGET_ROWS, MIN_SPREAD
 
 T = TypeVar("T")
 Method = Literal["auto", "paper"]
@@ -86,6 +87,36 @@ def _roles(texts: list[str]) -> dict[str, str]:
     return dict(role.split("=", 1) for text in texts for role in re.split(r",\s*(?=\w+=)", text))
 
 
+def _declares_groups(by: T) -> T:
+    Groups.of(cast(Any, by))
+    return by
+
+
+def _axes(texts: list[str]) -> dict[str, list[Any]]:
+    """Numbers are the edges of bands, unless they are quoted. An empty text declares a panel of one group.
+
+    >>> _axes(["sex=F,M", "age=12,20,50", "ward='1','2'"])
+    {'sex': ['F', 'M'], 'age': [12.0, 20.0, 50.0], 'ward': ['1', '2']}
+    """
+    by: dict[str, list[Any]] = {}
+    for name, lists in _choices(list(filter(None, texts))).items():
+        values = [value.strip() for own in lists for value in own.split(",")]
+        try:
+            by[name] = list(map(float, values))
+        except ValueError:
+            by[name] = [value.strip("'\"") for value in values]
+    return by
+
+
+def _spellings(texts: list[str]) -> dict[str, dict[str, str]]:
+    """
+    >>> _spellings(["sex=w:F,m:M"])
+    {'sex': {'w': 'F', 'm': 'M'}}
+    """
+    lists = _choices(texts)
+    return {name: dict(pair.rsplit(":", 1) for own in lists[name] for pair in own.split(",")) for name in lists}
+
+
 def _per_column(form: str, read: Callable[[str], Any] = float) -> Typed:
     return Typed(f"[COLUMN=]{form}", partial(_by_column, read))
 
@@ -106,6 +137,9 @@ else:
 
 ONE_PER_COLUMN = Field(min_length=1, max_length=MAX_COLUMNS)
 Names = Annotated[Many[Label], ONE_PER_COLUMN, AfterValidator(_distinct)]
+ONE_PER_PANEL_COLUMN = Field(min_length=1, max_length=MAX_TABLE_COLUMNS)
+ManyNames = Annotated[Many[Label], ONE_PER_PANEL_COLUMN, AfterValidator(_distinct)]
+By = Annotated[Mapping[Label, Many[Label] | Many[Number]], Field(max_length=8), AfterValidator(_declares_groups)]
 Unit = Annotated[str, StringConstraints(max_length=200)]
 _NUMBER = {"type": "number"}
 _CELL = {"type": ["number", "string", "null"]}
@@ -134,7 +168,7 @@ class Long(Document):
     value: Label
     id: Label | None = Field(default=None, description="What the results of one record share. One test needs none.")
     unit: Label | None = None
-    tests: Names | None = Field(default=None, description="For a list, whose `columns` are its own: the tests to use.")
+    tests: ManyNames | None = Field(default=None, description="For a list, whose `columns` are its own: the tests to use.")
 
 
 class Data(Document):
@@ -146,7 +180,7 @@ class Data(Document):
     x: Annotated[Rows, Typed()] = Field(
         kw_only=False, repr=False, description="A list of numbers (one column), or of rows."
     )
-    columns: Annotated[Names | None, Typed("NAME[=HEADING]", list, ("--column", "-c"))] = Field(
+    columns: Annotated[ManyNames | None, Typed("NAME[=HEADING]", list, ("--column", "-c"))] = Field(
         default=None, description="The columns of a list in their order, or those of a table to use."
     )
     missing: Annotated[Many[_Text], Field(max_length=100), Typed("TEXT", list)] = Field(
@@ -157,6 +191,9 @@ class Data(Document):
     )
     long: Annotated[Long | None, Typed("name=COLUMN,value=COLUMN,id=COLUMN[,unit=COLUMN]", _roles)] = Field(
         default=None, description="For a table with a row for each result: which columns hold what."
+    )
+    labels: Annotated[Mapping[Label, Mapping[Label, Label]], Typed("COLUMN=YOURS:CATEGORY,...", _spellings)] = Field(
+        default={}, description="For a panel: other spellings of its categories, such as sex=w:F."
     )
 
     @property
@@ -232,6 +269,21 @@ class SourceInput(_FitOrAdaptation):
     )
     publish_curve: bool = Field(default=False, description="Consent to publish pairs, with no privacy guarantee.")
     metadata: GivenMetadata = GivenMetadata()
+    by: Annotated[By | None, Typed("COLUMN=A,B,...", _axes)] = Field(
+        default=None, description="Makes a panel: the categories of a column, or the edges of its bands."
+    )
+    all_columns: bool = Field(default=False, description="Makes a panel of every column of a table that holds results.")
+
+    @property
+    def groups(self) -> Groups | None:
+        """None unless it asks for a panel."""
+        return Groups.of(self.by or {}) if self.by is not None or self.all_columns else None
+
+    @model_validator(mode="after")
+    def _panel_of_rows(self) -> Self:
+        if self.groups and (self.y is not None or self.chosen_method == "paper"):
+            raise InvalidInput("not_for_panels", field="y" if self.y is not None else "method")
+        return self
 
 
 class TargetInput(_FitOrAdaptation, TargetData):

@@ -13,7 +13,7 @@ class ColumnRead(BaseModel):
     name: str
     heading: str | None = Field(default=None, description="The table's own name for it.")
     unit: str | None
-    first_values: list[float | str] | None = Field(default=None, description="Null at a source.")
+    first_values: list[float | str | None] | None = Field(default=None, description="Null at a source.")
 
 
 class Reading(BaseModel):

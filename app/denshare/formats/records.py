@@ -5,9 +5,9 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from denshare.formats.center import Center, Metadata, Privacy
+from denshare.formats.release import Metadata, Privacy, Release
 from denshare.formats.document import Document
-from denshare.formats.options import Method
+from denshare.formats.options import By, Method
 from denshare.formats.reading import FromRows
 from denshare.formats.report import Report
 
@@ -56,7 +56,8 @@ class FitAnswer(FromRows):
     columns: list[str]
     method: Method
     input: Literal["rows", "pairs"]
-    terms: int
+    terms: int = Field(description="For a panel, the cells that were released.")
+    withheld: int | None = Field(default=None, exclude_if=lambda count: count is None, description="Of a panel's cells.")
     privacy: Privacy
     budget: BudgetSummary
 
@@ -71,6 +72,7 @@ class CenterSummary(BaseModel):
     name: str
     version: int
     columns: list[str]
+    by: By | None = Field(default=None, exclude_if=lambda by: by is None)
     privacy: Privacy
     metadata: Metadata
 
@@ -85,7 +87,7 @@ class Provenance(Document):
     center_metadata: Metadata
 
     @classmethod
-    def of(cls, center: Center, origin: Origin, source: str | None = None) -> Self:
+    def of(cls, center: Release, origin: Origin, source: str | None = None) -> Self:
         return cls(
             origin=origin,
             source=source,
@@ -101,7 +103,7 @@ class ModelAnswer(FromRows, Report):
     name: str
     version: int
     created_at: datetime
-    provenance: Provenance
+    provenance: Provenance = Field(description="Of the first center. `sources` lists them all.")
     headline: str = Field(default="", description="The verdict in a few words.")
     explanation: str = Field(default="", description="The verdict in a sentence or two.")
 

@@ -1,13 +1,16 @@
 """What an adaptation says about itself."""
 
+from dataclasses import replace
+from denshare.data.columns import Column, with_units
+from denshare.data.groups import Groups
 from typing import Literal
 
 from pydantic import Field
 
-from denshare.formats.center import Privacy
+from denshare.formats.release import Privacy
 from denshare.formats.document import Document
 from denshare.formats.limits import Limits
-from denshare.formats.options import Method
+from denshare.formats.options import By, Method
 from denshare.formats.reading import SentNotice
 
 Verdict = Literal["helps", "no_gain", "incompatible", "too_few_rows"]
@@ -56,6 +59,7 @@ class SourceShare(Document):
 
 class Report(Document):
     columns: list[str]
+    by: By | None = Field(default=None, exclude_if=lambda by: by is None, description="A panel's groups.")
     method: Method
     input: Literal["rows", "pairs"]
     rows: int = Field(description="How many rows or pairs the model was fitted to.")
@@ -77,3 +81,11 @@ class Report(Document):
     set_aside: list[SetAside] = Field(default=[], description="The cells that were left out as gross errors.")
     notices: list[SentNotice] = Field(default=[], description="What to know before relying on the model.")
     warnings: list[str] = Field(description="The same as sentences.")
+
+    @property
+    def described(self) -> list[Column]:
+        return [replace(column, step=step) for column, step in zip(with_units(self.columns, self.units), self.resolution, strict=True)]
+
+    @property
+    def groups(self) -> Groups | None:
+        return None if self.by is None else Groups.of(self.by)

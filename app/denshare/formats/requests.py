@@ -7,6 +7,7 @@ from pydantic import Field, WithJsonSchema, model_validator
 from denshare.errors import InvalidInput
 from denshare.formats.document import Document, Label, Typed, Version
 from denshare.formats.options import SourceInput, TargetData, TargetInput
+from denshare.limits import MAX_CENTERS
 
 Dataset = Annotated[Label, Field(description="The budget that pays. Use separate ones only for separate people.")]
 
@@ -38,15 +39,27 @@ class CenterChoice(Document):
     center: Annotated[Any, WithJsonSchema({"type": ["object", "null"]}), Typed()] = Field(
         default=None, description="A center, as `GET /source/center` returns it."
     )
-    source: Label | None = Field(default=None, description="Without `center`: the configured source to fetch it from.")
+    centers: Annotated[Any, WithJsonSchema({"type": "array", "items": {"type": "object"}}), Typed()] = Field(
+        default=None, description="Up to 10 centers, which the data then weigh."
+    )
+    source: Annotated[Label | Annotated[Many[Label], Field(max_length=MAX_CENTERS)] | None, Typed("NAME", list)] = Field(
+        default=None, description="Without a center: the configured source to fetch it from, or several."
+    )
     source_name: Label | None = Field(default=None, description="Its name at the source; `default` if left out.")
     source_version: Version | None = Field(default=None, description="Its version; the newest if left out.")
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
-        if self.center is not None and (self.source or self.source_name or self.source_version):
+        is_fetched = bool(self.source or self.source_name or self.source_version)
+        if (self.center is not None) + (self.centers is not None) + is_fetched > 1:
             raise InvalidInput("two_origins")
+        if self.centers is not None and not (isinstance(self.centers, list | tuple) and 0 < len(self.centers) <= MAX_CENTERS):
+            raise InvalidInput("center_count", field="centers", limit=MAX_CENTERS)
         return self
+
+    @property
+    def given(self) -> list[Any]:
+        return list(self.centers or [self.center] * (self.center is not None))
 
 
 class AdaptRequest(CenterChoice, TargetInput):

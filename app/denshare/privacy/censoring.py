@@ -8,9 +8,9 @@ BELOW, EXACT, ABOVE = -1, 0, 1
 
 
 def with_sides(low: Floats, high: Floats) -> Floats:
-    """From the two ends (n, 1) of one column's cells to rows (n, 2). No cell is open at both ends.
+    """From the two ends (n, d) of cells to rows (n, 2 d). No cell is open at both ends.
 
-    A row's pair depends on that row alone, and a tally reads a missing second column as `EXACT`. So an exact row
+    A row's sides depend on that row alone, and a tally reads missing sides as `EXACT`. So an exact row
     adds the same to every tally whether or not any other row is censored.
     """
     sides = np.select([np.isneginf(low), np.isposinf(high)], [BELOW, ABOVE], EXACT)

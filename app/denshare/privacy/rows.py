@@ -6,6 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from denshare.data.columns import Column
+from denshare.data.observations import Observations
+from denshare.errors import InvalidInput
+from denshare.privacy.censoring import with_sides
 from denshare.density import Floats, Indices
 from denshare.privacy.partitions import Map, Partition, in_threads, thread_count
 from denshare.privacy.people import PartitionWithIds, capped, capped_parts
@@ -40,3 +43,19 @@ class RowsInParts:
 
     def partitions(self, rows_each: int) -> Sequence[Partition]:
         return capped_parts(self.parts, self.sizes, rows_each, self.map) if self.has_people else self.parts
+
+
+def check_censored(rows: Observations) -> None:
+    if rows.low is rows.high or not (censored := rows.low < rows.high).any():
+        return
+    if rows.low.shape[1] > 1 and rows.groups is None:
+        raise InvalidInput("censored_in_joint_fit", **rows.place_of(censored))
+    unusable = censored if rows.y is not None else censored & (np.isinf(rows.low) == np.isinf(rows.high))
+    if unusable.any():
+        raise InvalidInput("needs_exact_cells", **rows.place_of(unusable))
+
+
+def as_tallied(rows: Observations) -> Floats:
+    if rows.groups is not None:
+        return np.column_stack([rows.groups, rows.low if rows.low is rows.high else with_sides(rows.low, rows.high)])
+    return rows.low if rows.low is rows.high or rows.low.shape[1] > 1 else with_sides(rows.low, rows.high)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -10,19 +10,27 @@ from denshare.data.columns import Column, described
 from denshare.data.observations import Observations
 from denshare.density import Box, Density, Floats, Part
 from denshare.errors import InvalidInput
-from denshare.formats.center import Center, Privacy
+from denshare.formats.center import Center
+from denshare.formats.release import Privacy
 from denshare.formats.options import Data, PrivacyUnit, SourceInput
 from denshare.intake import observed, warn_of_skipped
 from denshare.privacy.accounting import DELTA, rho_for
 from denshare.privacy.censoring import with_sides
 from denshare.privacy.curator import Curator
-from denshare.privacy.rows import RowsInMemory, RowsInParts
+from denshare.privacy.rows import RowsInMemory, RowsInParts, as_tallied, check_censored
+from denshare.source.panel.fit import fit_panel
+from denshare.formats.panel import Panel
+from denshare.data.groups import By
 from denshare.source.curve import fit_curve
 from denshare.source.paper import center_from_pairs, center_from_pilot
 from denshare.source.pilot.fit import fit_pilot
 
 
-def fit_source(x: Any, y: Any = None, **options: Any) -> Center:
+@overload
+def fit_source(x: Any, *, by: By, **options: Any) -> Panel: ...
+@overload
+def fit_source(x: Any, y: Any = None, **options: Any) -> Center: ...
+def fit_source(x: Any, y: Any = None, **options: Any) -> Center | Panel:
     """Fits a differentially private center to the rows `x`, an array (n,) or (n, d) or a data frame.
 
     This keeps no ledger. Every call on the same people spends its `epsilon` again, even one that raises
@@ -30,7 +38,7 @@ def fit_source(x: Any, y: Any = None, **options: Any) -> Center:
 
     `person`, an id for each row, makes the person the unit of privacy. `y`, with `publish_curve=True`, fits
     (x, density) pairs with no guarantee at all. `options` are the fields of `SourceInput`. Rows that lack a value are
-    skipped, and a warning counts them, since the center must not.
+    skipped, and a warning counts them, since the center must not. With `by`, it fits a panel.
 
     >>> import numpy as np
     >>> center = fit_source(np.random.default_rng(0).normal(90, 12, 5000), columns=["glucose"], bounds=[[0, None]])
@@ -69,8 +77,8 @@ class PreparedFit:
             found = data.columns or [Column(f"x{number + 1}") for number in range(data.low.shape[1])]
         _check_privacy_options(options, has_curve, has_people)
         if isinstance(data, Observations):
-            _check_censored(data)
-        Data.checked({"x": None, "columns": [column.name for column in found]})
+            check_censored(data)
+        Data.checked({"x": None, "columns": [*(options.by or ()), *(column.name for column in found)]})
         columns = described(found, unit=options.metadata.units, bounds=options.bounds, step=options.resolution)
         return cls(columns, options, data, None if has_curve else "person" if has_people else "row")
 
@@ -82,29 +90,33 @@ class PreparedFit:
     def epsilon(self) -> float | None:
         return self.options.epsilon if self.unit else None
 
-    def run(self) -> Center:
+    @property
+    def rows(self) -> RowsInMemory | RowsInParts:
+        return self.data if isinstance(self.data, RowsInParts) else RowsInMemory(as_tallied(self.data), self.data.people)
+
+    def run(self) -> Center | Panel:
         """Draws the noise. Raises `UnusableRows` if the noisy tallies show too few rows or a constant column."""
         data, box = self.data, Box.from_ends([column.bounds for column in self.columns])
-        if isinstance(data, RowsInParts):
-            return self._from_rows(data, box)
-        if data.y is None:
-            rows = data.low if data.low is data.high or len(self.columns) > 1 else with_sides(data.low, data.high)
-            return self._from_rows(RowsInMemory(rows, data.people), box)
+        if isinstance(data, RowsInParts) or data.y is None:
+            return self._from_rows(self.rows, box)
         part = self._from_pairs(data.exact, data.y, box)
         return Center.of(part, self.columns, Privacy(mechanism="none"), self.options.metadata)
 
-    def _from_rows(self, rows: RowsInMemory | RowsInParts, box: Box) -> Center:
+    def _from_rows(self, rows: RowsInMemory | RowsInParts, box: Box) -> Center | Panel:
         options, rows_each = self.options, self.options.max_rows_per_person or 1
+        box = Box.unbounded(1 + len(self.columns)) if options.groups else box  # a panel's bins see to its bounds
         curator = Curator(rows.partitions(rows_each), box, rho_for(options.epsilon), rows_each, map=rows.map)
-        pilot = fit_pilot(curator, [column.name for column in self.columns], [column.step for column in self.columns])
         privacy = Privacy(
             mechanism="discrete_gaussian",
             epsilon=options.epsilon,
             delta=DELTA,
             unit=self.unit,
             max_rows_per_person=rows_each if rows.has_people else None,
-            noisy_rows=round(pilot.rows),
         )
+        if groups := options.groups:
+            return fit_panel(curator, self.columns, groups, privacy, options)
+        pilot = fit_pilot(curator, [column.name for column in self.columns], [column.step for column in self.columns])
+        privacy = privacy.replaced(noisy_rows=round(pilot.rows))
         if options.chosen_method == "paper":
             part = center_from_pilot(Density((pilot.part,), box), options.bandwidth, options.lambda_, options.nu)
         else:
@@ -116,16 +128,6 @@ class PreparedFit:
         if options.chosen_method == "paper":
             return center_from_pairs(x, y, box, options.bandwidth, options.lambda_, options.nu)
         return fit_curve(x, y, box)
-
-
-def _check_censored(rows: Observations) -> None:
-    if rows.low is rows.high or not (censored := rows.low < rows.high).any():
-        return
-    if rows.low.shape[1] > 1:
-        raise InvalidInput("censored_in_joint_fit", **rows.place_of(censored))
-    unusable = censored if rows.y is not None else censored & (np.isinf(rows.low) == np.isinf(rows.high))
-    if unusable.any():
-        raise InvalidInput("needs_exact_cells", **rows.place_of(unusable))
 
 
 def _check_privacy_options(options: SourceInput, has_curve: bool, has_people: bool) -> None:

@@ -15,6 +15,8 @@ from denshare.tables.text import as_text
 
 Mask = NDArray[np.bool_]
 
+_GLANCE = 1000
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Cells:
@@ -22,6 +24,10 @@ class Cells:
     """Text, or a Parquet column in its own type."""
     native: NDArray[np.object_] | None = None
     """What a sheet holds, where each cell has a type of its own."""
+
+    @classmethod
+    def empty(cls, count: int) -> Self:
+        return cls(pa.chunked_array([pa.nulls(count, pa.float64())]))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -69,6 +75,10 @@ class Cells:
 
     def count_numbers(self, spelling: str = RESULT) -> int:
         return int(np.count_nonzero(~np.isnan(self.stored) | matching(self.spelled(), spelling)))
+
+    def holds(self, spelling: str) -> bool:
+        """Whether it is typed as numbers, or has even one that is stored as such or spelled so."""
+        return bool(self.is_numeric or self[:_GLANCE].count_numbers(spelling) or self.count_numbers(spelling))
 
     def labels(self) -> tuple[Indices, list[str]]:
         """Which label each row has, and the labels."""

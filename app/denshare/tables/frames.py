@@ -10,6 +10,7 @@ import pyarrow as pa
 from denshare.data.arrays import as_cells, as_grid
 from denshare.data.columns import per_column
 from denshare.errors import InvalidInput
+from denshare.limits import MAX_TABLE_COLUMNS
 from denshare.tables.cells import Cells
 from denshare.tables.summaries import without_summaries
 from denshare.tables.table import Table
@@ -26,7 +27,7 @@ class Listed:
         if isinstance(x, cls):
             return x
         grid = as_grid(x)
-        return cls([_cells_of(column) for column in (as_cells(x) if grid is None else grid).T])
+        return cls([_cells_of(column) for column in (as_cells(x, most=MAX_TABLE_COLUMNS) if grid is None else grid).T])
 
     def as_table(self, names: Sequence[str] | None, numbers: Sequence[int] | None, private: bool) -> Table:
         per_column(names, [""] * len(self.cells), "columns")

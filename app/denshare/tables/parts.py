@@ -10,16 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from denshare.data.columns import Column, name_key
-from denshare.data.observations import NOBODY
+from denshare.data.observations import NOBODY, Observations
 from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.formats.options import ReadOptions, SourceInput
 from denshare.notices import Notice
 from denshare.privacy.people import Ids
+from denshare.privacy.rows import as_tallied, check_censored
 from denshare.tables.finding import FoundFile
 from denshare.tables.parquet import read_columns, row_group_runs, stream_parquet
 from denshare.tables.reading import guarded, read_table
-from denshare.tables.selection import Headings, observations_in
+from denshare.tables.selection import Choice, observations_in
 from denshare.tables.table import Table
 
 _HASHED_ROWS = 2**16
@@ -28,10 +29,8 @@ _HASHED_ROWS = 2**16
 class Batch(NamedTuple):
     """The rows that have every value, and an id if ids are asked for."""
 
-    rows: Floats
+    rows: Observations
     ids: pa.ChunkedArray | None
-    columns: list[Column]
-    notices: Sequence[Notice]
 
 
 @dataclass(frozen=True)
@@ -40,15 +39,15 @@ class Layout:
 
     first_file: str
     keys: frozenset[str]
-    headings: Headings
+    choice: Choice
     options: SourceInput
     reading: ReadOptions
 
     @property
     def needed(self) -> list[str]:
         long = self.options.long
-        used = [long.name, long.value, long.id, long.unit] if long else self.headings.values()
-        return list(filter(None, [*used, self.options.person, *self.options.where]))
+        used = [long.name, long.value, long.id, long.unit] if long else self.choice.headings.values()
+        return list(filter(None, [*used, *self.choice.axes.values(), self.options.person, *self.options.where]))
 
     def check(self, table: Table) -> None:
         # The file's own headings are not quoted, since one that lacks them has a record in their place.
@@ -60,7 +59,7 @@ class Layout:
     def batch_of(self, table: Table, file: FoundFile) -> Batch:
         person, ids = self.options.person, None
         rows = observations_in(
-            table, self.headings, self.options if self.options.long else self.options.replaced(person=None)
+            table, self.choice, self.options if self.options.long else self.options.replaced(person=None)
         )
         if person:
             # Most passes ask only which rows have an id, so integers are not yet turned into text.
@@ -68,10 +67,11 @@ class Layout:
             ids = ids if pa.types.is_integer(ids.type) else table.people(person)
             has_id = np.asarray(ids.is_valid())[rows.has_row] if ids.null_count else None
             rows = replace(rows, people=None if has_id is None else np.where(has_id, 0, NOBODY))
-        rows = rows.complete()
+        check_censored(rows := rows.complete())
         if ids is not None and len(rows) < len(table):
             ids = ids.filter(rows.has_row)
-        return Batch(rows.exact, ids, rows.columns or [], [replace(notice, file=file.name) for notice in rows.notices])
+        notices = tuple(replace(notice, file=file.name) for notice in rows.notices)
+        return Batch(Observations(rows.low, rows.high, rows.columns, groups=rows.groups, notices=notices), ids)
 
 
 class FilePart(ABC):
@@ -79,7 +79,7 @@ class FilePart(ABC):
     def batches(self) -> Iterator[Batch]: ...
 
     def __iter__(self) -> Iterator[Floats]:
-        return (batch.rows for batch in self.batches())
+        return (as_tallied(batch.rows) for batch in self.batches())
 
     def ids(self) -> Iterator[Ids]:
         for batch in self.batches():
@@ -151,7 +151,7 @@ def parts_of(layout: Layout, file: FoundFile) -> list[FilePart]:
         layout.check(table := columns_of(file, layout.reading))
         if layout.reading.rows or layout.reading.header_row is not None:
             raise InvalidInput("rows_of_streamed_file")
-        if layout.options.long and len(layout.headings) > 1:
+        if layout.options.long and len(layout.choice.headings) > 1:
             raise InvalidInput("long_in_parts", field="long")
         columns = list(dict.fromkeys(map(table.spelling, layout.needed)))
         return [RowGroups(file, layout, columns, *run) for run in guarded(lambda: row_group_runs(file.path))]

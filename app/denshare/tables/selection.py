@@ -4,7 +4,7 @@ An entry of `columns` is a column's name, or NAME=HEADING for a column that the 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from denshare.data.columns import bare_key, matches_of, name_key
 from denshare.data.ids import numbers_of
@@ -15,7 +15,12 @@ from denshare.formats.options import Data, Long
 from denshare.tables.frames import Listed, as_table
 from denshare.tables.long import records_in, refuse_pooling, tests_in
 from denshare.tables.picking import as_texts, picked
-from denshare.tables.table import Table
+from denshare.data.groups import Groups
+from denshare.limits import MAX_COLUMNS, MAX_PANEL_COLUMNS
+from denshare.tables.cells import Cells
+from denshare.tables.grouping import groups_in
+from denshare.tables.spelling import RESULT
+from denshare.tables.table import ID_NAME, Table
 
 Headings = dict[str, str]
 """The table's heading for each column that is used, by that column's name. In a long table, it is a test's label."""
@@ -23,53 +28,94 @@ Headings = dict[str, str]
 _LISTED = 30
 
 
-def from_table(data: Data, known: Sequence[str] | None) -> Observations:
+@dataclass(frozen=True)
+class Choice:
+    """What is read of a table."""
+
+    headings: Headings
+    groups: Groups | None = None
+    axes: Headings = field(default_factory=dict)
+    skips_text: bool = False
+    """Whether a column with no number in it counts as empty, so that the header alone settles the choice."""
+
+
+def from_table(data: Data, known: Sequence[str] | None, groups: Groups | None) -> Observations:
     """Every record of the file's table or the data frame in `data`, with NaN where a value is missing."""
     table = data.x if isinstance(data.x, Table) else as_table(data.x, data.is_private)
     if data.is_private and not table.private:
         raise InvalidInput("read_for_a_target", field="x")
     table = table if table.private == data.is_private else replace(table, private=False)
-    check_unpooled(table, headings := headings_for(table, data, known), data)
-    return _some(observations_in(table, headings, data), data)
+    check_unpooled(table, choice := chosen(table, data, known, groups), data)
+    return _some(observations_in(table, choice, data), data)
 
 
-def from_list(data: Data, known: Sequence[str] | None) -> Observations:
-    """The same for a list. `columns` names all of its columns, and those that pick no rows are used."""
+def from_list(data: Data, known: Sequence[str] | None, groups: Groups | None) -> Observations:
+    """The same for a list. `columns` names all of its columns, and those that have no other use are taken."""
     table = Listed.of(data.x).as_table(data.columns, getattr(data, "row_numbers", None), data.is_private)
+    axes = {name: table.spelling(name) for name in groups.names} if groups else {}
     if data.long:
         headings = _tests(table, data.long, data.long.tests, known)
     else:
-        picking = [table.spelling(name) for name in data.where]
-        headings = {name: name for name in table.names if name not in picking}
-    rows = _some(observations_in(table, headings, data), data)
+        headings = {name: name for name in table.names if name not in [*_roles(table, data), *axes.values()]}
+    rows = _some(observations_in(table, Choice(headings, groups, axes), data), data)
     return replace(rows, columns=rows.columns if data.columns else None, origin=None)
 
 
-def observations_in(table: Table, headings: Headings, data: Data) -> Observations:
+def observations_in(table: Table, choice: Choice, data: Data) -> Observations:
     y, person, missing = _named(data, "y"), _named(data, "person"), as_texts(data.missing)
+    headings, most = choice.headings, MAX_PANEL_COLUMNS if choice.groups else MAX_COLUMNS
+    if not 0 < len(headings) <= most:
+        raise InvalidInput("column_count", field="columns", limit=most)
     table, kept = picked(table, data)
     if data.long:
         rows = records_in(table, data.long, headings, missing, person)
-        kept[kept] = rows.has_row
-        return replace(rows, kept=kept)
-    rows = table.observations(table.chosen([*headings.values(), *filter(None, [y])], person), missing)
-    columns = [replace(column, name=name) for name, column in zip(headings, rows.columns or (), strict=False)]
+        table, kept[kept] = table.take(rows.has_row), rows.has_row
+    else:
+        cells = table.chosen([*headings.values(), *filter(None, [y])], person, most)
+        if choice.skips_text:
+            cells = {name: own if own.holds(RESULT) else Cells.empty(len(own)) for name, own in cells.items()}
+        rows = table.observations(cells, missing)
+        columns = [replace(column, name=name) for name, column in zip(headings, rows.columns or (), strict=False)]
+        rows = replace(rows, columns=columns, people=numbers_of(table.people(person)) if person else None)
     if y:
         x = rows.exact[:, :-1]
         rows = replace(rows, low=x, high=x, y=rows.exact[:, -1])
-    return replace(rows, columns=columns, people=numbers_of(table.people(person)) if person else None, kept=kept)
+    return replace(rows, kept=kept, groups=groups_in(table, choice.groups, choice.axes, data) if choice.groups else None)
 
 
-def headings_for(table: Table, data: Data, known: Sequence[str] | None) -> Headings:
+def chosen(table: Table, data: Data, known: Sequence[str] | None, groups: Groups | None) -> Choice:
+    """For a panel, `columns` may also say where the groups are, and at a target entries that only rename add to the rest."""
+    if not groups:
+        return Choice(_headings(table, data, data.columns, known, _roles(table, data)))
+    axes, entries = dict(zip(groups.names, groups.names, strict=True)), []
+    for entry in data.columns or ():
+        name, heading = (entry, entry) if table.has(entry) else _split(entry)
+        if found := matches_of(name, groups.names):
+            axes[groups.names[found[0]]] = heading
+        else:
+            entries.append(entry)
+    taken = [*_roles(table, data), *map(table.spelling, axes.values())]
+    if getattr(data, "all_columns", False) and not data.long:
+        return Choice(_every_column(table, entries, taken), groups, axes, skips_text=True)
+    headings = _headings(table, data, entries, known, taken)
+    if known and entries and all(_split(entry)[0] != entry for entry in entries):
+        labels = tests_in(table, data.long)[1] if data.long else table.names
+        free = [label for label in labels if not matches_of(label, [*taken, *headings.values()])]
+        headings = {name: headings.get(name, name) for name in known if name in headings or matches_of(name, free)}
+    return Choice(headings, groups, axes)
+
+
+def _headings(
+    table: Table, data: Data, entries: Sequence[str] | None, known: Sequence[str] | None, taken: Sequence[str]
+) -> Headings:
     """A source's are chosen for it only where there is nothing to choose. A target's are those of the `known`."""
     if data.long:
         if getattr(data, "y", None) is not None:
             raise InvalidInput("long_pairs", field="y")
-        return _tests(table, data.long, data.long.tests or data.columns, known)
-    roles = _roles(table, data)
-    others = [name for name in table.names if name not in roles]
-    if data.columns:
-        return _named_once(_pairs(table, data.columns, others), known)
+        return _tests(table, data.long, data.long.tests or entries, known)
+    others = [name for name in table.names if name not in taken]
+    if entries:
+        return _named_once(_pairs(table, entries, others), known)
     if known is not None:
         return _known(table, known, others)
     if not table.is_file and (numeric := [name for name in others if _is_typed_as_numbers(table, name)]):
@@ -78,10 +124,21 @@ def headings_for(table: Table, data: Data, known: Sequence[str] | None) -> Headi
     return _without_units([heading]) if table.has_header else {"x1": heading}
 
 
-def check_unpooled(table: Table, headings: Headings, data: Data) -> None:
-    if len(headings) == 1 and not data.long:
-        [(name, heading)] = headings.items()
-        refuse_pooling(picked(table, data)[0], name, table.spelling(heading), settled=_roles(table, data))
+def _every_column(table: Table, entries: Sequence[str], taken: Sequence[str]) -> Headings:
+    """All but those headed like ids. `entries` give some of them other names."""
+    if not (table.has_header and table.header_is_clear):
+        raise InvalidInput("header_in_doubt", field="all_columns")
+    renamed = {table.spelling(heading): name for name, heading in _pairs(table, entries, ())}
+    headings = [name for name in table.names if name not in [*taken, *table.unnamed] and not ID_NAME.search(name)]
+    table.require_legible([heading for heading in headings if heading not in renamed])
+    return _named_once([(renamed.get(heading, name), heading) for name, heading in _without_units(headings).items()], None)
+
+
+def check_unpooled(table: Table, choice: Choice, data: Data) -> None:
+    if len(choice.headings) == 1 and not data.long:
+        [(name, heading)] = choice.headings.items()
+        settled = [*_roles(table, data), *map(table.spelling, choice.axes.values())]
+        refuse_pooling(picked(table, data)[0], name, table.spelling(heading), settled)
 
 
 def _roles(table: Table, data: Data) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import is_
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -15,11 +16,12 @@ from denshare.data.observations import Observations
 from denshare.errors import InvalidInput
 from denshare.formats.options import ReadOptions, SourceInput
 from denshare.formats.reading import ColumnRead, Reading
+from denshare.limits import MAX_PANEL_COLUMNS
 from denshare.notices import Notice
 from denshare.privacy.partitions import Map
 from denshare.tables.finding import FoundFile, find_files
 from denshare.tables.parts import FilePart, HeldPart, Layout, columns_of, parts_of
-from denshare.tables.selection import check_unpooled, headings_for
+from denshare.tables.selection import check_unpooled, chosen
 
 
 class FileSet(NamedTuple):
@@ -54,9 +56,15 @@ class CheckedParts:
 
     def gathered(self) -> Observations:
         batches = [batch for part in self.parts for batch in part.batches()]
-        rows = np.concatenate([batch.rows for batch in batches])
+        low, high, groups = ([getattr(batch.rows, part) for batch in batches] for part in ("low", "high", "groups"))
         ids = [chunk for batch in batches if batch.ids is not None for chunk in batch.ids.cast(pa.string()).chunks]
-        return Observations(rows, rows, self.columns, people=numbers_of(pa.chunked_array(ids)) if ids else None)
+        return Observations(
+            joined := np.concatenate(low),
+            joined if all(map(is_, low, high)) else np.concatenate(high),
+            self.columns,
+            people=numbers_of(pa.chunked_array(ids)) if ids else None,
+            groups=None if groups[0] is None else np.concatenate(groups),
+        )
 
 
 def find(options: SourceInput, reading: ReadOptions, folder: Path, names: Iterable[str]) -> FileSet:
@@ -66,10 +74,10 @@ def find(options: SourceInput, reading: ReadOptions, folder: Path, names: Iterab
         table = columns_of(files[0], reading)
         # Only its types may choose a Parquet file's columns, since its first rows are not all of them.
         whole = table.take(np.zeros(len(table), dtype=bool)) if files[0].is_parquet else table
-        check_unpooled(table, headings := headings_for(whole, options, known=None), options)
+        check_unpooled(table, choice := chosen(whole, options, None, options.groups), options)
         if not options.long:
-            table.chosen(list(headings.values()), options.person)
-    return FileSet(files, Layout(files[0].name, frozenset(map(name_key, table.names)), headings, options, reading))
+            table.chosen(list(choice.headings.values()), options.person, MAX_PANEL_COLUMNS)
+    return FileSet(files, Layout(files[0].name, frozenset(map(name_key, table.names)), choice, options, reading))
 
 
 def check(found: FileSet, map: Map) -> CheckedParts:
@@ -97,9 +105,9 @@ def _counted(part: FilePart) -> _Count:
     rows, size, columns, notices = 0, 0, set(), list[Notice]()
     for batch in part.batches():
         rows += len(batch.rows)
-        size += batch.rows.nbytes + (0 if batch.ids is None else batch.ids.nbytes)
-        columns |= {tuple(batch.columns)} if len(batch.rows) else set()
-        notices = _summed([*notices, *batch.notices])
+        size += batch.rows.low.nbytes + (0 if batch.ids is None else batch.ids.nbytes)
+        columns |= {tuple(batch.rows.columns or ())} if len(batch.rows) else set()
+        notices = _summed([*notices, *batch.rows.notices])
     return _Count(rows, size, columns, notices)
 
 

@@ -104,7 +104,7 @@ class Table:
         return [
             name
             for name, cells in zip(self.names, self.cells, strict=True)
-            if cells.is_numeric or cells[:_GLANCE].count_numbers(spelling) or cells.count_numbers(spelling)
+            if cells.holds(spelling)
         ]
 
     def take(self, mask: Mask) -> Self:
@@ -119,11 +119,11 @@ class Table:
         people = ids and np.asarray(ids.filter(rows.has_row), dtype=object)
         return Selection(rows.names or [], rows.exact, people, rows.has_row, rows.skipped)
 
-    def chosen(self, columns: Sequence[str], person: str | None) -> dict[str, Cells]:
+    def chosen(self, columns: Sequence[str], person: str | None, most: int = MAX_COLUMNS) -> dict[str, Cells]:
         """The cells of `columns` under the file's own names for them, once the choice is known to be sound."""
         positions = [self._position(name) for name in columns]
-        if not 1 <= len(positions) <= MAX_COLUMNS + 1:  # one more for the densities of a curve
-            raise InvalidInput("column_count", field="columns", limit=MAX_COLUMNS)
+        if not 1 <= len(positions) <= most + 1:  # one more for the densities of a curve
+            raise InvalidInput("column_count", field="columns", limit=most)
         if len(set(positions)) < len(positions) or (person is not None and self._position(person) in positions):
             raise InvalidInput("column_used_twice", field="columns")
         return {self.names[position]: self.cells[position] for position in positions}

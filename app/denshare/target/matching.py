@@ -1,6 +1,13 @@
 """Which of a center's columns a target has, and in what units."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+
+import numpy as np
+
+from denshare.density import Box
+from denshare.data.columns import Ends
+from denshare.formats.release import Release
 
 from denshare.data.columns import Column, conversions, described, positions_of, with_units
 from denshare.data.observations import Observations
@@ -12,17 +19,34 @@ from denshare.target.floor import floored
 
 
 def matched(center: Center, rows: Observations, options: TargetInput) -> tuple[UsedCenter, list[Column]]:
-    """The target's columns: the center's, in the target's order and units, but for what the options say."""
+    positions, factors, columns = columns_of(center, rows, options)
+    used = UsedCenter(center=center, positions=positions, factors=factors)
+    return used, floored(columns, used, rows)
+
+
+def columns_of(center: Release, rows: Observations, options: TargetInput) -> tuple[list[int], list[float], list[Column]]:
+    """For each of the target's columns: its place in the center, the factor from there, and what is known of it."""
     width = rows.low.shape[1]
     if not rows.names and width != len(center.columns):
         raise InvalidInput("width_of_center", field="x", width=width, columns=list(center.columns))
     positions = positions_of(rows.names or center.columns, center.columns)
-    theirs = [with_units(center.columns, center.metadata.units)[position] for position in positions]
+    theirs = list(map(center.column, positions))
     own = rows.columns or [Column(column.name) for column in theirs]
     factors = conversions(theirs, own, options.convert)
     columns = [
-        replace(center.column(position).scaled(factor), unit=mine.unit or (known.unit if factor == 1 else None))
-        for position, factor, mine, known in zip(positions, factors, own, theirs, strict=True)
+        replace(known.scaled(factor), unit=mine.unit or (known.unit if factor == 1 else None))
+        for known, mine, factor in zip(theirs, own, factors, strict=True)
     ]
-    used = UsedCenter(center=center, positions=positions, factors=factors)
-    return used, floored(described(columns, bounds=options.bounds, step=options.resolution), used, rows)
+    return positions, factors, described(columns, bounds=options.bounds, step=options.resolution)
+
+
+def check_inside(rows: Observations, columns: Sequence[Column]) -> None:
+    box = Box.from_ends([column.bounds for column in columns])
+    if (outside := (rows.high < box.low) | (rows.low > box.high)).any():
+        column = columns[outside.any(axis=0).argmax()].name
+        raise InvalidInput("outside_bounds", **{**rows.place_of(outside), "column": column})
+
+
+def detection_limits(rows: Observations) -> Ends:
+    below, above = rows.high[np.isneginf(rows.low)], rows.low[np.isposinf(rows.high)]
+    return float(below.max()) if below.size else None, float(above.min()) if above.size else None

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import betaincinv, ndtr, ndtri
 
 from denshare.density import Density, Floats
-from denshare.formats.center import Privacy
+from denshare.formats.release import Privacy
 from denshare.privacy.accounting import rho_for
 
 Weighted = tuple[Floats, Floats]

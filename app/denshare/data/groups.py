@@ -1,0 +1,123 @@
+"""The groups of a panel. They are declared, so naming them tells nothing of any row."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise, product
+from typing import Any, Self
+
+from denshare.data.columns import name_key, positions_of
+from denshare.errors import InvalidInput
+from denshare.limits import MAX_GROUPS
+
+By = Mapping[str, Sequence[str] | Sequence[float]]
+Group = dict[str, str | tuple[float, float]]
+"""For each axis, a category or the two edges of a band."""
+
+NO_GROUP = -1
+UNKNOWN_GROUP = -2
+"""For a row that lacks the value that would tell."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Categories, or else the edges of bands, each of which holds its low edge and not its high one."""
+
+    name: str
+    categories: tuple[str, ...] = ()
+    edges: tuple[float, ...] = ()
+
+    @property
+    def levels(self) -> list[Any]:
+        return list(self.categories or pairwise(self.edges))
+
+    def level_of(self, value: str | float) -> int:
+        """
+        >>> Axis("sex", ("F", "M")).level_of(" m"), Axis("age", edges=(12, 20, 50)).level_of(20)
+        (1, 1)
+        """
+        if self.categories:
+            keys = [category_key(category) for category in self.categories]
+            return keys.index(key) if (key := category_key(value)) in keys else NO_GROUP
+        is_inside = not isinstance(value, str) and self.edges[0] <= value < self.edges[-1]
+        return bisect_right(self.edges, float(value)) - 1 if is_inside else NO_GROUP
+
+    @property
+    def in_words(self) -> str:
+        return " or ".join(self.categories) or f"from {self.edges[0]:g} to under {self.edges[-1]:g}"
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Every combination of its axes' levels, numbered with the last axis running fastest."""
+
+    axes: tuple[Axis, ...]
+
+    @classmethod
+    def of(cls, by: By) -> Self:
+        groups = cls(tuple(_axis(name, values) for name, values in by.items()))
+        if len(set(map(name_key, by))) < len(by):
+            raise InvalidInput("same_names")
+        if len(groups) > MAX_GROUPS:
+            raise InvalidInput("too_many_groups", count=len(groups), limit=MAX_GROUPS)
+        return groups
+
+    def __len__(self) -> int:
+        return math.prod(len(axis.levels) for axis in self.axes)
+
+    @property
+    def names(self) -> list[str]:
+        return [axis.name for axis in self.axes]
+
+    @cached_property
+    def listed(self) -> list[Group]:
+        return [dict(zip(self.names, levels, strict=True)) for levels in product(*(axis.levels for axis in self.axes))]
+
+    def matching(self, given: Mapping[str, str | float]) -> list[int]:
+        """The groups that hold these values of some of the axes."""
+        levels = [range(len(axis.levels)) for axis in self.axes]
+        numbers = list(enumerate(product(*levels)))
+        for position, value in zip(positions_of(list(given), self.names, "given"), given.values(), strict=True):
+            axis = self.axes[position]
+            if (level := axis.level_of(value)) == NO_GROUP:
+                raise InvalidInput("given_in_no_group", field="given", column=axis.name, covered=axis.in_words)
+            numbers = [(number, own) for number, own in numbers if own[position] == level]
+        return [number for number, _ in numbers]
+
+    def number_of(self, given: Mapping[str, str | float]) -> int:
+        if len(numbers := self.matching(given)) > 1:
+            example = " and ".join(f"{axis.name}:{(axis.categories or [f'{axis.edges[0]:g}'])[0]}" for axis in self.axes)
+            raise InvalidInput("give_the_group", field="given", example=example)
+        return numbers[0]
+
+    def values_for(self, number: int) -> list[str | float]:
+        """Those of a row in that group."""
+        return [level if isinstance(level, str) else level[0] for level in self.listed[number].values()]
+
+
+def category_key(value: str | float) -> str:
+    """What two spellings of one category share. A code such as 1 may come as a number."""
+    return (value if isinstance(value, str) else f"{value:.15g}").strip().lower().removesuffix(".0")
+
+
+def group_in_words(group: Mapping[str, Any]) -> str:
+    """
+    >>> group_in_words({"sex": "F", "age": (20, 50)})
+    'F, age 20 to <50'
+    """
+    parts = (
+        level if isinstance(level, str) else f"{name} {level[0]:g} to <{level[1]:g}" for name, level in group.items()
+    )
+    return ", ".join(parts) or "all"
+
+
+def _axis(name: str, values: Sequence[Any]) -> Axis:
+    if values and all(isinstance(value, str) for value in values):
+        if len(set(map(category_key, values)) - {""}) < len(values):
+            raise InvalidInput("same_categories", column=name)
+        return Axis(name, categories=tuple(values))
+    if len(values) < 2 or any(low >= high for low, high in pairwise(values)):
+        raise InvalidInput("edges_unordered", column=name)
+    return Axis(name, edges=tuple(values))

@@ -1,0 +1,151 @@
+"""What a center and a panel share. Either is all that leaves a source, and is untrusted input at a target."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AwareDatetime, ConfigDict, Field, field_validator, model_validator
+from pydantic_core import to_json
+
+from denshare import saving
+from denshare.data.columns import Column, per_column, with_units
+from denshare.data.groups import Groups
+from denshare.density import Warp
+from denshare.errors import InvalidInput
+from denshare.formats.document import Document, Label, Number, Positive
+from denshare.formats.options import ONE_PER_PANEL_COLUMN, Ends, ManyNames, PrivacyUnit, Publisher, Unit
+from denshare.limits import MAX_CENTER_TERMS
+
+_ONLY_IN_MODELS = {"model_format", "center_id"}  # a saved model, and the description of one
+_IF_KNOWN = Field(exclude_if=lambda value: value is None)  # so that an older center is written as it was read
+
+
+class Asinh(Document):
+    """A column's terms live on u = origin + scale * asinh((x - origin) / scale)."""
+
+    type: Literal["asinh"] = "asinh"
+    origin: Number
+    scale: Positive
+
+    @classmethod
+    def of(cls, warp: Warp) -> Self | None:
+        return None if warp.scale is None else cls(origin=warp.origin, scale=warp.scale)
+
+
+def warp_of(transform: Asinh | None) -> Warp:
+    return Warp(transform.origin, transform.scale) if transform else Warp()
+
+
+class Privacy(Document):
+    """The guarantee that a center carries. A published curve carries none."""
+
+    mechanism: Literal["discrete_gaussian", "none"]
+    epsilon: Annotated[float, Field(gt=0)] | None = None
+    delta: Annotated[float, Field(gt=0, lt=1)] | None = None
+    unit: PrivacyUnit | None = None
+    max_rows_per_person: Annotated[int, Field(ge=1)] | None = None
+    noisy_rows: Annotated[int, Field(ge=1, le=10**15)] | None = None
+
+
+class Metadata(Publisher):
+    """What is published beside a center's terms. A reader that ignores it still has a sound density."""
+
+    model_config = ConfigDict(extra="ignore")  # a later release may publish more
+
+    units: Annotated[list[Unit], ONE_PER_PANEL_COLUMN] | None = None
+    masses: Annotated[list[Annotated[list[Number], Field(max_length=MAX_CENTER_TERMS)]] | None, _IF_KNOWN] = None
+    """For each column, the values that many rows share. A term whose point has such a value is a mass there."""
+    nonnegative: Annotated[list[bool] | None, _IF_KNOWN] = None
+    """For each column, whether the noisy tallies showed no negative value."""
+
+
+class Release(Document):
+    format: int
+    id: Label
+    name: Label = "default"
+    version: Annotated[int, Field(ge=1)] = 1
+    created_at: AwareDatetime
+    columns: ManyNames
+    bounds: list[Ends] | None = None
+    resolution: list[Positive | None] | None = None
+    privacy: Privacy
+    metadata: Metadata = Metadata()
+
+    @classmethod
+    def made(cls, of: Sequence[Column], publisher: Publisher | None, found: Mapping[str, Any], /, **fields: Any) -> Self:
+        """Of these columns, with what was `found` about them as further metadata."""
+        bounds, steps = [column.bounds for column in of], [column.step for column in of]
+        units, told = [column.unit or "" for column in of], publisher or Publisher()
+        release = cls(
+            id="pending",
+            created_at=datetime.now(UTC).replace(microsecond=0),
+            columns=[column.name for column in of],
+            bounds=None if set(bounds) == {(None, None)} else list(bounds),
+            resolution=steps if any(steps) else None,
+            metadata=Metadata(issuer=told.issuer, population=told.population, units=units if any(units) else None, **found),
+            **fields,
+        )
+        return release.replaced(id=release.content_hash())
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        return cls.given(fields_in(text))
+
+    @classmethod
+    def given(cls, center: Any) -> Self:
+        """A center, or its document as a caller has parsed it."""
+        if isinstance(center, cls):
+            return center
+        if isinstance(center, dict) and _ONLY_IN_MODELS & center.keys():
+            raise InvalidInput("model_for_center", field="center")
+        if isinstance(center, dict) and ("by" in center) != ("by" in cls.model_fields):
+            raise InvalidInput("other_kind_of_center", field="center", kind=cls.__name__.lower())
+        return cls.parsed(to_json(center, serialize_unknown=True), within="center")
+
+    def to_json(self) -> str:
+        return self.model_dump_json()
+
+    @classmethod
+    def load(cls, path: saving.FilePath) -> Self:
+        return cls.from_json(Path(path).read_bytes())
+
+    def save(self, path: saving.FilePath) -> None:
+        """Writes the JSON file that is given to a target."""
+        saving.save(path, self.to_json().encode())
+
+    def content_hash(self) -> str:
+        """Identifies the density and its guarantee, under whatever name and whenever they were published."""
+        labels = {"id", "name", "version", "created_at", "metadata"}
+        content = self.model_dump(mode="json", exclude=labels, exclude_none=True)
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
+
+    def column(self, position: int) -> Column:
+        low, high = self.bounds[position] if self.bounds else (None, None)
+        [unit] = [column.unit for column in with_units([self.columns[position]], (self.metadata.units or [])[position:])]
+        return Column(self.columns[position], unit, (low, high), self.resolution[position] if self.resolution else None)
+
+    @property
+    def groups(self) -> Groups | None:
+        """Only a panel has them."""
+        return None
+
+    @field_validator("metadata", mode="before")
+    @classmethod
+    def _metadata_may_be_null(cls, metadata: Any) -> Any:
+        return {} if metadata is None else metadata
+
+    @model_validator(mode="after")
+    def _one_for_each_column(self) -> Self:
+        per_column(self.bounds, self.columns, "bounds")
+        per_column(self.resolution, self.columns, "resolution")
+        return self
+
+
+def fields_in(text: str | bytes) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise InvalidInput("center_not_json", field="center") from None

@@ -1,0 +1,132 @@
+"""The tallies of a panel, and why one grant pays for all of its cells.
+
+A row is its group's number, then a value for each of d columns, NaN where it has none. If any of a block's cells is
+censored, their d sides follow.
+
+A tally is one vector over all groups and all columns, and the bound is on a row's whole part in it. A row reaches only
+its own group, so more groups cost nothing. Columns share the bound. The curator multiplies it by the rows that a
+person may have, so a person whose rows fall in two groups is covered as one.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from denshare.density import Floats, Indices
+from denshare.privacy.censoring import ABOVE, BELOW
+from denshare.privacy.tallies import Integers
+
+FULL_WEIGHT = 64
+KINDS = 3
+"""Of cell: exact, below its value, and above it."""
+
+
+def _codes(rows: Floats, width: int, column: int, edges: Floats) -> Indices:
+    """Each cell's bin among those of its kind. After them all comes one code for a missing cell."""
+    values, bins = rows[:, 1 + column], len(edges) + 1
+    codes = edges.searchsorted(values)
+    if rows.shape[1] > 1 + width:
+        sides = rows[:, 1 + width + column]
+        codes += bins * ((sides == BELOW) + 2 * (sides == ABOVE))
+    return np.where(np.isnan(values), KINDS * bins, codes)
+
+
+@dataclass(frozen=True)
+class GroupSizes:
+    groups: int
+
+    sensitivity = 1.0
+
+    def __call__(self, rows: Floats) -> Integers:
+        return np.bincount(rows[:, 0].astype(np.intp), minlength=self.groups)
+
+
+@dataclass(frozen=True, eq=False)
+class PooledHistograms:
+    """For each listed column, the cells of all groups by their code, or with no regard to `kinds` by their bin."""
+
+    width: int
+    edges: Mapping[int, Floats]
+    kinds: bool
+
+    @property
+    def sensitivity(self) -> float:
+        return math.sqrt(len(self.edges))
+
+    def __call__(self, rows: Floats) -> Integers:
+        counts = []
+        for column, edges in self.edges.items():
+            found = np.bincount(_codes(rows, self.width, column, edges), minlength=KINDS * (len(edges) + 1) + 1)[:-1]
+            counts.append(found if self.kinds else found.reshape(KINDS, -1).sum(axis=0))
+        return np.concatenate(counts)
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """For each listed column, a few small integers for a cell, which depend on its group and its code alone."""
+
+    width: int
+    edges: Mapping[int, Floats]
+    tables: Mapping[int, NDArray[np.int8]]  # each (groups, codes, k)
+
+    def places(self, rows: Floats) -> tuple[list[Indices], Integers]:
+        """For each column, where each cell is in its flattened table. Then each row's squared length, exactly."""
+        groups = rows[:, 0].astype(np.intp)
+        places = [
+            groups * table.shape[1] + _codes(rows, self.width, column, self.edges[column])
+            for column, table in self.tables.items()
+        ]
+        return places, sum((own[at] for own, at in zip(self._squares, places, strict=True)), np.zeros(len(rows), np.int64))
+
+    @cached_property
+    def _squares(self) -> list[NDArray[np.int32]]:
+        return [np.square(table, dtype=np.int32).sum(axis=2, dtype=np.int32).ravel() for table in self.tables.values()]
+
+
+@dataclass(frozen=True, eq=False)
+class Lengths:
+    """The rows by the length of their features: up to each of `limits`, and above the last."""
+
+    features: Features
+    limits: Floats
+
+    sensitivity = 1.0
+
+    def __call__(self, rows: Floats) -> Integers:
+        squares = self.features.places(rows)[1]
+        return np.bincount(np.square(self.limits).searchsorted(squares), minlength=len(self.limits) + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class CellSums:
+    """Each cell's features summed, (columns, groups, k), in units of 1 / `FULL_WEIGHT`.
+
+    A row whose features are longer than `bound` gets less than the full weight. The weight is whole, and the bound is
+    checked on the integers that are added.
+    """
+
+    features: Features
+    bound: int
+
+    @property
+    def sensitivity(self) -> float:
+        return float(FULL_WEIGHT * self.bound)
+
+    def __call__(self, rows: Floats) -> Integers:
+        places, squares = self.features.places(rows)
+        weights = self.weights(squares)
+        tables: Sequence[NDArray[np.int8]] = list(self.features.tables.values())
+        sums = np.zeros((len(tables), *tables[0].shape[::2]), dtype=np.int64)
+        for own, table, at in zip(sums, tables, places, strict=True):
+            # Whole numbers far below 2^53, so the floats are exact.
+            totals = np.bincount(at, weights, minlength=math.prod(table.shape[:2])).reshape(len(table), 1, -1)
+            own += (totals @ table)[:, 0].astype(np.int64)
+        return sums.ravel()
+
+    def weights(self, squares: Integers) -> Integers:
+        weights = (FULL_WEIGHT * self.bound / np.sqrt(np.maximum(squares, self.bound**2))).astype(np.int64)
+        return np.where(weights**2 * squares <= (FULL_WEIGHT * self.bound) ** 2, weights, 0)

@@ -1,0 +1,188 @@
+"""One column of a panel: what to ask of its cells next, and what the noisy answers say."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr, ndtri
+
+from denshare.density import Floats
+from denshare.density.centiles import KNOTS, MOVE_COVARIANCE, STEP_MEANS, STEP_SLOPES, Centiles, moves_for, steps_at
+from denshare.source.panel.borrowing import borrowed
+from denshare.source.panel.survey import Survey, on_the_grid
+
+UNIT = 100
+"""Features are whole hundredths."""
+
+_EDGES = 120
+_CLIPPED_SCORE, _SQUARE_WEIGHT, _MOMENT_WEIGHT = 2.4, 0.5, 0.45
+_STEP_WEIGHTS = np.array([0.7, 1.2, 0.45, 0.35, 0.45, 1.2, 0.7])  # the limits get most of a row's length
+_MISSED_BY_A_MOVE = 0.3  # a large move is only roughly right, and the next round mends it
+# How much groups tend to differ in position and in spread, and then in each finer feature of their shape.
+_USUAL = np.array([0.4, 0.25, 0.12, 0.06, 0.04])
+_LEAST_TAIL = 0.6  # of the slope further in
+_USUAL_BEND = 1.2  # real tails are heavier than a normal law's
+_INNER = slice(1, -1)
+_TAIL_DOUBT = 0.45  # of the gap from a limit to its outer knot
+_UNSEEN_DOUBT = 0.4  # for each score by which a knot lies past a detection limit
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    survey: Survey
+    step: float | None
+    rows: Floats  # (groups,)
+    centiles: Centiles
+    doubts: Floats  # (groups, knots), standard deviations in scores
+    seen: Floats
+    """The knots as all rounds so far have shown them, before groups borrow from each other."""
+    noises: Floats  # (groups,), the variance that privacy adds to a weighted step's mean in `seen`
+
+    @classmethod
+    def first(cls, survey: Survey, step: float | None, rows: Floats) -> Self:
+        knots = np.tile(survey.pooled.knots, (len(rows), 1))
+        first = cls(survey, step, rows, Centiles(knots), np.ones_like(knots), knots, np.full(len(rows), np.inf))
+        return replace(first, centiles=first._extended(knots))
+
+    @cached_property
+    def edges(self) -> Floats:
+        """As many in each group's range, however narrow that is."""
+        values = self.centiles.at(np.linspace(-3.4, 3.4, _EDGES))
+        edges = self.survey.warp.inverse(np.quantile(values, np.linspace(0, 1, _EDGES)))
+        return on_the_grid(edges, self.step, self.survey.inside)
+
+    def moments(self, present: float) -> NDArray[np.int8]:
+        """Features for a cell's position and spread among all groups, and for whether it has a value."""
+        scores = np.clip(self._scores_in_bins, -_CLIPPED_SCORE, _CLIPPED_SCORE)
+        cells = _MOMENT_WEIGHT * np.stack([scores, _SQUARE_WEIGHT * (scores**2 - 1)], axis=-1)
+        table = self._for_each_code(cells)
+        counted = np.append(np.full(table.shape[1] - 1, 1 - present), -present)
+        return _whole(np.dstack([table, np.tile(counted, (len(table), 1))]))
+
+    def after_moments(self, sums: Floats, noise: float, sizes: Floats, present: float, kernels: Floats) -> Self:
+        """`sums` (groups, 3) are of the `moments`, over groups of these `sizes`."""
+        missed = sums[:, 2] - sums[:, 2].sum() * sizes / sizes.sum()
+        rows = sizes * np.clip(present + sums[:, 2].sum() / sizes.sum(), 0, 1) + missed * (np.abs(missed) > 3 * noise)
+        rows = np.clip(rows, 1, None)
+        means = sums[:, :2] / rows[:, None] / (_MOMENT_WEIGHT * np.array([1, _SQUARE_WEIGHT]))
+        variances = ((noise / _MOMENT_WEIGHT / rows) ** 2)[:, None] * [1, _SQUARE_WEIGHT**-2] + [1, 2] / rows[:, None]
+        position, square = borrowed(means, variances, kernels, _USUAL[[0, 0]])[0].T
+        spread = np.sqrt(np.clip(1 + square - position**2, 0.1, 4))
+        return replace(self, rows=rows, centiles=self._extended(self.centiles.at(position[:, None] + spread[:, None] * KNOTS)))
+
+    @cached_property
+    def steps(self) -> NDArray[np.int8]:
+        """Features for the side of each knot on which a cell lies."""
+        return _whole(self._for_each_code(_STEP_WEIGHTS * (steps_at(self._scores_in_bins) - STEP_MEANS)))
+
+    def after_steps(self, sums: Floats, noise: float, kept: tuple[float, float], kernels: Floats) -> Self:
+        """`sums` (groups, knots) are of the `steps`. The bound `kept` so much of a row's weight, and of one in a tail."""
+        features = self.steps[:, : len(self.edges) + 1] / UNIT
+        squares = np.square(features).sum(axis=2)
+        usual = (self._chances * squares**2).sum() / (self._chances * squares).sum()
+        weights = kept[0] + (kept[1] - kept[0]) * squares / usual
+        expected = np.einsum("gb,gbk->gk", self._chances * weights, features)
+        rows = self.rows * np.mean(kept)
+        excess, noises = (sums - self.rows[:, None] * expected) / rows[:, None] / _STEP_WEIGHTS, (noise / rows) ** 2
+        # Only what stands out of the noise takes the exact move, which is not linear and would turn noise into bias.
+        sure = excess**3 / (excess**2 + 4 * noises[:, None] / _STEP_WEIGHTS**2)
+        moves = moves_for(sure)
+        slopes = self.centiles.slopes
+        found = self.centiles.at(KNOTS + moves) - slopes * (excess - sure) / STEP_SLOPES
+        earlier = (noises / (noises + self.noises))[:, None]
+        seen, noises = earlier * self.seen + (1 - earlier) * found, 1 / (1 / noises + 1 / self.noises)
+        inner, doubts = self._borrowed(seen[:, _INNER], noises, kernels)
+        inner = _not_flattened(inner, doubts)
+        outer, doubt = self._outer(inner, seen[:, [0, -1]], noises)
+        knots = np.column_stack([outer[:, 0], inner, outer[:, 1]])
+        doubts = np.column_stack([np.hypot(doubts[:, 0], doubt), doubts, np.hypot(doubts[:, -1], doubt)])
+        moved = (knots - self.centiles.knots) / slopes * _STEP_WEIGHTS * STEP_SLOPES
+        noises += (_MISSED_BY_A_MOVE * moved).var(axis=1)
+        return replace(self, centiles=self._extended(knots), doubts=doubts, seen=seen, noises=noises)
+
+    @property
+    def doubts_past_detection(self) -> Floats:
+        return np.hypot(self.doubts, _UNSEEN_DOUBT * self._past_detection(self.centiles))
+
+    def _borrowed(self, seen: Floats, noises: Floats, kernels: Floats) -> tuple[Floats, Floats]:
+        """The inner knots and their doubts. A curve is taken apart into polynomials whose noises are independent."""
+        spreads, scores = self.centiles.spreads[:, None], KNOTS[_INNER]
+        shape = np.mean((self.centiles.knots - self.centiles.medians[:, None]) / spreads, axis=0)[_INNER]
+        slopes = np.mean(self.centiles.slopes / spreads, axis=0)[_INNER]
+        slopes = np.maximum(slopes, slopes.max() / 10)
+        private = np.diag((slopes / (_STEP_WEIGHTS * STEP_SLOPES)[_INNER]) ** 2)
+        sampled = MOVE_COVARIANCE[_INNER, _INNER] * np.outer(slopes, slopes)
+        root = np.linalg.cholesky(np.median(noises) * private + sampled / np.median(self.rows))
+        powers = np.column_stack([scores**0, shape, *(slopes * scores**power for power in range(2, len(scores)))])
+        basis = root @ np.linalg.qr(np.linalg.solve(root, powers))[0]
+        basis /= np.abs(basis).max(axis=0)
+        parts, usual = np.linalg.inv(basis), np.median(spreads)
+        variances = np.outer(noises, np.diag(parts @ private @ parts.T))
+        variances += np.outer(1 / self.rows, np.diag(parts @ sampled @ parts.T))
+        figures, variances = borrowed(seen @ parts.T / usual, variances * (spreads / usual) ** 2, kernels, _USUAL)
+        return usual * figures @ basis.T, usual / spreads * np.sqrt(variances @ basis.T**2) / slopes
+
+    def _outer(self, inner: Floats, seen: Floats, noises: Floats) -> tuple[Floats, Floats]:
+        """The two outer knots and their doubt. Few rows lie there, so all groups share one bend away from the inner."""
+        slopes = np.maximum(np.diff(inner) / np.diff(KNOTS[_INNER]), self.centiles.spreads[:, None] / 20)
+        bend = np.clip(slopes[:, [0, -1]].mean(axis=0) / slopes[:, [1, -2]].mean(axis=0), 1, 2) ** 0.5 * _USUAL_BEND
+        reach = KNOTS[-1] - KNOTS[-2]
+        gaps = slopes[:, [0, -1]] * bend * [-reach, reach]
+        precisions = reach**2 / (noises / (_STEP_WEIGHTS * STEP_SLOPES)[0] ** 2 + MOVE_COVARIANCE[0, 0] / self.rows)
+        precision = precisions.sum() + _TAIL_DOUBT**-2
+        ratios = 1 + precisions @ ((seen - inner[:, [0, -1]]) / gaps - 1) / precision
+        return inner[:, [0, -1]] + gaps * np.clip(ratios, 0.4, 4), reach * np.hypot(precision**-0.5, _TAIL_DOUBT / 2)
+
+    def _extended(self, knots: Floats) -> Centiles:
+        """No row tells of the knots past a detection limit, so they go on from the nearest three that rows do tell of."""
+        centiles = Centiles.rising(knots)
+        for own, is_seen in zip(centiles.knots, self._past_detection(centiles) <= 0, strict=True):
+            if 2 <= len(seen := np.flatnonzero(is_seen)) < len(KNOTS):
+                for near, past in ((seen[:3], slice(seen[0])), (seen[:-4:-1], slice(seen[-1] + 1, None))):
+                    slope = (own[near[-1]] - own[near[0]]) / (KNOTS[near[-1]] - KNOTS[near[0]])
+                    own[past] = own[near[0]] + slope * (KNOTS[past] - KNOTS[near[0]])
+        return Centiles(centiles.knots)
+
+    def _past_detection(self, centiles: Centiles) -> Floats:
+        limits = self.survey.warp.forward(np.array(self.survey.detection))
+        scores = np.array([centiles.scores_of(limits, group) for group in range(len(centiles))])
+        margin = 0.3 * (np.abs(scores) < 7)  # a soft step reaches past its knot
+        return np.asarray(np.maximum(np.maximum(scores[:, :1] + margin[:, :1] - KNOTS, KNOTS - scores[:, 1:] + margin[:, 1:]), 0))
+
+    @cached_property
+    def _shares(self) -> Floats:
+        """Below each bin's two ends, (groups, bins + 1)."""
+        edges = np.concatenate([[-np.inf], self.survey.warp.forward(self.edges), [np.inf]])
+        return np.array([self.centiles.shares_below(edges, group) for group in range(len(self.rows))])
+
+    @property
+    def _chances(self) -> Floats:
+        return np.diff(self._shares) + 1e-15
+
+    @property
+    def _scores_in_bins(self) -> Floats:
+        """A few for each bin, spread evenly by chance, (groups, bins, points). Only a step or a bound widens a bin."""
+        points = 1 if len(self.edges) == _EDGES else 8
+        shares = self._shares[:, :-1, None] + np.diff(self._shares)[..., None] * (np.arange(points) + 0.5) / points
+        return np.asarray(ndtri(np.clip(shares, ndtr(-7), ndtr(7))))
+
+    def _for_each_code(self, features: Floats) -> Floats:
+        """A censored cell gets the mean of all that lies past it, and a missing one nothing."""
+        exact, chances = features.mean(axis=2), self._chances[..., None]
+        below = (exact * chances).cumsum(axis=1) / chances.cumsum(axis=1)
+        above = ((exact * chances)[:, ::-1].cumsum(axis=1) / chances[:, ::-1].cumsum(axis=1))[:, ::-1]
+        return np.concatenate([exact, below, above, np.zeros_like(exact[:, :1])], axis=1)
+
+
+def _not_flattened(inner: Floats, doubts: Floats) -> Floats:
+    """Noise may push a limit onto the next knot, and no later round could draw it out of so short a tail."""
+    middle = inner[:, [2]]
+    slopes = (inner[:, [1, 3]] - middle) / KNOTS[-3]
+    least = inner[:, [1, 3]] + slopes * (KNOTS[-2] - KNOTS[-3]) * np.minimum(_LEAST_TAIL, 12 * doubts[:, [0, 4]])
+    return np.column_stack([np.minimum(inner[:, 0], least[:, 0]), inner[:, 1:4], np.maximum(inner[:, 4], least[:, 1])])
+
+
+def _whole(features: Floats) -> NDArray[np.int8]:
+    return np.rint(np.clip(UNIT * features, -127, 127)).astype(np.int8)

@@ -1,0 +1,90 @@
+"""What a panel asks of the curator, and in what order."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from denshare.data.columns import Column
+from denshare.data.groups import Groups
+from denshare.density import Floats
+from denshare.errors import UnusableRows
+from denshare.privacy.curator import Curator
+from denshare.privacy.panels import FULL_WEIGHT, CellSums, Features, GroupSizes, Lengths
+from denshare.source.panel.borrowing import kernels_of
+from denshare.source.panel.column import UNIT, Estimate
+from denshare.source.panel.survey import surveyed
+
+_SIZES_SHARE, _MOMENTS_SHARE, _LENGTHS_SHARE = 0.015, 0.06, 0.025
+_STEP_SHARES = (0.15, 0.35, 1.0)  # each of what is left
+_MOMENTS_LENGTH = 0.75  # for each column: few rows' moments are longer
+_SURVEYED_ROWS, _ROUGH_ROWS, _FINAL_ROWS = 200_000, 5_000, 40_000  # in all, and twice in the smallest group
+_TAIL_BIAS = 0.2  # the scores by which limits err, once corrected, for each unit of weight that their tails lose
+_TAIL_NOISE = 8.0  # and those by which it moves, once groups have borrowed, for a unit of noise on a step's mean
+
+
+class Measured(NamedTuple):
+    rows: float
+    least: int
+    """The rows that a cell needs."""
+    estimates: dict[int, Estimate]
+    """Of the columns that were found and vary."""
+
+
+def least_rows(width: int, deviation: float) -> int:
+    """For a cell to be released. With fewer, the noise moves its middle by more than a third of its spread."""
+    return max(50, math.ceil(10 * deviation * math.sqrt(width)))
+
+
+def measured(curator: Curator, columns: Sequence[Column], groups: Groups) -> Measured:
+    width, kernels = len(columns), kernels_of(groups)
+    sizes = curator.measure(GroupSizes(len(groups)), _SIZES_SHARE).values
+    rows, least = sizes.sum(), least_rows(1, curator.deviation)
+    if sizes.max() < least:
+        raise UnusableRows("panel_too_thin", least=least)
+    smallest, sizes = sizes[sizes >= least].min(), np.maximum(sizes, 1)
+    surveys = surveyed(curator, columns, sizes.sum(), min(1, _SURVEYED_ROWS / sizes.sum()))
+    present = {at: min(survey.rows / sizes.sum(), 1) for at, survey in surveys.items() if not survey.is_constant}
+    estimates = {at: Estimate.first(surveys[at], columns[at].step, sizes) for at in present}
+    if not estimates:
+        raise UnusableRows("panel_too_thin", least=least_rows(width, curator.deviation))
+
+    def features(tables: Mapping[int, NDArray[np.int8]]) -> Features:
+        return Features(width, {at: estimate.edges for at, estimate in estimates.items()}, tables)
+
+    def summed(of: Features, bound: float, share: float, wanted: int) -> tuple[dict[int, Floats], float]:
+        sampling = min(1, wanted / smallest)
+        noisy, unit = curator.measure(CellSums(of, math.ceil(bound)), share, sampling), FULL_WEIGHT * UNIT * sampling
+        sums = noisy.values.reshape(len(estimates), len(groups), -1) / unit
+        return dict(zip(estimates, sums, strict=True)), noisy.deviation / unit
+
+    moments = features({at: estimate.moments(present[at]) for at, estimate in estimates.items()})
+    bound = UNIT * _MOMENTS_LENGTH * math.sqrt(sum(share * (2 - share) for share in present.values()) + 3)
+    sums, noise = summed(moments, bound, _MOMENTS_SHARE, 10 * _ROUGH_ROWS)
+    estimates = {at: own.after_moments(sums[at], noise, sizes, present[at], kernels) for at, own in estimates.items()}
+    bound, kept = UNIT * math.sqrt(3 + len(estimates) / 6), (1.0, 1.0)  # until the curves are near enough to measure it
+    for share in _STEP_SHARES:
+        steps = features({at: estimate.steps for at, estimate in estimates.items()})
+        if share == _STEP_SHARES[-2]:
+            bound, kept = _best_bound(curator, steps, sizes, min(1, _SURVEYED_ROWS / sizes.sum()))
+        sums, noise = summed(steps, bound, share * curator.left, _FINAL_ROWS if share == 1 else _ROUGH_ROWS)
+        estimates = {at: estimate.after_steps(sums[at], noise, kept, kernels) for at, estimate in estimates.items()}
+    return Measured(max(rows, 1), least_rows(len(estimates), curator.deviation), estimates)
+
+
+def _best_bound(curator: Curator, steps: Features, sizes: Floats, sampling: float) -> tuple[float, tuple[float, float]]:
+    """With the share of its weight that a row keeps under it, and the same for a row that lies in a tail.
+
+    A low bound takes little noise, but shortens the rows that lie in many tails at once, as related columns do.
+    """
+    limits = 1.7 * UNIT * math.sqrt(len(steps.tables)) * 1.3 ** np.arange(-8.0, 1)
+    noisy = curator.measure(Lengths(steps, limits[:-1]), _LENGTHS_SHARE, sampling)
+    counts = noisy.values * (noisy.values > 2.5 * noisy.deviation) + 1e-9
+    lengths = limits / math.sqrt(1.3)
+    weights = np.minimum(limits[:, None] / lengths, 1)
+    rows, tails = (weights @ own / own.sum() for own in (counts, counts * lengths**2))
+    noise = limits / UNIT * curator.deviation / math.sqrt(curator.left) / np.median(sizes) / tails
+    best = np.argmin(np.hypot(_TAIL_BIAS * (1 - tails), _TAIL_NOISE * noise))
+    return limits[best], (rows[best], tails[best])

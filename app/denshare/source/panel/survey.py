@@ -1,0 +1,124 @@
+"""Where each column's values lie, all groups taken together. Nothing is known of their size at first."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+from scipy.special import ndtr
+
+from denshare.data.columns import Column
+from denshare.density import Floats, Warp
+from denshare.density.centiles import KNOTS, Centiles
+from denshare.limits import MAX_MAGNITUDE
+from denshare.privacy.curator import Curator
+from denshare.privacy.panels import KINDS, PooledHistograms
+
+_OCTAVES = 2.0 ** np.arange(-66, 100)
+_BINS, _RESOLVED_BINS, _MOST_ZOOMS = 20, 4, 4
+_CLEAR = 4.2  # deviations, which noise alone reaches once in 75,000 bins
+_NOISE_SHARE = 1 / 130  # of the rows, in one bin
+_LEAST_SHARE, _MOST_SHARE = 0.02, 0.1
+_CONSTANT_SHARE = 0.97
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    warp: Warp
+    """Close to a logarithm for a column that is never negative, since laboratories then differ by factors."""
+    pooled: Centiles
+    """In warped units."""
+    rows: float
+    is_constant: bool
+    inside: tuple[float, float]
+    """Just within the bounds. A value at a bound is taken to lie anywhere past it, which makes a mass there."""
+    detection: tuple[float, float]
+    """The limits past which many results are censored, or else infinite."""
+
+
+def surveyed(curator: Curator, columns: Sequence[Column], rows: float, sampling: float) -> dict[int, Survey]:
+    """Of the columns that have enough values to be found. Those that fill too few bins are zoomed in on."""
+    share = np.clip(len(columns) * (curator.deviation / (_NOISE_SHARE * rows * sampling)) ** 2, _LEAST_SHARE, _MOST_SHARE)
+
+    def measured(edges: Mapping[int, Floats], kinds: bool) -> tuple[dict[int, Floats], float]:
+        tally = PooledHistograms(len(columns), edges, kinds)
+        noisy = curator.measure(tally, share * len(edges) / len(columns), sampling)
+        ends = np.cumsum([(len(own) + 1) * (KINDS if kinds else 1) for own in edges.values()])
+        return dict(zip(edges, np.split(noisy.values / sampling, ends[:-1]), strict=True)), noisy.deviation / sampling
+
+    octaves = {at: _octaves(column) for at, column in enumerate(columns)}
+    counts, noise = measured(octaves, kinds=False)
+    found = {at: _start(octaves[at], own > _CLEAR * noise, columns[at]) for at, own in counts.items()}
+    warps = {at: start[0] for at, start in found.items() if start}
+    edges = {at: _edges(*start, columns[at]) for at, start in found.items() if start}
+    surveys = {}
+    for zooms_left in range(_MOST_ZOOMS)[::-1]:
+        if not edges:
+            break
+        counts, noise = measured(edges, kinds=True)
+        for at, own in counts.items():
+            by_kind, bins = own.reshape(KINDS, -1), edges.pop(at)
+            by_kind[1:] *= by_kind[1:] > _CLEAR * noise
+            clear = np.flatnonzero(by_kind.sum(axis=0)[1:-1] > 3 * noise)
+            step = columns[at].step or 0
+            if zooms_left and len(clear) and np.ptp(clear) + 1 < _RESOLVED_BINS:
+                low, high = bins[max(clear[0] - 1, 0)], bins[min(clear[-1] + 2, len(bins) - 1)]
+                if np.diff(bins)[clear].max() > max(1.5 * step, 1e-9 * abs(low)) and high - low < np.ptp(bins) / 2:
+                    edges[at] = _edges(warps[at], low, high, columns[at])
+                    continue
+            surveys[at] = _survey(warps[at], bins, by_kind, noise, _inside(warps[at], columns[at]))
+    return dict(sorted(surveys.items()))
+
+
+def on_the_grid(edges: Floats, step: float | None, inside: tuple[float, float]) -> Floats:
+    """Midway between recorded values, where rounding moves no value across them."""
+    return np.unique(np.clip((np.floor(edges / step) + 0.5) * step if step else edges, *inside))
+
+
+def _octaves(column: Column) -> Floats:
+    above = _OCTAVES[_OCTAVES.searchsorted((column.step or 0) / 4) : _OCTAVES.searchsorted(MAX_MAGNITUDE)]
+    low = column.bounds[0]
+    return np.concatenate([-above[:1] if low is not None and low >= 0 else -above[::-1], above])
+
+
+def _start(edges: Floats, is_clear: Floats, column: Column) -> tuple[Warp, float, float] | None:
+    if not len(clear := np.flatnonzero(is_clear[1:-1])):
+        return None
+    lows, highs = edges[clear], edges[clear + 1]
+    low, high = lows[0] * (2 if lows[0] < 0 else 0.5), highs[-1] * (2 if highs[-1] > 0 else 0.5)
+    least = column.bounds[0]
+    if (highs < 0).any() or (least is not None and least < 0):
+        return Warp(), low, high
+    smallest = lows[lows > 0].min(initial=highs[-1])
+    return Warp(0, max(smallest / 4, column.step or 0)), max(low, 0), high
+
+
+def _inside(warp: Warp, column: Column) -> tuple[float, float]:
+    low, high = column.bounds
+    low = 0 if low is None and warp.scale else low
+    margin = column.step / 2 if column.step else 1e-9 * max(abs(low or 0), abs(high or 0), warp.scale or 1e-20)
+    return -np.inf if low is None else low + margin, np.inf if high is None else high - margin
+
+
+def _edges(warp: Warp, low: float, high: float, column: Column) -> Floats:
+    inside = _inside(warp, column)
+    ends = np.clip([low, high], *inside)
+    edges = warp.inverse(np.linspace(*warp.forward(ends), _BINS + 1))
+    return on_the_grid(np.r_[ends, edges[1:-1]], column.step, inside)
+
+
+def _survey(warp: Warp, edges: Floats, by_kind: Floats, noise: float, inside: tuple[float, float]) -> Survey:
+    counts = by_kind.sum(axis=0)
+    counts[np.convolve(counts, np.ones(3), "same") < 3 * noise] = 0
+    below = isotonic_regression(counts.cumsum()).x
+    rows = max(float(below[-1]), noise)
+    shares = np.clip(below[:-1] / rows, 0, 1) + 1e-9 * np.arange(len(edges))
+    knots = np.interp(ndtr(KNOTS), shares, warp.forward(edges))
+    # Noise swamps the outer knots, so they continue the inner ones.
+    knots[[0, -1]] = knots[[1, -2]] + (knots[[1, -2]] - knots[[2, -3]]) * (KNOTS[1] - KNOTS[0]) / (KNOTS[2] - KNOTS[1])
+    # The bin that holds a limit may hold values past it too, so the limit is taken to be its far end.
+    low, high = edges[by_kind[1, :-1] > 0].max(initial=-np.inf), edges[by_kind[2, 1:] > 0].min(initial=np.inf)
+    at_low, at_high = (counts[end] > _CLEAR * noise and edges[end] == inside[end] for end in (0, -1))
+    detection = max(low, inside[0] if at_low else low), min(high, inside[1] if at_high else high)
+    is_constant = bool(counts.max() > _CONSTANT_SHARE * rows - noise) or not np.ptp(knots)
+    return Survey(warp, Centiles.rising(knots[None]), rows, is_constant, inside, detection)

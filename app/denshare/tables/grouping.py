@@ -1,0 +1,54 @@
+"""Which of a panel's groups each row is in."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from denshare.data.columns import per_column
+from denshare.data.groups import NO_GROUP, UNKNOWN_GROUP, Axis, Groups, category_key
+from denshare.density import Indices
+from denshare.errors import InvalidInput
+from denshare.formats.options import Data, TargetInput
+from denshare.tables.picking import as_texts
+from denshare.tables.spelling import MISSING
+from denshare.tables.table import Table
+
+_QUOTED_LETTERS = 40
+
+
+def groups_in(table: Table, groups: Groups, headings: Mapping[str, str], data: Data) -> Indices:
+    """An adaptation refuses a row that is in none, since its volunteer was meant to count."""
+    numbers, labels = np.zeros(len(table), dtype=np.intp), per_column(data.labels, groups.names, "labels")
+    for position, axis in enumerate(groups.axes):
+        heading, missing = headings[axis.name], as_texts(data.missing)
+        if axis.categories:
+            levels = _categories(table, heading, axis, labels.get(position, {}), missing)
+        else:
+            levels = _bands(table, heading, axis, missing)
+        if isinstance(data, TargetInput) and (outside := levels == NO_GROUP).any():
+            text = table.column(heading).trimmed()[outside.argmax()].as_py()[:_QUOTED_LETTERS]
+            code = "other_category" if axis.categories else "outside_bands"
+            told = {"text": text, "name": axis.name, "covered": axis.in_words, "category": str(axis.levels[0])}
+            raise InvalidInput(code, column=heading, rows=table.row_numbers[outside], **told)
+        numbers = np.where((numbers < 0) | (levels < 0), np.minimum(numbers, levels), numbers * len(axis.levels) + levels)
+    return numbers
+
+
+def _categories(table: Table, heading: str, axis: Axis, labels: Mapping[str, str], missing: Sequence[str]) -> Indices:
+    if not all(map(str.isascii, [*axis.categories, *labels])):
+        table.require_legible([], [table.column(heading)])
+    levels = dict.fromkeys([*MISSING, *map(category_key, missing)], UNKNOWN_GROUP)
+    for spelling, category in {**dict(zip(axis.categories, axis.categories, strict=True)), **labels}.items():
+        if (level := axis.level_of(category)) == NO_GROUP:
+            raise InvalidInput("no_such_category", field="labels", text=category, covered=axis.in_words)
+        levels[category_key(spelling)] = level
+    codes, found = table.column(heading).labels()
+    return np.array([levels.get(category_key(label), NO_GROUP) for label in found], dtype=np.intp)[codes]
+
+
+def _bands(table: Table, heading: str, axis: Axis, missing: Sequence[str]) -> Indices:
+    """An age such as >89 counts as just past its limit."""
+    cells = table.observations({table.spelling(heading): table.column(heading)}, missing)
+    values = np.where(np.isneginf(cells.low), np.nextafter(cells.high, -np.inf), cells.low)[:, 0]
+    levels = np.searchsorted(axis.edges, values, side="right") - 1
+    return np.where(np.isnan(values), UNKNOWN_GROUP, np.where(levels < len(axis.levels), levels, NO_GROUP))

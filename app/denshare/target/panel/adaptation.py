@@ -1,0 +1,174 @@
+"""Adapts a panel: each column's bias first, then its shape, and then the report."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from denshare.data.observations import Observations
+from denshare.density import Floats, Indices, Warp
+from denshare.density.centiles import KNOTS, MOVE_COVARIANCE, Centiles
+from denshare.errors import InvalidInput
+from denshare.formats.limits import Limits
+from denshare.formats.model import StoredPanelModel
+from denshare.formats.options import TargetInput
+from denshare.formats.panel import Panel
+from denshare.formats.release import Asinh, Privacy
+from denshare.formats.report import Difference, Report, SetAside, SourceShare
+from denshare.notices import Notice, about_rows
+from denshare.target import diagnosis
+from denshare.target.matching import check_inside, columns_of, detection_limits
+from denshare.target.panel.bias import Evidence, adjusted
+from denshare.target.panel.cells import Results
+from denshare.target.panel.column import ColumnLaws
+from denshare.target.panel.model import PanelModel
+from denshare.target.panel.shape import reshaped
+from denshare.target.posterior import REFERENCE_LIMITS
+from denshare.target.problem import mu_for
+
+_GROSS_SCORE = 5.0
+_MOST_GROSS = 0.05  # of a column's results; more than that so far out are a part of the population
+_OTHER_UNITS = 1.8
+_LIMITS = [1, -2]  # among the knots
+
+
+@dataclass(frozen=True, eq=False)
+class _Measured:
+    """A column of the center, in the target's units, with the target's rows that have a result for one of its laws."""
+
+    source: ColumnLaws
+    rows: Observations
+    places: Indices
+    evidence: Evidence
+
+
+def adapt_panel(panel: Panel, rows: Observations, options: TargetInput) -> PanelModel:
+    unused = {"y": rows.y is not None, "mu": options.mu is not None, "align": not options.align}
+    for field, is_given in (unused | {"method": options.chosen_method == "paper"}).items():
+        if is_given:
+            raise InvalidInput("not_for_panels", field=field)
+    positions, factors, columns = columns_of(panel, rows, options)
+    check_inside(rows, columns)
+    measured, notices = [], []
+    for at in np.argsort(positions):
+        own = replace(rows, low=rows.low[:, [at]], high=rows.high[:, [at]], columns=[columns[at]])
+        source = _converted(ColumnLaws.of(panel, positions[at]), own, factors[at])
+        places = np.array([source.places.get(group, -1) for group in range(len(panel.groups))])[rows.groups]
+        has_value = ~np.isnan(own.low[:, 0])
+        notices += about_rows("results_of_withheld", own.row_numbers[has_value & (places < 0)], column=columns[at].name)
+        if (is_used := has_value & (places >= 0)).any():
+            measured.append(_measured(source, own.take(is_used), places[is_used]))
+    if not measured:
+        raise InvalidInput("no_result_for_panel", field="x")
+    names = [own.source.column.name for own in measured]
+    if lacking := [name for name in panel.columns if name not in names]:
+        notices.append(Notice.of("columns_not_measured", columns=lacking))
+
+    laws, set_aside = [], []
+    for own, (knots, variances) in zip(measured, adjusted([own.evidence for own in measured]), strict=True):
+        start = Centiles.rising(knots)
+        errors = _gross_errors(start, own.evidence.results)
+        is_error = errors[own.evidence.results.places]
+        laws.append(_shaped(own, start, variances, errors & (not options.keep_all)))
+        if is_error.any():
+            code = "far_rows" if options.keep_all else "set_aside"
+            notices.append(Notice.of(code, column=own.source.column.name, rows=own.rows.row_numbers[is_error]))
+        if is_error.any() and not options.keep_all:
+            set_aside += _set_aside(own, is_error, _shaped(own, start, variances, np.zeros_like(errors)))
+    report = _report(panel, measured, laws, len(rows), notices).replaced(set_aside=set_aside)
+    adapted = Panel.made(
+        [own.column for own in laws],
+        None,
+        {},
+        by=panel.by,
+        transforms=[Asinh.of(own.warp) for own in laws],
+        cells=[own.cells(len(panel.groups)) for own in laws],
+        privacy=Privacy(mechanism="none"),
+    )
+    return PanelModel(StoredPanelModel(report=report, panel=adapted, detection_limits=[own.detection_limits for own in laws]))
+
+
+def _converted(laws: ColumnLaws, rows: Observations, factor: float) -> ColumnLaws:
+    """Into the target's units. A column that the target has negative values of loses its warp, and with it its floor."""
+    assert rows.columns is not None
+    warp = Warp() if (rows.high < 0).any() else laws.warp.moved(0, factor)
+    knots = warp.forward(factor * laws.warp.inverse(laws.centiles.knots))
+    return replace(laws, column=rows.columns[0], warp=warp, centiles=Centiles(knots), detection_limits=detection_limits(rows))
+
+
+def _measured(source: ColumnLaws, rows: Observations, places: Indices) -> _Measured:
+    low, high, box = rows.low[:, 0], rows.high[:, 0], source.box
+    half = np.where(low == high, (source.column.step or 0) / 2, -(source.column.step or 0) / 2)
+    low, high = np.where(low <= box.low, -np.inf, low - half), np.where(high >= box.high, np.inf, high + half)
+    results = Results.of(source.warp.forward(low), source.warp.forward(high), places, source.centiles.spreads)
+    return _Measured(source, rows, places, Evidence(source.centiles, source.warp, results))
+
+
+def _gross_errors(centiles: Centiles, results: Results) -> NDArray[np.bool_]:
+    errors = np.zeros(len(results.counts), dtype=bool)
+    for group, own in results.by_group():
+        low, high = (centiles.scores_of(ends[own], group) for ends in (results.low, results.high))
+        errors[own] = (low > _GROSS_SCORE) | (high < -_GROSS_SCORE)
+    errors &= np.isfinite(results.high - results.low)
+    return errors & (results.counts[errors].sum() <= max(2, _MOST_GROSS * results.counts.sum()))
+
+
+def _shaped(own: _Measured, start: Centiles, variances: Floats, left_out: NDArray[np.bool_]) -> ColumnLaws:
+    results = own.evidence.results
+    weights = results.counts * ~left_out
+    centiles, of_shape = reshaped(start, own.source.doubts, results, weights)
+    slopes = np.maximum(centiles.slopes, centiles.spreads[:, None] / 10)
+    rows = np.bincount(results.groups, weights, len(start)).astype(int).tolist()
+    return replace(own.source, centiles=centiles, doubts=np.sqrt(of_shape + variances / slopes**2), rows=rows)
+
+
+def _set_aside(own: _Measured, is_error: NDArray[np.bool_], if_kept: ColumnLaws) -> list[SetAside]:
+    lower, upper = (if_kept.ends(share, 0.9) for share in REFERENCE_LIMITS)
+    cells = zip(own.rows.row_numbers[is_error], own.rows.low[is_error, 0], own.places[is_error], strict=True)
+    return [
+        SetAside(row=row, column=if_kept.column.name, value=value, limits_if_kept=Limits(lower=lower[at], upper=upper[at]))
+        for row, value, at in cells
+    ]
+
+
+def _report(panel: Panel, measured: list[_Measured], laws: list[ColumnLaws], rows: int, notices: list[Notice]) -> Report:
+    differences = [_difference(own.source, adapted) for own, adapted in zip(measured, laws, strict=True)]
+    for own, of in zip(laws, differences, strict=True):
+        factor = of.target_median / of.source_median if own.warp.scale and of.source_median else 1
+        if not 1 / _OTHER_UNITS < factor < _OTHER_UNITS and abs(of.target_median - of.source_median) > 2 * min(of.source_spread, of.target_spread):
+            notices.append(Notice.of("other_units", column=of.column, factor=factor))
+    # What is left of the doubt that each group's own rows would leave about its limits.
+    left = np.concatenate([own.doubts[:, _LIMITS].mean(axis=1) ** 2 * own.rows for own in laws]) / MOVE_COVARIANCE[1, 1]
+    share = 1 - min(float(left[left > 0].mean()), 1)
+    return Report(
+        columns=[own.column.name for own in laws],
+        units=[own.column.unit for own in laws],
+        by=panel.by,
+        method="auto",
+        input="rows",
+        rows=rows,
+        resolution=[own.column.step for own in laws],
+        center_id=panel.id,
+        center_privacy=panel.privacy,
+        mu=mu_for(share),
+        source_share=share,
+        sources=[SourceShare(center_id=panel.id, name=panel.name, share=share)],
+        alignment=[diagnosis.alignment(difference, moved=True) for difference in differences],
+        differences=differences,
+        outside_share=None,
+        verdict="helps" if share > 0.1 else "no_gain",
+        gain=None,
+        narrowing=1 - (1 - share) ** 0.5,
+        notices=notices,
+        warnings=list(map(str, notices)),
+    )
+
+
+def _difference(source: ColumnLaws, target: ColumnLaws) -> Difference:
+    """Averaged over the groups."""
+    before, after = (laws.values_at(ndtri([0.25, 0.5, 0.75])).mean(axis=0) for laws in (source, target))
+    spread, own = (max((high - low) / (2 * ndtri(0.75)), 1e-30) for low, _, high in (before, after))
+    return Difference(
+        column=source.column.name, source_median=before[1], target_median=after[1], source_spread=spread, target_spread=own
+    )

@@ -1,0 +1,85 @@
+"""One column of a panel as laws, one for each group that has one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
+
+from denshare.data.columns import Column, Ends
+from denshare.density import Box, Density, Floats, Part, Terms, Warp
+from denshare.density.centiles import KNOTS, SCORES, Centiles
+from denshare.density.masses import peak_deviations, point
+from denshare.formats.limits import End
+from denshare.formats.panel import Cell, Panel
+from denshare.formats.release import warp_of
+from denshare.limits import MAX_MAGNITUDE
+
+_TERM_WIDTH = 0.08  # in scores, on a table whose step is 0.1
+_LEAST_MASS = 1e-4  # at a bound; less is folded back
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnLaws:
+    column: Column
+    warp: Warp
+    places: dict[int, int]
+    """For each group that is not withheld, its row in the arrays."""
+    centiles: Centiles
+    doubts: Floats
+    rows: list[int]
+    detection_limits: Ends = (None, None)
+
+    @classmethod
+    def of(cls, panel: Panel, position: int, detection_limits: Ends = (None, None)) -> Self:
+        warp, column = warp_of(panel.transforms[position]), panel.column(position)
+        cells = {group: cell for group, cell in enumerate(panel.cells[position]) if not cell.withheld}
+        quantiles, doubts = (
+            np.reshape([getattr(cell, part) for cell in cells.values()], (-1, len(KNOTS))) for part in ("quantiles", "doubts")
+        )
+        places, rows = {group: place for place, group in enumerate(cells)}, [cell.rows for cell in cells.values()]
+        return cls(column, warp, places, Centiles.rising(warp.forward(quantiles)), doubts, rows, detection_limits)
+
+    @cached_property
+    def box(self) -> Box:
+        """A column has a warp only if it is never negative."""
+        low, high = self.column.bounds
+        return Box.from_ends([(0 if low is None and self.warp.scale else low, high)])
+
+    def values_at(self, scores: Floats) -> Floats:
+        """(laws, m)."""
+        return self.warp.inverse(self.centiles.at(scores)).clip(self.box.low, self.box.high)
+
+    def shares_below(self, values: Floats, place: int) -> Floats:
+        shares = self.centiles.shares_below(self.warp.forward(values), place)
+        return np.select([values < self.box.low, values >= self.box.high], [0, 1], shares)
+
+    def ends(self, share: float, confidence: float) -> list[End]:
+        """Each law's quantile, with its range. Past the outer knots the doubt grows with the distance."""
+        score = float(ndtri(share))
+        doubts = np.array([np.interp(score, KNOTS, own) for own in self.doubts]) * max(1, abs(score) / KNOTS[-1]) ** 2
+        reach = np.outer(doubts, [0, -1, 1]) * ndtri((1 + confidence) / 2)
+        return [End.of(*own, self.detection_limits) for own in self.values_at(score + reach).tolist()]
+
+    def density(self, place: int) -> Density:
+        """Many narrow terms along the curve, and a mass at each bound that the curve passes."""
+        means, ends = self.centiles.table[place], np.concatenate([self.box.low, self.box.high])
+        weights = np.exp(-(SCORES**2) / (1 - _TERM_WIDTH**2) / 2)
+        variances = (np.gradient(means, SCORES) * _TERM_WIDTH) ** 2
+        below, above = ndtr(self.centiles.scores_of(self.warp.forward(ends), place) * [1, -1])
+        masses = {float(end): share for end, share in zip(ends, (below, above), strict=True) if share > _LEAST_MASS}
+        inside = (means > self.warp.forward(ends[:1])) & (means < self.warp.forward(ends[1:]))
+        terms = Terms(weights, means[:, None], variances[:, None, None])
+        smooth = Part((self.warp,), terms.take(inside) if inside.any() else terms)
+        middle, spread = self.values_at(np.array([0.0, 3]))[place]
+        width = peak_deviations(np.array([self.column.step or 0]), np.array([middle]), np.array([spread - middle]))
+        peaks = [point((end,), width).with_mass(share) for end, share in masses.items()]
+        return Density((smooth.with_mass(max(1 - sum(masses.values()), 1e-12)), *peaks), self.box)
+
+    def cells(self, groups: int) -> list[Cell]:
+        quantiles = self.warp.inverse(self.centiles.knots).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
+        found = {group: Cell.of(self.rows[at], quantiles[at], self.doubts[at]) for group, at in self.places.items()}
+        return [found.get(group, Cell(withheld=True)) for group in range(groups)]

@@ -1,0 +1,153 @@
+"""A panel's laws as something to ask: each cell as a distribution, the table of limits, and flags for rows."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtri
+
+from denshare import saving
+from denshare.data.columns import Ends, positions_of
+from denshare.data.groups import NO_GROUP, group_in_words
+from denshare.data.observations import Observations
+from denshare.density import Floats
+from denshare.errors import InvalidInput
+from denshare.formats.answers import Flag
+from denshare.formats.limits import CellLimits, Limits, Side, shares_for
+from denshare.formats.model import StoredPanelModel
+from denshare.formats.options import TargetData
+from denshare.formats.panel import Panel
+from denshare.intake import observed_like
+from denshare.notices import Notice
+from denshare.target.distribution import Distribution
+from denshare.target.panel.column import ColumnLaws
+from denshare.target.posterior import REFERENCE_LIMITS, Posterior
+from denshare.target.subjects import Given, flags_of
+
+
+class CellDistribution(Distribution):
+    """Its shares and limits come straight from the curve, so they are those of the table."""
+
+    def __init__(self, laws: ColumnLaws, place: int) -> None:
+        super().__init__(laws.density(place), [laws.column.name], Posterior(np.empty(0)), [laws.column.unit])
+        self._laws, self._place = laws, place
+
+    def cdf(self, x: ArrayLike) -> Floats:
+        return self._at_each(x, lambda points: self._laws.shares_below(points[:, 0], self._place))
+
+    def ppf(self, p: ArrayLike) -> Floats:
+        from_terms = super().ppf(p)  # for its checks, and its ends at 0 and 1
+        shares = np.ravel(p).astype(float)
+        values = self._laws.values_at(ndtri(shares))[self._place].reshape(np.shape(from_terms))
+        return np.where((shares % 1 == 0).reshape(values.shape), from_terms, values)[()]
+
+    def interval(self, coverage: float = 0.95, confidence: float = 0.9, side: Side | None = None) -> Limits:
+        shares = shares_for(coverage, confidence, side)
+        ends = {name: self._laws.ends(share, confidence)[self._place] for name, share in shares.items()}
+        return Limits(lower=ends.get("lower"), upper=ends.get("upper"))
+
+
+class PanelLaws:
+    """A law for each column in each group."""
+
+    def __init__(self, panel: Panel, detection_limits: Sequence[Ends], notices: Sequence[Notice]) -> None:
+        self._laws = [ColumnLaws.of(panel, at, limits) for at, limits in enumerate(detection_limits)]
+        self.columns, self.groups, self.notices = list(panel.columns), panel.groups, list(notices)
+        self.described = [laws.column for laws in self._laws]
+
+    @staticmethod
+    def of_panel(panel: Panel) -> "PanelLaws":
+        return PanelLaws(panel, [(None, None)] * len(panel.columns), [])
+
+    def cell(self, column: str, **group: str | float) -> Distribution:
+        """For example `cell("alt", sex="F", age=34)`."""
+        return self.narrowed([column], group)
+
+    def narrowed(self, columns: Sequence[str], given: Given) -> Distribution:
+        if len(columns := columns or self.columns) > 1:
+            raise InvalidInput("needs_one_cell", field="column", columns=list(columns)[:8])
+        laws, group = self._laws[positions_of(columns, self.columns, "column")[0]], self.groups.number_of(given)
+        if group not in laws.places:
+            raise InvalidInput("cell_withheld", column=laws.column.name, group=group_in_words(self.groups.listed[group]))
+        return CellDistribution(laws, laws.places[group])
+
+    def intervals(
+        self,
+        coverage: float = 0.95,
+        confidence: float = 0.9,
+        side: Side | None = None,
+        columns: Sequence[str] = (),
+        given: Given | None = None,
+    ) -> list[CellLimits]:
+        """A line for each column and group, or for those that `columns` and `given` pick."""
+        shares, picked, lines = shares_for(coverage, confidence, side), self.groups.matching(given or {}), []
+        for laws in (self._laws[at] for at in positions_of(columns or self.columns, self.columns, "column")):
+            ends = {name: laws.ends(share, confidence) for name, share in shares.items() if laws.places}
+            for group in picked:
+                place = laws.places.get(group)
+                own = {} if place is None else {name: each[place] for name, each in ends.items()}
+                lines.append(
+                    CellLimits(
+                        column=laws.column.name,
+                        unit=laws.column.unit,
+                        resolution=laws.column.step,
+                        group=dict(self.groups.listed[group]),
+                        rows=0 if place is None else laws.rows[place],
+                        carried_over=place is not None and not laws.rows[place],
+                        withheld=place is None,
+                        lower=own.get("lower"),
+                        upper=own.get("upper"),
+                    )
+                )
+        return lines
+
+    def flags(self, x: Any, **options: Any) -> dict[str, list[Flag | None]]:
+        """For each column that the rows `x` have: L, H or nothing for each row, by its own group's 95% interval."""
+        rows = observed_like(TargetData.checked({"x": x, **options}), self.described, self.groups)
+        places = (np.cumsum(rows.has_row) - 1).tolist()
+        return {
+            name: [own[place] if is_read else None for place, is_read in zip(places, rows.has_row, strict=True)]
+            for name, own in self.judged(rows)[1].items()
+        }
+
+    def judged(self, rows: Observations) -> tuple[Floats, dict[str, list[Flag | None]]]:
+        """The share of its group beyond each cell, on the nearer side, and the flags. NaN and None are for no answer."""
+        assert rows.groups is not None
+        tails, flags = np.full(rows.low.shape, np.nan), {}
+        for at, position in enumerate(positions_of(rows.names or (), self.columns)):
+            laws, limits = self._laws[position], np.full((len(self.groups), 2), np.nan)
+            low, high, half = rows.low[:, at], rows.high[:, at], (self._laws[position].column.step or 0) / 2
+            for group, place in laws.places.items():
+                own = (rows.groups == group) & ~np.isnan(low)
+                tails[own, at] = np.minimum(
+                    laws.shares_below(high[own] + half, place), 1 - laws.shares_below(np.nextafter(low[own] - half, -np.inf), place)
+                )
+            if laws.places:
+                limits[list(laws.places)] = laws.values_at(ndtri(REFERENCE_LIMITS))
+            flags[laws.column.name] = flags_of(low, high, limits[rows.groups], laws.column.step)
+        return tails, flags
+
+
+class PanelModel(PanelLaws):
+    """The target's own panel, and the report on how it was made. It is not private."""
+
+    def __init__(self, stored: StoredPanelModel) -> None:
+        super().__init__(stored.panel, stored.detection_limits, stored.report.notices)
+        self._stored, self.report = stored, stored.report
+
+    def to_json(self) -> str:
+        return self._stored.model_dump_json()
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        return cls(StoredPanelModel.parsed(text, within="model"))
+
+    def save(self, path: saving.FilePath) -> None:
+        """Writes a JSON file that only its owner can read."""
+        saving.save(path, self._stored.as_file(), private=True)
+
+    @classmethod
+    def load(cls, path: saving.FilePath) -> Self:
+        return cls(StoredPanelModel.from_file(Path(path).read_bytes()))

@@ -1,0 +1,49 @@
+"""After the bias, what the results say of the shape: of each knot, in all groups together and in each alone.
+
+With few results this hardly moves a knot, and it gives the doubt that the source's shape leaves. With many, it brings
+each group to its own quantiles.
+"""
+
+import numpy as np
+from scipy.special import ndtri
+
+from denshare.density import Floats
+from denshare.density.centiles import KNOTS, MOVE_COVARIANCE, STEP_MEANS, STEP_SLOPES, Centiles, moves_for, steps_at
+from denshare.target.panel.cells import Results
+
+_NEAR = np.exp(-np.abs(KNOTS[:, None] - KNOTS) / 1.5)
+_GROWTH = 0.3 + 0.7 * (KNOTS / KNOTS[-2]) ** 2  # tails differ more than middles do
+_SHARED, _OWN = 0.08, 0.08  # scores by which a limit tends to differ from the source's, once the bias is known
+_POINTS = (np.arange(6) + 0.5) / 6
+_ROUNDS = 4
+_ROWS_FOR_EXACT_MOVES = 200
+
+
+def reshaped(start: Centiles, doubts: Floats, results: Results, weights: Floats) -> tuple[Centiles, Floats]:
+    """The curves, and each knot's variance in scores. `doubts` are the center's, and `weights` count the results."""
+    shared = _NEAR * np.outer(_GROWTH, _GROWTH) * _SHARED**2
+    own = np.hypot(_OWN * _GROWTH, doubts)
+    own = _NEAR * own[:, :, None] * own[:, None, :]
+    rows = np.bincount(results.groups, weights, len(start))
+    # A group with no results gets a precision of about 0.
+    precisions = np.linalg.inv(own + MOVE_COVARIANCE / (rows[:, None, None] + 1e-9))
+    shared = np.linalg.inv(np.linalg.inv(shared) + precisions.sum(axis=0))
+    gains, centiles, moves = own @ precisions, start, np.zeros_like(start.knots)
+    for _ in range(_ROUNDS):
+        seen = moves + _called_for(centiles, results, weights, rows)
+        common = shared @ np.einsum("gjk,gk->j", precisions, seen)
+        moves = common + np.einsum("gjk,gk->gj", gains, seen - common)
+        centiles = Centiles.rising(start.at(KNOTS + moves))
+    left = np.eye(len(KNOTS)) - gains
+    return centiles, np.diagonal(left @ own + left @ shared @ left.mT, axis1=1, axis2=2)
+
+
+def _called_for(centiles: Centiles, results: Results, weights: Floats, rows: Floats) -> Floats:
+    excess = np.zeros_like(centiles.knots)
+    for group, own in results.by_group():
+        low, high = (centiles.shares_below(ends[own], group)[:, None] for ends in (results.low, results.high))
+        steps = steps_at(ndtri(low + (high - low) * _POINTS)).mean(axis=1)
+        excess[group] = weights[own] @ (steps - STEP_MEANS) / (rows[group] + 1e-9)
+    # The exact move is not linear, so it would turn the noise of a few rows into a bias.
+    sure = excess * (rows / (rows + _ROWS_FOR_EXACT_MOVES))[:, None]
+    return np.asarray(moves_for(sure) - (excess - sure) / STEP_SLOPES)

@@ -1,0 +1,90 @@
+"""What a question can be put to: a model or a center, of some columns together or of a panel."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from denshare.data.columns import Column
+from denshare.data.groups import Groups
+from denshare.density import Floats
+from denshare.errors import InvalidInput
+from denshare.formats.answers import Flag
+from denshare.formats.center import Center
+from denshare.formats.limits import CellLimits, Side
+from denshare.notices import Notice
+from denshare.target.distribution import Distribution
+from denshare.target.model import Model
+
+Given = Mapping[str, float | str]
+
+
+class Subject(Protocol):
+    @property
+    def described(self) -> list[Column]: ...
+    @property
+    def groups(self) -> Groups | None: ...
+    @property
+    def notices(self) -> list[Notice]: ...
+
+    def narrowed(self, columns: Sequence[str], given: Given) -> Distribution: ...
+
+    def intervals(
+        self, coverage: float, confidence: float, side: Side | None, columns: Sequence[str], given: Given
+    ) -> list[CellLimits]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Joint:
+    """One density over all of its columns."""
+
+    whole: Distribution
+    described: list[Column]
+    notices: list[Notice]
+    rows: int
+    groups = None
+
+    @classmethod
+    def of(cls, known: Model | Center) -> "Joint":
+        if isinstance(known, Model):
+            return cls(known, known.report.described, known.report.notices, known.report.rows)
+        return cls(known.distribution, list(map(known.column, range(len(known.columns)))), [], known.privacy.noisy_rows or 0)
+
+    def narrowed(self, columns: Sequence[str], given: Given) -> Distribution:
+        numbers = {name: value for name, value in given.items() if not isinstance(value, str)}
+        if len(numbers) < len(given):
+            raise InvalidInput("bad_given", field="given")
+        return (self.whole.given(numbers) if given else self.whole).marginal(*columns)
+
+    def intervals(
+        self, coverage: float, confidence: float, side: Side | None, columns: Sequence[str], given: Given
+    ) -> list[CellLimits]:
+        about, known = self.narrowed(columns, given), {column.name: column for column in self.described}
+        return [
+            CellLimits(
+                **dict(about.marginal(name).interval(coverage, confidence, side)),
+                column=name,
+                unit=known[name].unit,
+                resolution=known[name].step,
+                group=dict(given),
+                rows=self.rows,
+            )
+            for name in about.columns
+        ]
+
+
+def as_recorded(values: Floats, step: float | None) -> Floats:
+    return np.round(np.round(values / step) * step, 12) if step and step > 1e-9 else values
+
+
+def flags_of(low: Floats, high: Floats, limits: Floats, step: float | None) -> list[Flag | None]:
+    """For cells from `low` to `high`, by `limits` (n, 2) as people are shown them. A limit itself is inside.
+
+    >>> flags_of(*np.array([[3, 4, 9, -np.inf, -np.inf], [3, 4, 9, 4, 5]]), np.array([[4.2, 8.1]]), step=1)
+    ['L', '', 'H', 'L', None]
+    """
+    (lower, upper), is_exact = as_recorded(limits, step).T, low == high
+    sides = [np.where(is_exact, high < lower, high <= lower), np.where(is_exact, low > upper, low >= upper)]
+    flags: list[Flag | None] = ["L", "H", "", None]
+    return [flags[at] for at in np.select([*sides, is_exact & ~np.isnan(lower)], [0, 1, 2], 3).tolist()]

@@ -59,11 +59,11 @@ def test_other_units_get_a_warning(factor):
     assert "convert" in warning
 
 
-def test_a_far_row_gets_a_warning_unless_the_sources_tail_explains_it():
+def test_a_far_row_is_set_aside_unless_the_sources_tail_explains_it():
     rows = bodies(30)
     rows[6, 1] = 750
     (warning,) = adapt(CENTER, rows).report.warnings
-    assert warning.startswith("row 7, column 'weight': far from all the others")
+    assert warning.startswith("row 7, column 'weight': set aside")
     heavy_tailed = center_of(Part((Warp(75, 5),), normal_mixture((1, 75, 10))))
     assert adapt(heavy_tailed, rows[:, 1]).report.warnings == []
 
@@ -71,7 +71,7 @@ def test_a_far_row_gets_a_warning_unless_the_sources_tail_explains_it():
 VERDICTS = {
     "the same shape": (PEAKS, PEAKS, 30, "helps"),
     "rows that outgrow a good source": (NORMAL, NORMAL, 1000, "no_gain"),
-    "one of the source's subpopulations": (PEAKS, normal_mixture((1, 0, 0.15)), 30, "no_gain"),
+    "one of the source's subpopulations": (PEAKS, normal_mixture((1, 0, 0.15)), 30, "helps"),
     "peaks that the source lacks": (NORMAL, PEAKS, 100, "incompatible"),
     "rows in a gap of the source": (PEAKS, normal_mixture((1, 1, 0.2)), 100, "incompatible"),
     "three rows": (PEAKS, PEAKS, 3, "too_few_rows"),
@@ -98,7 +98,7 @@ def test_giving_the_reported_mu_repeats_the_adaptation():
     chosen = adapt(center, rows)
     repeated = adapt(center, rows, mu=chosen.report.mu)
     assert repeated.report.source_share == pytest.approx(chosen.report.source_share)
-    np.testing.assert_allclose(repeated.pdf(x), chosen.pdf(x), rtol=0.1)
+    np.testing.assert_allclose(repeated.pdf(x), chosen.pdf(x), rtol=1e-12)
 
 
 def test_the_report_says_how_each_column_differs():

@@ -4,21 +4,22 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
-from denshare.target.precision import Precision
 from scipy import integrate, stats
 
 from denshare import InvalidInput, adapt, fit_source
 from denshare.density import Box, Density, Part, Terms
 from denshare.target.distribution import Distribution
+from denshare.target.posterior import Posterior
 from tests.laws import center_of, normal_mixture, random_density
 
-EXACT = Precision(rows=10**9, source_share=0, source_rows=1, source_noise=0)
 RIDGE = Terms(np.ones(1), np.zeros((1, 3)), np.array([[[1, 0.9, 0], [0.9, 1, 0], [0, 0, 4.0]]]))
 
 
 def known(terms, bounds=None):
     box = Box.from_ends(bounds) if bounds else Box.unbounded(terms.width)
-    return Distribution(Density((Part.straight(terms),), box), "abc"[: terms.width], EXACT)
+    return Distribution(
+        Density((Part.straight(terms),), box), "abc"[: terms.width], Posterior.of_sample(1e9, terms.width)
+    )
 
 
 def ranges_hold(ends, truth):
@@ -32,7 +33,7 @@ def flights(carrier):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_conditional_is_the_joint_density_over_its_integral(seed):
-    joint = Distribution(random_density(seed, 3), "abc", EXACT)
+    joint = Distribution(random_density(seed, 3), "abc", Posterior.of_sample(1e9, 3))
     a, _, c = joint.rvs(1, seed)[0]
     conditional, (low, high) = joint.given({"c": c, "A": a}), (joint.density.box.low[1], joint.density.box.high[1])
     total = integrate.quad(lambda b: joint.pdf([a, b, c])[0], low, high)[0]
@@ -111,16 +112,6 @@ def test_conditional_intervals_and_their_ranges_cover_as_they_claim():
         held += ranges_hold(ends, truth)
     assert np.mean(covered) == pytest.approx(0.95, abs=0.025)
     assert np.mean(held) >= 0.85
-
-
-def test_ranges_narrow_with_more_rows_and_widen_with_a_noisier_center():
-    def width(**changes):
-        facts = {"rows": 30, "source_share": 0.9, "source_rows": 20_000, "source_noise": 20} | changes
-        return np.ptp(stats.norm.ppf(Precision(**facts).range_of(np.array([0.975]), 0.9)))
-
-    assert width(rows=300) < width() / 2
-    assert width(source_rows=600) > 1.3 * width()
-    assert width(source_rows=600, source_share=0) == width(source_share=0)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from denshare.data.columns import Column, Ends
+from denshare.data.columns import Column
 from denshare.data.observations import Observations
 from denshare.density import Box, Density, Floats
 from denshare.errors import InvalidInput
@@ -18,6 +18,7 @@ from denshare.formats.report import Report, SetAside, SourceShare
 from denshare.intake import observed, warn_of_skipped
 from denshare.notices import Notice
 from denshare.target import diagnosis
+from denshare.target.censoring import censored_ends, detection_limits, is_exact
 from denshare.target.masses import with_masses
 from denshare.target.matching import matched
 from denshare.target.model import Model
@@ -62,7 +63,7 @@ def adapt_to(centers: Sequence[Center], rows: Observations, options: TargetInput
     if rows.y is not None or options.chosen_method == "paper" or not (found := gross_errors(problem)).any():
         return Model(job.stored(rows, problem))
     errors = np.zeros(rows.low.shape, dtype=bool)
-    errors[_is_exact(rows)] = found
+    errors[is_exact(rows)] = found
     with_errors = job.stored(rows, replace(problem, error_rate=_NO_ERRORS))
     kept = errors.sum(axis=1) == 0
     if options.keep_all or not kept.any():
@@ -85,8 +86,7 @@ class _Job:
     def problem(self, rows: Observations) -> Problem:
         box = Box.from_ends([column.bounds for column in self.columns])
         may_be_censored = len(self.columns) == 1 and rows.y is None and self.options.chosen_method == "auto"
-        exact = _is_exact(rows)
-        x = rows.low[exact] if may_be_censored else rows.exact
+        x = rows.low[is_exact(rows)] if may_be_censored else rows.exact
         if (outside := (rows.high < box.low) | (rows.low > box.high)).any():
             column = self.names[outside.any(axis=0).argmax()]
             raise InvalidInput("outside_bounds", **{**rows.place_of(outside), "column": column})
@@ -101,7 +101,7 @@ class _Job:
             self.options.align,
             others=tuple(used.part for used in self.centers[1:]),
             center_rows=tuple(worth_in_rows(used.center.privacy, REFERENCE_LIMITS)[0] for used in self.centers),
-            censored=_censored(rows.low[~exact, 0], rows.high[~exact, 0], self.columns[0].step),
+            censored=censored_ends(rows, self.columns[0].step),
         )
 
     def stored(self, rows: Observations, problem: Problem) -> StoredModel:
@@ -119,7 +119,7 @@ class _Job:
             alone=list(map(StoredPart.of, adaptation.alone.parts)),
             bands=bands,
             covered=_covered(problem, report, density) if density.width > 1 else [],
-            detection_limits=_detection_limits(rows),
+            detection_limits=detection_limits(rows),
         )
 
     def told(self, stored: StoredModel, errors: NDArray[np.bool_], rows: Observations, code: str) -> StoredModel:
@@ -184,25 +184,6 @@ def _matched_too(center: Center, rows: Observations, columns: list[Column], opti
     if not rows.names and len(columns) == len(center.columns) == 1:
         columns = [replace(columns[0], name=center.columns[0])]
     return matched(center, replace(rows, columns=columns), options)[0]
-
-
-def _is_exact(rows: Observations) -> NDArray[np.bool_]:
-    return np.asarray((rows.low == rows.high).all(axis=1))
-
-
-def _censored(low: Floats, high: Floats, step: float | None) -> Floats:
-    """The ends (c, 2) before rounding: where 5 is recorded for 4.5 to 5.5, "<5" is below 4.5."""
-    ends = np.column_stack([low, high])
-    if not step:
-        return ends
-    ends[np.isneginf(low), 1] = (np.ceil(high[np.isneginf(low)] / step - 1e-9) - 0.5) * step
-    ends[np.isposinf(high), 0] = (np.floor(low[np.isposinf(high)] / step + 1e-9) + 0.5) * step
-    return ends
-
-
-def _detection_limits(rows: Observations) -> Ends:
-    below, above = rows.high[np.isneginf(rows.low)], rows.low[np.isposinf(rows.high)]
-    return float(below.max()) if below.size else None, float(above.min()) if above.size else None
 
 
 def _covered(problem: Problem, report: Report, density: Density) -> list[tuple[float, float]]:

@@ -29,7 +29,7 @@ _KNOTS = np.r_[-6:-3:0.5, -3:3:0.25, 3:6.1:0.5]  # the model's own scores
 _BANDS = np.r_[-2.5:2.6:0.5]  # the scores of the percentiles of the draws
 
 # Tuned; benchmarks/limits.py measures a change.
-_NOISY_BINS = 3  # a quantile adds up the noise of about this many of the source's tallies
+_NOISY_BINS = 4  # a quantile adds up the noise of about this many of the source's tallies
 _ROWS_LENT = 8  # what a fit's smoothness and its source add to the knowledge of a quantile
 _SLOPE_DOUBT = 0.25  # in normal scores: how far a slope differs from the source's, before any row is seen
 _CURVATURE = 0.8  # the doubt about how one column bends with another, beside that about its slope

@@ -19,7 +19,6 @@ from denshare.target.rows.modes import without_absent_modes
 from denshare.target.rows.sample import ROWS_THAT_SET_A_SCALE, Sample
 
 # Tuned; benchmarks/limits.py and benchmarks/accuracy measure a change.
-_LOG_ODDS_MAPPED = 3.5
 _TEMPER = 0.8
 _GUARD_ROWS, _PRIOR_ROWS = 0.05, 8
 
@@ -102,7 +101,7 @@ class _Fitting:
             # A joint stack has no held-out score for one column, so it pays for the freedom that it had there.
             share = share and column.likely_share
             stacked = marginal.logpdf(column.cells.values[:, None]) - (1 + np.sqrt(count) / 4) / count
-            mapped = _trust(column, column.held_out(share), stacked)
+            mapped = _trust(column, share, column.held_out(share), stacked)
         around_fit = resampled(marginal.cdf(x), worth_of_fit(count, fit.share))
         return mixed([mapped, 1 - mapped], [column.levels(share, x), around_fit]) if mapped else around_fit
 
@@ -113,7 +112,7 @@ class _Fitting:
         column, exact = self.columns[0], len(self.columns[0].cells.values)
         # Imputed rows follow the map by construction, so they favour neither.
         held_out = np.r_[column.held_out(share), blend.held_out[exact:]]
-        mapped = _trust(column, held_out[:exact], blend.held_out[:exact])
+        mapped = _trust(column, share, held_out[:exact], blend.held_out[:exact])
         guard = self.sample.guard.terms.logpdf(self.sample.x) + np.log(self._guard_share)
         with np.errstate(divide="ignore"):
             both = np.logaddexp(np.log(mapped) + np.logaddexp(held_out, guard), np.log(1 - mapped) + blend.held_out)
@@ -132,11 +131,11 @@ class _Fitting:
         return _GUARD_ROWS / (len(self.sample.x) + _PRIOR_ROWS)
 
 
-def _trust(column: ColumnFit, mapped: Floats, stacked: Floats) -> float:
+def _trust(column: ColumnFit, share: float, mapped: Floats, stacked: Floats) -> float:
     """From each row's score under the map and under the stack. A possible gross error speaks for neither."""
     errors = column.cells.log_errors(column.cells.values)
     lead = np.sum(np.logaddexp(mapped, errors) - np.logaddexp(stacked, errors))
-    trust = float(expit(_LOG_ODDS_MAPPED + _TEMPER * lead))
+    trust = float(expit(column.log_odds(share) + _TEMPER * lead))
     return float(np.clip((trust - _NEGLIGIBLE_SHARE) / (1 - 2 * _NEGLIGIBLE_SHARE), 0, 1))
 
 

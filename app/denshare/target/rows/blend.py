@@ -66,11 +66,8 @@ class Candidates:
             return blend
         aligned = self.borrowed[int(blend.weights[self.stack.borrowed].argmax())]
         ball = corrected_candidate(aligned.frame, aligned.fits, share)
-        scores = (
-            np.logaddexp(ball.held_out, self.sample.stray_level),
-            np.logaddexp(blend.held_out, self.sample.stray_level),
-        )
-        log_odds = _LOG_ODDS_BALL + _TEMPER * float(np.sum(scores[0] - scores[1]))
+        with_ball, without = np.logaddexp([ball.held_out, blend.held_out], self.sample.stray_level).sum(axis=1)
+        log_odds = _LOG_ODDS_BALL + _TEMPER * float(with_ball - without)
         held_out = np.logaddexp(ball.held_out + log_expit(log_odds), blend.held_out + log_expit(-log_odds))
         # The blend keeps a little, since it holds the guard.
         return replace(blend, held_out=held_out, ball=ball.part.with_mass(min(float(expit(log_odds)), _MOST_BALL)))
@@ -102,10 +99,9 @@ class Blend:
     def parts(self, mass: float) -> tuple[list[Part], float]:
         """Its terms but for the guard, and the guard's mass. Together they have `mass`."""
         borrowed, own = self.candidates.borrowed, self.candidates.own
-        ball = [self.ball] if self.ball and self.ball.terms.mass > _NEGLIGIBLE_CANDIDATE else []
-        ball = [
-            Part(part.warps, part.terms.take(part.terms.weights > 0)).with_mass(mass * part.terms.mass) for part in ball
-        ]
+        ball = []
+        if self.ball and (terms := self.ball.terms).mass > _NEGLIGIBLE_CANDIDATE:
+            ball.append(Part(self.ball.warps, terms.take(terms.weights > 0).with_mass(mass * terms.mass)))
         mass -= sum(part.terms.mass for part in ball)
         source_weights, own_weights = np.split(mass * self.weights[:-1], [len(borrowed)])
         reduced = [_reduced(part) for part in _pooled(own, own_weights)]

@@ -15,6 +15,7 @@ from denshare.target.rows.sample import Sample
 
 # Tuned; benchmarks/limits.py measures a change.
 _LOG_ODDS_RELATED = 1.0
+_LOG_ODDS_MAPPED, _LOG_ODDS_OWN, _PRICE_OF_LUMPS = 3.5, 0.5, 15
 _NEGLIGIBLE = 0.002
 FEWEST_FOR_A_SCALE = 3
 
@@ -46,6 +47,12 @@ class ColumnFit:
     @property
     def center_weights(self) -> Floats:
         return np.asarray(softmax(self._log_evidences))
+
+    def log_odds(self, share: float) -> float:
+        """That the map is true, before any row is seen. Subpopulations change in size, which no map can follow."""
+        lumpiness = self.center_weights @ [fit.shape.lumpiness for fit in self.sourced]
+        of_centers = _LOG_ODDS_MAPPED - min(_PRICE_OF_LUMPS * lumpiness, _LOG_ODDS_MAPPED + 1)
+        return float(share * of_centers + (1 - share) * _LOG_ODDS_OWN)
 
     def parts(self, share: float) -> list[Part]:
         return [fit.part.with_mass(weight) for fit, weight in self._weighted(share)]

@@ -96,6 +96,12 @@ class Shape:
         normal = Terms(np.ones(1), np.array([[middle]]), np.array([[[(slope * cells.spread) ** 2]]]))
         return cls(Part((warp,), normal), cells.box, *map(np.array, zip(*_WITHOUT_SOURCE, strict=True)))
 
+    @cached_property
+    def lumpiness(self) -> float:
+        """The nats by which it differs from a normal curve, after its warp."""
+        knots, logs, levels = self._tables
+        return max(0.0, float(np.trapezoid(logs + (knots**2 + LOG_2PI) / 2, levels)))
+
     def log_prior(self, maps: Floats) -> Floats:
         squares = ((maps / self.prior_deviations[:, None]) ** 2).sum(axis=-1)
         return log_sum_exp(np.log(self.prior_weights / self.prior_deviations.prod(axis=1))[:, None] - squares / 2)

@@ -21,15 +21,16 @@ if TYPE_CHECKING:
         UnusableRows,
     )
     from denshare.formats.center import Center
+    from denshare.formats.panel import Panel
     from denshare.sklearn.density import AdaptedDensity as AdaptedDensity
     from denshare.sklearn.projection import KCCA as KCCA
     from denshare.sklearn.projection import KECA as KECA
     from denshare.source.fit import fit_source
-    from denshare.target.models import adapt
-    from denshare.formats.panel import Panel
-    from denshare.target.panel.model import PanelModel
+    from denshare.source.plan import plan
     from denshare.target.drift import DriftMonitor
     from denshare.target.model import Model
+    from denshare.target.models import adapt
+    from denshare.target.panel.model import PanelModel
 
 # `AdaptedDensity`, `KECA` and `KCCA` are left out, so that `import *` works without scikit-learn.
 __all__ = [
@@ -54,6 +55,7 @@ __all__ = [
     "UnusableRows",
     "adapt",
     "fit_source",
+    "plan",
 ]
 
 # Loaded on first use, so that `import denshare` and `denshare --help` pay for nothing that they do not need.
@@ -70,6 +72,7 @@ _HOMES = {
     "PanelModel": "target.panel.model",
     "adapt": "target.models",
     "fit_source": "source.fit",
+    "plan": "source.plan",
 }
 
 

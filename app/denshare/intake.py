@@ -71,7 +71,7 @@ def is_table(x: Any) -> bool:
 
 def is_plain(data: Data) -> bool:
     """Whether `x` is nothing but numbers, all of which are to be used as they stand."""
-    options = ("missing", "where", "long", "exclude", "row_numbers", "units", "convert")
+    options = ("missing", "where", "long", "labels", "exclude", "row_numbers", "units", "convert")
     has_text = hasattr(data.x, "as_table") or is_table(data.x) or as_grid(data.x) is not None
     return not (has_text or any(getattr(data, option, None) for option in options))
 
@@ -104,6 +104,14 @@ def as_points(
 def as_sent(rows: Floats) -> Any:
     """As JSON has them: a list of numbers for one column, else of rows."""
     return (rows[:, 0] if rows.shape[1] == 1 else rows).tolist()
+
+
+def with_groups(rows: Observations, groups: Groups) -> dict[str, Any]:
+    """A panel's rows as `x` and `columns` to send. A band stands for each age in it, so the ages stay behind."""
+    assert rows.groups is not None
+    values = [groups.values_for(number) for number in range(len(groups))]
+    x = [values[group] + cells for group, cells in zip(rows.groups.tolist(), rows.as_cells(), strict=True)]
+    return {"x": x, "columns": [*groups.names, *(rows.names or ())]}
 
 
 def reading_of(rows: Observations) -> Reading:

@@ -20,7 +20,7 @@ from pydantic_core import from_json
 from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.formats.options import Data
-from denshare.limits import MAX_TABLE_COLUMNS, MAX_OPTION_VALUES
+from denshare.limits import MAX_OPTION_VALUES, MAX_TABLE_COLUMNS
 from denshare.tables.cells import Cells
 from denshare.tables.frames import Listed
 

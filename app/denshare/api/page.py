@@ -10,14 +10,16 @@ from denshare.api.context import Context, Shared
 from denshare.api.gate import Allowed
 from denshare.api.pools import pools_of
 from denshare.api.queries import NO_QUERY
-from denshare.formats.center import Center
+from denshare.errors import InvalidInput
 from denshare.formats.document import Document, Label, Typed
 from denshare.formats.options import Names, Rows
+from denshare.formats.panel import Panel, any_center
 from denshare.formats.records import CenterSummary, Quote
 from denshare.formats.requests import AdaptRequest, CenterChoice, Dataset, WhichDocument
 from denshare.intake import as_points
 from denshare.present.curves import Drawing, draw, draw_projection
 from denshare.service.access import Caller
+from denshare.target.model import Model
 
 source_router = APIRouter(prefix="/source", tags=["page"])
 target_router = APIRouter(prefix="/target", tags=["page"])
@@ -66,7 +68,9 @@ async def center_curves(
 
 
 def _center_curves(context: Context, view: CenterView, caller: Caller) -> Drawing:
-    center = Center.from_json(context.source.export(caller, view.name, view.version))
+    center = any_center(context.source.export(caller, view.name, view.version))
+    if isinstance(center, Panel):
+        raise InvalidInput("no_curves_for_panels")
     return draw({"source": center.density}, center.columns, view.column)
 
 
@@ -85,7 +89,7 @@ async def preview(caller: Adapter, request: Request) -> Response:
 
 
 def _preview(context: Context, choice: CenterChoice, caller: Caller) -> CenterSummary:
-    return CenterSummary.model_validate(context.target.origins.obtain(caller, choice)[0])
+    return CenterSummary.model_validate(context.target.origins.obtain(caller, choice)[0][0])
 
 
 @target_router.post("/curves", response_model=Drawing, openapi_extra=bodies.documented(ModelView, {"column": _SHOWN}))
@@ -97,6 +101,8 @@ async def model_curves(caller: Adapter, request: Request) -> Response:
 def _model_curves(context: Context, view: ModelView, caller: Caller) -> Drawing:
     caller.require("query", "scope_needed")
     _, model = context.target.find(view.name, view.version)
+    if not isinstance(model, Model):
+        raise InvalidInput("no_curves_for_panels")
     if len(view.column) <= 2:
         return draw(
             {"source": model.source, "alone": model.alone, "adapted": model.density}, model.columns, view.column

@@ -1,21 +1,26 @@
 """A route for each question, and for each that is asked at points a second one, which takes a batch or a file."""
 
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Request, Response
+from pydantic import Field
 
 from denshare.api import bodies, examples, queries
 from denshare.api.context import Context
 from denshare.api.gate import Allowed
 from denshare.api.pools import pools_of
 from denshare.errors import InvalidInput
-from denshare.formats.answers import Answer, Pointwise
+from denshare.formats.answers import Answer, IntervalTable, Pointwise
 from denshare.formats.options import TargetData
 from denshare.intake import told_of
 from denshare.limits import MAX_BATCH_POINTS
-from denshare.tables import Kind, Table, with_columns
-from denshare.target.questions import QUESTIONS, AtPoints, Density, Question, Sample
+from denshare.present.intervals import as_columns
+from denshare.tables import Kind, Table, new_table, with_columns
+from denshare.target.model import Model
+from denshare.target.models import subject_of
+from denshare.target.questions import QUESTIONS, AtPoints, Density, Intervals, Question, Sample
 
 router = APIRouter(tags=["questions"], dependencies=[Depends(Allowed("query"))])
 
@@ -35,11 +40,10 @@ def _add_routes(name: str, kind: type[Question]) -> None:
             raise InvalidInput("too_many_rows", field="n", limit=MAX_BATCH_POINTS)
         if isinstance(question, Density) and (response := await _at_once(request.state.context, question)):
             return response
-        return await pools_of(request).questions.answer_query(request, question, _ask)
+        return await pools_of(request).questions.answer_query(request, question, _ask, _accepted(request))
 
     async def in_body(request: Request) -> Response:
-        accepted = list(map(bodies.media_type, request.headers.get("accept", "").split(",")))
-        return await pools_of(request).questions.answer(request, kind, _ask_of_body, name, accepted)
+        return await pools_of(request).questions.answer(request, kind, _ask_of_body, name, _accepted(request))
 
     # FastAPI's own handling of a request would cost more than a quick answer does.
     route: dict[str, Any] = {
@@ -61,7 +65,13 @@ def _add_routes(name: str, kind: type[Question]) -> None:
         )
 
 
-for _name, _kind in QUESTIONS.items():
+class IntervalsAsFile(Intervals):
+    __doc__ = Intervals.__doc__
+
+    format: Kind | None = Field(default=None, description="Answer with such a file. The Accept header does the same.")
+
+
+for _name, _kind in (QUESTIONS | {"intervals": IntervalsAsFile}).items():
     _add_routes(_name, _kind)
 
 
@@ -69,13 +79,36 @@ async def _at_once(context: Context, question: Density) -> Response | None:
     """The busiest question is mostly less work than the way to a worker and back."""
     entry, model = await context.look_up(context.target.find, question.name, question.version)
     is_bare = question.model_fields_set <= {"name", "version", "x"}
-    if not is_bare or len(question.x) * model.density.most_work_per_point > _QUICK_WORK:
+    if not (is_bare and isinstance(model, Model)) or len(question.x) * model.density.most_work_per_point > _QUICK_WORK:
         return None
-    return Response(question.put_to(model, entry.name, entry.version).model_dump_json(), media_type="application/json")
+    return Response(
+        question.put_to(subject_of(model), entry.name, entry.version).model_dump_json(), media_type="application/json"
+    )
 
 
-def _ask(context: Context, question: Question) -> Answer:
-    return context.target.ask(question)
+def _accepted(request: Request) -> list[str]:
+    return list(map(bodies.media_type, request.headers.get("accept", "").split(",")))
+
+
+def _kind_among(accepted: list[str]) -> Kind | None:
+    return next((kind for kind, media_type in MEDIA_TYPES.items() if media_type in accepted), None)
+
+
+def _as_file(content: bytes, name: str, kind: Kind, answer: Answer, told: Mapping[str, str]) -> Response:
+    headers = {
+        "Content-Type": MEDIA_TYPES[kind],  # given as a header, it gains no charset, which is the file's own
+        "Content-Disposition": f'attachment; filename="{name}.{kind}"',
+        "Denshare-Version": str(answer.version),
+        "Denshare-Columns": ",".join(map(quote, answer.columns)),
+    }
+    return Response(content, headers=headers | dict(told))
+
+
+def _ask(context: Context, question: Question, accepted: list[str]) -> Answer | Response:
+    answer = context.target.ask(question)
+    if isinstance(answer, IntervalTable) and (kind := getattr(question, "format", None) or _kind_among(accepted)):
+        return _as_file(new_table(as_columns(answer), kind), "intervals", kind, answer, {})
+    return answer
 
 
 def _ask_of_body(context: Context, question: AtPoints, name: str, accepted: list[str]) -> Answer | Response:
@@ -83,18 +116,14 @@ def _ask_of_body(context: Context, question: AtPoints, name: str, accepted: list
         return context.target.ask(question)
     entry, model = context.target.find(question.name, question.version)
     at_rows, rows = question.at_rows(model.report)
-    answer = at_rows.put_to(model, entry.name, entry.version)
+    answer = at_rows.put_to(subject_of(model), entry.name, entry.version)
     if "application/json" in accepted or not isinstance(answer, Pointwise):
         return told_of(answer, rows)
-    kind = next((kind for kind, media_type in MEDIA_TYPES.items() if media_type in accepted), table.kind)
-    headers = {
-        "Content-Type": MEDIA_TYPES[kind],  # given as a header, it gains no charset, which is the file's own
-        "Content-Disposition": f'attachment; filename="{name}.{kind}"',
-        "Denshare-Version": str(answer.version),
-        "Denshare-Columns": ",".join(map(quote, answer.columns)),
+    kind = _kind_among(accepted) or table.kind
+    told = {
         "Denshare-Skipped-Rows": str(rows.skipped),
         "Denshare-Header-Row": str(table.header_row or 0),
         "Denshare-Rows-Used": str(len(rows)),
         "Denshare-Reading": ",".join(f"{notice.code}={notice.values.get('count', 1)}" for notice in rows.notices),
     }
-    return Response(with_columns(table, rows.has_row, answer.per_point(), kind), headers=headers)
+    return _as_file(with_columns(table, rows.has_row, answer.per_point(), kind), name, kind, answer, told)

@@ -14,6 +14,7 @@ from denshare.api.queries import PageOfNames, WhichVersions
 from denshare.errors import CutOff, InvalidInput, TimeLimit
 from denshare.formats.center import Center
 from denshare.formats.document import Document, Label
+from denshare.formats.panel import Panel
 from denshare.formats.records import BudgetAnswer, CentersAnswer, Deleted, FitAnswer
 from denshare.formats.requests import FitRequest, LimitRequest, WhichDocument
 from denshare.limits import MAX_FIT_BYTES
@@ -58,7 +59,7 @@ def _fit(context: Context, request: FitRequest, caller: Caller, key: str | None)
     return context.source.fit(caller, request.replaced(idempotency_key=key or request.idempotency_key))
 
 
-@router.get("/center", response_model=Center)
+@router.get("/center", response_model=Center | Panel)
 def center(caller: Exporter, which: Annotated[WhichDocument, Query()], shared: Shared) -> Response:
     """The only thing that leaves a source. It is the same bytes on every call, and costs no budget."""
     return Response(shared.source.export(caller, which.name, which.version), media_type="application/json")

@@ -9,12 +9,12 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from denshare import saving
-from denshare.cli.options import Where, url_or_default
+from denshare.cli.options import InFile, Where, url_or_default
 from denshare.errors import InvalidInput
 from denshare.formats.answers import Answer
 from denshare.formats.report import Report
 from denshare.service.backend import Backend
-from denshare.target.questions import Answerer, Question
+from denshare.target.questions import Answerer, Outline, Question
 
 
 @dataclass(frozen=True)
@@ -22,15 +22,15 @@ class ChosenModel(Answerer):
     """One version of a model, wherever it is."""
 
     put: Callable[[Question], Answer]
-    report: Report
+    outline: Outline
     label: str
 
     def ask(self, question: Question) -> Answer:
         return self.put(question)
 
     def title(self, question: Question) -> str:
-        conditions = "".join(f", given {column} = {value:g}" for column, value in question.given.items())
-        return f"Model {self.label}, from {self.report.rows:,} {self.report.input}{conditions}."
+        given = ((name, value if isinstance(value, str) else f"{value:g}") for name, value in question.given.items())
+        return self.label + "".join(f", given {name} = {value}" for name, value in given) + "."
 
 
 @contextmanager
@@ -56,23 +56,31 @@ def opened(where: Where, output: Path | None = None, *inputs: Path | None) -> It
 
 @contextmanager
 def chosen_model(
-    question: Question, file: Path | None, where: Where, output: Path | None = None, *inputs: Path | None
+    question: Question, file: InFile, where: Where, output: Path | None = None, *inputs: Path | None
 ) -> Iterator[ChosenModel]:
-    """The stored model that `question` names, or else the one in `file`, whose answers carry its path as their name."""
-    if file is None:
+    """The stored model that `question` names, or else what is in `file`, whose answers carry its path as their name."""
+    if (path := file.model or file.center) is None:
         with opened(where, output, *inputs) as backend:
             found = backend.model(question.name, question.version)
-            label = f"{found.name}, version {found.version}"
+            label = _label(f"{found.name}, version {found.version}", found)
             yield ChosenModel(lambda asked: backend.ask(asked.replaced(version=found.version)), found, label)
         return
-    from denshare.target.model import Model
+    from denshare.cli.files import read_center
+    from denshare.target.models import load_model, subject_of
 
-    if {"name", "version"} & question.model_fields_set:
+    if {"name", "version"} & question.model_fields_set or (file.model and file.center):
         raise InvalidInput("model_file_and_name")
-    check_output(output, file, *inputs)
+    check_output(output, path, *inputs)
     with threadpool_limits(1):
-        model = Model.load(file)
-        yield ChosenModel(lambda asked: asked.put_to(model, str(file), 1), model.report, str(file))
+        if file.model:
+            subject, label = subject_of(model := load_model(path)), _label(str(path), model.report)
+        else:
+            subject, label = subject_of(read_center(path)), f"Center {path}, of the source's own population"
+        yield ChosenModel(lambda asked: asked.put_to(subject, str(path), 1), subject, label)
+
+
+def _label(name: str, report: Report) -> str:
+    return f"Model {name}, from {report.rows:,} {report.input}"
 
 
 def service_url(where: Where) -> str | None:

@@ -1,20 +1,18 @@
 """The user's files. A table is read here whoever does the work, so only the chosen columns go any further."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from denshare.cli.terminal import progress, remark
 from denshare.cli.vocabulary import FLAGS
 from denshare.errors import InvalidInput, adding
 from denshare.formats.center import Center
 from denshare.formats.options import ReadOptions
+from denshare.formats.panel import Panel, any_center
 from denshare.formats.reading import Reading
 from denshare.present import lines
-from denshare.tables import Kind, Table, read_table, with_columns
-from denshare.tables.table import Dialect
+from denshare.tables import Kind, Table, read_table
 
 _KINDS: dict[str, Kind] = {".csv": "csv", ".tsv": "tsv", ".parquet": "parquet", ".xlsx": "xlsx"}
 
@@ -24,9 +22,9 @@ def read(file: Path, reading: Mapping[str, Any], *, private: bool = False) -> Ta
         return read_table(file.read_bytes(), **dict(ReadOptions.checked(reading)), private=private)
 
 
-def read_center(file: Path) -> Center:
+def read_center(file: Path) -> Center | Panel:
     with adding("should_be_center", path=str(file)):
-        return Center.load(file)
+        return any_center(file.read_bytes())
 
 
 def mention(reading: Reading | None) -> None:
@@ -39,9 +37,3 @@ def kind_of(output: Path | None) -> Kind:
     if kind := _KINDS.get(output.suffix.lower() if output and output.suffix else ".csv"):
         return kind
     raise InvalidInput("table_ending", field="output", endings=list(_KINDS))
-
-
-def new_table(columns: Mapping[str, Sequence[Any] | np.ndarray], kind: Kind) -> bytes:
-    length = len(next(iter(columns.values())))
-    blank = Table("csv", [], [], np.arange(length), dialect=Dialect())
-    return with_columns(blank, np.ones(length, dtype=bool), columns, kind)

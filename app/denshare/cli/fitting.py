@@ -6,13 +6,14 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from denshare.cli import files
 from denshare.cli.terminal import progress, progress_bar
 from denshare.data.observations import Observations
 from denshare.errors import InvalidInput
-from denshare.formats.options import ReadOptions
+from denshare.formats.options import ReadOptions, SourceInput
+from denshare.formats.reading import FromRows
 from denshare.formats.records import FitAnswer
 from denshare.formats.requests import FitRequest
 from denshare.limits import MAX_FIT_BYTES, MAX_SOURCE_ROWS
@@ -25,6 +26,11 @@ from denshare.tables import streaming
 from denshare.tables.finding import expanded, find_files, is_pattern
 from denshare.tables.parquet import can_be_read_whole
 from denshare.tables.reading import guarded
+
+if TYPE_CHECKING:
+    from denshare.source.plan import Plan
+
+A = TypeVar("A", bound=FromRows)
 
 _HELD_BYTES = 128 * 2**20  # rows that take less are kept in memory between passes
 _ROWS_TO_JUDGE_SIZE = 10_000
@@ -48,17 +54,28 @@ class SourceFiles:
             raise
 
     def fit(self, backend: Backend, options: dict[str, Any]) -> FitAnswer:
+        return self._given_to(backend.fit, options)
+
+    def plan(self, options: dict[str, Any]) -> "Plan":
+        from denshare.source.plan import plan
+
+        return self._given_to(
+            plan,
+            {name: value for name, value in options.items() if name in SourceInput.model_fields or name == "lambda"},
+        )
+
+    def _given_to(self, work: Callable[..., A], options: dict[str, Any]) -> A:
         request = FitRequest.checked({"x": None, **options})
         if self._is_one_small_file():
             table = files.read(Path(self.names[0]), self.reading, private=True)
             with progress(f"Fitting {len(table):,} rows"):
-                return backend.fit(table, **options)
+                return work(table, **options)
         if request.y:
             raise InvalidInput("curve_from_many_files")
         if self.cluster and self.are_sent:
             raise InvalidInput("cluster_and_url", field="cluster")
         with cluster_map(self.cluster) if self.cluster else nullcontext() as remote:
-            return self._fit_parts(backend, request, options, remote)
+            return self._in_parts(work, request, options, remote)
 
     def _is_one_small_file(self) -> bool:
         if self.cluster or len(self.names) > 1 or is_pattern(self.names[0], Path.cwd()):
@@ -68,9 +85,7 @@ class SourceFiles:
         [file] = find_files(self.names, Path.cwd())
         return not file.is_parquet or guarded(lambda: can_be_read_whole(file.path))
 
-    def _fit_parts(
-        self, backend: Backend, request: FitRequest, options: dict[str, Any], remote: Map | None
-    ) -> FitAnswer:
+    def _in_parts(self, work: Callable[..., A], request: FitRequest, options: dict[str, Any], remote: Map | None) -> A:
         with progress("Finding the files"):
             find = partial(streaming.find, request, ReadOptions.checked(self.reading), Path.cwd())
             [found] = (remote or in_threads)(find, [self.names])
@@ -80,11 +95,11 @@ class SourceFiles:
             checked = streaming.check(found, _Shown(map, show, f"Checking {counted(len(found.files), 'file')}"))
             if not remote and checked.bytes_if_held <= _HELD_BYTES:
                 checked, map = checked.held(_Shown(map, show, "Reading")), in_threads
-            work = f"Fitting {len(checked):,} rows"
-            show(work, 0, 1)
-            shown = _Shown(map, show, work + ", pass {}")
+            task = f"Fitting {len(checked):,} rows"
+            show(task, 0, 1)
+            shown = _Shown(map, show, task + ", pass {}")
             rows = RowsInParts(checked.parts, checked.columns, checked.sizes, request.person is not None, shown)
-            answer = backend.fit(_for_one_request(checked) if self.are_sent else rows, **options)
+            answer = work(_for_one_request(checked) if self.are_sent else rows, **options)
         return answer.model_copy(update={"skipped_rows": checked.skipped, "reading": checked.reading})
 
 

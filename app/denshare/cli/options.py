@@ -34,6 +34,16 @@ def output_option(what: str) -> Any:
 
 
 @dataclass(frozen=True)
+class InFile:
+    """What is asked, if it is not a stored model."""
+
+    model: ModelPath = None
+    center: Annotated[Path | None, Option(metavar="FILE", help="Ask the center in this file, before any adapting.")] = (
+        None
+    )
+
+
+@dataclass(frozen=True)
 class Where:
     url: Annotated[
         str | None,

@@ -4,18 +4,25 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
 from denshare import saving
-from denshare.cli.options import AsJson, ModelPath, Reading, Where, grouped, output_option
+from denshare.cli.options import AsJson, InFile, ModelPath, Reading, Where, grouped, output_option
 from denshare.cli.terminal import answer, progress, remark, show, show_json
+from denshare.cli.vocabulary import FLAGS
 from denshare.errors import InvalidInput
 from denshare.formats.answers import Pointwise
 from denshare.formats.document import typed_fields
 from denshare.formats.options import ReadOptions
-from denshare.target.questions import QUESTIONS, AtPoints, Interval, Question, Sample, Score
+from denshare.target.questions import QUESTIONS, AtPoints, Interval, Intervals, Question, Sample, Score
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from denshare.cli.backends import ChosenModel
+    from denshare.tables import Table
 
 app = Typer()
 
@@ -31,14 +38,14 @@ _PICTURE_KINDS = ("png", "svg", "pdf")
 
 def _plain_command(kind: type[Question]) -> Callable[..., None]:
     def command(
-        *, options: Annotated[dict[str, Any], kind], model: ModelPath = None, where: Where, as_json: AsJson = False
+        *, options: Annotated[dict[str, Any], kind], model: InFile, where: Where, as_json: AsJson = False
     ) -> None:
         from denshare.cli import backends
         from denshare.present import lines
 
         with backends.chosen_model(question := kind.checked(options), model, where) as chosen:
             found = chosen.ask(question)
-        answer(found, [chosen.title(question), *lines.of_answer(found)], as_json)
+        answer(found, [chosen.title(question), *lines.of_answer(found), *lines.warnings(found.notices, FLAGS)], as_json)
 
     return command
 
@@ -53,7 +60,7 @@ def _command_at_points(kind: type[AtPoints]) -> Callable[..., None]:
             Option(min=0, max=1, hidden=kind is not Score, help="List a file's rows whose p-value is below this."),
         ] = 0.05,
         options: Annotated[dict[str, Any], kind, "x", "columns"],
-        model: ModelPath = None,
+        model: InFile,
         reading: Reading,
         where: Where,
         as_json: AsJson = False,
@@ -71,16 +78,20 @@ def _command_at_points(kind: type[AtPoints]) -> Callable[..., None]:
             if not file:
                 found = chosen.ask(question)
             else:
-                table, asked = files.read(file, reading), question.columns_among(chosen.report.columns)
-                at_rows, rows = question.replaced(x=table).at_rows(chosen.report)
+                table, asked = files.read(file, reading), [own.name for own in question.columns_among(chosen.outline)]
+                at_rows, rows = question.replaced(x=table).at_rows(chosen.outline)
                 found = told_of(chosen.ask(at_rows), rows)
                 files.mention(reading_of(rows))
-                if absent := [column for column in asked if column not in found.columns]:
+                if rows.groups is None and (absent := [column for column in asked if column not in found.columns]):
                     remark(f"The file has no {' or '.join(absent)}, so this is about {', '.join(found.columns)} alone.")
         if output and isinstance(found, Pointwise):
             saving.save(output, with_columns(table, rows.has_row, found.per_point(), file_kind), private=True)
-        said = lines.of_rows(found, question, level, are_saved=bool(output)) if file else lines.of_answer(found)
-        answer(found, chain([chosen.title(question)], said), as_json)
+        said = (
+            lines.of_rows(found, question, level, are_saved=bool(output), is_by_group=rows.groups is not None)
+            if file
+            else lines.of_answer(found)
+        )
+        answer(found, chain([chosen.title(question)], said, lines.warnings(found.notices, FLAGS)), as_json)
         if output:
             remark(f"Saved {output}, with an answer beside each row.")
 
@@ -105,8 +116,47 @@ def _points_or_file(arguments: list[str], kind: type[AtPoints]) -> tuple[Any, Pa
 for _name, _kind in QUESTIONS.items():
     if issubclass(_kind, AtPoints):
         app.command(_name, help=_kind.__doc__, context_settings=_NEGATIVE_NUMBERS)(grouped(_command_at_points(_kind)))
-    elif _kind is not Sample:
+    elif _kind not in (Sample, Intervals):
         app.command(_name, help=_kind.__doc__)(grouped(_plain_command(_kind)))
+
+
+@app.command(help=Intervals.__doc__)
+@grouped
+def intervals(
+    *,
+    output: Annotated[Path | None, output_option("Also save it as csv, tsv, parquet or xlsx.")] = None,
+    options: Annotated[dict[str, Any], Intervals],
+    model: InFile,
+    where: Where,
+    as_json: AsJson = False,
+) -> None:
+    from denshare.cli import backends, files
+    from denshare.present import lines
+    from denshare.present.intervals import as_columns
+    from denshare.tables import new_table
+
+    kind, question = files.kind_of(output), Intervals.checked(options)
+    with backends.chosen_model(question, model, where, output) as chosen:
+        found = chosen.intervals(**options)
+    answer(found, [chosen.title(question), *lines.of_answer(found), *lines.warnings(found.notices, FLAGS)], as_json)
+    if output:
+        saving.save(output, new_table(as_columns(found), kind))
+        remark(f"Saved {output}. Verify an interval before you report against it.")
+
+
+@app.command()
+def describe(
+    file: Annotated[Path, Argument(metavar="FILE", help="A center or a panel.")], as_json: AsJson = False
+) -> None:
+    """Show what a center is of, who made it, and its own intervals."""
+    from denshare.cli import files
+    from denshare.present import lines
+    from denshare.target.models import subject_of
+
+    center = files.read_center(file)
+    found = Intervals().put_to(subject_of(center), center.name, center.version)
+    about = center.model_dump(mode="json", include={"id", "created_at", "privacy", "metadata", "by"})
+    answer(found, [*lines.center(center), *lines.of_answer(found)], as_json, **about)
 
 
 @app.command(context_settings={"default_map": {"n_": 10}})
@@ -115,7 +165,7 @@ def sample(
     *,
     options: Annotated[dict[str, Any], Sample],
     output: Annotated[Path | None, output_option("Save them as csv, tsv, parquet or xlsx.")] = None,
-    model: ModelPath = None,
+    model: InFile,
     where: Where,
     as_json: AsJson = False,
 ) -> None:
@@ -123,18 +173,19 @@ def sample(
     import numpy as np
 
     from denshare.cli import backends, files
+    from denshare.tables import new_table
 
     kind, question = files.kind_of(output), Sample.checked(options)
     with backends.chosen_model(question, model, where, output) as chosen, progress("Drawing"):
         draws = chosen.sample(**options)
     columns = dict(zip(draws.columns, np.reshape(draws.x, (question.n, -1)).T, strict=True))
     if output:
-        saving.save(output, files.new_table(columns, kind), private=True)
+        saving.save(output, new_table(columns, kind), private=True)
         remark(f"Saved {output}.")
     if as_json:
         show_json(draws)
     elif not output:
-        show(files.new_table(columns, kind).decode().splitlines())
+        show(new_table(columns, kind).decode().splitlines())
 
 
 @app.command()
@@ -144,7 +195,7 @@ def plot(
     output: Annotated[Path, output_option("The picture: png, svg or pdf.")] = Path("plot.png"),
     rows: Annotated[Path | None, Option(metavar="FILE", help="Mark the rows of this file.")] = None,
     center: Annotated[Path | None, Option(metavar="FILE", help="Draw this center's curves beside the model's.")] = None,
-    options: Annotated[dict[str, Any], Interval],
+    options: Annotated[dict[str, Any], Intervals, "side"],
     model: ModelPath = None,
     reading: Annotated[dict[str, Any], ReadOptions, "rows"],
     where: Where,
@@ -153,23 +204,35 @@ def plot(
     from io import BytesIO
 
     from denshare.cli import backends, files
-    from denshare.intake import as_points, reading_of
-    from denshare.present import plots
+    from denshare.present import centiles
 
     if (kind := output.suffix.lower().removeprefix(".")) not in _PICTURE_KINDS:
         raise InvalidInput("picture_ending")
-    with backends.chosen_model(question := Interval.checked(options), model, where, output, rows, center) as chosen:
-        columns = question.columns_among(chosen.report.columns)
-        marked = None
-        if rows:
-            at_rows, found = Score(x=files.read(rows, reading), column=question.column or columns).at_rows(
-                chosen.report
-            )
-            files.mention(reading_of(found))
-            marked = as_points(at_rows.x, columns, found.names)
-        source = files.read_center(center) if center else None
-        with progress("Drawing"):
-            figure = plots.draw(chosen, question.replaced(column=columns), marked, source)
-            figure.savefig(picture := BytesIO(), format=kind, dpi=150)
+    question = Intervals.checked(options)
+    with backends.chosen_model(question, InFile(model), where, output, rows, center) as chosen, progress("Drawing"):
+        if not (chosen.outline.groups or question.over):
+            figure = _density_picture(chosen, question, files.read(rows, reading) if rows else None, center)
+        elif rows or center:
+            raise InvalidInput("not_for_centiles", field="rows" if rows else "center")
+        else:
+            figure = centiles.draw(chosen, question)
+        figure.savefig(picture := BytesIO(), format=kind, dpi=150)
     saving.save(output, picture.getvalue(), private=rows is not None)
     remark(f"Saved {output}.")
+
+
+def _density_picture(chosen: "ChosenModel", asked: Intervals, rows: "Table | None", center: Path | None) -> "Figure":
+    from denshare.cli import files
+    from denshare.formats.center import Center
+    from denshare.intake import as_points, reading_of
+    from denshare.present import plots
+
+    columns, marked = [column.name for column in asked.columns_among(chosen.outline)], None
+    if rows:
+        at_rows, found = Score(x=rows, column=asked.column or columns).at_rows(chosen.outline)
+        files.mention(reading_of(found))
+        marked = as_points(at_rows.x, columns, found.names)
+    source = Center.given(files.read_center(center).model_dump(mode="json")) if center else None
+    return plots.draw(
+        chosen, Interval.checked(asked.model_dump(exclude={"over"}) | {"column": columns}), marked, source
+    )

@@ -23,6 +23,7 @@ def fit(
     *,
     output: Annotated[Path | None, output_option("Also save the center as this JSON file.")] = None,
     options: Annotated[dict[str, Any], FitRequest],
+    plan: Annotated[bool, Option("--plan", help="Show what it would cost and release, and spend nothing.")] = False,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, to tally on its workers.")] = None,
     reading: Reading,
     where: Where,
@@ -34,8 +35,14 @@ def fit(
     from denshare.cli.fitting import SourceFiles
     from denshare.present import lines
 
-    source = SourceFiles(files, reading, cluster, are_sent=bool(backends.service_url(where)))
+    source = SourceFiles(files, reading, cluster, are_sent=bool(backends.service_url(where)) and not plan)
     with backends.opened(where, output, *source.local_paths()) as backend:
+        if plan:
+            request, found = FitRequest.checked({"x": None, **options}), source.plan(options)
+            cost = backend.cost(request.dataset, request.epsilon)
+            mention(found.reading)
+            answer(found, lines.plan(found, cost), as_json, cost=cost.model_dump())
+            return
         if output:
             backend.centers()  # a key that may fit but not export must fail before it spends
         fitted = source.fit(backend, options)

@@ -21,7 +21,9 @@ app = Typer()
 @app.command()
 @grouped
 def adapt(
-    center_file: Annotated[Path, Argument(metavar="CENTER", help="The JSON file that the source gave you.")],
+    center_files: Annotated[
+        list[Path], Argument(metavar="CENTER...", help="The JSON file that the source gave you, or up to 10.")
+    ],
     file: Annotated[Path, Argument(metavar="FILE", help="Your rows, as CSV, TSV, Parquet or xlsx.")],
     *,
     output: Annotated[Path | None, output_option("Also save the model as this JSON file. It holds your rows.")] = None,
@@ -36,10 +38,10 @@ def adapt(
 
     if output and backends.service_url(where):
         raise InvalidInput("model_stays_in_service")
-    with backends.opened(where, output, center_file, file) as backend:
-        center, table = files.read_center(center_file), files.read(file, reading)
+    with backends.opened(where, output, *center_files, file) as backend:
+        centers, table = list(map(files.read_center, center_files)), files.read(file, reading)
         with progress(f"Adapting to {len(table):,} rows"):
-            made = backend.adapt(table, center=center, **options)
+            made = backend.adapt(table, centers=centers, **options)
         files.mention(made.reading)
         if output:
             cast("Local", backend).target.find(made.name, made.version)[1].save(output)

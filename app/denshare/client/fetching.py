@@ -9,6 +9,7 @@ from denshare.client.connection import NOT_FOUND_TYPE, PAUSES
 from denshare.client.transport import distrust, is_base_url, proxy_for, settings_for, through
 from denshare.errors import InvalidInput, NotFound, SourceFailure
 from denshare.formats.center import Center
+from denshare.formats.panel import Panel, any_center
 from denshare.limits import FETCH_SECONDS, MAX_CENTER_BYTES
 
 _PASSING_STATUSES = (502, 503, 504)
@@ -25,7 +26,9 @@ class Source:
             proxy_for(self.url)  # a bad one stops the service at its start, where the operator sees it
 
 
-def fetch_center(source: Source, name: str, version: int | None = None, seconds: float = FETCH_SECONDS) -> Center:
+def fetch_center(
+    source: Source, name: str, version: int | None = None, seconds: float = FETCH_SECONDS
+) -> Center | Panel:
     """Downloads a center within `seconds`, retries included, and checks it as untrusted input."""
     query: dict[str, str | int] = {"name": name} if version is None else {"name": name, "version": version}
     proxy = proxy_for(source.url)
@@ -47,7 +50,7 @@ def fetch_center(source: Source, name: str, version: int | None = None, seconds:
     if status != httpx.codes.OK:
         raise SourceFailure(_REFUSALS.get(status, "source_status"), field="source", status=status, via=through(proxy))
     try:
-        center = Center.from_json(body)
+        center = any_center(body)
     except InvalidInput as error:
         raise SourceFailure("source_sent_no_center", field="source", cause=str(error)) from None
     if center.name != name or version not in (None, center.version):

@@ -8,13 +8,15 @@ from pydantic import BaseModel, ValidationError
 
 from denshare.client.connection import Connection
 from denshare.data.arrays import as_rows
-from denshare.data.columns import described, with_units
+from denshare.data.columns import described
+from denshare.data.groups import Groups
 from denshare.data.observations import Observations
 from denshare.errors import Unavailable
 from denshare.formats.answers import Answer, DriftAnswer
 from denshare.formats.center import Center
 from denshare.formats.document import Document, takes
 from denshare.formats.options import Data, TargetData
+from denshare.formats.panel import Panel, any_center
 from denshare.formats.records import (
     AuditedEvent,
     BudgetAnswer,
@@ -25,9 +27,10 @@ from denshare.formats.records import (
     Listed,
     ModelAnswer,
     ModelsAnswer,
+    Quote,
 )
 from denshare.formats.requests import AdaptRequest, CenterChoice, FitRequest, LimitRequest, ObserveRequest
-from denshare.intake import as_sent, is_plain, observed, observed_like, told_of
+from denshare.intake import as_sent, is_plain, observed, observed_like, told_of, with_groups
 from denshare.limits import MAX_PAGE, WORK_SECONDS
 from denshare.target.questions import Answerer, AtPoints, Question
 
@@ -70,15 +73,15 @@ class Client(Answerer):
         The fit is paid for once, even if a dropped connection makes this send it again.
         """
         rows, key = observed(request), request.idempotency_key or secrets.token_hex(16)
-        body = _body(request, rows) | {"person": None if rows.people is None else rows.people.tolist()}
+        body = _body(request, rows, request.groups) | {"person": None if rows.people is None else rows.people.tolist()}
         if rows.columns and any(column.unit for column in rows.columns):
             units = [column.unit for column in described(rows.columns, unit=request.metadata.units)]
             body["metadata"] = request.metadata.model_dump() | {"units": units}
         return told_of(self._call(FitAnswer, "POST", "/source/fit", body=body, idempotency_key=key), rows)
 
-    def center(self, name: str = "default", version: int | None = None) -> Center:
+    def center(self, name: str = "default", version: int | None = None) -> Center | Panel:
         """A stored center, which costs no budget. It is the newest version unless one is named."""
-        return Center.from_json(self._connection.send("GET", "/source/center", {"name": name, "version": version}))
+        return any_center(self._connection.send("GET", "/source/center", {"name": name, "version": version}))
 
     def centers(self) -> list[Listed]:
         return self._listing(CentersAnswer, "centers", "/source/centers")
@@ -90,6 +93,10 @@ class Client(Answerer):
     def budget(self, dataset: str = "default") -> BudgetAnswer:
         return self._call(BudgetAnswer, "GET", "/source/budget", query={"dataset": dataset})
 
+    def cost(self, dataset: str = "default", epsilon: float = 1.0) -> Quote:
+        """What a dataset would have spent after one more fit."""
+        return self._call(Quote, "GET", "/source/cost", query={"dataset": dataset, "epsilon": epsilon})
+
     @takes(LimitRequest)
     def set_limit(self, request: LimitRequest) -> BudgetAnswer:
         """Changes the most that a dataset may spend, and creates the dataset if need be."""
@@ -98,13 +105,17 @@ class Client(Answerer):
     @takes(AdaptRequest)
     def adapt(self, request: AdaptRequest) -> ModelAnswer:
         """Adapts `center`, or else one that the service gets from its source."""
-        center = None if request.center is None else Center.given(request.center)
-        known = center.columns if center else None
-        if not center and not is_plain(request):
+        centers, known, groups = list(map(any_center, request.given)), None, None
+        if centers:
+            known, groups = centers[0].columns, centers[0].groups
+        elif not is_plain(request):
             choice = request.model_dump(include=set(CenterChoice.model_fields))
-            known = self._call(CenterSummary, "POST", "/target/preview", body=choice).columns
-        rows = observed(request, known)
-        body = _body(request, rows) | {"center": center and center.model_dump(mode="json")}
+            summary = self._call(CenterSummary, "POST", "/target/preview", body=choice)
+            known, groups = summary.columns, None if summary.by is None else Groups.of(summary.by)
+        rows, documents = observed(request, known, groups), [center.model_dump(mode="json") for center in centers]
+        body = _body(request, rows, groups) | (
+            {"center": documents[0]} if len(centers) == 1 else {"centers": documents or None}
+        )
         body |= request.model_dump(mode="json", include={"convert"}, exclude_none=True)
         if rows.numbers is not None:
             body["row_numbers"] = rows.numbers.tolist()
@@ -132,7 +143,7 @@ class Client(Answerer):
         if is_plain(request):
             return self._call(DriftAnswer, "POST", "/target/observe", body=_as_given(request))
         model = self.model(request.name, request.version)
-        rows = observed_like(request, with_units(model.columns, model.units))
+        rows = observed_like(request, model.described)
         body = _body(request, rows) | {"version": model.version}
         return told_of(self._call(DriftAnswer, "POST", "/target/observe", body=body), rows)
 
@@ -150,7 +161,8 @@ class Client(Answerer):
             return self._call(kind, "POST", path, body=_as_given(question))
         model = self.model(question.name, question.version)
         at_rows, rows = question.replaced(version=model.version).at_rows(model)
-        return told_of(self.ask(at_rows), rows)
+        body = _as_given(at_rows) if is_plain(at_rows) else _options(at_rows) | {"x": at_rows.x}
+        return told_of(self._call(kind, "POST", path, body=body), rows)
 
     def check_alive(self) -> None:
         """Raises `Unavailable` unless the process lives."""
@@ -197,9 +209,11 @@ def _as_given(request: Document) -> dict[str, Any]:
     return _options(request) | {name: as_sent(as_rows(getattr(request, name), name)) for name in _arrays_of(request)}
 
 
-def _body(request: Data, rows: Observations) -> dict[str, Any]:
+def _body(request: Data, rows: Observations, groups: Groups | None = None) -> dict[str, Any]:
     options = {field: value for field, value in _options(request).items() if field not in TargetData.model_fields}
     pairs = {} if rows.y is None else {"y": rows.y.tolist()}
+    if groups:
+        return options | with_groups(rows, groups)
     cells = as_sent(rows.low) if rows.low is rows.high else rows.as_cells()
     return {**options, **pairs, "columns": rows.names, "x": cells}
 

@@ -88,7 +88,9 @@ class Groups:
 
     def number_of(self, given: Mapping[str, str | float]) -> int:
         if len(numbers := self.matching(given)) > 1:
-            example = " and ".join(f"{axis.name}:{(axis.categories or [f'{axis.edges[0]:g}'])[0]}" for axis in self.axes)
+            example = " and ".join(
+                f"{axis.name}:{(axis.categories or [f'{axis.edges[0]:g}'])[0]}" for axis in self.axes
+            )
             raise InvalidInput("give_the_group", field="given", example=example)
         return numbers[0]
 
@@ -108,7 +110,12 @@ def group_in_words(group: Mapping[str, Any]) -> str:
     'F, age 20 to <50'
     """
     parts = (
-        level if isinstance(level, str) else f"{name} {level[0]:g} to <{level[1]:g}" for name, level in group.items()
+        level
+        if isinstance(level, str)
+        else f"{name} {level[0]:g} to <{level[1]:g}"
+        if isinstance(level, tuple)
+        else f"{name} {level:g}"
+        for name, level in group.items()
     )
     return ", ".join(parts) or "all"
 

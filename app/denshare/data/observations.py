@@ -115,7 +115,9 @@ class Observations:
         if (kept := has_all & ~in_none).all():
             return self
         lacking, outside = self.row_numbers[~has_all], self.row_numbers[in_none]
-        return self.take(kept).noting(*about_rows("rows_lack_a_value", lacking), *about_rows("rows_in_no_group", outside))
+        return self.take(kept).noting(
+            *about_rows("rows_lack_a_value", lacking), *about_rows("rows_in_no_group", outside)
+        )
 
     def noting(self, *notices: Notice) -> Self:
         return replace(self, notices=(*self.notices, *notices))

@@ -31,7 +31,9 @@ class Centiles:
     def rising(cls, knots: Floats) -> "Centiles":
         """From estimates that noise may have put out of order."""
         knots = np.sort(knots, axis=1)
-        least = np.maximum(_LEAST_SLOPE * np.ptp(knots, axis=1) / np.ptp(KNOTS), 1e3 * np.spacing(np.abs(knots).max(initial=0)))
+        least = np.maximum(
+            _LEAST_SLOPE * np.ptp(knots, axis=1) / np.ptp(KNOTS), 1e3 * np.spacing(np.abs(knots).max(initial=0))
+        )
         gaps = np.maximum(np.diff(knots), least[:, None] * np.diff(KNOTS))
         heights = np.pad(gaps.cumsum(axis=1), [(0, 0), (1, 0)])
         return cls(knots[:, [MIDDLE]] + heights - heights[:, [MIDDLE]])
@@ -46,14 +48,16 @@ class Centiles:
     @property
     def spreads(self) -> Floats:
         """A normal law's standard deviation."""
-        return (self.knots[:, -2] - self.knots[:, 1]) / (KNOTS[-2] - KNOTS[1])
+        return (self.knots[:, -2] - self.knots[:, 1]) / float(KNOTS[-2] - KNOTS[1])
 
     @cached_property
     def table(self) -> Floats:
         """Each curve at `SCORES`."""
         slopes = np.diff(self.knots) / np.diff(KNOTS)
         reach = SCORES[-1] - KNOTS[-1]
-        values = np.column_stack([self.knots[:, 0] - reach * slopes[:, 0], self.knots, self.knots[:, -1] + reach * slopes[:, -1]])
+        values = np.column_stack(
+            [self.knots[:, 0] - reach * slopes[:, 0], self.knots, self.knots[:, -1] + reach * slopes[:, -1]]
+        )
         return np.asarray(PchipInterpolator([SCORES[0], *KNOTS, SCORES[-1]], values, axis=1)(SCORES))
 
     @property

@@ -7,7 +7,6 @@ from pydantic import BaseModel, Field
 from denshare.formats.limits import CellLimits, Limits, Side
 from denshare.formats.reading import FromRows, SentNotice
 
-
 Flag = Literal["L", "", "H"]
 
 
@@ -39,7 +38,9 @@ class Densities(Pointwise):
 class Shares(Pointwise):
     cdf: list[float]
     recorded: list[float] | None = Field(
-        default=None, exclude_if=lambda shares: shares is None, description="With a known resolution: the chance that a recorded value is at most x."
+        default=None,
+        exclude_if=lambda shares: shares is None,
+        description="With a known resolution: the chance that a recorded value is at most x.",
     )
 
 
@@ -48,7 +49,8 @@ class Scores(Pointwise):
     top_column: list[str] = Field(description="The column whose value is the most surprising, given the others.")
     percentile: list[float] | None = Field(description="From 0 to 100. Null for several columns.")
     flags: dict[str, list[Flag | None]] = Field(
-        default={}, description="For each column: L below its 95% interval, H above it, empty inside, and null for no answer."
+        default={},
+        description="For each column: L below its 95% interval, H above it, empty inside, and null for no answer.",
     )
 
     def per_point(self) -> dict[str, list[Any]]:
@@ -72,6 +74,9 @@ class Quantiles(Answer):
 class CentralInterval(Limits, Answer):
     coverage: float
     confidence: float
+    resolution: float | None = Field(
+        default=None, description="The recording step, to which people are shown the limits."
+    )
 
 
 class IntervalTable(Answer):

@@ -1,25 +1,19 @@
 """The center c0: the one document that leaves a source, and untrusted input at a target."""
 
-import hashlib
-import json
 from collections.abc import Sequence
-from datetime import UTC, datetime
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
-from pydantic import AwareDatetime, ConfigDict, Field, field_validator, model_validator
-from pydantic_core import to_json
+from pydantic import Field, model_validator
 
-from denshare import saving
 from denshare.data.columns import Column, per_column
-from denshare.density import Box, Density, Part, Terms, Warp
+from denshare.density import Box, Density, Part, Terms
 from denshare.density.masses import as_peaks, by_pattern, from_peaks, places_among
 from denshare.density.warp import unwarped, warped
 from denshare.errors import InvalidInput
-from denshare.formats.document import Document, Label, Number, Positive
-from denshare.formats.options import ONE_PER_COLUMN, Ends, Names, PrivacyUnit, Publisher, Unit
-from denshare.formats.release import Asinh, Metadata, Privacy, Release, warp_of
+from denshare.formats.document import Document, Number
+from denshare.formats.options import Names, Publisher
+from denshare.formats.release import Asinh, Privacy, Release, warp_of
 from denshare.limits import MAX_CENTER_TERMS, MAX_MAGNITUDE, MIN_SPREAD
 
 if TYPE_CHECKING:

@@ -28,7 +28,13 @@ class End(Document):
     @classmethod
     def of(cls, estimate: float, low: float, high: float, detection_limits: Ends) -> Self:
         below, above = detection_limits
-        past = below if below is not None and estimate < below else above if above is not None and estimate > above else None
+        past = (
+            below
+            if below is not None and estimate < below
+            else above
+            if above is not None and estimate > above
+            else None
+        )
         low, high = min(low, estimate), max(high, estimate)
         return cls(estimate=estimate, low=low, high=high, censored=past is not None, detection_limit=past)
 

@@ -168,7 +168,9 @@ class Long(Document):
     value: Label
     id: Label | None = Field(default=None, description="What the results of one record share. One test needs none.")
     unit: Label | None = None
-    tests: ManyNames | None = Field(default=None, description="For a list, whose `columns` are its own: the tests to use.")
+    tests: ManyNames | None = Field(
+        default=None, description="For a list, whose `columns` are its own: the tests to use."
+    )
 
 
 class Data(Document):

@@ -5,10 +5,10 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from denshare.formats.release import Metadata, Privacy, Release
 from denshare.formats.document import Document
 from denshare.formats.options import By, Method
 from denshare.formats.reading import FromRows
+from denshare.formats.release import Metadata, Privacy, Release
 from denshare.formats.report import Report
 
 Origin = Literal["inline", "fetched", "own"]
@@ -57,7 +57,9 @@ class FitAnswer(FromRows):
     method: Method
     input: Literal["rows", "pairs"]
     terms: int = Field(description="For a panel, the cells that were released.")
-    withheld: int | None = Field(default=None, exclude_if=lambda count: count is None, description="Of a panel's cells.")
+    withheld: int | None = Field(
+        default=None, exclude_if=lambda count: count is None, description="Of a panel's cells."
+    )
     privacy: Privacy
     budget: BudgetSummary
 

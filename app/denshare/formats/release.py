@@ -75,7 +75,9 @@ class Release(Document):
     metadata: Metadata = Metadata()
 
     @classmethod
-    def made(cls, of: Sequence[Column], publisher: Publisher | None, found: Mapping[str, Any], /, **fields: Any) -> Self:
+    def made(
+        cls, of: Sequence[Column], publisher: Publisher | None, found: Mapping[str, Any], /, **fields: Any
+    ) -> Self:
         """Of these columns, with what was `found` about them as further metadata."""
         bounds, steps = [column.bounds for column in of], [column.step for column in of]
         units, told = [column.unit or "" for column in of], publisher or Publisher()
@@ -85,7 +87,9 @@ class Release(Document):
             columns=[column.name for column in of],
             bounds=None if set(bounds) == {(None, None)} else list(bounds),
             resolution=steps if any(steps) else None,
-            metadata=Metadata(issuer=told.issuer, population=told.population, units=units if any(units) else None, **found),
+            metadata=Metadata(
+                issuer=told.issuer, population=told.population, units=units if any(units) else None, **found
+            ),
             **fields,
         )
         return release.replaced(id=release.content_hash())
@@ -124,7 +128,9 @@ class Release(Document):
 
     def column(self, position: int) -> Column:
         low, high = self.bounds[position] if self.bounds else (None, None)
-        [unit] = [column.unit for column in with_units([self.columns[position]], (self.metadata.units or [])[position:])]
+        [unit] = [
+            column.unit for column in with_units([self.columns[position]], (self.metadata.units or [])[position:])
+        ]
         return Column(self.columns[position], unit, (low, high), self.resolution[position] if self.resolution else None)
 
     @property

@@ -1,17 +1,17 @@
 """What an adaptation says about itself."""
 
 from dataclasses import replace
-from denshare.data.columns import Column, with_units
-from denshare.data.groups import Groups
 from typing import Literal
 
 from pydantic import Field
 
-from denshare.formats.release import Privacy
+from denshare.data.columns import Column, with_units
+from denshare.data.groups import Groups
 from denshare.formats.document import Document
 from denshare.formats.limits import Limits
 from denshare.formats.options import By, Method
 from denshare.formats.reading import SentNotice
+from denshare.formats.release import Privacy
 
 Verdict = Literal["helps", "no_gain", "incompatible", "too_few_rows"]
 
@@ -84,7 +84,10 @@ class Report(Document):
 
     @property
     def described(self) -> list[Column]:
-        return [replace(column, step=step) for column, step in zip(with_units(self.columns, self.units), self.resolution, strict=True)]
+        return [
+            replace(column, step=step)
+            for column, step in zip(with_units(self.columns, self.units), self.resolution, strict=True)
+        ]
 
     @property
     def groups(self) -> Groups | None:

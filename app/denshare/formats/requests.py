@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, WithJsonSchema, model_validator
 
 from denshare.errors import InvalidInput
-from denshare.formats.document import Document, Label, Typed, Version
+from denshare.formats.document import Document, Label, Many, Typed, Version
 from denshare.formats.options import SourceInput, TargetData, TargetInput
 from denshare.limits import MAX_CENTERS
 
@@ -42,8 +42,8 @@ class CenterChoice(Document):
     centers: Annotated[Any, WithJsonSchema({"type": "array", "items": {"type": "object"}}), Typed()] = Field(
         default=None, description="Up to 10 centers, which the data then weigh."
     )
-    source: Annotated[Label | Annotated[Many[Label], Field(max_length=MAX_CENTERS)] | None, Typed("NAME", list)] = Field(
-        default=None, description="Without a center: the configured source to fetch it from, or several."
+    source: Annotated[Label | Annotated[Many[Label], Field(max_length=MAX_CENTERS)] | None, Typed("NAME", list)] = (
+        Field(default=None, description="Without a center: the configured source to fetch it from, or several.")
     )
     source_name: Label | None = Field(default=None, description="Its name at the source; `default` if left out.")
     source_version: Version | None = Field(default=None, description="Its version; the newest if left out.")
@@ -53,7 +53,9 @@ class CenterChoice(Document):
         is_fetched = bool(self.source or self.source_name or self.source_version)
         if (self.center is not None) + (self.centers is not None) + is_fetched > 1:
             raise InvalidInput("two_origins")
-        if self.centers is not None and not (isinstance(self.centers, list | tuple) and 0 < len(self.centers) <= MAX_CENTERS):
+        if self.centers is not None and not (
+            isinstance(self.centers, list | tuple) and 0 < len(self.centers) <= MAX_CENTERS
+        ):
             raise InvalidInput("center_count", field="centers", limit=MAX_CENTERS)
         return self
 

@@ -2,38 +2,98 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import singledispatch
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from denshare.data.columns import bare_key
+from denshare.data.groups import group_in_words
 from denshare.formats.answers import (
     Answer,
     CentralInterval,
     Densities,
     DriftAnswer,
     Insides,
+    IntervalTable,
     Pointwise,
     Quantiles,
     Scores,
     Shares,
 )
+from denshare.formats.center import Center
+from denshare.formats.panel import Panel
 from denshare.formats.reading import Reading
-from denshare.formats.records import BudgetAnswer, BudgetSummary, FitAnswer, Listed, ModelAnswer
-from denshare.notices import Vocabulary
+from denshare.formats.records import BudgetAnswer, BudgetSummary, FitAnswer, Listed, ModelAnswer, Quote
+from denshare.notices import Notice, Vocabulary
+from denshare.present import intervals
 from denshare.present.digits import counted, estimated_percent, percent, rounded, table
 from denshare.target.questions import Inside, Question
 
+if TYPE_CHECKING:
+    from denshare.source.plan import Plan
+
 _MOST_LISTED = 20
+_PLACES = {"L": "below", "": "inside", "H": "above", None: "unknown"}
 
 
 def fit(answer: FitAnswer, ledger: str) -> Iterator[str]:
     privacy, columns = answer.privacy, ", ".join(answer.columns)
-    yield f"Center {answer.name}, version {answer.version}: {columns}, in {counted(answer.terms, 'term')}."
+    size = counted(answer.terms, "term" if answer.withheld is None else "cell")
+    withheld = f", with {answer.withheld:,} more withheld as too thin or constant" if answer.withheld else ""
+    yield f"Center {answer.name}, version {answer.version}: {columns}, in {size}{withheld}."
     if privacy.epsilon is None:
         yield f"It is a published curve, with NO privacy guarantee. It is recorded in the ledger at {ledger}"
     else:
         yield f"It protects each {privacy.unit} at epsilon {privacy.epsilon:g}, charged to the ledger at {ledger}"
     yield _left(answer.budget)
+
+
+def plan(of: "Plan", cost: Quote) -> Iterator[str]:
+    yield "Nothing was spent. These counts are exact, so keep them as private as the rows."
+    yield f"It would publish {_with_units(of.columns, of.units)}."
+    if of.epsilon:
+        spending = f"from {cost.spent_epsilon:.3g} to {cost.spent_epsilon_after:.3g} of {cost.limit_epsilon:g}"
+        verdict = "" if cost.releases_left else ", which is past the limit"
+        yield f"It would protect each {of.unit} at epsilon {of.epsilon:g}."
+        yield f"That takes the dataset's spending {spending}{verdict}."
+    if of.least_rows:
+        yield f"A cell needs about {of.least_rows:,} rows."
+    rows = [
+        (group_in_words(own.group), f"{own.rows:,}", "all" if own.thin == of.columns else ", ".join(own.thin))
+        for own in of.groups
+    ]
+    yield from ["", *table([("GROUP", "ROWS", "TOO THIN" * bool(of.least_rows)), *rows])]
+
+
+def center(of: Center | Panel) -> Iterator[str]:
+    privacy, columns = of.privacy, list(map(of.column, range(len(of.columns))))
+    yield f"{type(of).__name__} {of.name}, version {of.version}, made on {of.created_at:%Y-%m-%d}, has the id {of.id}."
+    yield f"It is of {_with_units(of.columns, [column.unit for column in columns])}."
+    yield from (
+        f"{label}: {text}"
+        for label, text in (("Issuer", of.metadata.issuer), ("Population", of.metadata.population))
+        if text
+    )
+    if privacy.epsilon is None:
+        yield "It is a published curve, with no privacy guarantee."
+    else:
+        rows = privacy.noisy_rows or 0
+        yield f"It comes from about {rows:,} rows, and protects each {privacy.unit} at epsilon {privacy.epsilon:g}."
+
+
+def _with_units(names: Sequence[str], units: Sequence[str | None]) -> str:
+    return ", ".join(
+        f"{name} ({unit})" if unit and unit not in name else name for name, unit in zip(names, units, strict=True)
+    )
+
+
+def _headings(answer: Answer) -> list[str]:
+    return [_with_units([name], [unit]) for name, unit in zip_longest(answer.columns, answer.units)]
+
+
+def warnings(notices: Sequence[Notice], vocabulary: Vocabulary) -> list[str]:
+    return [f"Warning: {notice.worded(vocabulary)}." for notice in notices]
 
 
 def reading(of: Reading, vocabulary: Vocabulary) -> Iterator[str]:
@@ -43,7 +103,9 @@ def reading(of: Reading, vocabulary: Vocabulary) -> Iterator[str]:
     for column in of.columns:
         is_renamed = column.heading and bare_key(column.heading) != bare_key(column.name)
         told = [f"from {column.heading!r}"] * bool(is_renamed) + [f"in {column.unit}"] * bool(column.unit)
-        values = [value if isinstance(value, str) else f"{value:.7g}" for value in column.first_values or ()]
+        values = [
+            f"{value:.7g}" if isinstance(value, float) else value or "none" for value in column.first_values or ()
+        ]
         if told or values:
             first = ", ".join(values + ["..."] * (0 < len(values) < of.rows_used))
             yield f"  {', '.join([column.name, *told])}{': ' * bool(first)}{first}"
@@ -83,7 +145,13 @@ def model(answer: ModelAnswer, place: str, vocabulary: Vocabulary) -> Iterator[s
     for of in answer.differences:
         figures = of.source_median, of.target_median, of.source_spread, of.target_spread
         rows.append((of.column, *rounded(figures, scale=min(of.source_spread, of.target_spread))))
-    yield from (f"Warning: {notice.worded(vocabulary)}." for notice in answer.notices)
+    yield from warnings(answer.notices, vocabulary)
+    for name, limits in {cell.column: cell.limits_if_kept for cell in answer.set_aside}.items():
+        ends = " to ".join(intervals.figures(limits, end, None)[0] for end in limits.ends)
+        where = " in that group" * bool(answer.by)
+        yield f"With {vocabulary.term('keep_all')}, the 95% interval of {name}{where} would be {ends}."
+    if len(answer.sources) > 1:
+        yield f"Shares of the centers, in order: {', '.join(f'{source.share:.0%}' for source in answer.sources)}."
     yield from ["", *table(rows)]
 
 
@@ -93,34 +161,27 @@ def of_answer(answer: Answer) -> Iterable[str]:
     return table([(field, str(value)) for field, value in answer if field not in Answer.model_fields])
 
 
-@of_answer.register
-def _interval(answer: CentralInterval) -> Iterator[str]:
-    width = answer.ends[-1].estimate - answer.ends[0].estimate
-    lower, upper = (rounded([end.estimate, end.low, end.high], width) for end in answer.ends)
-    yield f"The central {percent(answer.coverage)} of {answer.columns[0]} lies from {lower[0]} to {upper[0]}."
-    yield (
-        f"With {percent(answer.confidence)} confidence, the lower end is between {lower[1]} and {lower[2]}, "
-        f"and the upper end between {upper[1]} and {upper[2]}."
-    )
+of_answer.register(CentralInterval, intervals.in_words)
+of_answer.register(IntervalTable, intervals.as_lines)
 
 
 @of_answer.register
 def _quantiles(answer: Quantiles) -> list[str]:
     values = ["unbounded" if value is None else f"{value:.6g}" for value in answer.quantile]
-    return table([("SHARE BELOW", answer.columns[0]), *zip(map(percent, answer.p), values, strict=True)])
+    return table([("SHARE BELOW", *_headings(answer)), *zip(map(percent, answer.p), values, strict=True)])
 
 
 @of_answer.register
 def _densities(answer: Densities) -> Iterator[str]:
     rows = [(*point, f"{value:.4g}") for point, value in zip(_points(answer), answer.density, strict=True)]
-    yield from table([(*answer.columns, "DENSITY"), *rows])
+    yield from table([(*_headings(answer), "DENSITY"), *rows])
 
 
 @of_answer.register
 def _shares(answer: Shares) -> Iterator[str]:
-    pairs = zip(_points(answer), answer.cdf, strict=True)
+    pairs = zip(_points(answer), answer.recorded or answer.cdf, strict=True)
     rows = [(*point, estimated_percent(below), estimated_percent(1 - below)) for point, below in pairs]
-    yield from table([(*answer.columns, "AT OR BELOW", "ABOVE"), *rows])
+    yield from table([(*_headings(answer), "AT OR BELOW", "ABOVE"), *rows])
 
 
 @of_answer.register
@@ -128,8 +189,10 @@ def _scores(answer: Scores) -> Iterator[str]:
     yield from table(_scored(answer, range(len(answer.p_value))))
 
 
-def of_rows(answer: Answer, question: Question, level: float, *, are_saved: bool) -> Iterable[str]:
+def of_rows(answer: Answer, question: Question, level: float, *, are_saved: bool, is_by_group: bool) -> Iterable[str]:
     """For a table's rows, of which only those that stand out are listed, if any can."""
+    if isinstance(answer, Scores) and is_by_group:
+        return _flagged(answer)
     if isinstance(answer, Scores):
         return _unusual(answer, level)
     if isinstance(answer, Insides) and isinstance(question, Inside):
@@ -137,9 +200,29 @@ def of_rows(answer: Answer, question: Question, level: float, *, are_saved: bool
     return [] if are_saved else of_answer(answer)
 
 
+def _flagged(answer: Scores) -> Iterator[str]:
+    """For a panel: each result that is outside its own group's interval."""
+    found = sorted(
+        (row, at, flag) for at, flags in enumerate(answer.flags.values()) for row, flag in enumerate(flags) if flag
+    )
+    total = sum(flag is not None for flags in answer.flags.values() for flag in flags)
+    yield f"Outside their group's 95% interval: {len(found):,} of {counted(total, 'result')}."
+    names, numbers, cells = _headings(answer), answer.row_numbers or [], np.array(answer.x, dtype=object)
+    rows = [
+        (str(numbers[row]), names[at], *_coordinates(cells[row, at]), flag) for row, at, flag in found[:_MOST_LISTED]
+    ]
+    if rows:
+        yield from ["", *table([("ROW", "COLUMN", "RESULT", "FLAG"), *rows])]
+    if len(found) > _MOST_LISTED:
+        yield f"... and {len(found) - _MOST_LISTED:,} more. --output saves the flag of every result."
+
+
 def _unusual(answer: Scores, level: float) -> Iterator[str]:
     p_values, total = np.array(answer.p_value), len(answer.p_value)
     count = int(np.sum(p_values < level))
+    outside = sum(map(any, zip(*answer.flags.values(), strict=True)))
+    which = " of some column" * (len(answer.columns) > 1)
+    yield f"Outside the 95% interval{which}: {outside:,} of {counted(total, 'row')}."
     yield f"Unusual at p < {level:g}: {count:,} of {counted(total, 'row')}. Chance alone gives {level * total:,.0f}."
     if listed := np.argsort(p_values, kind="stable")[: min(count, _MOST_LISTED)].tolist():
         labels = ["ROW", *(str((answer.row_numbers or [])[at]) for at in listed)]
@@ -151,7 +234,7 @@ def _unusual(answer: Scores, level: float) -> Iterator[str]:
 @of_answer.register
 def _insides(answer: Insides) -> Iterator[str]:
     rows = [(*point, "yes" if inside else "no") for point, inside in zip(_points(answer), answer.inside, strict=True)]
-    yield from table([(*answer.columns, "INSIDE"), *rows])
+    yield from table([(*_headings(answer), "INSIDE"), *rows])
 
 
 def _outside(answer: Insides, outliers: float) -> Iterator[str]:
@@ -175,11 +258,13 @@ def drift(answer: DriftAnswer) -> Iterator[str]:
 
 
 def _scored(answer: Scores, positions: Sequence[int]) -> list[tuple[str, ...]]:
-    rows = [(*answer.columns, "P-VALUE", "PERCENTILE" if answer.percentile else "MOST SURPRISING")]
+    rows = [(*_headings(answer), "95% INTERVAL", "P-VALUE", "PERCENTILE" if answer.percentile else "MOST SURPRISING")]
     for at in positions:
         p_value = f"{answer.p_value[at]:.2g}" if answer.p_value[at] >= 1e-4 else "<0.0001"
         where = f"{answer.percentile[at]:.1f}" if answer.percentile else answer.top_column[at]
-        rows.append((*_coordinates(answer.x[at]), p_value, where))
+        places = {name: _PLACES[flags[at]] for name, flags in answer.flags.items() if flags[at] != ""}
+        place = ", ".join(places.values() if answer.percentile else map(" ".join, places.items())) or "inside"
+        rows.append((*_coordinates(answer.x[at]), place, p_value, where))
     return rows
 
 
@@ -194,5 +279,8 @@ def _points(answer: Pointwise) -> list[list[str]]:
     return [_coordinates(point) for point in answer.x]
 
 
-def _coordinates(point: float | list[float]) -> list[str]:
-    return [f"{value:.12g}" for value in (point if isinstance(point, list) else [point])]
+def _coordinates(point: float | list[Any]) -> list[str]:
+    return [
+        value if isinstance(value, str) else f"{value:.12g}"
+        for value in (point if isinstance(point, list) else [point])
+    ]

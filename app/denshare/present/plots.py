@@ -21,7 +21,7 @@ from denshare.target.questions import Answerer, Interval
 _MODEL, _ENDS, _SOURCE, _ROWS = "#0b62a4", "#d9730d", "#6b7280", "#111827"
 _SHADES = {0.95: "#dcebf7", 0.8: "#a5cbea", 0.5: "#5c9fd4"}  # by the share of the population inside a contour
 _OUTLINE_WIDTHS = dict(zip(CONTOUR_SHARES, (2.2, 1.0), strict=True))
-_STYLE: Any = {
+STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlelocation": "left",
@@ -41,7 +41,7 @@ def draw(model: Answerer, question: Interval, rows: Floats | None = None, center
     columns = list(question.column)
     source = center.density.marginal(positions_of(columns, center.columns, "column")) if center else None
     picture = _Picture(_Asked(model, question), columns, rows, source)
-    with mpl.rc_context(_STYLE):
+    with mpl.rc_context(STYLE):
         figure = {1: picture.one_column, 2: picture.two_columns}.get(len(columns), picture.many_columns)()
         conditions = [f"{column} = {value:g}" for column, value in question.given.items()]
         title = ", ".join(columns) + (f", given {' and '.join(conditions)}" if conditions else "")

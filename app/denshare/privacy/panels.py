@@ -80,7 +80,9 @@ class Features:
             groups * table.shape[1] + _codes(rows, self.width, column, self.edges[column])
             for column, table in self.tables.items()
         ]
-        return places, sum((own[at] for own, at in zip(self._squares, places, strict=True)), np.zeros(len(rows), np.int64))
+        return places, sum(
+            (own[at] for own, at in zip(self._squares, places, strict=True)), np.zeros(len(rows), np.int64)
+        )
 
     @cached_property
     def _squares(self) -> list[NDArray[np.int32]]:

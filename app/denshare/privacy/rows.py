@@ -7,9 +7,9 @@ import numpy as np
 
 from denshare.data.columns import Column
 from denshare.data.observations import Observations
+from denshare.density import Floats, Indices
 from denshare.errors import InvalidInput
 from denshare.privacy.censoring import with_sides
-from denshare.density import Floats, Indices
 from denshare.privacy.partitions import Map, Partition, in_threads, thread_count
 from denshare.privacy.people import PartitionWithIds, capped, capped_parts
 

@@ -7,7 +7,6 @@ import numpy as np
 import sqlalchemy as sa
 
 from denshare.companions.drift import DriftTest, Evidence
-from denshare.data.columns import with_units
 from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.formats.answers import DriftAnswer
@@ -19,7 +18,7 @@ from denshare.store import monitors
 from denshare.store.database import Database
 from denshare.store.documents import Entry
 from denshare.target.drift import Baseline, status_of
-from denshare.target.model import Model
+from denshare.target.models import AnyModel
 
 _CACHED_TESTS = 16
 _STORED_FLOAT = "<f8"
@@ -31,26 +30,32 @@ def start_monitor(connection: sa.Connection, model: Entry, baseline: Baseline) -
 
 
 class DriftService:
-    def __init__(self, database: Database, find: Callable[[str, int | None], tuple[Entry, Model]]) -> None:
+    def __init__(self, database: Database, find: Callable[[str, int | None], tuple[Entry, AnyModel]]) -> None:
         self._database, self._find = database, find
         self._test = lru_cache(_CACHED_TESTS)(self._load)
 
     def status(self, name: str, version: int | None) -> DriftAnswer:
-        entry, model = self._find(name, version)
+        entry, model = self._watched(name, version)
         with self._database.reading() as connection:
             return _answer(entry, model.report, _evidence(connection, entry))
 
     def observe(self, request: ObserveRequest) -> DriftAnswer:
         """Counts all of the rows or none, after those of every call that has already finished."""
-        entry, model = self._find(request.name, request.version)
+        entry, model = self._watched(request.name, request.version)
         names, units = model.columns, model.report.units
         if is_plain(request):
             return _answer(
                 entry, model.report, self._observe(entry, as_points(request.x, names, request.columns, units))
             )
-        found = observed_like(request, with_units(names, units))
+        found = observed_like(request, model.report.described)
         evidence = self._observe(entry, as_points(found.exact, names, found.names))
         return told_of(_answer(entry, model.report, evidence), found)
+
+    def _watched(self, name: str, version: int | None) -> tuple[Entry, AnyModel]:
+        entry, model = self._find(name, version)
+        if model.report.groups:
+            raise InvalidInput("no_drift_for_panels")
+        return entry, model
 
     def _observe(self, model: Entry, rows: Floats) -> Evidence:
         if len(rows) > MAX_TARGET_ROWS:

@@ -3,7 +3,8 @@
 from denshare.formats.answers import Answer, DriftAnswer
 from denshare.formats.center import Center
 from denshare.formats.document import takes
-from denshare.formats.records import BudgetAnswer, Deleted, FitAnswer, Listed, ModelAnswer
+from denshare.formats.panel import Panel, any_center
+from denshare.formats.records import BudgetAnswer, Deleted, FitAnswer, Listed, ModelAnswer, Quote
 from denshare.formats.requests import AdaptRequest, FitRequest, LimitRequest, ObserveRequest
 from denshare.service.access import LOCAL
 from denshare.service.origins import Origins
@@ -24,14 +25,17 @@ class Local:
     def fit(self, request: FitRequest) -> FitAnswer:
         return self.source.fit(LOCAL, request)
 
-    def center(self, name: str, version: int | None) -> Center:
-        return Center.from_json(self.source.export(LOCAL, name, version))
+    def center(self, name: str, version: int | None) -> Center | Panel:
+        return any_center(self.source.export(LOCAL, name, version))
 
     def centers(self) -> list[Listed]:
         return self.source.centers(LOCAL, "", _ALL)
 
     def budget(self, dataset: str) -> BudgetAnswer:
         return self.source.budget_of(dataset).in_full()
+
+    def cost(self, dataset: str, epsilon: float) -> Quote:
+        return self.source.quote(dataset, epsilon)
 
     @takes(LimitRequest)
     def set_limit(self, request: LimitRequest) -> BudgetAnswer:

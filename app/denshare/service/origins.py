@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from denshare.client import Source, fetch_center
 from denshare.errors import InvalidInput
 from denshare.formats.center import Center
+from denshare.formats.panel import Panel, any_center
 from denshare.formats.records import Provenance
 from denshare.formats.requests import CenterChoice
 from denshare.service.access import Caller
@@ -19,17 +20,18 @@ class Origins:
     sources: Mapping[str, Source]
     own: SourceService | None = None
 
-    def obtain(self, caller: Caller, choice: CenterChoice) -> tuple[Center, Provenance]:
-        if choice.center is not None:
-            center = Center.given(choice.center)
-            return center, Provenance.of(center, "inline")
+    def obtain(self, caller: Caller, choice: CenterChoice) -> tuple[list[Center | Panel], Provenance]:
+        """With the provenance of the first."""
+        if centers := list(map(any_center, choice.given)):
+            return centers, Provenance.of(centers[0], "inline")
         name = choice.source_name or "default"
         if self.own and not self.sources and not choice.source:
-            center = Center.from_json(self.own.export(caller, name, choice.source_version))
-            return center, Provenance.of(center, "own")
-        source = self._configured(choice.source)
-        center = fetch_center(self.sources[source], name, choice.source_version)
-        return center, Provenance.of(center, "fetched", source)
+            center = any_center(self.own.export(caller, name, choice.source_version))
+            return [center], Provenance.of(center, "own")
+        named = [choice.source] if isinstance(choice.source, str) else choice.source or [None]
+        sources = [self._configured(source) for source in named]
+        centers = [fetch_center(self.sources[source], name, choice.source_version) for source in sources]
+        return centers, Provenance.of(centers[0], "fetched", sources[0])
 
     def _configured(self, source: str | None) -> str:
         if not self.sources:

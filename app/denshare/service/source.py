@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import Connection
 
 from denshare.data.observations import Observations
 from denshare.errors import Conflict, DenshareError, InvalidInput, NotFound, SolverError, Unavailable, UnusableRows
 from denshare.formats.center import Center
+from denshare.formats.panel import Panel, any_center
 from denshare.formats.records import Deleted, FitAnswer, Listed, Quote
 from denshare.formats.requests import FitRequest
 from denshare.intake import told_of
@@ -51,12 +53,12 @@ class SourceService:
             **center.model_dump(include={"name", "version", "id", "columns", "privacy"}),
             method=request.chosen_method,
             input=fit.input,
-            terms=len(center.weights),
+            **_size_of(center),
             budget=after.summary(),
         )
         return told_of(answer, fit.data) if isinstance(fit.data, Observations) else answer
 
-    def publish(self, fit: PreparedFit, order: Order) -> tuple[Center, Budget]:
+    def publish(self, fit: PreparedFit, order: Order) -> tuple[Center | Panel, Budget]:
         """Runs a checked fit, and stores its center as the next version of its name."""
         if fit.epsilon is None:
             order.caller.require("admin", "scope_for_curve")
@@ -139,7 +141,7 @@ class SourceService:
                 {"kind": type(error).__name__, "notices": [vars(notice) for notice in error.notices]},
             )
 
-    def _repeated(self, connection: Connection, order: Order) -> tuple[Center, Budget] | None:
+    def _repeated(self, connection: Connection, order: Order) -> tuple[Center | Panel, Budget] | None:
         """What came of this order the first time, if it was placed before."""
         if not order.attempt or not (outcome := attempts.outcome_of(connection, order.attempt)):
             return None
@@ -149,7 +151,7 @@ class SourceService:
             # Running it again for free would let a caller choose among several draws of the noise.
             raise self._why_unfinished(outcome)
         try:
-            center = Center.from_json(CENTERS.text(connection, order.name, outcome.version))
+            center = any_center(CENTERS.text(connection, order.name, outcome.version))
         except NotFound:
             raise Conflict("retry_of_deleted", field="idempotency_key") from None
         return center, budget.read(connection, order.dataset)
@@ -164,6 +166,13 @@ class SourceService:
         return Conflict("retry_while_running", field="idempotency_key")
 
 
+def _size_of(center: Center | Panel) -> dict[str, Any]:
+    if isinstance(center, Center):
+        return {"terms": len(center.weights)}
+    withheld = [cell.withheld for cells in center.cells for cell in cells]
+    return {"terms": withheld.count(False), "withheld": withheld.count(True)}
+
+
 def _debit(connection: Connection, fit: PreparedFit, order: Order) -> int:
     if ledger.find_dataset(connection, order.dataset) is None:
         order.caller.require("admin", "scope_for_dataset")
@@ -176,7 +185,9 @@ def _debit(connection: Connection, fit: PreparedFit, order: Order) -> int:
     return release_id
 
 
-def _store(connection: Connection, center: Center, order: Order, release_id: int) -> tuple[Center, Budget]:
+def _store(
+    connection: Connection, center: Center | Panel, order: Order, release_id: int
+) -> tuple[Center | Panel, Budget]:
     center = center.replaced(name=order.name, version=CENTERS.next_version(connection, order.name))
     CENTERS.add(
         connection, order.name, center.version, list(center.columns), {"dataset": order.dataset}, center.to_json()

@@ -5,7 +5,7 @@ from functools import lru_cache
 from denshare.formats.answers import Answer
 from denshare.formats.records import Deleted, Listed, ModelAnswer, Provenance
 from denshare.formats.requests import AdaptRequest
-from denshare.intake import observed, told_of
+from denshare.intake import told_of
 from denshare.present.verdicts import in_words
 from denshare.service.access import Caller
 from denshare.service.drift import DriftService, start_monitor
@@ -13,9 +13,9 @@ from denshare.service.origins import Origins
 from denshare.store import audit
 from denshare.store.database import Database
 from denshare.store.documents import MODELS, Entry
-from denshare.target.adaptation import adapt_to
 from denshare.target.drift import Baseline
 from denshare.target.model import Model
+from denshare.target.models import AnyModel, adapted, model_from_json, subject_of
 from denshare.target.questions import Question
 
 _CACHED_MODELS = 128
@@ -31,18 +31,20 @@ class TargetService:
 
     def adapt(self, caller: Caller, request: AdaptRequest) -> ModelAnswer:
         """Adapts the chosen center, and stores the model as the next version of its name."""
-        center, provenance = self.origins.obtain(caller, request)
-        rows = observed(request, center.columns)
-        model, name = adapt_to([center], rows, request), request.name
-        text, baseline = model.to_json(), Baseline.of(model)
+        centers, provenance = self.origins.obtain(caller, request)
+        (model, rows), name = adapted(centers, request), request.name
+        text, baseline = model.to_json(), Baseline.of(model) if isinstance(model, Model) else None
         with self._database.writing() as connection:
             version = MODELS.next_version(connection, name)
             entry = MODELS.add(connection, name, version, model.columns, provenance.model_dump(), text)
-            start_monitor(connection, entry, baseline)
-            audit.record(connection, caller.actor, "adapt", name=name, version=version, center_id=center.id)
+            if baseline:
+                start_monitor(connection, entry, baseline)
+            audit.record(
+                connection, caller.actor, "adapt", name=name, version=version, center_id=model.report.center_id
+            )
         return told_of(_described(entry, model), rows)
 
-    def find(self, name: str, version: int | None = None) -> tuple[Entry, Model]:
+    def find(self, name: str, version: int | None = None) -> tuple[Entry, AnyModel]:
         """Asks the database every time which version is meant, since another process may have added or deleted one."""
         with self._database.reading() as connection:
             entry = MODELS.entry(connection, name, version)
@@ -53,7 +55,7 @@ class TargetService:
 
     def ask(self, question: Question) -> Answer:
         entry, model = self.find(question.name, question.version)
-        return question.put_to(model, entry.name, entry.version)
+        return question.put_to(subject_of(model), entry.name, entry.version)
 
     def models(self, after: str, limit: int) -> list[Listed]:
         with self._database.reading() as connection:
@@ -65,12 +67,12 @@ class TargetService:
             audit.record(connection, caller.actor, "delete_model", name=name, versions=versions)
         return Deleted(name=name, versions=versions)
 
-    def _load(self, name: str, version: int) -> Model:
+    def _load(self, name: str, version: int) -> AnyModel:
         with self._database.reading() as connection:
-            return Model.from_json(MODELS.text(connection, name, version))
+            return model_from_json(MODELS.text(connection, name, version))
 
 
-def _described(entry: Entry, model: Model) -> ModelAnswer:
+def _described(entry: Entry, model: AnyModel) -> ModelAnswer:
     headline, explanation = in_words(model.report)
     return ModelAnswer(
         **dict(model.report),

@@ -4,24 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, overload
 
-import numpy as np
-
 from denshare.data.columns import Column, described
+from denshare.data.groups import By
 from denshare.data.observations import Observations
 from denshare.density import Box, Density, Floats, Part
 from denshare.errors import InvalidInput
 from denshare.formats.center import Center
-from denshare.formats.release import Privacy
 from denshare.formats.options import Data, PrivacyUnit, SourceInput
+from denshare.formats.panel import Panel
+from denshare.formats.release import Privacy
 from denshare.intake import observed, warn_of_skipped
 from denshare.privacy.accounting import DELTA, rho_for
-from denshare.privacy.censoring import with_sides
 from denshare.privacy.curator import Curator
 from denshare.privacy.rows import RowsInMemory, RowsInParts, as_tallied, check_censored
-from denshare.source.panel.fit import fit_panel
-from denshare.formats.panel import Panel
-from denshare.data.groups import By
 from denshare.source.curve import fit_curve
+from denshare.source.panel.fit import fit_panel
 from denshare.source.paper import center_from_pairs, center_from_pilot
 from denshare.source.pilot.fit import fit_pilot
 
@@ -92,7 +89,9 @@ class PreparedFit:
 
     @property
     def rows(self) -> RowsInMemory | RowsInParts:
-        return self.data if isinstance(self.data, RowsInParts) else RowsInMemory(as_tallied(self.data), self.data.people)
+        return (
+            self.data if isinstance(self.data, RowsInParts) else RowsInMemory(as_tallied(self.data), self.data.people)
+        )
 
     def run(self) -> Center | Panel:
         """Draws the noise. Raises `UnusableRows` if the noisy tallies show too few rows or a constant column."""

@@ -1,14 +1,18 @@
 """What a fit would release. Its counts are exact, so it is made on the owner's side alone, and no route offers it."""
 
 import math
-from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, Field
 
 from denshare.data.groups import Group, Groups
+from denshare.data.observations import Observations
 from denshare.density import Indices
+from denshare.formats.options import SourceInput
+from denshare.formats.reading import FromRows
+from denshare.intake import told_of
 from denshare.privacy.accounting import rho_for
 from denshare.privacy.partitions import Partition
 from denshare.source.fit import PreparedFit
@@ -21,7 +25,7 @@ class PlannedGroup(BaseModel):
     thin: list[str] = Field(description="The columns that would probably be withheld in this group.")
 
 
-class Plan(BaseModel):
+class Plan(FromRows):
     columns: list[str]
     units: list[str | None]
     epsilon: float | None
@@ -30,7 +34,13 @@ class Plan(BaseModel):
     groups: list[PlannedGroup]
 
 
-def planned(fit: PreparedFit) -> Plan:
+def plan(x: Any, **options: Any) -> Plan:
+    """What `fit_source` would release with the same arguments. It draws no noise, and spends nothing."""
+    found = _planned(fit := PreparedFit.of(SourceInput.checked({"x": x, **options})))
+    return told_of(found, fit.data) if isinstance(fit.data, Observations) else found
+
+
+def _planned(fit: PreparedFit) -> Plan:
     options, rows, rows_each = fit.options, fit.rows, fit.options.max_rows_per_person or 1
     count = partial(_counted, width=len(fit.columns), groups=options.groups)
     counts = sum(rows.map(count, rows.partitions(rows_each)), start=count(np.empty((0, 1 + len(fit.columns)))))
@@ -43,7 +53,9 @@ def planned(fit: PreparedFit) -> Plan:
         unit=fit.unit,
         least_rows=least,
         groups=[
-            PlannedGroup(group=group, rows=own[0], thin=[fit.columns[at].name for at in used if own[1 + at] < (least or 0)])
+            PlannedGroup(
+                group=group, rows=own[0], thin=[fit.columns[at].name for at in used if own[1 + at] < (least or 0)]
+            )
             for group, own in zip(options.groups.listed if options.groups else [{}], counts, strict=True)
         ],
     )

@@ -3,6 +3,6 @@
 from denshare.formats.options import DecimalMark
 from denshare.tables.reading import read_table
 from denshare.tables.table import Kind, Selection, Table
-from denshare.tables.writing import with_columns
+from denshare.tables.writing import new_table, with_columns
 
-__all__ = ["DecimalMark", "Kind", "Selection", "Table", "read_table", "with_columns"]
+__all__ = ["DecimalMark", "Kind", "Selection", "Table", "new_table", "read_table", "with_columns"]

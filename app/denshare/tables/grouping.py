@@ -30,7 +30,9 @@ def groups_in(table: Table, groups: Groups, headings: Mapping[str, str], data: D
             code = "other_category" if axis.categories else "outside_bands"
             told = {"text": text, "name": axis.name, "covered": axis.in_words, "category": str(axis.levels[0])}
             raise InvalidInput(code, column=heading, rows=table.row_numbers[outside], **told)
-        numbers = np.where((numbers < 0) | (levels < 0), np.minimum(numbers, levels), numbers * len(axis.levels) + levels)
+        numbers = np.where(
+            (numbers < 0) | (levels < 0), np.minimum(numbers, levels), numbers * len(axis.levels) + levels
+        )
     return numbers
 
 

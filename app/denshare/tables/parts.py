@@ -1,7 +1,7 @@
 """Pieces of files that can be read again and again, on any machine that sees the files, in bounded memory."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,12 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from denshare.data.columns import Column, name_key
+from denshare.data.columns import name_key
 from denshare.data.observations import NOBODY, Observations
 from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.formats.options import ReadOptions, SourceInput
-from denshare.notices import Notice
 from denshare.privacy.people import Ids
 from denshare.privacy.rows import as_tallied, check_censored
 from denshare.tables.finding import FoundFile

@@ -7,18 +7,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from denshare.data.columns import bare_key, matches_of, name_key
+from denshare.data.groups import Groups
 from denshare.data.ids import numbers_of
 from denshare.data.observations import Observations
 from denshare.data.units import split_unit
 from denshare.errors import InvalidInput
 from denshare.formats.options import Data, Long
-from denshare.tables.frames import Listed, as_table
-from denshare.tables.long import records_in, refuse_pooling, tests_in
-from denshare.tables.picking import as_texts, picked
-from denshare.data.groups import Groups
 from denshare.limits import MAX_COLUMNS, MAX_PANEL_COLUMNS
 from denshare.tables.cells import Cells
+from denshare.tables.frames import Listed, as_table
 from denshare.tables.grouping import groups_in
+from denshare.tables.long import records_in, refuse_pooling, tests_in
+from denshare.tables.picking import as_texts, picked
 from denshare.tables.spelling import RESULT
 from denshare.tables.table import ID_NAME, Table
 
@@ -80,11 +80,13 @@ def observations_in(table: Table, choice: Choice, data: Data) -> Observations:
     if y:
         x = rows.exact[:, :-1]
         rows = replace(rows, low=x, high=x, y=rows.exact[:, -1])
-    return replace(rows, kept=kept, groups=groups_in(table, choice.groups, choice.axes, data) if choice.groups else None)
+    return replace(
+        rows, kept=kept, groups=groups_in(table, choice.groups, choice.axes, data) if choice.groups else None
+    )
 
 
 def chosen(table: Table, data: Data, known: Sequence[str] | None, groups: Groups | None) -> Choice:
-    """For a panel, `columns` may also say where the groups are, and at a target entries that only rename add to the rest."""
+    """For a panel, `columns` may also say where the groups are. A target's entries that only rename keep the rest."""
     if not groups:
         return Choice(_headings(table, data, data.columns, known, _roles(table, data)))
     axes, entries = dict(zip(groups.names, groups.names, strict=True)), []
@@ -131,7 +133,9 @@ def _every_column(table: Table, entries: Sequence[str], taken: Sequence[str]) ->
     renamed = {table.spelling(heading): name for name, heading in _pairs(table, entries, ())}
     headings = [name for name in table.names if name not in [*taken, *table.unnamed] and not ID_NAME.search(name)]
     table.require_legible([heading for heading in headings if heading not in renamed])
-    return _named_once([(renamed.get(heading, name), heading) for name, heading in _without_units(headings).items()], None)
+    return _named_once(
+        [(renamed.get(heading, name), heading) for name, heading in _without_units(headings).items()], None
+    )
 
 
 def check_unpooled(table: Table, choice: Choice, data: Data) -> None:

@@ -101,11 +101,7 @@ class Table:
     def names_with_numbers(self) -> list[str]:
         """The columns that are typed as numbers, or hold even one number or something much like one."""
         spelling = f"{NUMBER}|{NEAR_NUMBER}"
-        return [
-            name
-            for name, cells in zip(self.names, self.cells, strict=True)
-            if cells.holds(spelling)
-        ]
+        return [name for name, cells in zip(self.names, self.cells, strict=True) if cells.holds(spelling)]
 
     def take(self, mask: Mask) -> Self:
         """Some of the rows, under their own numbers."""

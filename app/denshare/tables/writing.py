@@ -123,3 +123,9 @@ def _parquet(names: list[str], columns: list[pa.ChunkedArray]) -> bytes:
     stream = io.BytesIO()
     pq.write_table(pa.table(columns, names=names), stream)
     return stream.getvalue()
+
+
+def new_table(columns: Mapping[str, Sequence[Any] | np.ndarray], kind: Kind) -> bytes:
+    length = len(next(iter(columns.values())))
+    blank = Table("csv", [], [], np.arange(length), dialect=Dialect())
+    return with_columns(blank, np.ones(length, dtype=bool), columns, kind)

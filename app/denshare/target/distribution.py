@@ -162,7 +162,7 @@ class Distribution:
 
     def _at_each(self, x: ArrayLike, answer: Callable[[Floats], NDArray[T]], missing: Any = np.nan) -> NDArray[T]:
         """A lone number gets a lone answer, as in scipy. A data frame's row that lacks a value gets `missing`."""
-        points = as_points(x, self.columns)
+        points = as_points(x, self.columns, units=self.units)
         if isinstance(x, np.ndarray | list) or (complete := ~np.isnan(points).any(axis=1)).all():
             return _shaped_as(x, answer(points))
         found = answer(points[complete])

@@ -68,7 +68,7 @@ class DriftMonitor:
     """Takes rows as they come, and says when they no longer fit `model`. It stores none of them."""
 
     def __init__(self, model: Model) -> None:
-        self._columns = model.columns
+        self._columns, self._units = model.columns, model.units
         self._test = Baseline.of(model).test()
         self._evidence = self._test.start()
 
@@ -78,6 +78,6 @@ class DriftMonitor:
 
     def observe(self, x: ArrayLike) -> DriftStatus:
         """Takes one row or many, oldest first. A data frame's columns are found by name."""
-        rows = as_points(x, self._columns)
+        rows = as_points(x, self._columns, units=self._units)
         self._evidence = self._test.after(self._evidence, self._test.prepared(rows[~np.isnan(rows).any(axis=1)]))
         return self.status

@@ -5,16 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from denshare.density import Box
-from denshare.data.columns import Ends
-from denshare.formats.release import Release
-
-from denshare.data.columns import Column, conversions, described, positions_of, with_units
+from denshare.data.columns import Column, Ends, conversions, described, positions_of
 from denshare.data.observations import Observations
+from denshare.density import Box
 from denshare.errors import InvalidInput
 from denshare.formats.center import Center
 from denshare.formats.model import UsedCenter
 from denshare.formats.options import TargetInput
+from denshare.formats.release import Release
 from denshare.target.floor import floored
 
 
@@ -24,7 +22,9 @@ def matched(center: Center, rows: Observations, options: TargetInput) -> tuple[U
     return used, floored(columns, used, rows)
 
 
-def columns_of(center: Release, rows: Observations, options: TargetInput) -> tuple[list[int], list[float], list[Column]]:
+def columns_of(
+    center: Release, rows: Observations, options: TargetInput
+) -> tuple[list[int], list[float], list[Column]]:
     """For each of the target's columns: its place in the center, the factor from there, and what is known of it."""
     width = rows.low.shape[1]
     if not rows.names and width != len(center.columns):
@@ -43,7 +43,7 @@ def columns_of(center: Release, rows: Observations, options: TargetInput) -> tup
 def check_inside(rows: Observations, columns: Sequence[Column]) -> None:
     box = Box.from_ends([column.bounds for column in columns])
     if (outside := (rows.high < box.low) | (rows.low > box.high)).any():
-        column = columns[outside.any(axis=0).argmax()].name
+        column = columns[int(outside.any(axis=0).argmax())].name
         raise InvalidInput("outside_bounds", **{**rows.place_of(outside), "column": column})
 
 

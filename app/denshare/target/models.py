@@ -18,6 +18,7 @@ from denshare.target.panel.adaptation import adapt_panel
 from denshare.target.panel.model import PanelModel
 from denshare.target.subjects import Joint, Subject
 
+AnyModel = Model | PanelModel
 GivenCenter = Center | dict[str, Any]
 
 
@@ -25,7 +26,7 @@ GivenCenter = Center | dict[str, Any]
 def adapt(center: Panel, x: Any, **options: Any) -> PanelModel: ...
 @overload
 def adapt(center: GivenCenter | Sequence[GivenCenter], x: Any, y: Any = None, **options: Any) -> Model: ...
-def adapt(center: Any, x: Any, y: Any = None, **options: Any) -> Model | PanelModel:
+def adapt(center: Any, x: Any, y: Any = None, **options: Any) -> AnyModel:
     """Adapts a center to the target's rows `x` (n, d), or to its pairs of `x` and densities `y` (n,).
 
     A list of up to 10 centers is weighed by the data; the first names the columns, and gives their units and bounds.
@@ -37,7 +38,7 @@ def adapt(center: Any, x: Any, y: Any = None, **options: Any) -> Model | PanelMo
     return model
 
 
-def adapted(centers: Sequence[Center | Panel], data: TargetInput) -> tuple[Model | PanelModel, Observations]:
+def adapted(centers: Sequence[Center | Panel], data: TargetInput) -> tuple[AnyModel, Observations]:
     if not 0 < len(centers) <= MAX_CENTERS:
         raise InvalidInput("center_count", field="centers", limit=MAX_CENTERS)
     first, joint = centers[0], [center for center in centers if isinstance(center, Center)]
@@ -48,15 +49,15 @@ def adapted(centers: Sequence[Center | Panel], data: TargetInput) -> tuple[Model
     return adapt_panel(first, rows, data) if isinstance(first, Panel) else adapt_to(joint, rows, data), rows
 
 
-def model_from_json(text: str) -> Model | PanelModel:
+def model_from_json(text: str) -> AnyModel:
     return PanelModel.from_json(text) if _is_of_a_panel(text) else Model.from_json(text)
 
 
-def load_model(path: saving.FilePath) -> Model | PanelModel:
+def load_model(path: saving.FilePath) -> AnyModel:
     return PanelModel.load(path) if _is_of_a_panel(Path(path).read_text("utf-8", "replace")) else Model.load(path)
 
 
-def subject_of(known: Model | PanelModel | Center | Panel) -> Subject:
+def subject_of(known: AnyModel | Center | Panel) -> Subject:
     return known.laws if isinstance(known, Panel) else known if isinstance(known, PanelModel) else Joint.of(known)
 
 

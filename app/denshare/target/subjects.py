@@ -4,13 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-import numpy as np
-
 from denshare.data.columns import Column
 from denshare.data.groups import Groups
-from denshare.density import Floats
 from denshare.errors import InvalidInput
-from denshare.formats.answers import Flag
 from denshare.formats.center import Center
 from denshare.formats.limits import CellLimits, Side
 from denshare.notices import Notice
@@ -49,7 +45,9 @@ class Joint:
     def of(cls, known: Model | Center) -> "Joint":
         if isinstance(known, Model):
             return cls(known, known.report.described, known.report.notices, known.report.rows)
-        return cls(known.distribution, list(map(known.column, range(len(known.columns)))), [], known.privacy.noisy_rows or 0)
+        return cls(
+            known.distribution, list(map(known.column, range(len(known.columns)))), [], known.privacy.noisy_rows or 0
+        )
 
     def narrowed(self, columns: Sequence[str], given: Given) -> Distribution:
         numbers = {name: value for name, value in given.items() if not isinstance(value, str)}
@@ -72,19 +70,3 @@ class Joint:
             )
             for name in about.columns
         ]
-
-
-def as_recorded(values: Floats, step: float | None) -> Floats:
-    return np.round(np.round(values / step) * step, 12) if step and step > 1e-9 else values
-
-
-def flags_of(low: Floats, high: Floats, limits: Floats, step: float | None) -> list[Flag | None]:
-    """For cells from `low` to `high`, by `limits` (n, 2) as people are shown them. A limit itself is inside.
-
-    >>> flags_of(*np.array([[3, 4, 9, -np.inf, -np.inf], [3, 4, 9, 4, 5]]), np.array([[4.2, 8.1]]), step=1)
-    ['L', '', 'H', 'L', None]
-    """
-    (lower, upper), is_exact = as_recorded(limits, step).T, low == high
-    sides = [np.where(is_exact, high < lower, high <= lower), np.where(is_exact, low > upper, low >= upper)]
-    flags: list[Flag | None] = ["L", "H", "", None]
-    return [flags[at] for at in np.select([*sides, is_exact & ~np.isnan(lower)], [0, 1, 2], 3).tolist()]

@@ -20,7 +20,7 @@ _SIZES = np.geomspace(1e-2, 1e2, 25)  # of the variation, over its usual size
 def kernels_of(groups: Groups) -> Floats:
     """The ways in which groups may be alike, (ways, groups, groups)."""
     ways = [
-        reduce(np.kron, (_kernel(axis, reach, alike) for axis in groups.axes), np.ones((1, 1)))
+        reduce(np.kron, [np.eye(1), *(_kernel(axis, reach, alike) for axis in groups.axes)])
         for reach in _REACHES
         for alike in _CATEGORIES_ALIKE
     ]

@@ -70,7 +70,9 @@ class Estimate:
         variances = ((noise / _MOMENT_WEIGHT / rows) ** 2)[:, None] * [1, _SQUARE_WEIGHT**-2] + [1, 2] / rows[:, None]
         position, square = borrowed(means, variances, kernels, _USUAL[[0, 0]])[0].T
         spread = np.sqrt(np.clip(1 + square - position**2, 0.1, 4))
-        return replace(self, rows=rows, centiles=self._extended(self.centiles.at(position[:, None] + spread[:, None] * KNOTS)))
+        return replace(
+            self, rows=rows, centiles=self._extended(self.centiles.at(position[:, None] + spread[:, None] * KNOTS))
+        )
 
     @cached_property
     def steps(self) -> NDArray[np.int8]:
@@ -78,7 +80,7 @@ class Estimate:
         return _whole(self._for_each_code(_STEP_WEIGHTS * (steps_at(self._scores_in_bins) - STEP_MEANS)))
 
     def after_steps(self, sums: Floats, noise: float, kept: tuple[float, float], kernels: Floats) -> Self:
-        """`sums` (groups, knots) are of the `steps`. The bound `kept` so much of a row's weight, and of one in a tail."""
+        """`sums` (groups, knots) are of the `steps`. A row `kept` so much of its weight, and one in a tail."""
         features = self.steps[:, : len(self.edges) + 1] / UNIT
         squares = np.square(features).sum(axis=2)
         usual = (self._chances * squares**2).sum() / (self._chances * squares).sum()
@@ -136,7 +138,7 @@ class Estimate:
         return inner[:, [0, -1]] + gaps * np.clip(ratios, 0.4, 4), reach * np.hypot(precision**-0.5, _TAIL_DOUBT / 2)
 
     def _extended(self, knots: Floats) -> Centiles:
-        """No row tells of the knots past a detection limit, so they go on from the nearest three that rows do tell of."""
+        """No row tells of the knots past a detection limit, so they go on from the nearest three inside it."""
         centiles = Centiles.rising(knots)
         for own, is_seen in zip(centiles.knots, self._past_detection(centiles) <= 0, strict=True):
             if 2 <= len(seen := np.flatnonzero(is_seen)) < len(KNOTS):
@@ -149,7 +151,9 @@ class Estimate:
         limits = self.survey.warp.forward(np.array(self.survey.detection))
         scores = np.array([centiles.scores_of(limits, group) for group in range(len(centiles))])
         margin = 0.3 * (np.abs(scores) < 7)  # a soft step reaches past its knot
-        return np.asarray(np.maximum(np.maximum(scores[:, :1] + margin[:, :1] - KNOTS, KNOTS - scores[:, 1:] + margin[:, 1:]), 0))
+        return np.asarray(
+            np.maximum(np.maximum(scores[:, :1] + margin[:, :1] - KNOTS, KNOTS - scores[:, 1:] + margin[:, 1:]), 0)
+        )
 
     @cached_property
     def _shares(self) -> Floats:

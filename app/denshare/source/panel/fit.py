@@ -16,7 +16,9 @@ from denshare.source.panel.column import Estimate
 from denshare.source.panel.rounds import measured
 
 
-def fit_panel(curator: Curator, columns: Sequence[Column], groups: Groups, privacy: Privacy, options: SourceInput) -> Panel:
+def fit_panel(
+    curator: Curator, columns: Sequence[Column], groups: Groups, privacy: Privacy, options: SourceInput
+) -> Panel:
     rows, least, estimates = measured(curator, columns, groups)
     cells = {at: list(_cells(estimate, least)) for at, estimate in estimates.items()}
     if not (released := [at for at, own in cells.items() if not all(cell.withheld for cell in own)]):

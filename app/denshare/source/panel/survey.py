@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import isotonic_regression
 from scipy.special import ndtr
 
@@ -38,7 +39,9 @@ class Survey:
 
 def surveyed(curator: Curator, columns: Sequence[Column], rows: float, sampling: float) -> dict[int, Survey]:
     """Of the columns that have enough values to be found. Those that fill too few bins are zoomed in on."""
-    share = np.clip(len(columns) * (curator.deviation / (_NOISE_SHARE * rows * sampling)) ** 2, _LEAST_SHARE, _MOST_SHARE)
+    share = np.clip(
+        len(columns) * (curator.deviation / (_NOISE_SHARE * rows * sampling)) ** 2, _LEAST_SHARE, _MOST_SHARE
+    )
 
     def measured(edges: Mapping[int, Floats], kinds: bool) -> tuple[dict[int, Floats], float]:
         tally = PooledHistograms(len(columns), edges, kinds)
@@ -81,7 +84,7 @@ def _octaves(column: Column) -> Floats:
     return np.concatenate([-above[:1] if low is not None and low >= 0 else -above[::-1], above])
 
 
-def _start(edges: Floats, is_clear: Floats, column: Column) -> tuple[Warp, float, float] | None:
+def _start(edges: Floats, is_clear: NDArray[np.bool_], column: Column) -> tuple[Warp, float, float] | None:
     if not len(clear := np.flatnonzero(is_clear[1:-1])):
         return None
     lows, highs = edges[clear], edges[clear + 1]
@@ -103,7 +106,8 @@ def _inside(warp: Warp, column: Column) -> tuple[float, float]:
 def _edges(warp: Warp, low: float, high: float, column: Column) -> Floats:
     inside = _inside(warp, column)
     ends = np.clip([low, high], *inside)
-    edges = warp.inverse(np.linspace(*warp.forward(ends), _BINS + 1))
+    start, end = warp.forward(ends)
+    edges = warp.inverse(np.linspace(start, end, _BINS + 1))
     return on_the_grid(np.r_[ends, edges[1:-1]], column.step, inside)
 
 

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from denshare.data.observations import Observations
 from denshare.density import Floats, Indices, Warp
-from denshare.density.centiles import KNOTS, MOVE_COVARIANCE, Centiles
+from denshare.density.centiles import MOVE_COVARIANCE, Centiles
 from denshare.errors import InvalidInput
 from denshare.formats.limits import Limits
 from denshare.formats.model import StoredPanelModel
@@ -52,13 +52,15 @@ def adapt_panel(panel: Panel, rows: Observations, options: TargetInput) -> Panel
     check_inside(rows, columns)
     measured, notices = [], []
     for at in np.argsort(positions):
-        own = replace(rows, low=rows.low[:, [at]], high=rows.high[:, [at]], columns=[columns[at]])
-        source = _converted(ColumnLaws.of(panel, positions[at]), own, factors[at])
+        cells = replace(rows, low=rows.low[:, [at]], high=rows.high[:, [at]], columns=[columns[at]])
+        source = _converted(ColumnLaws.of(panel, positions[at]), cells, factors[at])
         places = np.array([source.places.get(group, -1) for group in range(len(panel.groups))])[rows.groups]
-        has_value = ~np.isnan(own.low[:, 0])
-        notices += about_rows("results_of_withheld", own.row_numbers[has_value & (places < 0)], column=columns[at].name)
+        has_value = ~np.isnan(cells.low[:, 0])
+        notices += about_rows(
+            "results_of_withheld", cells.row_numbers[has_value & (places < 0)], column=columns[at].name
+        )
         if (is_used := has_value & (places >= 0)).any():
-            measured.append(_measured(source, own.take(is_used), places[is_used]))
+            measured.append(_measured(source, cells.take(is_used), places[is_used]))
     if not measured:
         raise InvalidInput("no_result_for_panel", field="x")
     names = [own.source.column.name for own in measured]
@@ -86,15 +88,19 @@ def adapt_panel(panel: Panel, rows: Observations, options: TargetInput) -> Panel
         cells=[own.cells(len(panel.groups)) for own in laws],
         privacy=Privacy(mechanism="none"),
     )
-    return PanelModel(StoredPanelModel(report=report, panel=adapted, detection_limits=[own.detection_limits for own in laws]))
+    return PanelModel(
+        StoredPanelModel(report=report, panel=adapted, detection_limits=[own.detection_limits for own in laws])
+    )
 
 
 def _converted(laws: ColumnLaws, rows: Observations, factor: float) -> ColumnLaws:
-    """Into the target's units. A column that the target has negative values of loses its warp, and with it its floor."""
+    """Into the target's units. Negative values at the target take away the warp, and with it the floor at zero."""
     assert rows.columns is not None
     warp = Warp() if (rows.high < 0).any() else laws.warp.moved(0, factor)
     knots = warp.forward(factor * laws.warp.inverse(laws.centiles.knots))
-    return replace(laws, column=rows.columns[0], warp=warp, centiles=Centiles(knots), detection_limits=detection_limits(rows))
+    return replace(
+        laws, column=rows.columns[0], warp=warp, centiles=Centiles(knots), detection_limits=detection_limits(rows)
+    )
 
 
 def _measured(source: ColumnLaws, rows: Observations, places: Indices) -> _Measured:
@@ -111,7 +117,7 @@ def _gross_errors(centiles: Centiles, results: Results) -> NDArray[np.bool_]:
         low, high = (centiles.scores_of(ends[own], group) for ends in (results.low, results.high))
         errors[own] = (low > _GROSS_SCORE) | (high < -_GROSS_SCORE)
     errors &= np.isfinite(results.high - results.low)
-    return errors & (results.counts[errors].sum() <= max(2, _MOST_GROSS * results.counts.sum()))
+    return errors & bool(results.counts[errors].sum() <= max(2, _MOST_GROSS * results.counts.sum()))
 
 
 def _shaped(own: _Measured, start: Centiles, variances: Floats, left_out: NDArray[np.bool_]) -> ColumnLaws:
@@ -127,16 +133,22 @@ def _set_aside(own: _Measured, is_error: NDArray[np.bool_], if_kept: ColumnLaws)
     lower, upper = (if_kept.ends(share, 0.9) for share in REFERENCE_LIMITS)
     cells = zip(own.rows.row_numbers[is_error], own.rows.low[is_error, 0], own.places[is_error], strict=True)
     return [
-        SetAside(row=row, column=if_kept.column.name, value=value, limits_if_kept=Limits(lower=lower[at], upper=upper[at]))
+        SetAside(
+            row=row, column=if_kept.column.name, value=value, limits_if_kept=Limits(lower=lower[at], upper=upper[at])
+        )
         for row, value, at in cells
     ]
 
 
-def _report(panel: Panel, measured: list[_Measured], laws: list[ColumnLaws], rows: int, notices: list[Notice]) -> Report:
+def _report(
+    panel: Panel, measured: list[_Measured], laws: list[ColumnLaws], rows: int, notices: list[Notice]
+) -> Report:
     differences = [_difference(own.source, adapted) for own, adapted in zip(measured, laws, strict=True)]
     for own, of in zip(laws, differences, strict=True):
         factor = of.target_median / of.source_median if own.warp.scale and of.source_median else 1
-        if not 1 / _OTHER_UNITS < factor < _OTHER_UNITS and abs(of.target_median - of.source_median) > 2 * min(of.source_spread, of.target_spread):
+        if not 1 / _OTHER_UNITS < factor < _OTHER_UNITS and abs(of.target_median - of.source_median) > 2 * min(
+            of.source_spread, of.target_spread
+        ):
             notices.append(Notice.of("other_units", column=of.column, factor=factor))
     # What is left of the doubt that each group's own rows would leave about its limits.
     left = np.concatenate([own.doubts[:, _LIMITS].mean(axis=1) ** 2 * own.rows for own in laws]) / MOVE_COVARIANCE[1, 1]
@@ -170,5 +182,9 @@ def _difference(source: ColumnLaws, target: ColumnLaws) -> Difference:
     before, after = (laws.values_at(ndtri([0.25, 0.5, 0.75])).mean(axis=0) for laws in (source, target))
     spread, own = (max((high - low) / (2 * ndtri(0.75)), 1e-30) for low, _, high in (before, after))
     return Difference(
-        column=source.column.name, source_median=before[1], target_median=after[1], source_spread=spread, target_spread=own
+        column=source.column.name,
+        source_median=before[1],
+        target_median=after[1],
+        source_spread=spread,
+        target_spread=own,
     )

@@ -15,7 +15,7 @@ from denshare.density import Floats, Warp
 from denshare.density.centiles import SCORES, Centiles
 from denshare.target.panel.cells import Results
 
-_SHIFTS, _STRETCHES = np.arange(-80, 81) * 0.08, np.arange(-14, 15) * 0.07
+_SHIFTS, _STRETCHES = np.linspace(-6.4, 6.4, 161), np.linspace(-0.98, 0.98, 29)
 _SHIFT_SIZES, _STRETCH_SIZES = 0.25 * 1.6 ** np.arange(-3, 5), 0.08 * 1.6 ** np.arange(-2, 4)
 _OFFSET_SHARES = np.array([0, 0.5, 1])
 _SIZE_DOUBT = 0.8  # in the logarithm of either size, before the columns are heard
@@ -24,6 +24,14 @@ _OWN = ((0.94, 0.05, 0.03), (0.055, 0.3, 0.1), (0.005, 2.5, 0.3))
 _GROSS_CHANCE = 0.03  # it also stands for tails that are heavier than the source's
 _GROSS_REACH = 3.0  # in spreads
 _SHARES = ndtr(SCORES)
+
+
+def _blur(grid: Floats, size: float) -> Floats:
+    weights = np.exp(-(((grid[:, None] - grid) / size) ** 2) / 2)
+    return np.asarray(weights / weights[len(grid) // 2].sum())
+
+
+_BLURS = [(chance, _blur(_SHIFTS, shift), _blur(_STRETCHES, stretch)) for chance, shift, stretch in _OWN]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +89,7 @@ class Evidence:
 
     def blurred(self, tables: Floats) -> Floats:
         """From the column's bias to a group's own, or back."""
-        return sum((chance * _blur(_SHIFTS, shift) @ tables @ _blur(_STRETCHES, stretch) for chance, shift, stretch in _OWN), np.zeros(()))
+        return np.asarray(sum(chance * across @ tables @ along for chance, across, along in _BLURS))
 
     @cached_property
     def priors(self) -> tuple[Floats, Floats]:
@@ -121,11 +129,6 @@ def _knots(column: Evidence, sizes: Floats) -> tuple[Floats, Floats]:
     offsets = column.source.knots - column.source.medians[:, None]
     variances = shift2 - shift**2 + 2 * offsets * (both - shift * factor) + offsets**2 * (factor2 - factor**2)
     return column.source.medians[:, None] + shift + factor * offsets, np.maximum(variances, 0)
-
-
-def _blur(grid: Floats, size: float) -> Floats:
-    weights = np.exp(-(((grid[:, None] - grid) / size) ** 2) / 2)
-    return np.asarray(weights / weights[len(grid) // 2].sum())
 
 
 def _student(values: Floats, sizes: Floats) -> Floats:

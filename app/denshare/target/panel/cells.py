@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from denshare.density import Floats, Indices, Warp
+from denshare.density import Floats, Indices
 
 _LEAST_WIDTH = 0.02  # of a spread
 _MOST_DISTINCT = 100  # in a group; more are gathered into bins
@@ -39,8 +39,12 @@ class Results:
     @property
     def middles(self) -> Floats:
         """For a censored one, its limit."""
-        return np.where(np.isinf(self.low), self.high, np.where(np.isinf(self.high), self.low, self.low / 2 + self.high / 2))
+        return np.where(
+            np.isinf(self.low), self.high, np.where(np.isinf(self.high), self.low, self.low / 2 + self.high / 2)
+        )
 
     def by_group(self) -> list[tuple[int, slice]]:
         groups, starts, sizes = np.unique(self.groups, return_index=True, return_counts=True)
-        return [(int(group), slice(start, start + size)) for group, start, size in zip(groups, starts, sizes, strict=True)]
+        return [
+            (int(group), slice(start, start + size)) for group, start, size in zip(groups, starts, sizes, strict=True)
+        ]

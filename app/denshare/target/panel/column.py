@@ -1,12 +1,10 @@
 """One column of a panel as laws, one for each group that has one."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
 from denshare.data.columns import Column, Ends
@@ -38,7 +36,8 @@ class ColumnLaws:
         warp, column = warp_of(panel.transforms[position]), panel.column(position)
         cells = {group: cell for group, cell in enumerate(panel.cells[position]) if not cell.withheld}
         quantiles, doubts = (
-            np.reshape([getattr(cell, part) for cell in cells.values()], (-1, len(KNOTS))) for part in ("quantiles", "doubts")
+            np.reshape([getattr(cell, part) for cell in cells.values()], (-1, len(KNOTS)))
+            for part in ("quantiles", "doubts")
         )
         places, rows = {group: place for place, group in enumerate(cells)}, [cell.rows for cell in cells.values()]
         return cls(column, warp, places, Centiles.rising(warp.forward(quantiles)), doubts, rows, detection_limits)
@@ -62,7 +61,9 @@ class ColumnLaws:
         score = float(ndtri(share))
         doubts = np.array([np.interp(score, KNOTS, own) for own in self.doubts]) * max(1, abs(score) / KNOTS[-1]) ** 2
         reach = np.outer(doubts, [0, -1, 1]) * ndtri((1 + confidence) / 2)
-        return [End.of(*own, self.detection_limits) for own in self.values_at(score + reach).tolist()]
+        return [
+            End.of(at, low, high, self.detection_limits) for at, low, high in self.values_at(score + reach).tolist()
+        ]
 
     def density(self, place: int) -> Density:
         """Many narrow terms along the curve, and a mass at each bound that the curve passes."""

@@ -1,6 +1,6 @@
 """A panel's laws as something to ask: each cell as a distribution, the table of limits, and flags for rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,8 +10,7 @@ from scipy.special import ndtri
 
 from denshare import saving
 from denshare.data.columns import Ends, positions_of
-from denshare.data.groups import NO_GROUP, group_in_words
-from denshare.data.observations import Observations
+from denshare.data.groups import group_in_words
 from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.formats.answers import Flag
@@ -22,9 +21,10 @@ from denshare.formats.panel import Panel
 from denshare.intake import observed_like
 from denshare.notices import Notice
 from denshare.target.distribution import Distribution
+from denshare.target.flags import scored_by_group
 from denshare.target.panel.column import ColumnLaws
-from denshare.target.posterior import REFERENCE_LIMITS, Posterior
-from denshare.target.subjects import Given, flags_of
+from denshare.target.posterior import Posterior
+from denshare.target.subjects import Given
 
 
 class CellDistribution(Distribution):
@@ -53,9 +53,9 @@ class PanelLaws:
     """A law for each column in each group."""
 
     def __init__(self, panel: Panel, detection_limits: Sequence[Ends], notices: Sequence[Notice]) -> None:
-        self._laws = [ColumnLaws.of(panel, at, limits) for at, limits in enumerate(detection_limits)]
+        self.laws = [ColumnLaws.of(panel, at, limits) for at, limits in enumerate(detection_limits)]
         self.columns, self.groups, self.notices = list(panel.columns), panel.groups, list(notices)
-        self.described = [laws.column for laws in self._laws]
+        self.described = [laws.column for laws in self.laws]
 
     @staticmethod
     def of_panel(panel: Panel) -> "PanelLaws":
@@ -68,9 +68,11 @@ class PanelLaws:
     def narrowed(self, columns: Sequence[str], given: Given) -> Distribution:
         if len(columns := columns or self.columns) > 1:
             raise InvalidInput("needs_one_cell", field="column", columns=list(columns)[:8])
-        laws, group = self._laws[positions_of(columns, self.columns, "column")[0]], self.groups.number_of(given)
+        laws, group = self.laws[positions_of(columns, self.columns, "column")[0]], self.groups.number_of(given)
         if group not in laws.places:
-            raise InvalidInput("cell_withheld", column=laws.column.name, group=group_in_words(self.groups.listed[group]))
+            raise InvalidInput(
+                "cell_withheld", column=laws.column.name, group=group_in_words(self.groups.listed[group])
+            )
         return CellDistribution(laws, laws.places[group])
 
     def intervals(
@@ -83,7 +85,7 @@ class PanelLaws:
     ) -> list[CellLimits]:
         """A line for each column and group, or for those that `columns` and `given` pick."""
         shares, picked, lines = shares_for(coverage, confidence, side), self.groups.matching(given or {}), []
-        for laws in (self._laws[at] for at in positions_of(columns or self.columns, self.columns, "column")):
+        for laws in (self.laws[at] for at in positions_of(columns or self.columns, self.columns, "column")):
             ends = {name: laws.ends(share, confidence) for name, share in shares.items() if laws.places}
             for group in picked:
                 place = laws.places.get(group)
@@ -109,25 +111,8 @@ class PanelLaws:
         places = (np.cumsum(rows.has_row) - 1).tolist()
         return {
             name: [own[place] if is_read else None for place, is_read in zip(places, rows.has_row, strict=True)]
-            for name, own in self.judged(rows)[1].items()
+            for name, own in scored_by_group(self, rows)["flags"].items()
         }
-
-    def judged(self, rows: Observations) -> tuple[Floats, dict[str, list[Flag | None]]]:
-        """The share of its group beyond each cell, on the nearer side, and the flags. NaN and None are for no answer."""
-        assert rows.groups is not None
-        tails, flags = np.full(rows.low.shape, np.nan), {}
-        for at, position in enumerate(positions_of(rows.names or (), self.columns)):
-            laws, limits = self._laws[position], np.full((len(self.groups), 2), np.nan)
-            low, high, half = rows.low[:, at], rows.high[:, at], (self._laws[position].column.step or 0) / 2
-            for group, place in laws.places.items():
-                own = (rows.groups == group) & ~np.isnan(low)
-                tails[own, at] = np.minimum(
-                    laws.shares_below(high[own] + half, place), 1 - laws.shares_below(np.nextafter(low[own] - half, -np.inf), place)
-                )
-            if laws.places:
-                limits[list(laws.places)] = laws.values_at(ndtri(REFERENCE_LIMITS))
-            flags[laws.column.name] = flags_of(low, high, limits[rows.groups], laws.column.step)
-        return tails, flags
 
 
 class PanelModel(PanelLaws):

@@ -24,7 +24,7 @@ def reshaped(start: Centiles, doubts: Floats, results: Results, weights: Floats)
     shared = _NEAR * np.outer(_GROWTH, _GROWTH) * _SHARED**2
     own = np.hypot(_OWN * _GROWTH, doubts)
     own = _NEAR * own[:, :, None] * own[:, None, :]
-    rows = np.bincount(results.groups, weights, len(start))
+    rows = np.bincount(results.groups, weights, len(start)).astype(float)
     # A group with no results gets a precision of about 0.
     precisions = np.linalg.inv(own + MOVE_COVARIANCE / (rows[:, None, None] + 1e-9))
     shared = np.linalg.inv(np.linalg.inv(shared) + precisions.sum(axis=0))

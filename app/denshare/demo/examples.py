@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from denshare import saving
+from denshare.demo import laboratory
 from denshare.demo.flights import KNOWN_FLIGHTS, file_of
 from denshare.errors import Conflict
 
@@ -13,7 +14,11 @@ def write(folder: Path) -> dict[Path, str]:
     """Returns each file with what it holds. One that the user has changed, or made, is never overwritten."""
     header, *flights = file_of("virgin_america").read_bytes().splitlines(keepends=True)
     known, new = flights[:KNOWN_FLIGHTS], flights[KNOWN_FLIGHTS:][:_NEW_FLIGHTS]
+    volunteers, patients = laboratory.volunteers_and_patients()
     examples = {
+        folder / "hospital.csv": (laboratory.hospital(), "A hospital's results: 15 analytes, with sex and age"),
+        folder / "volunteers.csv": (volunteers, "A laboratory's 42 volunteers, on another analyser"),
+        folder / "today.csv": (patients, "A day's results at that laboratory"),
         folder / "source.csv": (file_of("united").read_bytes(), "United's flights from New York in 2013"),
         folder / "target.csv": (b"".join([header, *known]), f"{len(known)} of Virgin America's"),
         folder / "new.csv": (b"".join([header, *new]), f"{len(new)} more of Virgin America's"),

@@ -28,8 +28,8 @@ class Origins:
         if self.own and not self.sources and not choice.source:
             center = any_center(self.own.export(caller, name, choice.source_version))
             return [center], Provenance.of(center, "own")
-        named = [choice.source] if isinstance(choice.source, str) else choice.source or [None]
-        sources = [self._configured(source) for source in named]
+        named = [choice.source] if isinstance(choice.source, str) else choice.source or ()
+        sources = list(map(self._configured, named)) or [self._configured(None)]
         centers = [fetch_center(self.sources[source], name, choice.source_version) for source in sources]
         return centers, Provenance.of(centers[0], "fetched", sources[0])
 

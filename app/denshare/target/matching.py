@@ -1,19 +1,23 @@
 """Which of a center's columns a target has, and in what units."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from denshare.data.columns import Column, Ends, conversions, described, positions_of
 from denshare.data.observations import Observations
-from denshare.density import Box
+from denshare.density import Box, Floats
 from denshare.errors import InvalidInput
 from denshare.formats.center import Center
 from denshare.formats.model import UsedCenter
 from denshare.formats.options import TargetInput
 from denshare.formats.release import Release
 from denshare.target.floor import floored
+
+_VALUES_THAT_SHOW_A_STEP = 4
 
 
 def matched(center: Center, rows: Observations, options: TargetInput) -> tuple[UsedCenter, list[Column]]:
@@ -37,7 +41,26 @@ def columns_of(
         replace(known.scaled(factor), unit=mine.unit or (known.unit if factor == 1 else None))
         for known, mine, factor in zip(theirs, own, factors, strict=True)
     ]
+    if rows.y is None:
+        columns = [
+            _as_recorded(column, rows.low[:, at][rows.low[:, at] == rows.high[:, at]])
+            for at, column in enumerate(columns)
+        ]
     return positions, factors, described(columns, bounds=options.bounds, step=options.resolution)
+
+
+def _as_recorded(column: Column, values: Floats) -> Column:
+    """The center's step gives way to the target's own, where the target's values are not multiples of it."""
+    if not column.step or _are_multiples(values, column.step):
+        return column
+    finer = (10.0**power for power in range(math.ceil(math.log10(column.step)), -7, -1))
+    steps = [step for step in islice(finer, 3) if _are_multiples(values, step)]
+    return replace(column, step=steps[0] if steps and len(np.unique(values)) >= _VALUES_THAT_SHOW_A_STEP else None)
+
+
+def _are_multiples(values: Floats, step: float) -> bool:
+    """Most of them, since a slip or a value that was filled in may be off the grid."""
+    return bool(np.count_nonzero(np.abs(values / step - np.round(values / step)) < 0.01) >= 0.8 * len(values))
 
 
 def check_inside(rows: Observations, columns: Sequence[Column]) -> None:

@@ -20,7 +20,10 @@ _SIZES = np.geomspace(1e-2, 1e2, 25)  # of the variation, over its usual size
 def kernels_of(groups: Groups) -> Floats:
     """The ways in which groups may be alike, (ways, groups, groups)."""
     ways = [
-        reduce(np.kron, [np.eye(1), *(_kernel(axis, reach, alike) for axis in groups.axes)])
+        reduce(
+            lambda one, other: np.asarray(np.kron(one, other)),
+            [np.eye(1), *(_kernel(axis, reach, alike) for axis in groups.axes)],
+        )
         for reach in _REACHES
         for alike in _CATEGORIES_ALIKE
     ]

@@ -18,8 +18,8 @@ UNIT = 100
 
 _EDGES = 120
 _CLIPPED_SCORE, _SQUARE_WEIGHT, _MOMENT_WEIGHT = 2.4, 0.5, 0.45
-_STEP_WEIGHTS = np.array([0.7, 1.2, 0.45, 0.35, 0.45, 1.2, 0.7])  # the limits get most of a row's length
-_MISSED_BY_A_MOVE = 0.3  # a large move is only roughly right, and the next round mends it
+_STEP_WEIGHTS = np.array([0.7, 1.25, 0.3, 0.2, 0.3, 1.25, 0.7])  # the limits get most of a row's length
+_MISSED_BY_A_MOVE = 0.6  # a large move is only roughly right, and the next round mends it
 # How much groups tend to differ in position and in spread, and then in each finer feature of their shape.
 _USUAL = np.array([0.4, 0.25, 0.12, 0.06, 0.04])
 _LEAST_TAIL = 0.6  # of the slope further in
@@ -32,7 +32,6 @@ _UNSEEN_DOUBT = 0.4  # for each score by which a knot lies past a detection limi
 @dataclass(frozen=True, eq=False)
 class Estimate:
     survey: Survey
-    step: float | None
     rows: Floats  # (groups,)
     centiles: Centiles
     doubts: Floats  # (groups, knots), standard deviations in scores
@@ -41,9 +40,9 @@ class Estimate:
     noises: Floats  # (groups,), the variance that privacy adds to a weighted step's mean in `seen`
 
     @classmethod
-    def first(cls, survey: Survey, step: float | None, rows: Floats) -> Self:
+    def first(cls, survey: Survey, rows: Floats) -> Self:
         knots = np.tile(survey.pooled.knots, (len(rows), 1))
-        first = cls(survey, step, rows, Centiles(knots), np.ones_like(knots), knots, np.full(len(rows), np.inf))
+        first = cls(survey, rows, Centiles(knots), np.ones_like(knots), knots, np.full(len(rows), np.inf))
         return replace(first, centiles=first._extended(knots))
 
     @cached_property
@@ -51,7 +50,7 @@ class Estimate:
         """As many in each group's range, however narrow that is."""
         values = self.centiles.at(np.linspace(-3.4, 3.4, _EDGES))
         edges = self.survey.warp.inverse(np.quantile(values, np.linspace(0, 1, _EDGES)))
-        return on_the_grid(edges, self.step, self.survey.inside)
+        return on_the_grid(edges, self.survey.step, self.survey.inside)
 
     def moments(self, present: float) -> NDArray[np.int8]:
         """Features for a cell's position and spread among all groups, and for whether it has a value."""

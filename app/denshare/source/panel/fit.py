@@ -1,6 +1,7 @@
 """From a curator to a panel."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,7 +27,7 @@ def fit_panel(
     # Columns that nobody named include those of text, which have nothing to list.
     listed = released if options.all_columns else range(len(columns))
     return Panel.made(
-        [columns[at] for at in listed],
+        [replace(columns[at], step=estimates[at].survey.step) if at in estimates else columns[at] for at in listed],
         options.metadata,
         {},
         by=options.by or {},

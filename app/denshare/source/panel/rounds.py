@@ -47,7 +47,7 @@ def measured(curator: Curator, columns: Sequence[Column], groups: Groups) -> Mea
     smallest, sizes = sizes[sizes >= least].min(), np.maximum(sizes, 1)
     surveys = surveyed(curator, columns, sizes.sum(), min(1, _SURVEYED_ROWS / sizes.sum()))
     present = {at: min(survey.rows / sizes.sum(), 1) for at, survey in surveys.items() if not survey.is_constant}
-    estimates = {at: Estimate.first(surveys[at], columns[at].step, sizes) for at in present}
+    estimates = {at: Estimate.first(surveys[at], sizes) for at in present}
     if not estimates:
         raise UnusableRows("panel_too_thin", least=least_rows(width, curator.deviation))
 

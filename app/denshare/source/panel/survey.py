@@ -1,10 +1,9 @@
 """Where each column's values lie, all groups taken together. Nothing is known of their size at first."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import isotonic_regression
 from scipy.special import ndtr
 
@@ -14,12 +13,14 @@ from denshare.density.centiles import KNOTS, Centiles
 from denshare.limits import MAX_MAGNITUDE
 from denshare.privacy.curator import Curator
 from denshare.privacy.panels import KINDS, PooledHistograms
+from denshare.privacy.tallies import Roundness
 
 _OCTAVES = 2.0 ** np.arange(-66, 100)
 _BINS, _RESOLVED_BINS, _MOST_ZOOMS = 20, 4, 4
 _CLEAR = 4.2  # deviations, which noise alone reaches once in 75,000 bins
 _NOISE_SHARE = 1 / 130  # of the rows, in one bin
 _LEAST_SHARE, _MOST_SHARE = 0.02, 0.1
+_DIGITS = 5
 _CONSTANT_SHARE = 0.97
 
 
@@ -29,6 +30,8 @@ class Survey:
     """Close to a logarithm for a column that is never negative, since laboratories then differ by factors."""
     pooled: Centiles
     """In warped units."""
+    step: float | None
+    """As it was declared, or else as it was found."""
     rows: float
     is_constant: bool
     inside: tuple[float, float]
@@ -51,9 +54,16 @@ def surveyed(curator: Curator, columns: Sequence[Column], rows: float, sampling:
 
     octaves = {at: _octaves(column) for at, column in enumerate(columns)}
     counts, noise = measured(octaves, kinds=False)
-    found = {at: _start(octaves[at], own > _CLEAR * noise, columns[at]) for at, own in counts.items()}
-    warps = {at: start[0] for at, start in found.items() if start}
-    edges = {at: _edges(*start, columns[at]) for at, start in found.items() if start}
+    found = {at: clear for at, own in counts.items() if len(clear := np.flatnonzero(own[1:-1] > _CLEAR * noise))}
+    spans = {at: (octaves[at][clear], octaves[at][clear + 1]) for at, clear in found.items()}
+    unknown = {at: (np.abs(spans[at]).max(), counts[at][1:-1][found[at]].sum()) for at in found if not columns[at].step}
+    steps = _steps(curator, unknown, share / 2 * len(unknown) / len(columns), sampling) if unknown else {}
+    columns = [replace(column, step=steps.get(at, column.step)) for at, column in enumerate(columns)]
+    starts = {at: _start(*span, columns[at]) for at, span in spans.items()}
+    warps, edges = (
+        {at: start[0] for at, start in starts.items()},
+        {at: _edges(*starts[at], columns[at]) for at in starts},
+    )
     surveys = {}
     for zooms_left in range(_MOST_ZOOMS)[::-1]:
         if not edges:
@@ -69,7 +79,7 @@ def surveyed(curator: Curator, columns: Sequence[Column], rows: float, sampling:
                 if np.diff(bins)[clear].max() > max(1.5 * step, 1e-9 * abs(low)) and high - low < np.ptp(bins) / 2:
                     edges[at] = _edges(warps[at], low, high, columns[at])
                     continue
-            surveys[at] = _survey(warps[at], bins, by_kind, noise, _inside(warps[at], columns[at]))
+            surveys[at] = _survey(warps[at], bins, by_kind, noise, columns[at])
     return dict(sorted(surveys.items()))
 
 
@@ -84,10 +94,23 @@ def _octaves(column: Column) -> Floats:
     return np.concatenate([-above[:1] if low is not None and low >= 0 else -above[::-1], above])
 
 
-def _start(edges: Floats, is_clear: NDArray[np.bool_], column: Column) -> tuple[Warp, float, float] | None:
-    if not len(clear := np.flatnonzero(is_clear[1:-1])):
-        return None
-    lows, highs = edges[clear], edges[clear + 1]
+def _steps(
+    curator: Curator, columns: Mapping[int, tuple[float, float]], share: float, sampling: float
+) -> dict[int, float]:
+    """For columns of a known size and count: the coarsest power of ten of which most values are multiples."""
+    tried = {at: 10.0 ** (np.floor(np.log10(size)) + np.arange(-_DIGITS, 1)) for at, (size, _) in columns.items()}
+    noisy = curator.measure(Roundness({1 + at: steps for at, steps in tried.items()}), share, sampling)
+    found = {}
+    for (at, steps), counts in zip(tried.items(), noisy.values.reshape(len(tried), -1), strict=True):
+        # The last count holds the zeros, and the first those that are missing. A tenth of each step's fit the next too.
+        own = counts[1:-1]
+        if own.max() > max(_CLEAR * noisy.deviation, 0.6 * (columns[at][1] * sampling - counts[-1])):
+            found[at] = float(f"{steps[own.argmax()]:.0e}")
+    return found
+
+
+def _start(lows: Floats, highs: Floats, column: Column) -> tuple[Warp, float, float]:
+    """A warp and a range, from the octaves that hold values."""
     low, high = lows[0] * (2 if lows[0] < 0 else 0.5), highs[-1] * (2 if highs[-1] > 0 else 0.5)
     least = column.bounds[0]
     if (highs < 0).any() or (least is not None and least < 0):
@@ -111,7 +134,8 @@ def _edges(warp: Warp, low: float, high: float, column: Column) -> Floats:
     return on_the_grid(np.r_[ends, edges[1:-1]], column.step, inside)
 
 
-def _survey(warp: Warp, edges: Floats, by_kind: Floats, noise: float, inside: tuple[float, float]) -> Survey:
+def _survey(warp: Warp, edges: Floats, by_kind: Floats, noise: float, column: Column) -> Survey:
+    inside = _inside(warp, column)
     counts = by_kind.sum(axis=0)
     counts[np.convolve(counts, np.ones(3), "same") < 3 * noise] = 0
     below = isotonic_regression(counts.cumsum()).x
@@ -125,4 +149,4 @@ def _survey(warp: Warp, edges: Floats, by_kind: Floats, noise: float, inside: tu
     at_low, at_high = (counts[end] > _CLEAR * noise and edges[end] == inside[end] for end in (0, -1))
     detection = max(low, inside[0] if at_low else low), min(high, inside[1] if at_high else high)
     is_constant = bool(counts.max() > _CONSTANT_SHARE * rows - noise) or not np.ptp(knots)
-    return Survey(warp, Centiles.rising(knots[None]), rows, is_constant, inside, detection)
+    return Survey(warp, Centiles.rising(knots[None]), column.step, rows, is_constant, inside, detection)

@@ -1,0 +1,35 @@
+"""The example laboratory, and the hospital beside it. data/README.md says where their results are from."""
+
+import gzip
+from importlib.resources import files
+
+from denshare.data.groups import By, Groups
+
+BY: By = {"Sex": ["F", "M"], "Age": [12, 20, 50, 80]}
+VOLUNTEERS_IN_A_GROUP = 7
+
+_PATIENTS_TODAY = 100
+
+
+def hospital() -> bytes:
+    return _read("nhanes_2009_2016")
+
+
+def population() -> bytes:
+    """Everyone whom the laboratory could have measured, in random order."""
+    return _read("nhanes_2017_2020")
+
+
+def volunteers_and_patients() -> tuple[bytes, bytes]:
+    header, *people = population().splitlines(keepends=True)
+    groups = Groups.of(BY)
+    members: list[list[bytes]] = [[] for _ in groups.listed]
+    for line in people[_PATIENTS_TODAY:]:
+        sex, age, _ = line.split(b",", 2)
+        members[groups.number_of({"Sex": sex.decode(), "Age": float(age)})].append(line)
+    volunteers = [line for own in members for line in own[:VOLUNTEERS_IN_A_GROUP]]
+    return b"".join([header, *volunteers]), b"".join([header, *people[:_PATIENTS_TODAY]])
+
+
+def _read(name: str) -> bytes:
+    return gzip.decompress((files("denshare.demo") / "data" / f"{name}.csv.gz").read_bytes())

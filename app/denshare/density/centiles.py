@@ -97,3 +97,14 @@ STEP_SLOPES = np.exp(-((KNOTS / _BLUR) ** 2) / 2) / np.sqrt(2 * np.pi) / _BLUR
 _WEIGHTS = np.exp(-(SCORES**2) / 2) / np.exp(-(SCORES**2) / 2).sum()
 MOVE_COVARIANCE = np.cov(steps_at(SCORES).T / STEP_SLOPES[:, None], aweights=_WEIGHTS, bias=True)
 """Of the moves that one row calls for by chance."""
+_SUMS_BELOW = np.cumsum(steps_at(SCORES[:-1] + np.diff(SCORES) / 2) * np.diff(ndtr(SCORES))[:, None], axis=0)
+
+
+def steps_between(low: Floats, high: Floats) -> Floats:
+    """The mean of the steps over the scores from each of `low` to `high`, (n, knots)."""
+    start, end = ndtr(low), ndtr(high)
+    sums = [np.interp(end, ndtr(SCORES[1:]), own) - np.interp(start, ndtr(SCORES[1:]), own) for own in _SUMS_BELOW.T]
+    is_wide = (high - low > 0.3) & (end - start > 1e-6)
+    return np.where(
+        is_wide[:, None], np.transpose(sums) / np.maximum(end - start, 1e-6)[:, None], steps_at((low + high) / 2)
+    )

@@ -45,6 +45,24 @@ class GroupSizes:
         return np.bincount(rows[:, 0].astype(np.intp), minlength=self.groups)
 
 
+@dataclass(frozen=True)
+class CellSizes:
+    """For each listed column, the values in each group."""
+
+    groups: int
+    columns: Sequence[int]
+
+    @property
+    def sensitivity(self) -> float:
+        return math.sqrt(len(self.columns))
+
+    def __call__(self, rows: Floats) -> Integers:
+        groups = rows[:, 0].astype(np.intp)
+        return np.concatenate(
+            [np.bincount(groups[~np.isnan(rows[:, 1 + at])], minlength=self.groups) for at in self.columns]
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class PooledHistograms:
     """For each listed column, the cells of all groups by their code, or with no regard to `kinds` by their bin."""

@@ -17,12 +17,13 @@ UNIT = 100
 """Features are whole hundredths."""
 
 _EDGES = 120
-_CLIPPED_SCORE, _SQUARE_WEIGHT, _MOMENT_WEIGHT = 2.4, 0.5, 0.45
+_CLIPPED_SCORE, _MOMENT_WEIGHTS = 2.4, np.array([0.5, 0.25])
 _STEP_WEIGHTS = np.array([0.7, 1.25, 0.3, 0.2, 0.3, 1.25, 0.7])  # the limits get most of a row's length
 _MISSED_BY_A_MOVE = 0.6  # a large move is only roughly right, and the next round mends it
 # How much groups tend to differ in position and in spread, and then in each finer feature of their shape.
 _USUAL = np.array([0.4, 0.25, 0.12, 0.06, 0.04])
-_LEAST_TAIL = 0.6  # of the slope further in
+_LEAST_TAIL = 0.6  # of what the other groups' tails would suggest
+_MISFIT = 0.04  # in scores: what seven knots and a few rounds leave of any law
 _USUAL_BEND = 1.2  # real tails are heavier than a normal law's
 _INNER = slice(1, -1)
 _TAIL_DOUBT = 0.45  # of the gap from a limit to its outer knot
@@ -42,8 +43,7 @@ class Estimate:
     @classmethod
     def first(cls, survey: Survey, rows: Floats) -> Self:
         knots = np.tile(survey.pooled.knots, (len(rows), 1))
-        first = cls(survey, rows, Centiles(knots), np.ones_like(knots), knots, np.full(len(rows), np.inf))
-        return replace(first, centiles=first._extended(knots))
+        return cls(survey, rows, Centiles(knots), np.ones_like(knots), knots, np.full(len(rows), np.inf))
 
     @cached_property
     def edges(self) -> Floats:
@@ -52,26 +52,19 @@ class Estimate:
         edges = self.survey.warp.inverse(np.quantile(values, np.linspace(0, 1, _EDGES)))
         return on_the_grid(edges, self.survey.step, self.survey.inside)
 
-    def moments(self, present: float) -> NDArray[np.int8]:
-        """Features for a cell's position and spread among all groups, and for whether it has a value."""
+    @property
+    def moments(self) -> NDArray[np.int8]:
+        """Features for a cell's position and spread among all groups."""
         scores = np.clip(self._scores_in_bins, -_CLIPPED_SCORE, _CLIPPED_SCORE)
-        cells = _MOMENT_WEIGHT * np.stack([scores, _SQUARE_WEIGHT * (scores**2 - 1)], axis=-1)
-        table = self._for_each_code(cells)
-        counted = np.append(np.full(table.shape[1] - 1, 1 - present), -present)
-        return _whole(np.dstack([table, np.tile(counted, (len(table), 1))]))
+        return _whole(self._for_each_code(_MOMENT_WEIGHTS * np.stack([scores, scores**2 - 1], axis=-1)))
 
-    def after_moments(self, sums: Floats, noise: float, sizes: Floats, present: float, kernels: Floats) -> Self:
-        """`sums` (groups, 3) are of the `moments`, over groups of these `sizes`."""
-        missed = sums[:, 2] - sums[:, 2].sum() * sizes / sizes.sum()
-        rows = sizes * np.clip(present + sums[:, 2].sum() / sizes.sum(), 0, 1) + missed * (np.abs(missed) > 3 * noise)
-        rows = np.clip(rows, 1, None)
-        means = sums[:, :2] / rows[:, None] / (_MOMENT_WEIGHT * np.array([1, _SQUARE_WEIGHT]))
-        variances = ((noise / _MOMENT_WEIGHT / rows) ** 2)[:, None] * [1, _SQUARE_WEIGHT**-2] + [1, 2] / rows[:, None]
-        position, square = borrowed(means, variances, kernels, _USUAL[[0, 0]])[0].T
+    def after_moments(self, sums: Floats, noise: float, kernels: Floats) -> Self:
+        """`sums` (groups, 2) are of the `moments`."""
+        rows = self.rows[:, None]
+        variances = (noise / _MOMENT_WEIGHTS / rows) ** 2 + [1, 2] / rows
+        position, square = borrowed(sums / rows / _MOMENT_WEIGHTS, variances, kernels, _USUAL[[0, 0]])[0].T
         spread = np.sqrt(np.clip(1 + square - position**2, 0.1, 4))
-        return replace(
-            self, rows=rows, centiles=self._extended(self.centiles.at(position[:, None] + spread[:, None] * KNOTS))
-        )
+        return replace(self, centiles=self._extended(self.centiles.at(position[:, None] + spread[:, None] * KNOTS)))
 
     @cached_property
     def steps(self) -> NDArray[np.int8]:
@@ -95,17 +88,18 @@ class Estimate:
         earlier = (noises / (noises + self.noises))[:, None]
         seen, noises = earlier * self.seen + (1 - earlier) * found, 1 / (1 / noises + 1 / self.noises)
         inner, doubts = self._borrowed(seen[:, _INNER], noises, kernels)
-        inner = _not_flattened(inner, doubts)
+        inner = _not_flattened(inner, 1 / (noises + 1 / self.rows))
         outer, doubt = self._outer(inner, seen[:, [0, -1]], noises)
         knots = np.column_stack([outer[:, 0], inner, outer[:, 1]])
         doubts = np.column_stack([np.hypot(doubts[:, 0], doubt), doubts, np.hypot(doubts[:, -1], doubt)])
-        moved = (knots - self.centiles.knots) / slopes * _STEP_WEIGHTS * STEP_SLOPES
-        noises += (_MISSED_BY_A_MOVE * moved).var(axis=1)
+        missed = _MISSED_BY_A_MOVE * (knots - self.centiles.knots) / slopes
+        noises += (missed * _STEP_WEIGHTS * STEP_SLOPES).var(axis=1)
+        doubts = np.hypot(doubts, np.minimum(np.abs(missed), 1))
         return replace(self, centiles=self._extended(knots), doubts=doubts, seen=seen, noises=noises)
 
     @property
     def doubts_past_detection(self) -> Floats:
-        return np.hypot(self.doubts, _UNSEEN_DOUBT * self._past_detection(self.centiles))
+        return np.hypot(np.hypot(self.doubts, _MISFIT), _UNSEEN_DOUBT * self._past_detection(self.centiles))
 
     def _borrowed(self, seen: Floats, noises: Floats, kernels: Floats) -> tuple[Floats, Floats]:
         """The inner knots and their doubts. A curve is taken apart into polynomials whose noises are independent."""
@@ -137,14 +131,15 @@ class Estimate:
         return inner[:, [0, -1]] + gaps * np.clip(ratios, 0.4, 4), reach * np.hypot(precision**-0.5, _TAIL_DOUBT / 2)
 
     def _extended(self, knots: Floats) -> Centiles:
-        """No row tells of the knots past a detection limit, so they go on from the nearest three inside it."""
-        centiles = Centiles.rising(knots)
-        for own, is_seen in zip(centiles.knots, self._past_detection(centiles) <= 0, strict=True):
-            if 2 <= len(seen := np.flatnonzero(is_seen)) < len(KNOTS):
-                for near, past in ((seen[:3], slice(seen[0])), (seen[:-4:-1], slice(seen[-1] + 1, None))):
-                    slope = (own[near[-1]] - own[near[0]]) / (KNOTS[near[-1]] - KNOTS[near[0]])
-                    own[past] = own[near[0]] + slope * (KNOTS[past] - KNOTS[near[0]])
-        return Centiles(centiles.knots)
+        """Rows tell where a curve crosses a detection limit, which settles one knot past it. The others go on straight."""
+        knots = Centiles.rising(knots).knots
+        for end, limit in zip((1, -1), self.survey.warp.forward(np.array(self.survey.detection)), strict=True):
+            for own in knots[:, ::end]:
+                if 0 < (near := np.count_nonzero(end * own < end * limit) - 1) < len(KNOTS) - 1:
+                    far = min(near + 2, len(KNOTS) - 1)
+                    slope = (own[far] - own[near]) / (KNOTS[far] - KNOTS[near])
+                    own[:near] = own[near] + slope * (KNOTS[:near] - KNOTS[near])
+        return Centiles(knots)
 
     def _past_detection(self, centiles: Centiles) -> Floats:
         limits = self.survey.warp.forward(np.array(self.survey.detection))
@@ -179,11 +174,11 @@ class Estimate:
         return np.concatenate([exact, below, above, np.zeros_like(exact[:, :1])], axis=1)
 
 
-def _not_flattened(inner: Floats, doubts: Floats) -> Floats:
-    """Noise may push a limit onto the next knot, and no later round could draw it out of so short a tail."""
-    middle = inner[:, [2]]
-    slopes = (inner[:, [1, 3]] - middle) / KNOTS[-3]
-    least = inner[:, [1, 3]] + slopes * (KNOTS[-2] - KNOTS[-3]) * np.minimum(_LEAST_TAIL, 12 * doubts[:, [0, 4]])
+def _not_flattened(inner: Floats, weights: Floats) -> Floats:
+    """Noise may push one group's limit onto the next knot, and no later round could draw it out of so short a tail."""
+    nearer, tails = inner[:, [1, 3]] - inner[:, [2]], inner[:, [0, 4]] - inner[:, [1, 3]]
+    usual = np.abs(weights @ tails) / (np.abs(weights @ nearer) + 1e-300)
+    least = inner[:, [1, 3]] + nearer * _LEAST_TAIL * np.minimum(usual, 1)
     return np.column_stack([np.minimum(inner[:, 0], least[:, 0]), inner[:, 1:4], np.maximum(inner[:, 4], least[:, 1])])
 
 

@@ -12,12 +12,14 @@ from denshare.data.groups import Groups
 from denshare.density import Floats
 from denshare.errors import UnusableRows
 from denshare.privacy.curator import Curator
-from denshare.privacy.panels import FULL_WEIGHT, CellSums, Features, GroupSizes, Lengths
-from denshare.source.panel.borrowing import kernels_of
+from denshare.privacy.panels import FULL_WEIGHT, CellSizes, CellSums, Features, GroupSizes, Lengths
+from denshare.source.panel.borrowing import borrowed, kernels_of
 from denshare.source.panel.column import UNIT, Estimate
 from denshare.source.panel.survey import surveyed
 
-_SIZES_SHARE, _MOMENTS_SHARE, _LENGTHS_SHARE = 0.015, 0.06, 0.025
+_SIZES_SHARE, _CELLS_SHARE, _MOMENTS_SHARE, _LENGTHS_SHARE = 0.01, 0.025, 0.05, 0.02
+_CLEARLY_FILLED = 4
+_USUAL_GAPS = 0.1  # by which the share of a column's cells that are filled differs between groups
 _STEP_SHARES = (0.15, 0.35, 1.0)  # each of what is left
 _MOMENTS_LENGTH = 0.75  # for each column: few rows' moments are longer
 _SURVEYED_ROWS, _ROUGH_ROWS, _FINAL_ROWS = 200_000, 5_000, 40_000  # in all, and twice in the smallest group
@@ -46,10 +48,10 @@ def measured(curator: Curator, columns: Sequence[Column], groups: Groups) -> Mea
         raise UnusableRows("panel_too_thin", least=least)
     smallest, sizes = sizes[sizes >= least].min(), np.maximum(sizes, 1)
     surveys = surveyed(curator, columns, sizes.sum(), min(1, _SURVEYED_ROWS / sizes.sum()))
-    present = {at: min(survey.rows / sizes.sum(), 1) for at, survey in surveys.items() if not survey.is_constant}
-    estimates = {at: Estimate.first(surveys[at], sizes) for at in present}
-    if not estimates:
+    if not (varied := [at for at, survey in surveys.items() if not survey.is_constant]):
         raise UnusableRows("panel_too_thin", least=least_rows(width, curator.deviation))
+    counts = _cell_sizes(curator, varied, sizes, kernels)
+    estimates = {at: Estimate.first(surveys[at], own) for at, own in zip(varied, counts, strict=True)}
 
     def features(tables: Mapping[int, NDArray[np.int8]]) -> Features:
         return Features(width, {at: estimate.edges for at, estimate in estimates.items()}, tables)
@@ -60,10 +62,10 @@ def measured(curator: Curator, columns: Sequence[Column], groups: Groups) -> Mea
         sums = noisy.values.reshape(len(estimates), len(groups), -1) / unit
         return dict(zip(estimates, sums, strict=True)), noisy.deviation / unit
 
-    moments = features({at: estimate.moments(present[at]) for at, estimate in estimates.items()})
-    bound = UNIT * _MOMENTS_LENGTH * math.sqrt(sum(share * (2 - share) for share in present.values()) + 3)
-    sums, noise = summed(moments, bound, _MOMENTS_SHARE, 10 * _ROUGH_ROWS)
-    estimates = {at: own.after_moments(sums[at], noise, sizes, present[at], kernels) for at, own in estimates.items()}
+    moments = features({at: estimate.moments for at, estimate in estimates.items()})
+    bound = UNIT * _MOMENTS_LENGTH * math.sqrt(counts.sum() / sizes.sum() + 3)
+    sums, noise = summed(moments, bound, _MOMENTS_SHARE, _ROUGH_ROWS)
+    estimates = {at: estimate.after_moments(sums[at], noise, kernels) for at, estimate in estimates.items()}
     bound, kept = UNIT * math.sqrt(3 + len(estimates) / 6), (1.0, 1.0)  # until the curves are near enough to measure it
     for share in _STEP_SHARES:
         steps = features({at: estimate.steps for at, estimate in estimates.items()})
@@ -72,6 +74,18 @@ def measured(curator: Curator, columns: Sequence[Column], groups: Groups) -> Mea
         sums, noise = summed(steps, bound, share * curator.left, _FINAL_ROWS if share == 1 else _ROUGH_ROWS)
         estimates = {at: estimate.after_steps(sums[at], noise, kept, kernels) for at, estimate in estimates.items()}
     return Measured(max(rows, 1), least_rows(len(estimates), curator.deviation), estimates)
+
+
+def _cell_sizes(curator: Curator, columns: Sequence[int], sizes: Floats, kernels: Floats) -> Floats:
+    """(columns, groups). A column is mostly as complete in one group as in the next, so they borrow here too."""
+    noisy = curator.measure(CellSizes(len(sizes), columns), _CELLS_SHARE)
+    filled = noisy.values.reshape(len(columns), -1).T / sizes[:, None]
+    variances = np.tile((noisy.deviation / sizes[:, None]) ** 2, len(columns))
+    shares, variances = borrowed(filled, variances, kernels, np.full(len(columns), _USUAL_GAPS))
+    shares *= shares > _CLEARLY_FILLED * np.sqrt(
+        variances
+    )  # or a group that never has this test would get limits for it
+    return np.maximum(np.minimum(shares, 1) * sizes[:, None], 1).T
 
 
 def _best_bound(curator: Curator, steps: Features, sizes: Floats, sampling: float) -> tuple[float, tuple[float, float]]:

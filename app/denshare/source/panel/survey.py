@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import isotonic_regression
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from denshare.data.columns import Column
 from denshare.density import Floats, Warp
@@ -16,12 +16,14 @@ from denshare.privacy.panels import KINDS, PooledHistograms
 from denshare.privacy.tallies import Roundness
 
 _OCTAVES = 2.0 ** np.arange(-66, 100)
-_BINS, _RESOLVED_BINS, _MOST_ZOOMS = 20, 4, 4
+_BINS, _RESOLVED_BINS, _MOST_ZOOMS = 28, 6, 12
 _CLEAR = 4.2  # deviations, which noise alone reaches once in 75,000 bins
 _NOISE_SHARE = 1 / 130  # of the rows, in one bin
 _LEAST_SHARE, _MOST_SHARE = 0.02, 0.1
+_MARGIN = 1.7  # by which a column's range is taken to pass its clear octaves
 _DIGITS = 5
-_CONSTANT_SHARE = 0.97
+_LEFT_FOR_CELLS = 0.65
+_CONSTANT_SHARE = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,7 @@ def surveyed(curator: Curator, columns: Sequence[Column], rows: float, sampling:
             by_kind[1:] *= by_kind[1:] > _CLEAR * noise
             clear = np.flatnonzero(by_kind.sum(axis=0)[1:-1] > 3 * noise)
             step = columns[at].step or 0
-            if zooms_left and len(clear) and np.ptp(clear) + 1 < _RESOLVED_BINS:
+            if zooms_left and curator.left > _LEFT_FOR_CELLS and len(clear) and np.ptp(clear) + 1 < _RESOLVED_BINS:
                 low, high = bins[max(clear[0] - 1, 0)], bins[min(clear[-1] + 2, len(bins) - 1)]
                 if np.diff(bins)[clear].max() > max(1.5 * step, 1e-9 * abs(low)) and high - low < np.ptp(bins) / 2:
                     edges[at] = _edges(warps[at], low, high, columns[at])
@@ -98,7 +100,7 @@ def _steps(
     curator: Curator, columns: Mapping[int, tuple[float, float]], share: float, sampling: float
 ) -> dict[int, float]:
     """For columns of a known size and count: the coarsest power of ten of which most values are multiples."""
-    tried = {at: 10.0 ** (np.floor(np.log10(size)) + np.arange(-_DIGITS, 1)) for at, (size, _) in columns.items()}
+    tried = {at: 10.0 ** (np.floor(np.log10(size)) + np.arange(-_DIGITS, 2)) for at, (size, _) in columns.items()}
     noisy = curator.measure(Roundness({1 + at: steps for at, steps in tried.items()}), share, sampling)
     found = {}
     for (at, steps), counts in zip(tried.items(), noisy.values.reshape(len(tried), -1), strict=True):
@@ -111,12 +113,13 @@ def _steps(
 
 def _start(lows: Floats, highs: Floats, column: Column) -> tuple[Warp, float, float]:
     """A warp and a range, from the octaves that hold values."""
-    low, high = lows[0] * (2 if lows[0] < 0 else 0.5), highs[-1] * (2 if highs[-1] > 0 else 0.5)
+    low, high = lows[0] * _MARGIN ** -np.sign(lows[0]), highs[-1] * _MARGIN ** np.sign(highs[-1])
     least = column.bounds[0]
     if (highs < 0).any() or (least is not None and least < 0):
         return Warp(), low, high
-    smallest = lows[lows > 0].min(initial=highs[-1])
-    return Warp(0, max(smallest / 4, column.step or 0)), max(low, 0), high
+    # Beside many zeros it stays straight for longer, so that the curve can pass through them.
+    above = lows[lows > 0] if (lows > 0).any() else highs
+    return Warp(0, max(above[-1] / 4 if lows[0] < 0 else above[0] / 4, column.step or 0)), max(low, 0), high
 
 
 def _inside(warp: Warp, column: Column) -> tuple[float, float]:
@@ -148,5 +151,21 @@ def _survey(warp: Warp, edges: Floats, by_kind: Floats, noise: float, column: Co
     low, high = edges[by_kind[1, :-1] > 0].max(initial=-np.inf), edges[by_kind[2, 1:] > 0].min(initial=np.inf)
     at_low, at_high = (counts[end] > _CLEAR * noise and edges[end] == inside[end] for end in (0, -1))
     detection = max(low, inside[0] if at_low else low), min(high, inside[1] if at_high else high)
-    is_constant = bool(counts.max() > _CONSTANT_SHARE * rows - noise) or not np.ptp(knots)
+    for end, limit in zip((1, -1), detection, strict=True):
+        if np.isfinite(limit):
+            share = np.interp(limit, edges, shares)
+            _continue_past(
+                knots[::end], float(warp.forward(np.array(limit))), float(ndtri(share if end == 1 else 1 - share))
+            )
+    is_constant = bool(
+        counts.max() > _CONSTANT_SHARE * rows - _CLEAR * noise and np.count_nonzero(counts > _CLEAR * noise) < 2
+    ) or not np.ptp(knots)
     return Survey(warp, Centiles.rising(knots[None]), column.step, rows, is_constant, inside, detection)
+
+
+def _continue_past(knots: Floats, limit: float, score: float) -> None:
+    """The first knots lie where censored values were counted. They go on the line by which the curve meets `limit`."""
+    far = min(KNOTS.searchsorted(score + 0.7), len(KNOTS) - 1)
+    if KNOTS[far] > score > KNOTS[0]:
+        past = score > KNOTS
+        knots[past] = limit + (knots[far] - limit) * (KNOTS[past] - score) / (KNOTS[far] - score)

@@ -27,7 +27,7 @@ from denshare.target.panel.shape import reshaped
 from denshare.target.posterior import REFERENCE_LIMITS
 from denshare.target.problem import mu_for
 
-_GROSS_SCORE = 5.0
+_GROSS_SCORE, _GROSS_GAP = 5.0, 1.4
 _MOST_GROSS = 0.05  # of a column's results; more than that so far out are a part of the population
 _OTHER_UNITS = 1.8
 _LIMITS = [1, -2]  # among the knots
@@ -63,8 +63,8 @@ def adapt_panel(panel: Panel, rows: Observations, options: TargetInput) -> Panel
             measured.append(_measured(source, cells.take(is_used), places[is_used]))
     if not measured:
         raise InvalidInput("no_result_for_panel", field="x")
-    names = [own.source.column.name for own in measured]
-    if lacking := [name for name in panel.columns if name not in names]:
+    given = [position for at, position in enumerate(positions) if not np.isnan(rows.low[:, at]).all()]
+    if lacking := [name for position, name in enumerate(panel.columns) if position not in given]:
         notices.append(Notice.of("columns_not_measured", columns=lacking))
 
     laws, set_aside = [], []
@@ -112,12 +112,17 @@ def _measured(source: ColumnLaws, rows: Observations, places: Indices) -> _Measu
 
 
 def _gross_errors(centiles: Centiles, results: Results) -> NDArray[np.bool_]:
-    errors = np.zeros(len(results.counts), dtype=bool)
-    for group, own in results.by_group():
-        low, high = (centiles.scores_of(ends[own], group) for ends in (results.low, results.high))
-        errors[own] = (low > _GROSS_SCORE) | (high < -_GROSS_SCORE)
-    errors &= np.isfinite(results.high - results.low)
-    return errors & bool(results.counts[errors].sum() <= max(2, _MOST_GROSS * results.counts.sum()))
+    """The few results that lie far past their curve, and apart from all the others. A real tail has no such gap."""
+    middles = centiles.medians[results.groups]
+    low, high = (centiles.at(np.array([-_GROSS_SCORE, _GROSS_SCORE]))[results.groups] - middles[:, None]).T
+    distances = np.maximum((results.low - middles) / high, (results.high - middles) / low) * np.isfinite(
+        results.high - results.low
+    )
+    order = np.argsort(-distances)
+    nearer = np.append(distances[order][1:], 0)
+    is_few = results.counts[order].cumsum() <= max(2, _MOST_GROSS * results.counts.sum())
+    apart = np.flatnonzero((distances[order] > np.maximum(1, _GROSS_GAP * nearer)) & is_few)
+    return np.isin(np.arange(len(order)), order[: apart.max(initial=-1) + 1])
 
 
 def _shaped(own: _Measured, start: Centiles, variances: Floats, left_out: NDArray[np.bool_]) -> ColumnLaws:

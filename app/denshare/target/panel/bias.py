@@ -23,6 +23,7 @@ _SIZE_DOUBT = 0.8  # in the logarithm of either size, before the columns are hea
 _OWN = ((0.94, 0.05, 0.03), (0.055, 0.3, 0.1), (0.005, 2.5, 0.3))
 _GROSS_CHANCE = 0.03  # it also stands for tails that are heavier than the source's
 _GROSS_REACH = 3.0  # in spreads
+_FAR_STRETCH, _ROWS_THAT_SHOW_A_SPREAD = 2.3, 8
 _SHARES = ndtr(SCORES)
 
 
@@ -52,8 +53,10 @@ class Evidence:
         results = self.results
         offsets = np.repeat(results.middles - self.source.medians[results.groups], results.counts.astype(int))
         middle = np.median(offsets)
-        ratio = 1.48 * np.median(np.abs(offsets - middle)) / self.spread
-        is_far = len(offsets) >= 8 and ratio > 0 and abs(np.log(ratio)) > 0.8
+        ratio = np.ptp(np.quantile(offsets, [0.15, 0.85])) / 2.07 / self.spread
+        # Censored results hide a part of the spread, so they may show it to be wide but never narrow.
+        is_narrow = 0 < ratio < 1 / _FAR_STRETCH and np.isfinite(results.high - results.low).all()
+        is_far = len(offsets) >= _ROWS_THAT_SHOW_A_SPREAD and (is_narrow or ratio > _FAR_STRETCH)
         stretch, shift = (np.log(ratio) if is_far else 0), middle / self.spread
         reach = max(np.exp(stretch), 0.1)
         return _SHIFTS * reach + (shift if abs(shift) > 2 * reach else 0), _STRETCHES + stretch

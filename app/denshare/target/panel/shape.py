@@ -5,16 +5,22 @@ each group to its own quantiles.
 """
 
 import numpy as np
-from scipy.special import ndtri
 
 from denshare.density import Floats
-from denshare.density.centiles import KNOTS, MOVE_COVARIANCE, STEP_MEANS, STEP_SLOPES, Centiles, moves_for, steps_at
+from denshare.density.centiles import (
+    KNOTS,
+    MOVE_COVARIANCE,
+    STEP_MEANS,
+    STEP_SLOPES,
+    Centiles,
+    moves_for,
+    steps_between,
+)
 from denshare.target.panel.cells import Results
 
 _NEAR = np.exp(-np.abs(KNOTS[:, None] - KNOTS) / 1.5)
 _GROWTH = 0.3 + 0.7 * (KNOTS / KNOTS[-2]) ** 2  # tails differ more than middles do
 _SHARED, _OWN = 0.08, 0.08  # scores by which a limit tends to differ from the source's, once the bias is known
-_POINTS = (np.arange(6) + 0.5) / 6
 _ROUNDS = 4
 _ROWS_FOR_EXACT_MOVES = 200
 
@@ -28,21 +34,28 @@ def reshaped(start: Centiles, doubts: Floats, results: Results, weights: Floats)
     # A group with no results gets a precision of about 0.
     precisions = np.linalg.inv(own + MOVE_COVARIANCE / (rows[:, None, None] + 1e-9))
     shared = np.linalg.inv(np.linalg.inv(shared) + precisions.sum(axis=0))
-    gains, centiles, moves = own @ precisions, start, np.zeros_like(start.knots)
+    gains, centiles = own @ precisions, start
     for _ in range(_ROUNDS):
-        seen = moves + _called_for(centiles, results, weights, rows)
+        values = centiles.at(KNOTS + _called_for(centiles, results, weights, rows))
+        seen = np.array([start.scores_of(own, group) for group, own in enumerate(values)]) - KNOTS
         common = shared @ np.einsum("gjk,gk->j", precisions, seen)
         moves = common + np.einsum("gjk,gk->gj", gains, seen - common)
         centiles = Centiles.rising(start.at(KNOTS + moves))
     left = np.eye(len(KNOTS)) - gains
-    return centiles, np.diagonal(left @ own + left @ shared @ left.mT, axis1=1, axis2=2)
+    variances = np.diagonal(left @ own + left @ shared @ left.mT, axis1=1, axis2=2)
+    # Censored results follow the curve wherever it goes, so they leave the doubt past their limit as it was.
+    below, above = (
+        results.high[np.isinf(results.low)].max(initial=-np.inf),
+        results.low[np.isinf(results.high)].min(initial=np.inf),
+    )
+    is_unseen = (centiles.knots < below) | (centiles.knots > above)
+    return centiles, np.where(is_unseen, np.maximum(variances, np.diagonal(own, axis1=1, axis2=2)), variances)
 
 
 def _called_for(centiles: Centiles, results: Results, weights: Floats, rows: Floats) -> Floats:
     excess = np.zeros_like(centiles.knots)
     for group, own in results.by_group():
-        low, high = (centiles.shares_below(ends[own], group)[:, None] for ends in (results.low, results.high))
-        steps = steps_at(ndtri(low + (high - low) * _POINTS)).mean(axis=1)
+        steps = steps_between(*(centiles.scores_of(ends[own], group) for ends in (results.low, results.high)))
         excess[group] = weights[own] @ (steps - STEP_MEANS) / (rows[group] + 1e-9)
     # The exact move is not linear, so it would turn the noise of a few rows into a bias.
     sure = excess * (rows / (rows + _ROWS_FOR_EXACT_MOVES))[:, None]

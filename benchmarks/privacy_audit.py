@@ -13,11 +13,14 @@ import numpy as np
 from scipy import stats
 
 from denshare import fit_source
+from denshare.data.columns import Column
+from denshare.data.groups import Groups
 from denshare.density import Box
 from denshare.privacy.accounting import DELTA, rho_for
 from denshare.privacy.curator import Curator
 from denshare.privacy.noise import add_discrete_gaussian
 from denshare.solver.svr import Kernel, fit_svr
+from denshare.source.panel.rounds import measured
 from denshare.source.pilot.fit import fit_pilot
 
 EPSILON = 1.0
@@ -40,6 +43,11 @@ class WatchedCurator(Curator):
 def whole_fit(curator):
     width = len(curator.box.low)
     return fit_pilot(curator, [f"x{column}" for column in range(width)], [None] * width)
+
+
+def whole_panel(curator):
+    columns = [Column(f"x{column}") for column in range(1, len(curator.box.low))]
+    return measured(curator, columns, Groups.of({"sex": ["F", "M"]}))
 
 
 def weakened(noise, factor):
@@ -102,6 +110,12 @@ def planted(columns, rows=500):
     return np.random.default_rng(0).normal(size=(round(rows * columns**0.5), columns)), np.full((1, columns), 5.5)
 
 
+def planted_panel(columns, rows=6000):
+    """Ordinary rows in two groups, and one that is extreme in every column."""
+    values = np.random.default_rng(0).normal(size=(rows, columns))
+    return np.column_stack([np.arange(rows) % 2, values]), np.array([[0.0] + [5.5] * columns])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--trials", type=int, default=200, help="releases with the outlier, and as many without")
@@ -118,6 +132,10 @@ def main():
     }
     print(f"| The attacker sees | Proven epsilon (claimed: {EPSILON:g}) |\n|---|---|")
     for label, score in attacks.items():
+        print(f"| {label} | {proven_epsilon(score, others, outlier, options.trials):.2f} |", flush=True)
+    others, outlier = planted_panel(10)
+    for label, factor in (("Every noisy tally of a panel", 1), ("The same, with a tenth of the noise", 0.1)):
+        score = attack_on_tallies(others, outlier, weakened(add_discrete_gaussian, factor), whole_panel)
         print(f"| {label} | {proven_epsilon(score, others, outlier, options.trials):.2f} |", flush=True)
 
 

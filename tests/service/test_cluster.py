@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
+from denshare import Panel
 from denshare.density import Warp
 from denshare.errors import InvalidInput, Unavailable
 from denshare.privacy.people import capped_parts
@@ -101,3 +102,10 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InvalidInput, match=r"denshare\[cluster\]"), cluster_map("unused"):
         pass
+
+
+def test_a_panel_is_that_of_one_machine(folder, address, monkeypatch, capsys):
+    shell = Shell.within(folder, monkeypatch, capsys)
+    for output, where in (("here", ""), ("there", f"--cluster {address}")):
+        shell.text(f"fit 'part-*' --by y=-5,0,5 -c x {where} -o {output}.json")
+    assert Panel.load("here.json").cells == Panel.load("there.json").cells

@@ -25,6 +25,7 @@ _USUAL = np.array([0.4, 0.25, 0.12, 0.06, 0.04])
 _LEAST_TAIL = 0.6  # of what the other groups' tails would suggest
 _MISFIT = 0.04  # in scores: what seven knots and a few rounds leave of any law
 _USUAL_BEND = 1.2  # real tails are heavier than a normal law's
+_CONSTANT_SHARE = 0.87  # where any other law has two thirds
 _INNER = slice(1, -1)
 _TAIL_DOUBT = 0.45  # of the gap from a limit to its outer knot
 _UNSEEN_DOUBT = 0.4  # for each score by which a knot lies past a detection limit
@@ -39,6 +40,7 @@ class Estimate:
     seen: Floats
     """The knots as all rounds so far have shown them, before groups borrow from each other."""
     noises: Floats  # (groups,), the variance that privacy adds to a weighted step's mean in `seen`
+    is_constant: NDArray[np.bool_] | bool = False
 
     @classmethod
     def first(cls, survey: Survey, rows: Floats) -> Self:
@@ -95,7 +97,11 @@ class Estimate:
         missed = _MISSED_BY_A_MOVE * (knots - self.centiles.knots) / slopes
         noises += (missed * _STEP_WEIGHTS * STEP_SLOPES).var(axis=1)
         doubts = np.hypot(doubts, np.minimum(np.abs(missed), 1))
-        return replace(self, centiles=self._extended(knots), doubts=doubts, seen=seen, noises=noises)
+        # No curve shrinks to a point in a few rounds, but all of a constant cell's rows stay between its middle knots.
+        middle = np.diff((STEP_MEANS + excess)[:, [2, 4]])[:, 0]
+        is_constant = middle - 2 * noise / rows / _STEP_WEIGHTS[2] > _CONSTANT_SHARE
+        centiles = self._extended(knots)
+        return replace(self, centiles=centiles, doubts=doubts, seen=seen, noises=noises, is_constant=is_constant)
 
     @property
     def doubts_past_detection(self) -> Floats:
@@ -131,11 +137,11 @@ class Estimate:
         return inner[:, [0, -1]] + gaps * np.clip(ratios, 0.4, 4), reach * np.hypot(precision**-0.5, _TAIL_DOUBT / 2)
 
     def _extended(self, knots: Floats) -> Centiles:
-        """Rows tell where a curve crosses a detection limit, which settles one knot past it. The others go on straight."""
+        """Where a curve crosses a detection limit settles one knot past it. The others go on straight."""
         knots = Centiles.rising(knots).knots
         for end, limit in zip((1, -1), self.survey.warp.forward(np.array(self.survey.detection)), strict=True):
             for own in knots[:, ::end]:
-                if 0 < (near := np.count_nonzero(end * own < end * limit) - 1) < len(KNOTS) - 1:
+                if 0 < (near := int(np.sum(end * own < end * limit)) - 1) < len(KNOTS) - 1:
                     far = min(near + 2, len(KNOTS) - 1)
                     slope = (own[far] - own[near]) / (KNOTS[far] - KNOTS[near])
                     own[:near] = own[near] + slope * (KNOTS[:near] - KNOTS[near])

@@ -16,8 +16,6 @@ from denshare.privacy.curator import Curator
 from denshare.source.panel.column import Estimate
 from denshare.source.panel.rounds import measured
 
-_CONSTANT_SPREAD = 0.08
-
 
 def fit_panel(
     curator: Curator, columns: Sequence[Column], groups: Groups, privacy: Privacy, options: SourceInput
@@ -41,11 +39,7 @@ def fit_panel(
 
 def _cells(estimate: Estimate, least: int) -> Iterable[Cell]:
     quantiles = estimate.survey.warp.inverse(estimate.centiles.knots).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
-    # A constant cell's curve shrinks round after round, and ends far narrower than those of the other groups.
-    spreads = estimate.centiles.spreads
-    varies = (spreads > _CONSTANT_SPREAD * np.median(spreads)) & (
-        np.ptp(quantiles[:, 1:-1], axis=1) > (estimate.survey.step or 0)
-    )
+    varies = ~np.array(estimate.is_constant) & (np.ptp(quantiles[:, 1:-1], axis=1) > (estimate.survey.step or 0))
     for rows, own, doubts, is_released in zip(
         estimate.rows, quantiles, estimate.doubts_past_detection, varies & (estimate.rows >= least), strict=True
     ):

@@ -22,7 +22,7 @@ _CLEARLY_FILLED = 4
 _USUAL_GAPS = 0.1  # by which the share of a column's cells that are filled differs between groups
 _STEP_SHARES = (0.15, 0.35, 1.0)  # each of what is left
 _MOMENTS_LENGTH = 0.75  # for each column: few rows' moments are longer
-_SURVEYED_ROWS, _ROUGH_ROWS, _FINAL_ROWS = 200_000, 5_000, 40_000  # in all, and twice in the smallest group
+_SURVEYED_ROWS, _ROUGH_ROWS, _FINAL_ROWS = 400_000, 30_000, 200_000  # in all, and twice in the smallest group
 _TAIL_BIAS = 0.2  # the scores by which limits err, once corrected, for each unit of weight that their tails lose
 _TAIL_NOISE = 8.0  # and those by which it moves, once groups have borrowed, for a unit of noise on a step's mean
 

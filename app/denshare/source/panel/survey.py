@@ -49,7 +49,7 @@ def surveyed(curator: Curator, columns: Sequence[Column], rows: float, sampling:
     )
 
     def measured(edges: Mapping[int, Floats], kinds: bool) -> tuple[dict[int, Floats], float]:
-        tally = PooledHistograms(len(columns), edges, kinds)
+        tally = PooledHistograms(len(columns), dict(edges), kinds)
         noisy = curator.measure(tally, share * len(edges) / len(columns), sampling)
         ends = np.cumsum([(len(own) + 1) * (KINDS if kinds else 1) for own in edges.values()])
         return dict(zip(edges, np.split(noisy.values / sampling, ends[:-1]), strict=True)), noisy.deviation / sampling
@@ -165,7 +165,7 @@ def _survey(warp: Warp, edges: Floats, by_kind: Floats, noise: float, column: Co
 
 def _continue_past(knots: Floats, limit: float, score: float) -> None:
     """The first knots lie where censored values were counted. They go on the line by which the curve meets `limit`."""
-    far = min(KNOTS.searchsorted(score + 0.7), len(KNOTS) - 1)
+    far = min(int(KNOTS.searchsorted(score + 0.7)), len(KNOTS) - 1)
     if KNOTS[far] > score > KNOTS[0]:
         past = score > KNOTS
         knots[past] = limit + (knots[far] - limit) * (KNOTS[past] - score) / (KNOTS[far] - score)

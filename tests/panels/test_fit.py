@@ -1,0 +1,121 @@
+"""A panel has each group's own limits, and withholds what its rows cannot support."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import denshare
+from denshare.errors import InvalidInput, UnusableRows
+from denshare.tables import read_table
+from tests.panels.laws import BY, errors, results
+
+
+def withheld(panel):
+    return {name: [cell.withheld for cell in cells] for name, cells in zip(panel.columns, panel.cells, strict=True)}
+
+
+def test_every_kind_of_column_gets_its_limits(panel, population):
+    found, held = errors(panel.intervals(), population)
+    assert (len(found), np.abs(found).mean() < 0.07, np.abs(found).max() < 0.4) == (36, True, True)
+    assert held.mean() > 0.8
+
+
+def test_many_zeros_are_a_mass(panel):
+    cell = panel.laws.cell("zeros", sex="F", age=20)
+    assert cell.cdf([-1e-9, 0]) == pytest.approx([0, 0.5], abs=0.07)
+    assert np.mean(cell.rvs(4000, 0) == 0) == pytest.approx(cell.cdf(0), abs=0.03)
+
+
+def test_columns_that_go_together_keep_their_tails():
+    rows = results(18_000, 1)[["sex", "age", "normal"]]
+    copies = rows.assign(**{f"copy{at}": rows.normal for at in range(15)})
+    found, _ = errors(denshare.fit_source(copies, by=BY).intervals(columns=["normal"]), results(120_000, 2))
+    assert np.abs(found.mean(axis=0)).max() < 0.15
+
+
+@pytest.mark.parametrize(("sign", "limit", "far"), [("<", 20, 1), (">", 27, 0)])
+def test_censored_cells_leave_the_far_limit_right(population, sign, limit, far):
+    rows = results(18_000, 3)[["sex", "age", "skewed"]]
+    is_past = rows.skewed < limit if sign == "<" else rows.skewed > limit
+    rows["skewed"] = rows.skewed.astype(object).mask(is_past, f"{sign}{limit}")
+    found, held = errors(denshare.fit_source(rows, by=BY).intervals(), population)
+    assert (is_past.mean() > 0.35, abs(found[:, far].mean()) < 0.1, held[:, 1 - far].mean() > 0.8) == (True,) * 3
+
+
+def test_thin_empty_and_constant_cells_are_withheld_and_the_rest_released():
+    rows = results(18_000, 4)[["sex", "age", "normal", "skewed"]]
+    rows = rows[(rows.sex == "F") | (rows.age < 50) | (rows.index < 120)]
+    rows = rows.assign(skewed=rows.skewed.where(rows.sex == "M"), constant=7.0, rare=rows.normal.where(rows.index < 30))
+    assert withheld(denshare.fit_source(rows, by=BY)) == {
+        "normal": [False] * 5 + [True],
+        "skewed": [True, True, True, False, False, True],
+        "constant": [True] * 6,
+        "rare": [True] * 6,
+    }
+    planned = denshare.plan(rows, by=BY)
+    assert [(group.rows, "normal" in group.thin, "skewed" in group.thin) for group in planned.groups[::5]] == [
+        (3000, False, True),
+        (20, True, True),
+    ]
+    with pytest.raises(UnusableRows, match="rows that a cell needs"):
+        denshare.fit_source(rows[:60], by=BY)
+
+
+def test_a_cell_that_is_constant_in_one_group_is_withheld():
+    rows = results(18_000, 5)[["sex", "age", "normal"]].round()
+    rows.loc[(rows.sex == "F") & (rows.age < 30), "normal"] = 100
+    assert withheld(denshare.fit_source(rows[rows.age < 70], by=BY))["normal"] == [True] + [False] * 5
+
+
+def test_neighbouring_bands_borrow_from_each_other(monkeypatch):
+    rng, ages = np.random.default_rng(0), np.arange(6000) % 17 + 1.5
+    rows = np.column_stack([ages, *(10 + ages / 5 + rng.normal(size=(6, 6000)))])
+
+    def error():
+        panel = denshare.fit_source(rows, columns=["age", *"abcdef"], by={"age": list(range(1, 19))})
+        lines = [line for line in panel.intervals() if not line.withheld]
+        return np.mean([abs(line.upper.estimate - (11.96 + sum(line.group["age"]) / 10)) for line in lines])
+
+    smooth = error()
+    monkeypatch.setattr("denshare.source.panel.rounds.kernels_of", lambda groups: np.eye(len(groups))[None])
+    assert smooth < min(0.13, 0.85 * error())
+
+
+def test_all_columns_takes_the_results_and_finds_their_steps():
+    rows = results(9000, 6)[["sex", "age", "normal", "skewed"]].round({"normal": 0, "skewed": 1})
+    rows = rows.rename(columns={"normal": "Sodium (mmol/L)"}).assign(patient_id=range(9000), ward="East", empty="")
+    table = read_table(rows.to_csv(index=False).encode())
+    panel = denshare.fit_source(table, by=BY, all_columns=True)
+    assert (panel.columns, panel.resolution, panel.metadata.units) == (["Sodium", "skewed"], [1, 0.1], ["mmol/L", ""])
+
+
+def test_a_row_in_no_group_adds_nothing(panel):
+    strangers = pd.concat([results(500, 7, sex="X"), results(500, 8, age=70), results(5, 9, age=np.nan)])
+    with pytest.warns(UserWarning, match=r"in none of the groups.*1,000 in all|missing value.*5 in all") as told:
+        assert denshare.fit_source(pd.concat([strangers, results(18_000, 0)]), by=BY).cells == panel.cells
+    assert len(told) == 2
+
+
+@pytest.mark.parametrize(
+    ("by", "cause"),
+    [
+        ({"age": [20, 10]}, "rising order"),
+        ({"age": [20]}, "two edges"),
+        ({"sex": ["F", "f"]}, "letter case"),
+        ({"age": list(range(202))}, "201 groups; the limit is 200"),
+        ({"ward": ["A"]}, "no column is named 'ward'"),
+    ],
+)
+def test_groups_that_make_no_sense_are_refused(by, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        denshare.fit_source(results(12, 0), by=by)
+
+
+def test_a_panel_is_read_back_and_a_damaged_one_refused(panel):
+    assert denshare.Panel.from_json(panel.to_json()) == panel
+    with pytest.raises(InvalidInput, match=r"Panel\.load"):
+        denshare.Center.from_json(panel.to_json())
+    document = panel.model_dump(mode="json")
+    document["cells"][0][0]["quantiles"].reverse()
+    with pytest.raises(InvalidInput, match="quantiles that rise"):
+        denshare.Panel.given(document)

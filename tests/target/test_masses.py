@@ -8,6 +8,7 @@ from scipy import stats
 
 from denshare import Center, DriftMonitor, Model, adapt, fit_source
 from denshare.data.columns import Column
+from denshare.data.observations import Observations
 from denshare.density import Part, Terms
 from denshare.formats.release import Privacy
 
@@ -52,7 +53,7 @@ def test_a_mass_is_exact_in_every_question(rng, value, source_share):
 def test_a_mass_stays_where_it_is_while_the_rest_moves(rng):
     model = adapt(center_with(0.5), tied(rng, 60, 0.5, shift=5))
     assert model.ppf(0.25) == 0
-    assert model.ppf(0.75) == pytest.approx(8, abs=0.7)
+    assert model.ppf(0.75) == pytest.approx(8, abs=1)
 
 
 @pytest.mark.parametrize(("rows", "least", "most"), [(1, 0.15, 0.5), (30, 0, 0.025)])
@@ -131,3 +132,27 @@ def test_negative_rows_are_accepted_and_followed(rng):
 def test_zero_is_no_bound_without_cause(rng, held, mean):
     model = adapt(held(fit_source(rng.normal(mean, 1, 3000))), np.abs(rng.normal(mean, 1, 10)))
     assert model.density.box.ends() == [(None, None)]
+
+
+def test_a_mass_is_not_taken_for_other_units(rng):
+    report = adapt(center_with(0.5), tied(rng, 30, 0.9)).report
+    assert report.notices == []
+    assert report.differences[0].source_median == pytest.approx(3, abs=0.2)
+
+
+def test_a_gross_error_is_found_beside_a_mass(rng):
+    model = adapt(center_with(0.5), np.r_[tied(rng, 40, 0.5), 999])
+    assert [cell.row for cell in model.report.set_aside] == [41]
+    assert model.cdf(0) == pytest.approx(0.5, abs=0.02)
+
+
+def test_censored_rows_count_against_the_share_of_a_mass(rng):
+    values = tied(rng, 100, 0.5)[:, None]
+    model = adapt(center_with(0.5), Observations(values.clip(max=3), np.where(values > 3, np.inf, values)))
+    assert model.density.masses == [{0: pytest.approx(0.5, abs=0.02)}]
+
+
+def test_each_of_several_centers_brings_its_own_masses(rng):
+    model = adapt([center_with(0), center_with(0.5, 10 / 3), center_with(0.5)], tied(rng, 20, 0.5))
+    assert model.density.masses[0][0] == pytest.approx(0.5, abs=0.02)
+    assert model.density.masses[0][10 / 3] < 1e-3

@@ -19,7 +19,7 @@ from denshare.intake import observed, warn_of_skipped
 from denshare.notices import Notice
 from denshare.target import diagnosis
 from denshare.target.censoring import censored_ends, detection_limits, is_exact
-from denshare.target.masses import with_masses
+from denshare.target.masses import with_masses, without_masses
 from denshare.target.matching import matched
 from denshare.target.model import Model
 from denshare.target.pairs.adaptation import adapt_to_pairs
@@ -60,7 +60,8 @@ def adapt_to(centers: Sequence[Center], rows: Observations, options: TargetInput
     job = _Job([first, *others], columns, options)
 
     problem = job.problem(rows)
-    if rows.y is not None or options.chosen_method == "paper" or not (found := gross_errors(problem)).any():
+    is_screened = rows.y is None and options.chosen_method != "paper"
+    if not is_screened or not (found := gross_errors(problem, job.centers)).any():
         return Model(job.stored(rows, problem))
     errors = np.zeros(rows.low.shape, dtype=bool)
     errors[is_exact(rows)] = found
@@ -135,18 +136,23 @@ class _Job:
             return adapt_as_published(problem, y, options.bandwidth, options.lambda_, options.nu)
         if y is not None:
             return adapt_to_pairs(problem, y)
-        # A mass's share is counted among the exact rows, which would overstate it beside censored ones.
-        return adapt_to_rows(problem) if len(problem.censored) else with_masses(problem, self.centers, adapt_to_rows)
+        return with_masses(problem, self.centers, adapt_to_rows)
 
     def _report(self, adaptation: Adaptation, problem: Problem, rows: Observations) -> Report:
         """It compares the target with the center that it leans on most."""
         options, share, gain = self.options, adaptation.source_share, diagnosis.gain(adaptation.gains)
-        main = self.centers[int(adaptation.center_weights.argmax())]
+        main = self.centers[leaned_on := int(adaptation.center_weights.argmax())]
         source = Density((main.part,), problem.box)
-        differences = diagnosis.differences(source, adaptation.density, self.names)
         moved = options.align and options.chosen_method == "auto"
         has_all_values = rows.y is None and not len(problem.censored)
-        notices = diagnosis.mismatches(source, problem.x if has_all_values else adaptation.density, self.names)
+        differences, notices = [], []
+        for at, name in enumerate(self.names):
+            lent, fitted, cells = source.marginal([at]), adaptation.density.marginal([at]), problem.x[:, [at]]
+            if fitted.masses[0] and fitted.smooth:  # only the other values have a median and a spread to compare
+                rest = without_masses(problem, self.centers, at)
+                lent, fitted, cells = Density((rest.sources[leaned_on][0],), rest.box), fitted.smooth[0], rest.x
+            differences += diagnosis.differences(lent, fitted, [name])
+            notices += diagnosis.mismatches(lent, cells if has_all_values and len(cells) else fitted, [name])
         return Report(
             columns=self.names,
             method=options.chosen_method,

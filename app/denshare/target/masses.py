@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import gammaln, softmax
+from scipy.special import gammaln, softmax, xlogy
 
 from denshare.density import Density, Floats, Part
 from denshare.density.masses import Pattern, by_pattern, free_columns, held, peak_deviations, places_among, point
@@ -19,6 +19,7 @@ from denshare.target.ties import Ties
 
 _ROWS_LENT = np.array([0.5, 5, 50])  # what the center's shares may be worth; the counts choose among these
 _UNFORESEEN = 0.01  # the prior share of a pattern that the center lacks
+_LEAST_TRUST = 1e-9  # in one of several centers, so that every group keeps some share
 _MOST_ADAPTED = 12  # groups; those with fewer rows keep the center's shape
 _ROWS_THAT_SHOW_A_GAIN = 5
 
@@ -28,28 +29,40 @@ Adapt = Callable[[Problem], Adaptation]
 @dataclass(frozen=True, eq=False)
 class _Group:
     pattern: Pattern
-    rows: Floats  # in the free columns, as the center is
-    center: Part
-    center_share: float
+    rows: Floats  # in the free columns, as the centers are
+    count: int  # with the censored rows
+    centers: tuple[Part, ...]
+    center_shares: tuple[float, ...]
 
     @property
     def free(self) -> list[int]:
         return free_columns(self.pattern)
 
+    def within(self, problem: Problem) -> Problem:
+        worth = zip(problem.center_rows, self.center_shares, strict=False)
+        return replace(
+            problem,
+            center=self.centers[0],
+            others=self.centers[1:],
+            center_rows=tuple(rows * (share or 1) for rows, share in worth),
+            box=problem.box.marginal(self.free),
+            resolution=problem.resolution[self.free],
+            x=self.rows,
+        )
+
 
 def with_masses(problem: Problem, centers: Sequence[UsedCenter], adapt: Adapt) -> Adaptation:
     """Calls `adapt` for each group of rows that has a free column, the largest first."""
-    source = Density((problem.center,), problem.box)
-    ties = [Ties(cells, problem.resolution[at], source.marginal([at])) for at, cells in enumerate(problem.x.T)]
-    masses = [column.masses(*_published(centers, at)) for at, column in enumerate(ties)]
-    if not any(masses):
+    ties = _ties(problem)
+    masses = [_masses(problem, own, centers, at) for at, own in enumerate(zip(*ties, strict=True))]
+    if not any(masses) or (len(problem.censored) and np.isin(problem.x, masses).all()):
         return adapt(problem)
 
     groups = _groups(problem, ties, masses)
     fits = _adapted(problem, groups, adapt)
     shares = _Shares.of(groups, problem.mu)
-    smooth = next(group.center for group in groups if len(group.free) == len(ties))
-    steps = np.array([column.evident_step(own) for column, own in zip(ties, masses, strict=True)])
+    smooth = next(group.centers[0] for group in groups if len(group.free) == len(masses))
+    steps = np.array([column.evident_step(own) for column, own in zip(ties[0], masses, strict=True)])
     deviations = peak_deviations(steps, *median_and_spread(Density((smooth,), problem.box)))
 
     def mixed(densities: list[Density | None], weights: Floats) -> Density:
@@ -62,13 +75,15 @@ def with_masses(problem: Problem, centers: Sequence[UsedCenter], adapt: Adapt) -
         return Density(tuple(parts), problem.box)
 
     gains = [
-        gain + (np.zeros(len(group.rows)) if fit is None or fit.gains is None else fit.gains)
+        gain + (np.zeros(group.count) if fit is None or fit.gains is None else fit.gains)
         for group, fit, gain in zip(groups, fits, shares.gains, strict=True)
     ]
     borrowed = shares.weights @ [fit.source_share if fit else shares.borrowed for fit in fits]
     misfits = shares.misfits + [(fit and fit.misfit) or 0 for fit in fits]
+    largest = next(fit for fit in fits if fit)
     return replace(
-        next(fit for fit in fits if fit),
+        largest,
+        draws=largest.draws if len(masses) == 1 else None,  # a group's draws know only its own columns and rows
         density=mixed([fit.density if fit else None for fit in fits], shares.weights),
         alone=mixed([fit.alone if fit else None for fit in fits], shares.alone),
         source_share=float(borrowed) if problem.mu is None else shares.borrowed,
@@ -77,62 +92,80 @@ def with_masses(problem: Problem, centers: Sequence[UsedCenter], adapt: Adapt) -
     )
 
 
-def off_masses(source: Density, model: Density, cells: Floats, at: int) -> tuple[Density, Density, Floats]:
-    """Column `at` of a center and of its model, and the target's `cells` (n,) in it, without the model's masses.
+def without_masses(problem: Problem, centers: Sequence[UsedCenter], column: int) -> Problem:
+    """One column, with only its rows and its centers' terms that are at no mass. It may have no rows.
 
-    Medians and spreads compare the two only in this form, since most of either may lie at one value.
+    Medians and spreads mean something only in this form, since most of a column may lie at one value.
     """
-    source, model = source.marginal([at]), model.marginal([at])
-    if not (masses := list(model.masses[0])) or not model.smooth:
-        return source, model, cells
-    (part,), ties = source.parts, Ties(cells, 0.0, source)
-    if (free := np.isnan(replace(ties, step=ties.evident_step(masses)).places_of_terms(masses))).any():
-        source = Density((Part(part.warps, part.terms.take(free)).with_mass(1),), source.box)
-    return source, model.smooth[0], cells[~np.isin(cells, masses)]
+    alone = problem.marginal(column, np.ones(len(problem.x), dtype=bool))
+    ties = _ties(alone)
+    if not (masses := _masses(alone, [of_center[0] for of_center in ties], centers, column)):
+        return alone
+    return next(group for group in _groups(alone, ties, [masses]) if group.free).within(alone)
 
 
-def _published(centers: Sequence[UsedCenter], column: int) -> tuple[list[float], bool]:
-    """The masses that the centers name in the target's `column`, and whether a center of rows is too old to."""
-    named = [
-        value * used.factors[column]
-        for used in centers
-        if used.center.metadata.masses
-        for value in used.center.metadata.masses[used.positions[column]]
+def _ties(problem: Problem) -> list[list[Ties]]:
+    """For each center, for each column."""
+    sources = (Density((center,), problem.box) for center, _ in problem.sources)
+    return [
+        [Ties(cells, problem.resolution[at], source.marginal([at])) for at, cells in enumerate(problem.x.T)]
+        for source in sources
     ]
-    return named, any(not used.center.metadata.masses and used.center.privacy.epsilon for used in centers)
 
 
-def _groups(problem: Problem, ties: Sequence[Ties], masses: Sequence[Sequence[float]]) -> list[_Group]:
-    """One for each pattern of the rows or of the center, and always one that is all free. The largest comes first."""
-    places = np.column_stack([column.places_of_terms(own) for column, own in zip(ties, masses, strict=True)])
-    of_rows, of_terms, terms = by_pattern(places_among(problem.x, masses)), by_pattern(places), problem.center.terms
-    groups = []
-    for pattern in dict.fromkeys([(None,) * len(ties), *of_rows, *of_terms]):
+def _masses(problem: Problem, ties: Sequence[Ties], centers: Sequence[UsedCenter], column: int) -> list[float]:
+    """Of the target's `column`, which has `ties` beside each of the `centers`."""
+    values = set(ties[0].shown_by_rows())
+    for own, used in zip(ties, centers, strict=True):
+        if named := used.center.metadata.masses:
+            values |= own.as_recorded(value * used.factors[column] for value in named[used.positions[column]])
+        elif used.center.privacy.epsilon:  # a center of rows that is too old to name its masses
+            values |= own.as_recorded(own.peaks())
+    # Past a detection limit, the rows at a value cannot be counted.
+    return sorted(value for value in values if not any(low < value < high for low, high in problem.censored))
+
+
+def _groups(problem: Problem, ties: Sequence[Sequence[Ties]], masses: Sequence[Sequence[float]]) -> list[_Group]:
+    """One for each pattern of the rows or of a center, and always one that is all free. The largest comes first."""
+    places = [np.column_stack(list(map(Ties.places_of_terms, of_center, masses))) for of_center in ties]
+    of_rows, groups = by_pattern(places_among(problem.x, masses)), []
+    for pattern in dict.fromkeys([(None,) * len(masses), *of_rows, *by_pattern(np.vstack(places))]):
+        lent = (_lent(center, own, pattern) for (center, _), own in zip(problem.sources, places, strict=True))
+        centers, shares = zip(*lent, strict=True)
         free, rows = free_columns(pattern), problem.x[of_rows.get(pattern, slice(0))]
-        lent = np.asarray(of_terms.get(pattern, np.isnan(places[:, free]).all(axis=1)))
-        center = Part(problem.center.warps, terms.take(lent) if lent.any() else terms).marginal(free).with_mass(1)
-        groups.append(_Group(pattern, rows[:, free], center, terms.weights[lent].sum() if pattern in of_terms else 0))
-    return sorted(groups, key=lambda group: -len(group.rows))
+        count = len(rows) + (len(problem.censored) if free else 0)
+        groups.append(_Group(pattern, rows[:, free], count, centers, shares))
+    return sorted(groups, key=lambda group: -group.count)
+
+
+def _lent(center: Part, places: Floats, pattern: Pattern) -> tuple[Part, float]:
+    """The center's terms of this pattern, and their share. With none, it lends any that have those columns free."""
+    free, terms, own = free_columns(pattern), center.terms, by_pattern(places).get(pattern)
+    lent = np.asarray(np.isnan(places[:, free]).all(axis=1)) if own is None else own
+    part = Part(center.warps, terms.take(lent) if lent.any() else terms).marginal(free).with_mass(1)
+    return part, 0.0 if own is None else float(terms.weights[own].sum())
 
 
 def _adapted(problem: Problem, groups: Sequence[_Group], adapt: Adapt) -> list[Adaptation | None]:
     """None for a group with no free column. A small group starts from where larger ones have moved its columns."""
     fits: list[Adaptation | None] = []
-    shifts = np.full(len(problem.resolution), np.nan)
+    shifts = np.full((len(problem.sources), len(problem.resolution)), np.nan)
     for group in groups:
         if not (free := group.free):
             fits.append(None)
             continue
-        box, center = problem.box.marginal(free), group.center.moved(np.nan_to_num(shifts[free]), 1)
-        before = Density((center,), box)
+        moved = tuple(map(Part.moved, group.centers, np.nan_to_num(shifts[:, free]), np.ones(len(shifts))))
+        own = replace(group, centers=moved).within(problem)
+        before = [Density((center,), own.box) for center in moved]
         if not len(group.rows) or len(fits) >= _MOST_ADAPTED:
-            fits.append(Adaptation(before, before, source_share=1.0, gains=None))
+            even = np.full(len(moved), 1 / len(moved))
+            lent = Density(tuple(map(Part.with_mass, moved, even)), own.box)
+            fits.append(Adaptation(lent, lent, source_share=1.0, gains=None, center_weights=even))
             continue
-        fit = adapt(replace(problem, center=center, box=box, resolution=problem.resolution[free], x=group.rows))
-        if problem.align and len(shifts) > 1 and np.isnan(shifts[free]).any():
-            moves = median_and_spread(fit.density)[0] - median_and_spread(before)[0]
-            shifts[free] = np.where(np.isnan(shifts[free]), moves, shifts[free])
-        fits.append(fit)
+        fits.append(fit := adapt(own))
+        if problem.align and len(problem.resolution) > 1 and (unknown := np.isnan(shifts[:, free])).any():
+            moves = median_and_spread(fit.density)[0] - [median_and_spread(center)[0] for center in before]
+            shifts[:, free] = np.where(unknown, moves, shifts[:, free])
     return fits
 
 
@@ -148,10 +181,13 @@ class _Shares:
 
     @classmethod
     def of(cls, groups: Sequence[_Group], mu: float | None) -> "_Shares":
-        counts, center = np.array([(len(group.rows), group.center_share) for group in groups], dtype=float).T
+        counts = np.array([group.count for group in groups], dtype=float)
+        centers = np.array([group.center_shares for group in groups]).T
         is_free = np.array([len(group.free) == len(group.pattern) for group in groups])
-        center = np.where((center == 0) & (is_free | (counts > 0)), _UNFORESEEN, center)
-        return cls(counts, center / center.sum(), 0.5 * is_free, mu)
+        centers = np.where((centers == 0) & (is_free | (counts > 0)), _UNFORESEEN, centers)
+        centers /= centers.sum(axis=1, keepdims=True)
+        trust = softmax(xlogy(counts, centers).sum(axis=1)).clip(_LEAST_TRUST)
+        return cls(counts, trust @ centers / trust.sum(), 0.5 * is_free, mu)
 
     @property
     def alone(self) -> Floats:

@@ -1,6 +1,6 @@
 """Which values of a column are masses, by the target's rows and by its centers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,12 +31,6 @@ class Ties:
     step: float
     center: Density
 
-    def masses(self, published: Sequence[float], from_peaks: bool) -> list[float]:
-        """A center names its `published` masses. One that is too old to name them is read `from_peaks`."""
-        from_center = map(self._as_recorded, [*published, *(self._peaks() if from_peaks else ())])
-        values = {*from_center, *self._shown_by_rows()}
-        return sorted(value + 0.0 for value in values if self.center.box.contains(np.array([value])))
-
     def places_of_terms(self, masses: Sequence[float]) -> Floats:
         """For each of the center's terms, the mass that it stands for, or NaN."""
         points, deviations = self._terms
@@ -57,7 +51,7 @@ class Ties:
             return self.step
         return float(np.quantile(np.diff(values), 0.1, method="lower"))
 
-    def _shown_by_rows(self) -> list[float]:
+    def shown_by_rows(self) -> list[float]:
         values, counts = self._distinct
         order = np.argsort(-counts, kind="stable")
         # Several values of like frequency are the work of rounding or heaping.
@@ -96,7 +90,8 @@ class Ties:
         middles, spreads = np.hstack([median_and_spread(others), median_and_spread(self.center)])
         return bool(np.abs(value - middles).min() > _FAR * spreads.max())
 
-    def _peaks(self) -> list[float]:
+    def peaks(self) -> list[float]:
+        """The values at which the center has terms too thin to be anything but a mass."""
         points, deviations = self._terms
         peaks: list[float] = []
         for at in np.argsort(-self.center.parts[0].terms.weights):
@@ -113,8 +108,11 @@ class Ties:
                 peaks.append(float(value))
         return peaks
 
-    def _as_recorded(self, value: float) -> float:
-        """As the target's rows spell it, if they have it."""
+    def as_recorded(self, masses: Iterable[float]) -> set[float]:
+        """Those of a center's `masses` that are within the bounds, as the target's rows spell them."""
+        return {value for value in map(self._respelled, masses) if self.center.box.contains(np.array([value]))}
+
+    def _respelled(self, value: float) -> float:
         values, counts = self._distinct
         same = np.abs(values - value) <= self._slack(value)
         return float(values[np.argmax(counts * same)]) if same.any() else value

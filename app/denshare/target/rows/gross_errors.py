@@ -1,11 +1,15 @@
 """Cells that are mistakes of measurement, such as a slipped decimal point or a 999, and no part of the population."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from denshare.density import Density, Floats
 from denshare.density.robust import median_and_spread
+from denshare.formats.model import UsedCenter
+from denshare.target.masses import without_masses
 from denshare.target.problem import Problem
 from denshare.target.rows.column import ColumnFit
 from denshare.target.rows.sample import Sample
@@ -20,15 +24,16 @@ _WITHIN_SOURCE = 1e-3  # a value with this much of a center beyond it is one tha
 _TIED = 1 / 3
 
 
-def gross_errors(problem: Problem) -> NDArray[np.bool_]:
+def gross_errors(problem: Problem, centers: Sequence[UsedCenter]) -> NDArray[np.bool_]:
     """For each cell of `problem.x`, (n, d). Each column is judged alone."""
     errors = np.zeros(problem.x.shape, dtype=bool)
     for column, values in enumerate(problem.x.T):
-        distinct, counts = np.unique(values, return_counts=True)
         # A point mass would make every other value look far away.
-        loose = ~np.isin(values, distinct[counts > max(_TIED * len(values), 2)])
+        rest = without_masses(problem, centers, column)
+        distinct, counts = np.unique(rest.x, return_counts=True)
+        loose = ~np.isin(rest.x[:, 0], distinct[counts > max(_TIED * len(rest.x), 2)])
         if loose.sum() >= _FEWEST_ROWS:
-            errors[:, column] = np.isin(values, _wrong_values(problem.marginal(column, loose)))
+            errors[:, column] = np.isin(values, _wrong_values(rest.marginal(0, loose)))
     return errors
 
 

@@ -87,4 +87,5 @@ def test_a_center_is_negative_only_if_its_rows_are(rng):
     positive, signed = fit_source(rng.exponential(size=2000)), fit_source(rng.normal(1.5, 1, 2000))
     assert (positive.metadata.nonnegative, signed.metadata.nonnegative) == ([True], [False])
     assert positive.bounds is None
+    assert fit_source(rng.exponential(size=2000), bounds=[[-5, None]]).density.box.ends() == [(-5, None)]
     assert positive.density.sample(50_000, rng).min() >= 0 > signed.density.ppf(np.array([0.03]))

@@ -79,12 +79,12 @@ class Center(Release):
 
     @property
     def density(self) -> Density:
-        """With its masses exact, and folded at zero in each column that showed no negative value."""
+        """With its masses exact, and folded at zero in each column that has no low bound and no negative value."""
         part, box, shared = self.part, self.box, self.metadata.masses
         if self.metadata.nonnegative:
             lowest = unwarped(part.warps, part.terms.means - _NEVER_REACHED * part.terms.deviations).min(axis=0)
-            is_floored = np.array(self.metadata.nonnegative) & (lowest < 0) & (box.high > 0)
-            box = Box(np.where(is_floored, box.low.clip(0), box.low), box.high)
+            is_floored = np.array(self.metadata.nonnegative) & np.isneginf(box.low) & (lowest < 0) & (box.high > 0)
+            box = Box(np.where(is_floored, 0, box.low), box.high)
         if not shared or not any(shared):
             return Density((part,), box)
         patterns = by_pattern(places_among(np.array(self.points)[np.array(self.weights) > 0], shared))

@@ -70,6 +70,12 @@ def test_censored_rows_leave_the_median_and_the_far_limit_unbiased(rng, below, a
     assert (center.metadata.masses, center.metadata.nonnegative) == ([[]], [True])
 
 
+def test_a_limit_that_is_a_recorded_value_keeps_the_rows_at_that_value(rng):
+    law = stats.lognorm(0.6, scale=2.9)
+    center = fit_source(censored(law.rvs(20_000, random_state=rng).round(), below=3), resolution=[1])
+    assert center.density.cdf(np.array([2.5, 2.9, 3.5])) == pytest.approx(law.cdf([2.5, 2.9, 3.5]), abs=0.015)
+
+
 def test_censored_rows_are_capped_by_person_and_kept_within_bounds(rng):
     values, people = np.r_[SKEWED.rvs(8000, random_state=rng), np.ones(8000)], np.arange(16_000).clip(max=8000)
     center = fit_source(censored(values, SKEWED.ppf(0.4), people=people), bounds=[[0, 500]])
@@ -81,6 +87,10 @@ def test_a_joint_fit_refuses_censored_cells_before_it_spends_anything():
     rows = Observations(np.array([[1.0, 2.0], [1.0, -np.inf]]), np.array([[1.0, 2.0], [1.0, 5.0]]))
     with pytest.raises(InvalidInput, match="fit that column by itself"):
         PreparedFit.of(SourceInput(x=rows))
+
+
+def test_few_rounded_rows_near_zero_show_that_none_is_negative(rng):
+    assert all(fit_source(rng.lognormal(-0.5, 0.5, 600).round(1)).metadata.nonnegative[0] for _ in range(10))
 
 
 def test_a_center_is_negative_only_if_its_rows_are(rng):

@@ -78,8 +78,11 @@ def _tidied(edges: Floats, grid: Grid, low: float, high: float) -> Floats:
     # Rows often pile up on a bound, so each that is in reach gets a narrow bin.
     margin = grid.step / 2 or np.diff(np.unique(edges)).min() / 4
     beside = [edge for edge in (low + margin, high - margin) if edges.min() <= edge <= edges.max()]
-    if not grid.step and edges.min() < 0 < edges.max():  # so that negative rows can be told from the others
-        edges = np.where(np.abs(edges) == np.abs(edges).min(), 0.0, edges)
+    zero = grid.below_zero  # an edge there tells negative rows from the others
+    if edges.min() < zero < edges.max():
+        edges = np.where(np.abs(edges - zero) == np.abs(edges - zero).min(), zero, edges)
+    elif low < zero < edges.min() < np.ptp(edges):
+        edges = np.append(edges, zero)
     top = np.nextafter(high, np.inf)  # rows clamped to the high bound must count as below it
     return np.unique(np.clip(grid.between_values(np.r_[edges, beside]), low, top)).astype(float)
 

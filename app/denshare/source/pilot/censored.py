@@ -9,14 +9,14 @@ _SURE_BIN, _SURE_TOTAL, _LIKELY_BIN = 4.7, 4.0, 2.0  # deviations of the noise
 _MOST_LEVERAGE = 5  # censored rows for each exact one whose place they take after
 
 
-def with_censored(exact: Histogram, below: Floats, above: Floats) -> Histogram:
+def with_censored(exact: Histogram, step: float, below: Floats, above: Floats) -> Histogram:
     """`below` and `above` count censored rows by the bin of their limit.
 
     This is Kaplan and Meier's estimate: censored rows are shared out like the rows that are known to lie beyond
     their limit. Where there are too few of those, the bins beyond it become one, which is open at its far end.
     """
-    found = _with_below(exact, _beyond_noise(below, exact.deviation))
-    return _mirrored(_with_below(_mirrored(found), _regrouped(above, exact, found)[::-1]))
+    found = _with_below(exact, step, _beyond_noise(below, exact.deviation))
+    return _mirrored(_with_below(_mirrored(found), step, _regrouped(above, exact, found)[::-1]))
 
 
 def _regrouped(counts: Floats, before: Histogram, after: Histogram) -> Floats:
@@ -35,17 +35,20 @@ def _beyond_noise(counts: Floats, deviation: float) -> Floats:
     return sure
 
 
-def _with_below(found: Histogram, below: Floats) -> Histogram:
+def _with_below(found: Histogram, step: float, below: Floats) -> Histogram:
     counts, first, lowest = found.counts.copy(), 0, -np.inf
+    is_one_value = np.r_[False, (np.diff(found.edges) < 1.5 * step) & (found.sure > 0), False]
     for at in np.flatnonzero(below).tolist():
-        beyond = counts[first : at + 1]
-        # The limit lies somewhere in its own bin, so half of that bin's rows count as beyond it.
-        shares = np.r_[beyond[:-1], beyond[-1] / 2]
+        # A limit that is a recorded value has its bin above it. Any other is taken to cut its bin in half.
+        is_recorded = at > first and is_one_value[at]
+        end = at if is_recorded else at + 1
+        beyond = counts[first:end]
+        shares = beyond if is_recorded else np.r_[beyond[:-1], beyond[-1] / 2]
         surely_beyond = beyond[:-1].sum() - _SURE_TOTAL * found.deviation * np.sqrt(len(beyond))
         if _MOST_LEVERAGE * surely_beyond > below[at]:
             beyond += below[at] * shares / shares.sum()
         else:
-            last = min(at, len(counts) - 3)  # one inner bin must be left
+            last = min(end - 1, len(counts) - 3)  # one inner bin must be left
             counts[last] = counts[first : last + 1].sum() + below[at]
             first, lowest = last, found.edges[last]
     return Histogram(found.edges[first:], counts[first:], found.deviation, (lowest, found.seen[1]))

@@ -58,7 +58,7 @@ class Marginal:
 
 def fit_column(found: Breakdown, grid: Grid, box: Box, rows: float, alone: bool) -> Marginal:
     exact, masses = split_masses(found, grid, rows)
-    whole = exact if found.censored is None else with_censored(exact, *found.censored)
+    whole = exact if found.censored is None else with_censored(exact, grid.step, *found.censored)
     limit = whole.seen[0]
     nonnegative = box.high[0] > 0 and not _shows_negatives(exact, grid, masses) and not -np.inf < limit <= 0
     histogram = whole if grid.declared else without_comb(whole)
@@ -73,8 +73,7 @@ def fit_column(found: Breakdown, grid: Grid, box: Box, rows: float, alone: bool)
 
 def _shows_negatives(found: Histogram, grid: Grid, masses: dict[float, float]) -> bool:
     """Whether the bins that reach below zero, or below the recorded value zero, hold more than noise."""
-    least = grid.nearest(np.zeros(1)).clip(0)[0] - 0.51 * grid.step
-    counts = found.counts[: 1 + found.edges.searchsorted(least)]
+    counts = found.counts[: 1 + found.edges.searchsorted(grid.below_zero - grid.step / 100)]
     together = counts.sum() > _NEGATIVE_DEVIATIONS * found.deviation * np.sqrt(len(counts))
     return bool(together or counts.max() > found.least_sure or min(masses, default=0) < 0)
 

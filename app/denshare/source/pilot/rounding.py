@@ -21,6 +21,11 @@ class Grid:
     phase: float = 0.0
     declared: bool = False
 
+    @property
+    def below_zero(self) -> float:
+        """The edge between the negative values and the others."""
+        return (self.phase - 0.5) * self.step
+
     def nearest(self, values: Floats) -> Floats:
         """`values` as they would be recorded."""
         return (np.rint(values / self.step - self.phase) + self.phase) * self.step if self.step else values

@@ -67,6 +67,10 @@ def test_rows_that_are_all_at_the_mass_leave_room_for_other_values():
     assert model.ppf((1 + model.cdf(0)) / 2) == pytest.approx(3, abs=0.3)
 
 
+def test_a_few_rows_that_are_all_at_the_mass_do_not_overrule_a_center_that_expects_that():
+    assert adapt(center_with(0.9), np.zeros(10)).cdf(0) == pytest.approx(0.9, abs=0.03)
+
+
 @pytest.mark.parametrize(("mu", "share"), [(0, 0.2), (1, 0.35), (1e9, 0.5)])
 def test_mu_weighs_the_shares_of_a_mass(rng, mu, share):
     model = adapt(center_with(0.5), tied(rng, 50, 0.2), mu=mu)

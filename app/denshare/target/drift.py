@@ -18,6 +18,7 @@ from denshare.target.model import Model
 _DRAWS = 2000
 _STANDARD_ERRORS = 1.5
 _LEAST_TOLERANCE, _MOST_TOLERANCE = 0.1, 0.3
+_MOST_BESIDE_MASS = 0.6  # for a column that is mostly at its masses
 
 
 def status_of(columns: Sequence[str], evidence: Evidence | None) -> DriftStatus:
@@ -49,7 +50,8 @@ class Baseline:
         # A model is off by about a standard error of its rows. Pairs say nothing of how good their curve is.
         error = _STANDARD_ERRORS / math.sqrt(model.report.rows) if model.report.input == "rows" else math.inf
         scarcity = max(_scarcity(sum(masses.values())) for masses in model.density.masses)
-        return cls(draws, min(max(scarcity * error, _LEAST_TOLERANCE), min(scarcity, 2) * _MOST_TOLERANCE))
+        most = _MOST_TOLERANCE if scarcity == 1 else _MOST_BESIDE_MASS
+        return cls(draws, min(max(scarcity * error, _LEAST_TOLERANCE), most))
 
     def test(self) -> DriftTest:
         return DriftTest(self.draws, self.tolerance)

@@ -17,7 +17,8 @@ from denshare.formats.model import UsedCenter
 from denshare.target.problem import Adaptation, Problem
 from denshare.target.ties import Ties
 
-_ROWS_LENT = np.array([0.5, 5, 50])  # what the center's shares may be worth; the counts choose among these
+_ROWS_LENT = np.array([0, 10, 100])  # what the center's shares may be worth; the counts choose among these
+_CHANCES = np.array([0.2, 0.3, 0.5])  # of each, before the counts are seen
 _UNFORESEEN = 0.01  # the prior share of a pattern that the center lacks
 _LEAST_TRUST = 1e-9  # in one of several centers, so that every group keeps some share
 _MOST_ADAPTED = 12  # groups; those with fewer rows keep the center's shape
@@ -198,15 +199,14 @@ class _Shares:
         """The center's part in `weights`."""
         if self.mu is not None:
             return self.mu / (self.mu + 1)
-        size, priors = self.counts.sum(), _ROWS_LENT[:, None] * self.center
+        size, priors = self.counts.sum(), np.where(_ROWS_LENT[:, None], _ROWS_LENT[:, None] * self.center, 0.5)
         evidence = (gammaln(priors + self.counts) - gammaln(priors)).sum(axis=1)
-        evidence += gammaln(_ROWS_LENT) - gammaln(_ROWS_LENT + size)
+        evidence += gammaln(priors.sum(axis=1)) - gammaln(priors.sum(axis=1) + size) + np.log(_CHANCES)
         return float(softmax(evidence) @ (_ROWS_LENT / (_ROWS_LENT + size)))
 
     @property
     def weights(self) -> Floats:
-        own = self.alone if self.mu is not None else self.counts / self.counts.sum()
-        return self.borrowed * self.center + (1 - self.borrowed) * own
+        return self.borrowed * self.center + (1 - self.borrowed) * self.alone
 
     @property
     def gains(self) -> Floats:

@@ -29,7 +29,7 @@ RELEASES, DRAWS = 6, 5
 
 def limits_in(lines, columns):
     """The estimates and the ends of their ranges, each (groups, 2, columns)."""
-    ends = [[[end.estimate, end.low, end.high] for end in line.ends] for line in lines]
+    ends = [[[end.estimate, end.low, end.high] for end in line.ends] or np.full((2, 3), np.nan) for line in lines]
     return np.reshape(ends, (columns, -1, 2, 3)).transpose(3, 1, 2, 0)
 
 
@@ -59,9 +59,8 @@ def accuracy(rng):
     print(
         "| Method | Volunteers | Error | 90% ranges hold |\n|---|---|---|---|\n| The standard method | 720 | 1.00 | |"
     )
-    print(
-        f"| Their own quantiles | 42 | {np.mean([np.abs(quantiles(drawn(7)) - truth) / standard for _ in range(30)]):.2f} | |"
-    )
+    alone = np.mean([np.abs(quantiles(drawn(7)) - truth) / standard for _ in range(30)])
+    print(f"| Their own quantiles | 42 | {alone:.2f} | |")
     print(f"| The hospital's exact limits | 0 | {np.mean(np.abs(unrounded(split(source)) - truth) / standard):.2f} | |")
     for count in (3, 7, 20):
         models = (denshare.adapt(panel, pd.concat(drawn(count))) for panel in panels for _ in range(DRAWS))
@@ -81,7 +80,7 @@ def children(count, rng):
 def bands(rng):
     people = children(1_000_000, rng)
     truth = np.log(people.groupby(["sex", people.age.astype(int)])[people.columns[2:]].quantile(ENDS).to_numpy())
-    print("| Bands | Error at each year of age, in standard deviations |\n|---|---|")
+    print("| Bands | Error at each year of age, in standard deviations | Withheld |\n|---|---|---|")
     for edges in ([1, 6, 12, 18], list(range(1, 19))):
         places, errors = np.searchsorted(edges, range(1, 18), side="right") - 1, []
         for _ in range(RELEASES):
@@ -89,8 +88,8 @@ def bands(rng):
             for _ in range(3):
                 found = limits_in(denshare.adapt(panel, children(42, rng)).intervals(), 12)[0]
                 by_year = found.reshape(2, -1, 2, 12)[:, places].reshape(truth.shape)
-                errors.append(np.abs(np.log(by_year) - truth).mean() / 0.2)
-        print(f"| {len(edges) - 1} for each sex | {np.mean(errors):.2f} |", flush=True)
+                errors.append(np.abs(np.log(by_year) - truth) / 0.2)
+        print(f"| {len(edges) - 1} for each sex | {np.nanmean(errors):.2f} | {np.isnan(errors).mean():.1%} |", flush=True)
 
 
 def made_up(count, columns, rng):

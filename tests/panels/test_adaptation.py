@@ -58,11 +58,12 @@ def test_a_group_that_differs_is_followed_alone(panel):
     assert limits(after, "normal", 3) == pytest.approx(limits(before, "normal", 3), abs=2)
 
 
-def test_a_group_with_no_rows_is_carried_over_and_a_column_with_none_is_left_out(panel, population):
+def test_a_group_with_no_rows_is_carried_over_and_a_column_with_none_is_left_out(panel):
     model = denshare.adapt(panel, elsewhere(results(60, 5, sex="F"))[["sex", "age", "normal"]])
     lines = model.intervals()
     assert [(line.column, line.carried_over) for line in lines] == [("normal", False)] * 3 + [("normal", True)] * 3
-    assert np.abs(errors(lines, elsewhere(population))[0]).max() < 0.45
+    medians = [model.cell("normal", sex=sex, age=40).ppf(0.5) for sex in "FM"]
+    assert medians == pytest.approx([1.05 * 110, 1.05 * 118], abs=3)
     assert model.report.notices[0].values["columns"] == panel.columns[1:]
 
 
@@ -77,14 +78,14 @@ def test_a_slip_is_set_aside_and_named(panel, volunteers, model):
 
 
 def test_censored_results_are_used_and_mark_the_limit(panel, population):
-    rows = results(240, 6)[["sex", "age", "skewed"]]
+    rows = results(1800, 6)[["sex", "age", "skewed"]]
     lines = denshare.adapt(
         panel, rows.assign(skewed=rows.skewed.astype(object).mask(rows.skewed < 20, "<20"))
     ).intervals()
     assert {(line.lower.censored, line.lower.detection_limit, line.upper.censored) for line in lines} == {
         (True, 20, False)
     }
-    assert abs(errors(lines, population)[0][:, 1].mean()) < 0.3
+    assert abs(errors(lines, population)[0][:, 1].mean()) < 0.2
 
 
 def test_other_units_are_converted_or_pointed_out(panel, volunteers, model):

@@ -79,13 +79,18 @@ def measured(curator: Curator, columns: Sequence[Column], groups: Groups) -> Mea
 def _cell_sizes(curator: Curator, columns: Sequence[int], sizes: Floats, kernels: Floats) -> Floats:
     """(columns, groups). A column is mostly as complete in one group as in the next, so they borrow here too."""
     noisy = curator.measure(CellSizes(len(sizes), columns), _CELLS_SHARE)
-    filled = noisy.values.reshape(len(columns), -1).T / sizes[:, None]
+    counts = noisy.values.reshape(len(columns), -1).T
+    # The cells tell of their group's size too, as far as the columns are filled alike in all groups.
+    usual = np.clip(counts.sum(axis=0) / sizes.sum(), 0, 1)
+    precisions = usual**2 / (noisy.deviation**2 + np.outer(sizes**2, usual * (1 - usual) / 2))
+    own = _SIZES_SHARE / curator.deviation**2
+    seen = (precisions * counts / np.maximum(usual, 1e-9)).sum(axis=1)
+    sizes = np.maximum((own * sizes + seen) / (own + precisions.sum(axis=1)), 1)
     variances = np.tile((noisy.deviation / sizes[:, None]) ** 2, len(columns))
-    shares, variances = borrowed(filled, variances, kernels, np.full(len(columns), _USUAL_GAPS))
-    shares *= shares > _CLEARLY_FILLED * np.sqrt(
-        variances
-    )  # or a group that never has this test would get limits for it
-    return np.maximum(np.minimum(shares, 1) * sizes[:, None], 1).T
+    shares, variances = borrowed(counts / sizes[:, None], variances, kernels, np.full(len(columns), _USUAL_GAPS))
+    # A group that never has some test must not get limits for it by chance.
+    shares *= shares > np.minimum(_CLEARLY_FILLED * np.sqrt(variances), 0.5)
+    return np.asarray(np.maximum(np.minimum(shares, 1) * sizes[:, None], 1).T)
 
 
 def _best_bound(curator: Curator, steps: Features, sizes: Floats, sampling: float) -> tuple[float, tuple[float, float]]:

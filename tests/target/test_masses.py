@@ -51,9 +51,10 @@ def test_a_mass_is_exact_in_every_question(rng, value, source_share):
 
 
 def test_a_mass_stays_where_it_is_while_the_rest_moves(rng):
-    model = adapt(center_with(0.5), tied(rng, 60, 0.5, shift=5))
+    rows = tied(rng, 60, 0.5, shift=5)
+    model = adapt(center_with(0.5), rows)
     assert model.ppf(0.25) == 0
-    assert model.ppf(0.75) == pytest.approx(8, abs=1)
+    assert model.ppf(0.75) == pytest.approx(np.median(rows[rows > 0]), abs=0.7)
 
 
 @pytest.mark.parametrize(("rows", "least", "most"), [(1, 0.15, 0.5), (30, 0, 0.025)])

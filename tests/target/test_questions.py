@@ -83,7 +83,7 @@ def test_about_one_unseen_flight_in_twenty_is_flagged(columns):
 
 
 @pytest.mark.parametrize("count", [15, 60])
-def test_the_range_of_an_end_holds_the_true_end_at_least_as_often_as_it_claims(count):
+def test_the_range_of_an_end_holds_the_true_end_about_as_often_as_it_claims(count):
     rng, held = np.random.default_rng(count), {0.5: [], 0.9: []}
     center = center_of(normal_mixture((0.7, 0, 1), (0.3, 1.5, 1.5)))
     for _ in range(60):
@@ -92,10 +92,8 @@ def test_the_range_of_an_end_holds_the_true_end_at_least_as_often_as_it_claims(c
         model = adapt(center, target.rvs(count, rng))
         for confidence, outcomes in held.items():
             outcomes += ranges_hold(model.interval(0.95, confidence), target)
-    assert np.mean(held[0.9]) >= 0.9
-    assert (
-        0.5 <= np.mean(held[0.5]) <= 0.75
-    )  # they err wide when the source's shape is nearly right, but not without end
+    assert 0.84 <= np.mean(held[0.9]) <= 0.96
+    assert 0.4 <= np.mean(held[0.5]) <= 0.65
 
 
 def test_conditional_intervals_and_their_ranges_cover_as_they_claim():

@@ -14,7 +14,7 @@ def is_exact(rows: Observations) -> NDArray[np.bool_]:
 
 def censored_ends(rows: Observations, step: float | None) -> Floats:
     """Of one column, (c, 2), before rounding: where 5 is recorded for 4.5 to 5.5, "<5" is below 4.5."""
-    ends = np.c_[rows.low[:, 0], rows.high[:, 0]][~is_exact(rows)]
+    ends: Floats = np.c_[rows.low[:, 0], rows.high[:, 0]][~is_exact(rows)]
     if step:
         below, above = np.isinf(ends).T
         ends[below, 1] = (np.ceil(ends[below, 1] / step - 1e-9) - 0.5) * step

@@ -14,6 +14,7 @@ from denshare.density import Density, Floats, Part
 from denshare.density.masses import Pattern, by_pattern, free_columns, held, peak_deviations, places_among, point
 from denshare.density.robust import median_and_spread
 from denshare.formats.model import UsedCenter
+from denshare.target.posterior import Draws
 from denshare.target.problem import Adaptation, Problem
 from denshare.target.ties import Ties
 
@@ -84,7 +85,7 @@ def with_masses(problem: Problem, centers: Sequence[UsedCenter], adapt: Adapt) -
     largest = next(fit for fit in fits if fit)
     return replace(
         largest,
-        draws=largest.draws if len(masses) == 1 else None,  # a group's draws know only its own columns and rows
+        draws=[_draws(groups, fits, column) for column in range(len(masses))],
         density=mixed([fit.density if fit else None for fit in fits], shares.weights),
         alone=mixed([fit.alone if fit else None for fit in fits], shares.alone),
         source_share=float(borrowed) if problem.mu is None else shares.borrowed,
@@ -103,6 +104,14 @@ def without_masses(problem: Problem, centers: Sequence[UsedCenter], column: int)
     if not (masses := _masses(alone, [of_center[0] for of_center in ties], centers, column)):
         return alone
     return next(group for group in _groups(alone, ties, [masses]) if group.free).within(alone)
+
+
+def _draws(groups: Sequence[_Group], fits: Sequence[Adaptation | None], column: int) -> Draws | None:
+    """Those of the largest group in which `column` is free. They stand for its other such groups too."""
+    free = [(group, fit) for group, fit in zip(groups, fits, strict=True) if column in group.free]
+    (largest, fit), *others = free
+    draws = fit.draws[largest.free.index(column)] if fit and fit.draws else None
+    return draws and replace(draws, others=sum(group.count for group, _ in others))
 
 
 def _ties(problem: Problem) -> list[list[Ties]]:

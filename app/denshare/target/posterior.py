@@ -19,8 +19,7 @@ from denshare.privacy.accounting import rho_for
 
 Weighted = tuple[Floats, Floats]
 """A column's cdf at k values under each of s draws, (s, k), and the draws' weights (s,), which sum to 1."""
-Levels = Callable[[int, Floats], Weighted]
-"""From the position of a column, and the values."""
+Levels = Callable[[Floats], Weighted]
 
 REFERENCE_LIMITS = np.array([0.025, 0.975])
 
@@ -40,12 +39,14 @@ _FARTHEST = 7.0
 
 @dataclass(frozen=True, eq=False)
 class Draws:
-    """The posterior of a `density` that was fitted to `count` rows or pairs, with the source and without."""
+    """The posterior of one column's `density`, with the source and without. It was fitted to `count` rows or pairs."""
 
     density: Density
     count: int
     with_source: Levels
     alone: Levels
+    others: int = 0
+    """Further rows that are off this column's point masses, and were fitted apart."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,18 +57,12 @@ class Posterior:
     """How many times the variance of a median is added by the values that are given."""
 
     @classmethod
-    def pair(cls, density: Density, count: int, draws: Draws) -> tuple[Self, Self]:
-        """With the source and without. Of the `count` rows, those that the draws did not see are point masses."""
-        massed, both = 1 - draws.count / count, []
-        for column in range(density.width):
-            own = ndtr(_KNOTS)
-            x = density.marginal([column]).ppf(own)
-            fitted = draws.density.marginal([column]).cdf(x)
-            # The masses' share is a binomial proportion, and its doubt moves every level.
-            of_share = np.abs(own - fitted) * math.sqrt((1 - massed) / massed / count) if massed else 0
-            sides = (levels(column, x) for levels in (draws.with_source, draws.alone))
-            bands = [own + (1 - massed) * (_percentiles(*side) - fitted) for side in sides]
-            both.append([scores_of(_widened(each, of_share)) for each in bands])
+    def pair(cls, density: Density, count: int, draws: Sequence[Draws | None]) -> tuple[Self, Self]:
+        """With the source and without, from `count` rows or pairs. A column that is all point masses has no draws."""
+        both = [
+            _bands(density.marginal([column]), count, own) if own else [cls.of_sample(count, 1).bands[0]] * 2
+            for column, own in enumerate(draws)
+        ]
         with_source, alone = np.swapaxes(both, 0, 1)
         return cls(with_source), cls(alone)
 
@@ -135,6 +130,17 @@ def mixed(shares: Sequence[float], draws: Sequence[Weighted]) -> Weighted:
 
 def scores_of(levels: Floats) -> Floats:
     return np.asarray(ndtri(levels.clip(ndtr(-_FARTHEST), ndtr(_FARTHEST))))
+
+
+def _bands(density: Density, count: int, draws: Draws) -> list[Floats]:
+    """With the source and without. Of the `count` rows, those that the draws do not stand for are at point masses."""
+    own, smooth = ndtr(_KNOTS), (draws.count + draws.others) / count
+    x = density.ppf(own)
+    fitted, scale = draws.density.cdf(x), math.sqrt(smooth * draws.count / count)
+    # The masses' share is a binomial proportion, and its doubt moves every level.
+    of_share = np.abs(own - fitted) * math.sqrt(smooth / (1 - smooth) / count) if smooth < 1 else 0
+    moves = (_percentiles(*levels(x)) - fitted for levels in (draws.with_source, draws.alone))
+    return [scores_of(_widened(own + scale * each, of_share)) for each in moves]
 
 
 def _beta_quantiles(levels: Floats, rows: Floats | float, scores: Floats) -> Floats:

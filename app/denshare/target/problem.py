@@ -1,5 +1,6 @@
 """What every way of adapting is given, and what it gives back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -57,7 +58,8 @@ class Adaptation:
     """The one that was used, where it does not follow from `source_share`."""
     center_weights: Floats = field(default_factory=lambda: np.ones(1))
     """How `source_share` divides among the centers."""
-    draws: Draws | None = None
+    draws: Sequence[Draws | None] = ()
+    """For each column, if the method has a posterior."""
 
 
 def share_for(mu: float) -> float:

@@ -5,8 +5,9 @@
 Shapes that owe nothing to the source compete on the same evidence, so an unrelated source drops out by itself.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy.special import ndtr, softmax
@@ -21,7 +22,7 @@ from denshare.solver.curve.regression import CurveFit, first_guess, thinned
 from denshare.target.pairs.anchor import Anchor, Pairs
 from denshare.target.pairs.changes import CHANGES, Changes
 from denshare.target.pairs.reshaping import Reshaping, reshape
-from denshare.target.posterior import Draws, Levels, Weighted, scores_of
+from denshare.target.posterior import Draws, Weighted, scores_of
 from denshare.target.problem import Adaptation, Problem, mu_for, share_for
 
 # Tuned; benchmarks/pairs.py measures a change.
@@ -35,6 +36,8 @@ _CLOSE_FIT, _PLAUSIBLE_MASSES = 0.02, (0.1, 1.5)
 _LEAST_SHARE = 1e-9  # at a mu of exactly 0 the source's shapes would not compete
 _DRAWS = 400
 _UNMODELLED = 0.004  # in normal scores, at the median: what no hypothesis holds, however exact the pairs
+
+_JointLevels = Callable[[int, Floats], Weighted]
 
 _UNMOVED: Changes = [(weight, {**change, "move": 0.0}) for weight, change in CHANGES]
 _UNTIED: Changes = [(weight, {**change, "move": _ANYWHERE}) for weight, change in CHANGES]
@@ -59,8 +62,7 @@ def adapt_to_pairs(problem: Problem, y: Floats) -> Adaptation:
 
     by_itself = corrected(center.density, 0, *_averaged(alone, problem.box))
     if problem.mu == 0:
-        levels = _levels(alone, by_itself)
-        draws = Draws(by_itself, len(y), levels, levels)
+        draws = _draws(by_itself, len(y), *[_levels(alone, by_itself)] * 2)
         return Adaptation(by_itself, by_itself, 0.0, gains, center_weights=np.zeros(len(lent)), draws=draws)
 
     shapes, probes, estimate = _averaged(sourced + alone, problem.box)
@@ -73,7 +75,7 @@ def adapt_to_pairs(problem: Problem, y: Floats) -> Adaptation:
     else:
         share, mu = share_for(problem.mu), problem.mu
     density = corrected(aligned, share_for(mu), shapes, probes, estimate)
-    draws = Draws(density, len(y), _levels(sourced + alone, density), _levels(alone, by_itself))
+    draws = _draws(density, len(y), _levels(sourced + alone, density), _levels(alone, by_itself))
     by_center = _weights(sourced).reshape(len(lent), -1).sum(axis=1)
     return Adaptation(density, by_itself, share, gains, mu=mu, center_weights=by_center, draws=draws)
 
@@ -139,7 +141,12 @@ def _averaged(reshapings: list[Reshaping], box: Box) -> tuple[Density, Probes, F
     return shapes, probes, np.sum([weight / total * np.exp(each.logpdf(probes.points)) for each, weight in likely], 0)
 
 
-def _levels(reshapings: list[Reshaping], density: Density) -> Levels:
+def _draws(density: Density, count: int, with_source: _JointLevels, alone: _JointLevels) -> list[Draws]:
+    columns = range(density.width)
+    return [Draws(density.marginal([at]), count, partial(with_source, at), partial(alone, at)) for at in columns]
+
+
+def _levels(reshapings: list[Reshaping], density: Density) -> _JointLevels:
     """The cdf of each draw is summed over probes. So is that of `density`, whose exact cdf then cancels their error."""
 
     @cache

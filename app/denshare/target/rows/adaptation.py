@@ -43,6 +43,7 @@ def adapt_to_rows(problem: Problem) -> Adaptation:
     # A share that was chosen on the rows may not be scored on them.
     gains = (fit.held_out if problem.mu is not None else fitting.held_out()) - alone.held_out
     as_sent = np.logaddexp(fitting.candidates.as_sent, sample.stray_level).mean(axis=1).max()
+    levels = fitting.levels
     return Adaptation(
         fit.density,
         alone.density,
@@ -51,7 +52,10 @@ def adapt_to_rows(problem: Problem) -> Adaptation:
         misfit=float(alone.held_out.mean() - as_sent),
         mu=mu,
         center_weights=fit.center_weights,
-        draws=Draws(fit.density, len(sample.x), partial(fitting.levels, fit), partial(fitting.levels, alone)),
+        draws=[
+            Draws(fit.density.marginal([at]), len(sample.x), partial(levels, fit, at), partial(levels, alone, at))
+            for at in range(len(columns))
+        ],
     )
 
 

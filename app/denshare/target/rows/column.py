@@ -50,7 +50,7 @@ class ColumnFit:
 
     def log_odds(self, share: float) -> float:
         """That the map is true, before any row is seen. Subpopulations change in size, which no map can follow."""
-        lumpiness = self.center_weights @ [fit.shape.lumpiness for fit in self.sourced]
+        lumpiness = float(self.center_weights @ [fit.shape.lumpiness for fit in self.sourced])
         of_centers = _LOG_ODDS_MAPPED - min(_PRICE_OF_LUMPS * lumpiness, _LOG_ODDS_MAPPED + 1)
         return float(share * of_centers + (1 - share) * _LOG_ODDS_OWN)
 

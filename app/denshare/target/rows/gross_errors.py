@@ -1,6 +1,7 @@
 """Cells that are mistakes of measurement, such as a slipped decimal point or a 999, and no part of the population."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,8 @@ from denshare.target.rows.sample import Sample
 
 # Tuned; benchmarks/limits.py measures a change.
 _FEWEST_ROWS = 3
-_GAP = 1.4  # an error lies at least this many times as far from the median as the farthest true value on its side
+_SURE = 2.0  # in log odds; a cell that is in more doubt stays, and the map gives it little say
+_GAP = 1.5  # an error lies at least this many times as far from the median as the farthest true value on its side
 _GAP_TOWARDS_ZERO = 2.0
 _MOST_ERRORS = 0.01  # of the cells; more distinct values than this rate can explain are a mode or a tail
 _MOST_REPEATS = 0.15  # of the cells, for a value that stands for "missing"
@@ -42,11 +44,14 @@ def _wrong_values(problem: Problem) -> Floats:
     groups = [group for side in (-1, 1) for group in _outlying(side, values) if not _known(problem, group)]
     if not groups:
         return np.empty(0)
-    sample = Sample.of(problem)
+    # Repeats of a code such as 999 would vouch for each other.
+    outlying = np.unique(np.concatenate(groups))
+    values = np.r_[values[~np.isin(values, outlying)], outlying]
+    sample = Sample.of(replace(problem, x=values[:, None]))
     fit = ColumnFit.of(problem, sample, 0)
     log_odds = fit.cells.log_errors(sample.x[:, 0]) - fit.held_out(fit.likely_share)
     # The sample holds the same values, rising but for their spread within a recording step.
-    suspects = np.setdiff1d(values, np.sort(values)[log_odds <= 0])
+    suspects = np.setdiff1d(values, np.sort(values)[log_odds <= _SURE])
     return np.concatenate([np.empty(0), *(group for group in groups if np.isin(group, suspects).all())])
 
 

@@ -35,7 +35,7 @@ _DRAWS, _SEARCH_DRAWS, _MOST_ROUNDS = 512, 128, 15
 _ENOUGH = 0.25  # of the draws, as an effective sample size
 _PROPOSAL_WIDTH = 1.25
 _RANK_STEP = 0.08  # in normal scores; rows that rank closer than this are weighed together
-_MIRROR_REACH, _POSITIVE = 5, 2.5  # in spreads
+_LEAST_ROOM, _POSITIVE, _MIRROR_REACH = 0.3, 2.5, 5  # in spreads
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +91,8 @@ class Shape:
     def of_cells(cls, cells: Cells) -> Self:
         """A normal curve where the cells lie, on a nearly logarithmic scale if they lie above a bound."""
         room = cells.middle - cells.box.low[0]
-        warp = Warp(float(cells.box.low[0]), float(room / 4)) if 0 < room < _MIRROR_REACH * cells.spread else Warp()
+        is_near = _LEAST_ROOM < room / cells.spread < _MIRROR_REACH
+        warp = Warp(float(cells.box.low[0]), float(room / 4)) if is_near else Warp()
         middle, slope = warp.at(cells.middle)
         normal = Terms(np.ones(1), np.array([[middle]]), np.array([[[(slope * cells.spread) ** 2]]]))
         return cls(Part((warp,), normal), cells.box, *map(np.array, zip(*_WITHOUT_SOURCE, strict=True)))
@@ -223,7 +224,7 @@ class Shape:
         (middle, spread), (mean, deviation) = self._place, self._moments
         is_positive = self._warp.at(0.0)[0] < mean - _POSITIVE * deviation
         room = middle - (0 if is_positive and self.box.low[0] < 0 else float(self.box.low[0]))
-        return room if 0.3 * spread < room < 1e3 * spread else 0.0
+        return room if _LEAST_ROOM * spread < room < 1e3 * spread else 0.0
 
 
 @dataclass(frozen=True, eq=False)

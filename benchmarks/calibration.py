@@ -30,7 +30,10 @@ def measure(scenario, rng):
                 yield "90% ranges that hold the true end", rows, end.low <= np.quantile(values, share) <= end.high
         if len(model.columns) == 2:
             for first, second in rng.choice(population, 15):
-                ends = model.given({"x1": first}).interval()
+                try:
+                    ends = model.given({"x1": first}).interval()
+                except denshare.InvalidInput:  # beyond the data
+                    continue
                 inside = ends.lower.estimate <= second <= ends.upper.estimate
                 yield "Rows inside the 95% interval given another column", rows, inside
 

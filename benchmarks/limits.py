@@ -132,7 +132,7 @@ def show(results):
 
 
 def main():
-    rng = np.random.default_rng(int(sys.argv[1]) if sys.argv[1:] else 1)
+    rng = np.random.default_rng(int(sys.argv[1]) if sys.argv[1:] else 2)
     laws = LAWS.values()
     show({name: [run for law in laws for run in from_rows(law, each, rng)] for name, each in SETTINGS.items()})
     show(

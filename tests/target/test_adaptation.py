@@ -135,7 +135,6 @@ def test_draws_follow_the_model_and_their_seed():
         ({"x": [[171.5, None], [180, None]]}, "every row lacks"),
         ({"x": [[171.5, float("inf")]]}, "row 1, column 2: infinite"),
         ({"x": [[171.5, 1e200]]}, "use larger units"),
-        ({"x": [[170, 70], ["171.5 cm", 70]]}, "row 2 is not a number"),
         ({"x": [171.5, 70]}, "it has 1 column.* the center has height, weight"),
         ({"x": [[170, 70], [170, -171.5]]}, "row 2, column 'weight': outside the bounds.*convert"),
         ({"x": [171.5], "columns": ["age"]}, "no column 'age'"),

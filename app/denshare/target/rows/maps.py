@@ -20,14 +20,14 @@ from denshare.density.terms import LOG_2PI, log_sum_exp
 # Tuned; benchmarks/limits.py measures a change.
 # Prior weights, and deviations of the shift (in spreads), the log scale, and the two log powers.
 _BETWEEN_POPULATIONS = [
-    (0.52, (0.25, 0.03, 0.12, 0.12)),
-    (0.32, (0.7, 0.08, 0.2, 0.2)),
+    (0.52, (0.25, 0.03, 0.1, 0.1)),
+    (0.32, (0.7, 0.07, 0.18, 0.18)),
     (0.09, (0.8, 0.3, 0.35, 0.35)),
     (0.06, (2.5, 0.2, 0.25, 0.25)),
     (0.01, (10.0, 1.0, 0.3, 0.3)),
 ]
 _WITHOUT_SOURCE = [(0.5, (3.0, 1.0, 0.2, 0.2)), (0.5, (3.0, 1.0, 0.55, 0.55))]
-_CENTER_ERROR = np.array([0.7, 0.5, 2.7, 2.7])  # of the same four, in a center that is worth one row
+_CENTER_ERROR = np.array([0.7, 0.5, 2.0, 2.0])  # of the same four, in a center that is worth one row
 _SLIGHT_BLUR = 0.25  # in spreads; a doubt up to this adds nothing to the density, and would bias the limits outward
 _ERROR_REACH = 10  # in spreads: half of all gross errors lie farther from the median
 

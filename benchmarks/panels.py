@@ -89,7 +89,9 @@ def bands(rng):
                 found = limits_in(denshare.adapt(panel, children(42, rng)).intervals(), 12)[0]
                 by_year = found.reshape(2, -1, 2, 12)[:, places].reshape(truth.shape)
                 errors.append(np.abs(np.log(by_year) - truth) / 0.2)
-        print(f"| {len(edges) - 1} for each sex | {np.nanmean(errors):.2f} | {np.isnan(errors).mean():.1%} |", flush=True)
+        print(
+            f"| {len(edges) - 1} for each sex | {np.nanmean(errors):.2f} | {np.isnan(errors).mean():.1%} |", flush=True
+        )
 
 
 def made_up(count, columns, rng):

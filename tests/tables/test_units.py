@@ -8,6 +8,7 @@ import denshare
 from denshare.data.units import factor_between
 from denshare.errors import InvalidInput
 from denshare.tables import read_table
+from denshare.target.models import subject_of
 from denshare.target.questions import Cdf
 
 ALBUMIN = np.random.default_rng(0).normal(42, 3, 3000).round(1)
@@ -82,7 +83,7 @@ def test_questions_convert_to_the_models_units(center):
     model = denshare.adapt(center, ALBUMIN[:30])
     expected = pytest.approx(model.cdf([40, 45]))
     for given in ({"x": table("id\tAlbumin (g/dL)", [4, 4.5])}, {"x": [4, 4.5], "units": ["g/dL"]}):
-        answer = Cdf(**given).put_to(model, "model", 1)
+        answer = Cdf(**given).put_to(subject_of(model), "model", 1)
         assert (answer.cdf, answer.x, answer.units) == (expected, pytest.approx([40, 45]), ["g/L"])
         assert "from g/dL to g/L, by a factor of 10" in str(answer.reading.notices[0])
     assert model.cdf(pd.DataFrame({"albumin (g/dL)": [4, 4.5]})) == expected

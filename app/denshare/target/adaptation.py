@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +14,11 @@ from denshare.formats.center import Center
 from denshare.formats.model import StoredModel, StoredPart, UsedCenter
 from denshare.formats.options import TargetInput
 from denshare.formats.report import Report, SetAside, SourceShare
-from denshare.intake import observed, warn_of_skipped
 from denshare.notices import Notice
 from denshare.target import diagnosis
 from denshare.target.censoring import censored_ends, detection_limits, is_exact
 from denshare.target.masses import with_masses, without_masses
-from denshare.target.matching import matched
+from denshare.target.matching import check_inside, matched
 from denshare.target.model import Model
 from denshare.target.pairs.adaptation import adapt_to_pairs
 from denshare.target.paper import adapt_as_published
@@ -30,31 +28,13 @@ from denshare.target.reach import covered_by
 from denshare.target.rows.adaptation import adapt_to_rows
 from denshare.target.rows.gross_errors import gross_errors
 
-MAX_CENTERS = 10
 _NO_ERRORS = 1e-100  # as a rate; zero has no logarithm
 _RELIED_ON = 0.1  # the share from which a center's span counts as covered
 
-GivenCenter = Center | dict[str, Any]
-
-
-def adapt(center: GivenCenter | Sequence[GivenCenter], x: Any, y: Any = None, **options: Any) -> Model:
-    """Adapts a center to the target's rows `x` (n, d), or to its pairs of `x` and densities `y` (n,).
-
-    A list of up to 10 centers is weighed by the data; the first names the columns, and gives their units and bounds.
-    `options` are the fields of `TargetInput`, and none is needed. A data frame's columns are matched by name.
-    """
-    centers = [Center.given(each) for each in (center if isinstance(center, list | tuple) else [center])]
-    checked = TargetInput.checked({"x": x, "y": y, **options})
-    _check_count(centers, checked)
-    rows = observed(checked, centers[0].columns)
-    warn_of_skipped(rows)
-    return adapt_to(centers, rows, checked)
-
 
 def adapt_to(centers: Sequence[Center], rows: Observations, options: TargetInput) -> Model:
-    _check_count(centers, options)
-    if len(rows) > options.most_rows:
-        raise InvalidInput("too_many_rows", field="x", limit=options.most_rows)
+    if len(centers) > 1 and options.chosen_method == "paper":
+        raise InvalidInput("one_center_for_paper", field="centers")
     first, columns = matched(centers[0], rows, options)
     others = [_matched_too(center, rows, columns, options) for center in centers[1:]]
     job = _Job([first, *others], columns, options)
@@ -88,9 +68,7 @@ class _Job:
         box = Box.from_ends([column.bounds for column in self.columns])
         may_be_censored = len(self.columns) == 1 and rows.y is None and self.options.chosen_method == "auto"
         x = rows.low[is_exact(rows)] if may_be_censored else rows.exact
-        if (outside := (rows.high < box.low) | (rows.low > box.high)).any():
-            column = self.names[outside.any(axis=0).argmax()]
-            raise InvalidInput("outside_bounds", **{**rows.place_of(outside), "column": column})
+        check_inside(rows, self.columns)
         if not len(x):
             raise InvalidInput("all_censored", field="x")
         return Problem(
@@ -176,13 +154,6 @@ class _Job:
             notices=notices,
             warnings=list(map(str, notices)),
         )
-
-
-def _check_count(centers: Sequence[Center], options: TargetInput) -> None:
-    if not 0 < len(centers) <= MAX_CENTERS:
-        raise InvalidInput("center_count", field="centers", limit=MAX_CENTERS)
-    if len(centers) > 1 and options.chosen_method == "paper":
-        raise InvalidInput("one_center_for_paper", field="centers")
 
 
 def _matched_too(center: Center, rows: Observations, columns: list[Column], options: TargetInput) -> UsedCenter:

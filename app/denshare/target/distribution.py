@@ -14,7 +14,7 @@ from denshare.density import Density, Floats
 from denshare.density.scoring import Scorer
 from denshare.errors import InvalidInput
 from denshare.formats.center import Center
-from denshare.formats.limits import End, Limits, Side
+from denshare.formats.limits import End, Limits, Side, shares_for
 from denshare.intake import as_points
 from denshare.notices import Notice
 from denshare.target.posterior import REFERENCE_LIMITS, Posterior
@@ -111,24 +111,16 @@ class Distribution:
         `side`, only that limit is found, and all of the rest of the population lies beyond it.
         """
         self._require_one_column()
-        for field, share in (("coverage", coverage), ("confidence", confidence)):
-            if not 0 < share <= 0.999999:
-                raise InvalidInput("share_range", field=field)
-        if side not in (None, "lower", "upper"):
-            raise InvalidInput("bad_side", field="side")
-        tail = 1 - coverage if side else (1 - coverage) / 2
-        sides = {name: share for name, share in (("lower", tail), ("upper", 1 - tail)) if side in (None, name)}
+        sides = shares_for(coverage, confidence, side)
         shares = np.array(list(sides.values()))
         levels = np.vstack([shares, *(self._posterior.range_of(shares, each) for each in (confidence, _USUAL_RANGE))])
         values = self.density.ppf(np.r_[REFERENCE_LIMITS, levels.ravel()])
         usual_width, ends, notices = values[1] - values[0], {}, []
         for (name, share), found in zip(sides.items(), values[2:].reshape(len(levels), -1).T, strict=True):
             estimate, low, high, usual_low, usual_high = found
-            past = self._reach.detection_limit_past(estimate)
-            low, high = min(low, estimate), max(high, estimate)
-            ends[name] = End(estimate=estimate, low=low, high=high, censored=past is not None, detection_limit=past)
+            ends[name] = End.of(estimate, low, high, self._reach.detection_limits)
             too_wide = usual_high - usual_low > usual_width > 0
-            if past is None and (too_wide or tail * self._reach.rows < _FEWEST_BEYOND):
+            if not ends[name].censored and (too_wide or min(share, 1 - share) * self._reach.rows < _FEWEST_BEYOND):
                 code = "unsupported_limit" if too_wide else "limit_beyond_data"
                 notices.append(Notice.of(code, column=self.columns[0], side=name, percentile=100 * share))
         return Limits(lower=ends.get("lower"), upper=ends.get("upper"), notices=notices)

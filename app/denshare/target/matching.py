@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from denshare.data.columns import Column, Ends, conversions, described, positions_of
+from denshare.data.columns import Column, conversions, described, positions_of
 from denshare.data.observations import Observations
 from denshare.density import Box, Floats
 from denshare.errors import InvalidInput
@@ -68,8 +68,3 @@ def check_inside(rows: Observations, columns: Sequence[Column]) -> None:
     if (outside := (rows.high < box.low) | (rows.low > box.high)).any():
         column = columns[int(outside.any(axis=0).argmax())].name
         raise InvalidInput("outside_bounds", **{**rows.place_of(outside), "column": column})
-
-
-def detection_limits(rows: Observations) -> Ends:
-    below, above = rows.high[np.isneginf(rows.low)], rows.low[np.isposinf(rows.high)]
-    return float(below.max()) if below.size else None, float(above.min()) if above.size else None

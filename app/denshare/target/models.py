@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, overload
 
+from threadpoolctl import threadpool_limits
+
 from denshare import saving
 from denshare.data.observations import Observations
 from denshare.errors import InvalidInput
@@ -46,7 +48,10 @@ def adapted(centers: Sequence[Center | Panel], data: TargetInput) -> tuple[AnyMo
         raise InvalidInput("not_for_panels", field="centers")
     if len(rows := observed(data, first.columns, first.groups)) > data.most_rows:
         raise InvalidInput("too_many_rows", field="x", limit=data.most_rows)
-    return adapt_panel(first, rows, data) if isinstance(first, Panel) else adapt_to(joint, rows, data), rows
+    if not isinstance(first, Panel):
+        return adapt_to(joint, rows, data), rows
+    with threadpool_limits(1):  # BLAS's own threads make its many small matrices far slower
+        return adapt_panel(first, rows, data), rows
 
 
 def model_from_json(text: str) -> AnyModel:

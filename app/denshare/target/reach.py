@@ -39,12 +39,6 @@ class Reach:
         if not low <= value <= high:
             raise InvalidInput("given_outside_data", field="given", column=column, low=low, high=high)
 
-    def detection_limit_past(self, value: float) -> float | None:
-        below, above = self.detection_limits
-        if below is not None and value < below:
-            return below
-        return above if above is not None and value > above else None
-
 
 def covered_by(data: Sequence[Density | Floats]) -> list[tuple[float, float]]:
     """For each column, the span of some rows and of the bulk of some densities, rounded outward to be quoted."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from denshare.data.columns import Column
 from denshare.data.groups import Groups
@@ -20,7 +21,8 @@ from denshare.source.panel.rounds import measured
 def fit_panel(
     curator: Curator, columns: Sequence[Column], groups: Groups, privacy: Privacy, options: SourceInput
 ) -> Panel:
-    rows, least, estimates = measured(curator, columns, groups)
+    with threadpool_limits(1):  # BLAS's own threads make its many small matrices far slower
+        rows, least, estimates = measured(curator, columns, groups)
     cells = {at: list(_cells(estimate, least)) for at, estimate in estimates.items()}
     if not (released := [at for at, own in cells.items() if not all(cell.withheld for cell in own)]):
         raise UnusableRows("panel_too_thin", least=least)

@@ -18,7 +18,8 @@ from denshare.formats.release import Asinh, Privacy
 from denshare.formats.report import Difference, Report, SetAside, SourceShare
 from denshare.notices import Notice, about_rows
 from denshare.target import diagnosis
-from denshare.target.matching import check_inside, columns_of, detection_limits
+from denshare.target.censoring import censored_ends, detection_limits, is_exact
+from denshare.target.matching import check_inside, columns_of
 from denshare.target.panel.bias import Evidence, adjusted
 from denshare.target.panel.cells import Results
 from denshare.target.panel.column import ColumnLaws
@@ -104,9 +105,12 @@ def _converted(laws: ColumnLaws, rows: Observations, factor: float) -> ColumnLaw
 
 
 def _measured(source: ColumnLaws, rows: Observations, places: Indices) -> _Measured:
-    low, high, box = rows.low[:, 0], rows.high[:, 0], source.box
-    half = np.where(low == high, (source.column.step or 0) / 2, -(source.column.step or 0) / 2)
-    low, high = np.where(low <= box.low, -np.inf, low - half), np.where(high >= box.high, np.inf, high + half)
+    values, step = rows.low[:, 0], source.column.step
+    ends = values[:, None] + np.array([-0.5, 0.5]) * (step or 0)
+    ends[~is_exact(rows)] = censored_ends(rows, step)
+    # A value at a bound stands for all of the curve that lies past it.
+    low = np.where(values <= source.box.low, -np.inf, ends[:, 0])
+    high = np.where(values >= source.box.high, np.inf, ends[:, 1])
     results = Results.of(source.warp.forward(low), source.warp.forward(high), places, source.centiles.spreads)
     return _Measured(source, rows, places, Evidence(source.centiles, source.warp, results))
 

@@ -22,51 +22,27 @@ import pyarrow.parquet as pq
 import denshare
 from denshare.demo import laboratory
 from denshare.demo.processes import running
+from denshare.demo.yardstick import Yardstick, by_group, limits_in
 
 ENDS = [0.025, 0.975]
 RELEASES, DRAWS = 6, 5
 
 
-def limits_in(lines, columns):
-    """The estimates and the ends of their ranges, each (groups, 2, columns)."""
-    ends = [[[end.estimate, end.low, end.high] for end in line.ends] or np.full((2, 3), np.nan) for line in lines]
-    return np.reshape(ends, (columns, -1, 2, 3)).transpose(3, 1, 2, 0)
-
-
 def accuracy(rng):
     source, people = (pd.read_csv(io.BytesIO(file)) for file in (laboratory.hospital(), laboratory.population()))
     panels = [denshare.fit_source(source, by=laboratory.BY) for _ in range(RELEASES)]
-    steps, width = np.array(panels[0].resolution, dtype=float), len(panels[0].columns)
-
-    def split(rows):
-        return [own for _, own in rows.groupby(["Sex", pd.cut(rows.Age, laboratory.BY["Age"], right=False)])]
-
-    def quantiles(groups, method="weibull"):
-        return np.array(
-            [np.nanquantile(np.asarray(own)[:, -width:].astype(float), ENDS, axis=0, method=method) for own in groups]
-        )
-
-    def unrounded(groups):
-        repeated = (np.tile(own.iloc[:, 2:], (10, 1)) for own in groups)
-        return quantiles([own + steps * rng.uniform(-0.5, 0.5, own.shape) for own in repeated], "linear")
-
-    def drawn(count):
-        return [own.sample(count, replace=True, random_state=rng) for own in groups]
-
-    groups = split(people)
-    truth = unrounded(groups)
-    standard = np.mean([np.abs(quantiles(drawn(120)) - truth) for _ in range(100)], axis=0)
-    print(
-        "| Method | Volunteers | Error | 90% ranges hold |\n|---|---|---|---|\n| The standard method | 720 | 1.00 | |"
-    )
-    alone = np.mean([np.abs(quantiles(drawn(7)) - truth) / standard for _ in range(30)])
-    print(f"| Their own quantiles | 42 | {alone:.2f} | |")
-    print(f"| The hospital's exact limits | 0 | {np.mean(np.abs(unrounded(split(source)) - truth) / standard):.2f} | |")
+    yardstick = Yardstick(panels[0].resolution, rng)
+    groups = people.groupby(["Sex", pd.cut(people.Age, laboratory.BY["Age"], right=False)])
+    alone = yardstick.error(np.array([yardstick.own_limits(7) for _ in range(30)]))
+    unchanged = yardstick.error(yardstick.unrounded_limits(by_group(laboratory.hospital())))
+    print("| Method | Volunteers | Error | 90% ranges hold |\n|---|---|---|---|")
+    print(f"| The standard method | 720 | 1.00 | |\n| Their own quantiles | 42 | {alone:.2f} | |")
+    print(f"| The hospital's exact limits | 0 | {unchanged:.2f} | |")
     for count in (3, 7, 20):
-        models = (denshare.adapt(panel, pd.concat(drawn(count))) for panel in panels for _ in range(DRAWS))
-        estimate, low, high = np.swapaxes([limits_in(model.intervals(), width) for model in models], 0, 1)
-        error, held = np.mean(np.abs(estimate - truth) / standard), np.mean((low <= truth) & (truth <= high))
-        print(f"| denshare | {6 * count} | {error:.2f} | {held:.0%} |", flush=True)
+        studies = ((panel, groups.sample(count, replace=True, random_state=rng)) for panel in panels * DRAWS)
+        estimate, low, high = np.swapaxes([limits_in(denshare.adapt(*study).intervals()) for study in studies], 0, 1)
+        held = np.mean((low <= yardstick.truth) & (yardstick.truth <= high))
+        print(f"| denshare | {6 * count} | {yardstick.error(estimate):.2f} | {held:.0%} |", flush=True)
 
 
 def children(count, rng):
@@ -86,7 +62,7 @@ def bands(rng):
         for _ in range(RELEASES):
             panel = denshare.fit_source(children(11_000, rng), by={"sex": ["F", "M"], "age": edges})
             for _ in range(3):
-                found = limits_in(denshare.adapt(panel, children(42, rng)).intervals(), 12)[0]
+                found = limits_in(denshare.adapt(panel, children(42, rng)).intervals())[0]
                 by_year = found.reshape(2, -1, 2, 12)[:, places].reshape(truth.shape)
                 errors.append(np.abs(np.log(by_year) - truth) / 0.2)
         print(
@@ -118,7 +94,7 @@ def command(folder, *arguments):
 
 def speed(rng):
     print("| Work | Seconds |\n|---|---|")
-    for columns, count, rows in ((20, 3, 16_000), (20, 100, 400_000), (200, 100, 400_000)):
+    for columns, count, rows in ((20, 3, 16_000), (20, 30, 160_000), (200, 3, 160_000)):
         by = {"sex": ["F", "M"], "age": np.linspace(0, 100, count + 1).tolist()}
         source, volunteers, size = (
             made_up(rows, columns, rng),

@@ -35,25 +35,25 @@ def demo(folder, ending):
 
 
 def score(printed, label):
-    return float(re.search(rf"{label}.* (-\d+\.\d+)", printed)[1])
+    return float(re.search(rf"{label}.* (\d+\.\d+)", printed)[1])
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="the demo's suggestions need curl")
-def test_the_demo_beats_scipy_serves_its_curl_lines_and_reuses_its_center(tmp_path):
+def test_the_demo_beats_the_hospitals_limits_serves_its_curl_lines_and_reuses_its_center(tmp_path):
     with demo(tmp_path, signal.SIGINT) as first:
         lines = re.findall(r"curl .*", first)
         direct = {**os.environ, "no_proxy": "*"}
         answers = [json.loads(subprocess.check_output(f"{line} -sf", shell=True, env=direct)) for line in lines]
     assert len(answers[0]["density"]) == 3
     assert len(answers[-1]["releases"]) == 1
-    assert score(first, "adapted from") > score(first, "gaussian_kde")
-    assert (tmp_path / "delays.png").read_bytes().startswith(b"\x89PNG")
+    assert score(first, "denshare, 42") < score(first, "exact limits") < score(first, "plain quantiles")
+    assert (tmp_path / "intervals.png").read_bytes().startswith(b"\x89PNG")
     assert {path.name for path in tmp_path.glob("*.db")} == {"source.db", "target.db"}
 
     with demo(tmp_path, signal.SIGTERM) as second:
-        assert "reuses its center" in second
+        assert "reuses its panel" in second
         assert "Epsilon spent: 1.00" in second
-        assert score(second, "center as it is") == score(first, "center as it is")
+        assert score(second, "denshare, 42") == score(first, "denshare, 42")
 
 
 def test_a_busy_port_gives_way_to_any_free_one():

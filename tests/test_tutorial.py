@@ -35,6 +35,7 @@ def test_the_tutorial_ends_in_an_interval_and_scores_that_fit_new_flights(shell)
     assert f"{(p_values < 0.05).sum()} of 200 rows" in said
     assert p_values[delays.argmax()] < 0.05
     assert Path("plot.png").exists()
+    assert len(read_table(Path("intervals.xlsx").read_bytes(), rows=(2, 999))) == 90
 
 
 def test_the_guide_takes_a_laboratory_from_a_hospitals_results_to_its_own_interval(shell):
@@ -65,3 +66,9 @@ def test_the_python_page(service):
     exec(examples("reference/python.md", "python").replace("http://127.0.0.1:8000", service.url), names)
     assert names["model"].interval().upper.estimate == pytest.approx(95 + 1.96 * 12, abs=12)
     assert names["draws"].shape == (5, 1)
+
+
+def test_the_page_on_panels(shell):
+    shell.text("examples")
+    assert "95% of ALT lies from" in run_commands(shell, "guide/panels.md")
+    assert len(pd.read_csv("intervals.csv")) == 12

@@ -54,10 +54,12 @@ def examples(folder: Annotated[Path, Argument(metavar="FOLDER", help="By default
 
 @app.command()
 def demo(
-    output: Annotated[Path, Option(metavar="FOLDER", help="For the databases, logs and plot.")] = Path("demo-output"),
+    output: Annotated[Path, Option(metavar="FOLDER", help="For the databases, logs, table and plot.")] = Path(
+        "demo-output"
+    ),
     stay: Annotated[bool, Option("--stay/--exit", help="Keep both services up until Ctrl-C.")] = True,
 ) -> None:
-    """Run a source and a target on real flight delays."""
+    """Run a source and a target on real laboratory results."""
     from denshare.demo.story import run
 
     run(output, stay)

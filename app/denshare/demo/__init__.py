@@ -1,1 +1,1 @@
-"""`denshare demo`: the whole job between two real services, on real flights."""
+"""`denshare demo`: the whole job between two real services, on real laboratory results."""

@@ -1,26 +1,27 @@
-"""A large airline shares the shape of its delays, and a small one that knows 30 flights borrows it."""
+"""A hospital shares its table of results, and a laboratory with 42 volunteers makes its own table of limits."""
 
-import json
 import shlex
 import signal
 import sys
 import time
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
-import httpx
 import numpy as np
-from scipy.stats import gaussian_kde
 
-from denshare.demo import plot
-from denshare.demo.flights import KNOWN_FLIGHTS, departure_delays
-from denshare.demo.plot import LogDensity
+from denshare.client import Client
+from denshare.demo import laboratory
 from denshare.demo.processes import Service, port_if_free, running
-from denshare.density import Floats
+from denshare.demo.yardstick import STANDARD_VOLUNTEERS, Yardstick, by_group, limits_in
 from denshare.errors import Unavailable
-from denshare.formats.center import Center
+from denshare.formats.answers import IntervalTable
+from denshare.present import centiles, intervals
+from denshare.tables import new_table, read_table
+from denshare.target.questions import Intervals
 
+_NAME = "chemistry"
+_LINES_SHOWN = 15
 _SOURCE_PORT, _TARGET_PORT = 8001, 8002
 
 
@@ -32,81 +33,70 @@ def run(folder: Path, stay: bool) -> None:
     with (
         suppress(KeyboardInterrupt),
         running("source", folder, f"--port={port_if_free(_SOURCE_PORT)}") as source,
-        running("target", folder, f"--port={port_if_free(_TARGET_PORT)}", f"--source=united={source.url}") as target,
+        running("target", folder, f"--port={port_if_free(_TARGET_PORT)}", f"--source=hospital={source.url}") as target,
     ):
-        try:
-            _tell(source, target, folder)
-        except httpx.TransportError:
-            raise Unavailable("demo_service_silent", folder=str(folder)) from None
+        with Client(source.url) as hospital, Client(target.url) as own:
+            _publish(hospital)
+            _compare(_adapt(own, folder))
         if stay:
             _suggest(source, target)
             _wait(source, target)
 
 
-def _tell(source: Service, target: Service, folder: Path) -> None:
-    center = _publish(source)
-    known, unseen = np.split(departure_delays("virgin_america"), [KNOWN_FLIGHTS])
-    estimates = {
-        "adapted from United's center": _adapt(target, known),
-        f"{len(known)} flights alone, denshare": _adapt_ignoring_source(target, known),
-        f"{len(known)} flights alone, scipy gaussian_kde": gaussian_kde(known).logpdf,
-        "United's center as it is": lambda x: center.density.logpdf(x[:, None]),
-    }
-    _say(f"\n3. Mean log density of {len(unseen):,} other Virgin America flights, in nats (higher is better):\n")
-    for label, log_density in estimates.items():
-        _say(f"     {label:40}{log_density(unseen).mean():8.3f}")
-    plot.save(folder / "delays.png", estimates, known, unseen)
-    _say(f"\n   The plot is {folder / 'delays.png'}")
-
-
-def _publish(source: Service) -> Center:
-    if source.http.get("/source/center").is_success:
-        _say(f"\n1. The source, United ({source.url}), reuses its center from an earlier run, at no cost.")
+def _publish(source: Client) -> None:
+    if _NAME in [center.name for center in source.centers()]:
+        _say(f"\n1. The hospital ({source.url}) reuses its panel from an earlier run, at no cost.")
     else:
-        delays = departure_delays("united")
-        _say(f"\n1. The source, United ({source.url}), fits a private center to {len(delays):,} departure delays.")
-        metadata = {"issuer": "United (example)", "population": "Flights from New York in 2013", "units": ["minutes"]}
-        _post(source, "/source/fit", x=delays.tolist(), columns=["dep_delay"], resolution=[1], metadata=metadata)
-    center = Center.from_json(source.http.get("/source/center").content)
-    budget = source.http.get("/source/budget").json()
+        table = read_table(laboratory.hospital())
+        _say(f"\n1. The hospital ({source.url}) fits one private panel to the results of {len(table):,} people.")
+        metadata = {"issuer": "An example hospital", "population": "NHANES 2009 to 2016"}
+        source.fit(table, name=_NAME, dataset=_NAME, by=laboratory.BY, all_columns=True, metadata=metadata)
+    budget, columns = source.budget(_NAME), source.center(_NAME).columns
     _say(
-        f"   The center is {len(center.weights)} Gaussian terms, and holds no flight. "
-        f"Epsilon spent: {budget['spent_epsilon']:.2f} of {budget['limit_epsilon']:g}."
+        f"   It describes {len(columns)} analytes by sex and age, and holds nobody's results. "
+        f"Epsilon spent: {budget.spent_epsilon:.2f} of {budget.limit_epsilon:g}."
     )
-    return center
 
 
-def _adapt(target: Service, known: Floats) -> LogDensity:
-    _say(f"\n2. The target, Virgin America ({target.url}), fetches it over HTTP and adapts it to {len(known)} flights.")
-    report = _post(target, "/target/adapt", x=known.tolist())
-    _say(f"   It takes {report['source_share']:.0%} of its density from the source.")
-    if gain := report["gain"]:
-        _say(
-            f"   Cross-validation on those few flights puts the source's worth at {gain['estimate']:+.2f} "
-            f"+/- {gain['standard_error']:.2f} nats (verdict: {report['verdict']})."
-        )
-    return _served(target, report["name"])
+def _adapt(target: Client, folder: Path) -> IntervalTable:
+    volunteers = read_table(laboratory.volunteers_and_patients()[0], private=False)
+    _say(f"\n2. The laboratory ({target.url}) fetches it, and adapts it to {len(volunteers)} volunteers of its own.\n")
+    target.adapt(volunteers, name=_NAME, source_name=_NAME)
+    table = target.intervals(name=_NAME)
+    for line in islice(intervals.as_lines(table), _LINES_SHOWN):
+        _say(f"   {line}".rstrip())
+    (folder / "intervals.xlsx").write_bytes(new_table(intervals.as_columns(table), "xlsx"))
+    centiles.draw(target, Intervals(name=_NAME)).savefig(folder / "intervals.png", dpi=120)
+    _say(f"   ...\n\n   All {len(table.intervals)} are in {folder / 'intervals.xlsx'}, and drawn in intervals.png.")
+    return table
 
 
-def _adapt_ignoring_source(target: Service, known: Floats) -> LogDensity:
-    return _served(target, _post(target, "/target/adapt", name="alone", x=known.tolist(), mu=0)["name"])
-
-
-def _served(target: Service, name: str) -> LogDensity:
-    return lambda x: np.array(_post(target, "/density", name=name, x=x.tolist())["log_density"], dtype=float)
+def _compare(table: IntervalTable) -> None:
+    steps, few = {line.column: line.resolution for line in table.intervals}, laboratory.VOLUNTEERS_IN_A_GROUP
+    yardstick = Yardstick(list(steps.values()), np.random.default_rng(0))
+    groups = len(yardstick.truth)
+    errors = {
+        f"denshare, {few * groups} volunteers": yardstick.error(limits_in(table.intervals)[0]),
+        f"the standard method, {STANDARD_VOLUNTEERS * groups} volunteers": 1.0,
+        "the hospital's exact limits": yardstick.error(yardstick.unrounded_limits(by_group(laboratory.hospital()))),
+        f"plain quantiles of {few * groups} volunteers": yardstick.error(yardstick.own_limits(few)),
+    }
+    _say("\n3. How far the limits lie from those of the laboratory's whole population (lower is better):\n")
+    for label, error in errors.items():
+        _say(f"     {label:40}{error:6.2f}")
 
 
 def _suggest(source: Service, target: Service) -> None:
-    rows = json.dumps({"name": "mine", "x": [-6, -3, 0, 2, 11, 48]})
+    cell = f"name={_NAME}&column=ALT&given=sex:F&given=age:34"
     _say("\nBoth services are still up. In another terminal, try:\n")
-    for arguments in (
-        [f"{target.url}/density?x=0&x=15&x=60"],
-        [f"{target.url}/target/models/default"],
-        [f"{target.url}/target/adapt", "-H", "Content-Type: application/json", "-d", rows],
-        [f"{source.url}/source/center"],
-        [f"{source.url}/source/budget"],
+    for url in (
+        f"{target.url}/density?{cell}&x=10&x=20&x=60",
+        f"{target.url}/interval?{cell}",
+        f"{target.url}/intervals?name={_NAME}&column=Sodium",
+        f"{source.url}/source/center?name={_NAME}",
+        f"{source.url}/source/budget?dataset={_NAME}",
     ):
-        _say(f"  curl {shlex.join(arguments)}")
+        _say(f"  curl {shlex.quote(url)}")
     _say(f"\nThe routes are listed at {source.url}/docs and {target.url}/docs. Ctrl-C stops both.")
 
 
@@ -116,13 +106,6 @@ def _wait(*services: Service) -> None:
             if service.process.poll() is not None:
                 raise Unavailable("demo_service_stopped", url=service.url, log=str(service.log))
         time.sleep(0.5)
-
-
-def _post(service: Service, path: str, **body: Any) -> Any:
-    response = service.http.post(path, json=body)
-    if not response.is_success:
-        raise Unavailable("demo_request_failed", path=path, detail=response.json()["detail"])
-    return response.json()
 
 
 def _say(line: str) -> None:

@@ -44,7 +44,7 @@ def test_over_http(service, name, refusal):
     as_csv = pd.read_csv(io.BytesIO(http.get("/intervals", params={"name": name, "format": "csv"}).content))
     sheet = {"Accept": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
     as_xlsx = pd.read_excel(
-        io.BytesIO(http.get("/intervals", params={"name": name}, headers=sheet).content), engine="calamine"
+        io.BytesIO(http.get("/intervals", params={"name": name}, headers=sheet).content), engine="openpyxl"
     )
     assert as_csv.upper.tolist() == as_xlsx.upper.tolist() == [round(line["upper"]["estimate"], 1) for line in table]
     assert (as_csv.unit[0], as_xlsx.unit[0]) == ("'=1+1", "=1+1")
@@ -69,7 +69,7 @@ def test_three_commands(shell, service, name, place):
 
     own = denshare.adapt(denshare.Panel.load("panel.json"), VOLUNTEERS)
     limits = [line.upper.estimate if line.upper else np.nan for line in own.intervals()]
-    np.testing.assert_allclose(pd.read_excel("table.xlsx", engine="calamine").upper, np.round(limits, 1))
+    np.testing.assert_allclose(pd.read_excel("table.xlsx", engine="openpyxl").upper, np.round(limits, 1))
     assert "of 84 results" in shell.text(f"score volunteers.csv -o flagged.csv {where}")
     assert pd.read_csv("flagged.csv").skewed_flag.fillna("").tolist() == own.flags(VOLUNTEERS)["skewed"]
     shell.text(f"plot {where}")

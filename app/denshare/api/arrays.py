@@ -23,6 +23,7 @@ from denshare.formats.options import Data
 from denshare.limits import MAX_OPTION_VALUES, MAX_TABLE_COLUMNS
 from denshare.tables.cells import Cells
 from denshare.tables.frames import Listed
+from denshare.tables.spelling import is_number
 
 _BATCH_BYTES = 2**18
 _NUMBER = {int, float, NoneType}
@@ -129,19 +130,25 @@ def _numbers(batches: Batches, whole: LongList, field: str) -> Floats:
 def _columns(batches: Batches) -> Listed:
     """A column that holds any text is kept as text, as a file's is."""
     columns: dict[int, list[pa.Array]] = {}
+    quoted: dict[int, int] = {}
+    first = 1
     for cells, shape in _checked(batches, "x", _NUMBER | {str}):
         if (width := math.prod(shape)) > MAX_TABLE_COLUMNS:
             raise InvalidInput("too_many_columns", field="x", width=width, limit=MAX_TABLE_COLUMNS)
         for position in range(width):
             if str in map(type, own := cells[position::width]):
                 chunk = pa.array(["" if cell is None else str(cell) for cell in own], pa.string())
+                numbers = (row for row, cell in enumerate(own, first) if type(cell) is str and is_number(cell))
+                if position not in quoted and (row := next(numbers, None)):
+                    quoted[position] = row
             else:
                 chunk = pa.array(_as_floats(own), from_pandas=True)
             columns.setdefault(position, []).append(chunk)
+        first += len(cells) // width
     for chunks in columns.values():
         if len({chunk.type for chunk in chunks}) > 1:
             chunks[:] = [chunk.cast(pa.string()) for chunk in chunks]
-    return Listed([Cells(pa.chunked_array(chunks)) for chunks in columns.values()])
+    return Listed([Cells(pa.chunked_array(chunks)) for chunks in columns.values()], quoted)
 
 
 def _checked(batches: Batches, field: str, kinds: Set[type]) -> Iterator[tuple[list[Any], tuple[int, ...]]]:

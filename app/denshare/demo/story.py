@@ -16,6 +16,7 @@ from denshare.demo.processes import Service, port_if_free, running
 from denshare.demo.yardstick import STANDARD_VOLUNTEERS, Yardstick, by_group, limits_in
 from denshare.errors import Unavailable
 from denshare.formats.answers import IntervalTable
+from denshare.formats.options import GivenMetadata
 from denshare.present import centiles, intervals
 from denshare.tables import new_table, read_table
 from denshare.target.questions import Intervals
@@ -49,7 +50,7 @@ def _publish(source: Client) -> None:
     else:
         table = read_table(laboratory.hospital())
         _say(f"\n1. The hospital ({source.url}) fits one private panel to the results of {len(table):,} people.")
-        metadata = {"issuer": "An example hospital", "population": "NHANES 2009 to 2016"}
+        metadata = GivenMetadata(issuer="An example hospital", population="NHANES 2009 to 2016")
         source.fit(table, name=_NAME, dataset=_NAME, by=laboratory.BY, all_columns=True, metadata=metadata)
     budget, columns = source.budget(_NAME), source.center(_NAME).columns
     _say(

@@ -1,7 +1,7 @@
 """Data frames and lists into tables, so that they are read as files are."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +21,8 @@ class Listed:
     """A list that may hold text, column by column."""
 
     cells: list[Cells]
+    quoted: Mapping[int, int] = field(default_factory=dict)
+    """For each column of JSON that has a number in quotes, the first such row. That can be a label, but no result."""
 
     @classmethod
     def of(cls, x: Any) -> Self:

@@ -51,12 +51,16 @@ def from_table(data: Data, known: Sequence[str] | None, groups: Groups | None) -
 
 def from_list(data: Data, known: Sequence[str] | None, groups: Groups | None) -> Observations:
     """The same for a list. `columns` names all of its columns, and those that have no other use are taken."""
-    table = Listed.of(data.x).as_table(data.columns, getattr(data, "row_numbers", None), data.is_private)
+    listed = Listed.of(data.x)
+    table = listed.as_table(data.columns, getattr(data, "row_numbers", None), data.is_private)
     axes = {name: table.spelling(name) for name in groups.names} if groups else {}
     if data.long:
         headings = _tests(table, data.long, data.long.tests, known)
     else:
         headings = {name: name for name in table.names if name not in [*_roles(table, data), *axes.values()]}
+    for position, row in listed.quoted.items():
+        if table.names[position] in ([table.spelling(data.long.value)] if data.long else headings):
+            raise InvalidInput("not_numeric", field="x", rows=[row], column=position + 1)
     rows = _some(observations_in(table, Choice(headings, groups, axes), data), data)
     return replace(rows, columns=rows.columns if data.columns else None, origin=None)
 

@@ -49,7 +49,7 @@ def test_rows_as_json_files_and_frames_reach_one_monitor_that_equals_the_library
     last = client.observe(SHIFTED[["level", "age"]], name=name)
     alone = denshare.DriftMonitor(denshare.adapt(center, KNOWN)).observe(pd.concat([CALM, SHIFTED]))
     assert (last.drifted, last.moved, last.alarm_row) == (True, ["level"], alone.alarm_row)
-    assert client.drift(name) == (last := last.model_copy(update={"skipped_rows": None}))
+    assert client.drift(name) == (last := last.model_copy(update={"skipped_rows": None, "reading": None}))
 
     client.adapt(SHIFTED, center=center, name=name)
     assert (client.drift(name).observed_rows, client.drift(name, version=1)) == (0, last)

@@ -130,7 +130,7 @@ def test_errors_and_warnings_number_rows_as_the_file_does(send, model, name, ref
     query = {"name": name, "source_name": model}
     assert "row 5, column 'glucose': outside" in refusal(send("/target/adapt", content, bounds="0:500", **query), 422)
     assert any(
-        text.startswith("row 5, column 'glucose': far")
+        text.startswith("row 5, column 'glucose': set aside")
         for text in send("/target/adapt", content, **query).json()["warnings"]
     )
 
@@ -141,7 +141,7 @@ def test_a_scored_file_comes_back_whole_with_the_scores_of_json(service, send, m
     response = send("/score", saved(gappy, kind), name=model)
     assert (response.headers["content-type"], response.headers["denshare-skipped-rows"]) == (MEDIA_TYPES[kind], "1")
     scored = READERS[kind](io.BytesIO(response.content))
-    pd.testing.assert_frame_equal(scored.drop(columns=["p_value", "top_column"]), gappy)
+    pd.testing.assert_frame_equal(scored.drop(columns=["p_value", "top_column", "age_flag", "glucose_flag"]), gappy)
     x = gappy[["AGE", "GLUCOSE"]].dropna().to_numpy().tolist()
     expected = service.http.post("/score", json={"name": model, "x": x}).json()
     np.testing.assert_allclose(scored.p_value, np.insert(expected["p_value"], 3, np.nan), rtol=1e-12)

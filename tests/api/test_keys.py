@@ -29,7 +29,7 @@ SCOPE_OF = {
     "GET /target/models/{name}": "query",
     "DELETE /target/models/{name}": "admin",
     **{f"{method} /{question}": "query" for method in ("GET", "POST") for question in ("density", "cdf", "score")},
-    **{f"GET /{question}": "query" for question in ("quantile", "interval", "sample")},
+    **{f"GET /{question}": "query" for question in ("quantile", "interval", "intervals", "sample")},
     **dict.fromkeys(("GET /inside", "POST /inside"), "query"),
     "GET /source/cost": "fit",
     "GET /source/curves": "export",

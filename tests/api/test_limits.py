@@ -100,3 +100,10 @@ def test_a_table_has_a_line_for_each_age(shell):
     assert [line["upper"]["estimate"] for line in lines] == pytest.approx([130, 150, 170, 190], abs=5)
     assert "the data cover 'age' from" in shell.failure("intervals -m model.json --over age:4:40:4")
     shell.text("plot -m model.json --over age:4:16:1")
+
+
+def test_the_library_gives_the_same_plain_answers(adapted, center):
+    (_, ask), model = adapted(), denshare.adapt(center, ROWS)
+    assert model.flags([50, 100]) == ask("/score", x=[50, 100])["flags"] == {"level": ["L", ""]}
+    assert model.recorded_cdf([100]) == pytest.approx(ask("/cdf", x=100)["recorded"])
+    assert model.intervals()[0].upper.model_dump() == pytest.approx(ask("/intervals")["intervals"][0]["upper"])

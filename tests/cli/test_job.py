@@ -18,6 +18,7 @@ from denshare.demo.processes import running
 from denshare.density import Density
 from denshare.present import plots
 from denshare.store.database import url_of
+from denshare.target.models import subject_of
 from denshare.target.questions import Interval
 
 RNG = np.random.default_rng(3)
@@ -72,7 +73,7 @@ def test_a_stored_model_and_a_model_file_give_the_librarys_answers(shell, model,
     level = model.given({"age": 60}).marginal("level")
     for which in (f"--name {name}", "--model model.json"):
         about = f"{which} -c level --given age:60"
-        assert shell.json(f"interval {about}")["upper"] == pytest.approx(dict(level.interval().upper))
+        assert shell.json(f"interval {about}")["upper"] == pytest.approx(level.interval().upper.model_dump())
         assert shell.json(f"cdf -1 5 {about}")["cdf"] == pytest.approx(level.cdf([-1, 5]))
         assert shell.json(f"quantile 0.3 {about}")["quantile"] == pytest.approx(level.ppf([0.3]))
         assert shell.json(f"density few.csv {which}")["density"] == pytest.approx(model.pdf(FEW))
@@ -221,7 +222,7 @@ def test_work_runs_on_one_blas_thread(shell, monkeypatch):
 
 
 def test_a_picture_has_curves_or_contours_by_the_number_of_columns(center, model):
-    chosen = ChosenModel(lambda question: question.put_to(model, "", 1), model.report, "")
+    chosen = ChosenModel(lambda question: question.put_to(subject_of(model), "", 1), model.report, "")
 
     def panels(*columns):
         rows = FEW[list(columns)].to_numpy()

@@ -59,3 +59,11 @@ def test_a_database_opens_whole_and_takes_new_work(folder, tmp_path):
         assert observed.json()["observed_rows"] == 32
         adapted = http.post("/target/adapt", json={"name": "trips", "source_name": "trips", "x": POINTS.tolist()})
         assert adapted.json()["version"] == 2
+
+
+def test_a_panel_and_its_model_open_with_their_limits():
+    folder = Path(__file__).parent / "2"
+    panel, model = denshare.Panel.load(folder / "panel.json"), denshare.PanelModel.load(folder / "panel_model.json")
+    assert panel.content_hash() == panel.id
+    for label, own in (("panel_intervals", panel), ("model_intervals", model)):
+        assert_holds([line.model_dump(mode="json") for line in own.intervals()], recorded(folder)[label])

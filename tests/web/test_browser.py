@@ -133,7 +133,7 @@ def test_typed_rows_give_the_services_own_interval_and_score(visit, service, sha
         shown = numbers_in(page.locator("#intervals td").nth(cell))
         assert shown == pytest.approx([end["estimate"], 90, end["low"], end["high"]], abs=0.006)
 
-    for value, words in (("0.3", "Not unusual."), ("19", "Very unusual.")):
+    for value, words in (("0.3", "Inside the 95% interval."), ("19", "Above the 95% interval.")):
         page.locator("#lookup-form input").fill(value)
         page.keyboard.press("Enter")
         expect(page.locator("#lookup-answer strong")).to_have_text(words)

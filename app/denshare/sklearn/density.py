@@ -42,6 +42,7 @@ class AdaptedDensity(DensityMixin, BaseEstimator):  # type: ignore[misc]
         *,
         mu: float | None = None,
         align: bool = True,
+        keep_all: bool = False,
         columns: Sequence[str] | None = None,
         convert: Sequence[float] | None = None,
         bounds: Sequence[Sequence[float | None]] | None = None,
@@ -54,6 +55,7 @@ class AdaptedDensity(DensityMixin, BaseEstimator):  # type: ignore[misc]
         self.center = center
         self.mu = mu
         self.align = align
+        self.keep_all = keep_all
         self.columns = columns
         self.convert = convert
         self.bounds = bounds

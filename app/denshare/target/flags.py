@@ -1,7 +1,7 @@
-"""Whether a result lies below, inside or above its 95% interval."""
+"""Results as they are recorded: how many lie below one, and whether it is below, inside or above its 95% interval."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -11,10 +11,17 @@ from denshare.data.observations import Observations
 from denshare.density import Floats
 from denshare.formats.answers import Flag
 from denshare.target.distribution import Distribution
-from denshare.target.panel.column import ColumnLaws
 from denshare.target.posterior import REFERENCE_LIMITS
 
+if TYPE_CHECKING:
+    from denshare.target.panel.model import PanelLaws
+
 Flags = dict[str, list[Flag | None]]
+
+
+def recorded_cdf(about: Distribution, x: Floats, step: float) -> Floats:
+    """A value is recorded as the nearest step, so all that lies within half a step above one is counted with it."""
+    return about.cdf((np.floor(x / step + 1e-9) + 0.5) * step)
 
 
 def flags_in(about: Distribution, points: Floats, steps: Sequence[float | None]) -> Flags:
@@ -24,12 +31,12 @@ def flags_in(about: Distribution, points: Floats, steps: Sequence[float | None])
     }
 
 
-def scored_by_group(panel: Any, rows: Observations) -> dict[str, Any]:
+def scored_by_group(panel: "PanelLaws", rows: Observations) -> dict[str, Any]:
     """The fields of a score. A row's p-value is that of its farthest result, allowing for how many it has."""
     assert rows.groups is not None
     tails, flags, names = np.full(rows.low.shape, np.nan), {}, rows.names or []
     for at, position in enumerate(positions_of(names, panel.columns)):
-        laws: ColumnLaws = panel.laws[position]
+        laws = panel.laws[position]
         low, high, half = rows.low[:, at], rows.high[:, at], (laws.column.step or 0) / 2
         limits = np.full((len(panel.groups), 2), np.nan)
         for group, place in laws.places.items():

@@ -5,13 +5,19 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from denshare import saving
-from denshare.density import Density
+from denshare.data.columns import positions_of
+from denshare.density import Density, Floats
+from denshare.formats.limits import CellLimits, Side
 from denshare.formats.model import StoredModel
+from denshare.intake import as_points
 from denshare.target.distribution import Distribution
+from denshare.target.flags import Flags, flags_in, recorded_cdf
 from denshare.target.posterior import Posterior, worth_of_fit
 from denshare.target.reach import Reach
+from denshare.target.subjects import Given, Joint
 
 
 class Model(Distribution):
@@ -31,6 +37,27 @@ class Model(Distribution):
     def alone(self) -> Density | None:
         """The fit to the target's data without the center, likewise."""
         return self._stored.density_of(self._stored.alone) if self._stored.alone else None
+
+    @cached_property
+    def joint(self) -> Joint:
+        return Joint(self, self.report.described, self.report.notices, self.report.rows)
+
+    def intervals(
+        self, coverage: float = 0.95, confidence: float = 0.9, side: Side | None = None, given: Given | None = None
+    ) -> list[CellLimits]:
+        """The interval of each column that is not `given`."""
+        taken = positions_of(list(given or ()), self.columns, "given")
+        columns = [name for at, name in enumerate(self.columns) if at not in taken]
+        return self.joint.intervals(coverage, confidence, side, columns, given or {})
+
+    def flags(self, x: ArrayLike) -> Flags:
+        """For each column and point: L below the 95% interval, H above it, and an empty text inside."""
+        return flags_in(self, as_points(x, self.columns, units=self.units), self.report.resolution)
+
+    def recorded_cdf(self, x: ArrayLike) -> Floats:
+        """The chance that a value, rounded to the resolution, is at most each `x`. For one column."""
+        step = self.report.resolution[0]
+        return recorded_cdf(self, np.asarray(x, dtype=float), step) if step else self.cdf(x)
 
     def to_json(self) -> str:
         return self._stored.model_dump_json()

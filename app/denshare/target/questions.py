@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from denshare.data.observations import Observations
     from denshare.density import Floats
     from denshare.target.distribution import Distribution
+    from denshare.target.panel.model import PanelLaws
     from denshare.target.subjects import Subject
 
 A = TypeVar("A", bound=answers.Answer, covariant=True)
@@ -174,9 +175,10 @@ class Cdf(AtPoints):
     """Find the share of the population at or below values."""
 
     def answer(self, about: "Distribution", **heading: Any) -> answers.Shares:
+        from denshare.target.flags import recorded_cdf
+
         below, step = about.cdf(self.x), heading["steps"][0]
-        # A value is recorded as the nearest step, so all that lies within half a step above one is counted with it.
-        recorded = about.cdf(((self.x / step + 1e-9) // 1 + 0.5) * step).tolist() if step else None
+        recorded = recorded_cdf(about, self.x, step).tolist() if step else None
         return answers.Shares(**heading, cdf=below.tolist(), recorded=recorded)
 
 
@@ -199,7 +201,7 @@ class Score(AtPoints):
             return super().put_to(model, name, version)
         rows = self._rows(model, model.groups)
         heading = _heading(model, name, version, rows.columns or [])
-        return told_of(answers.Scores(**heading, **scored_by_group(model, rows)), rows)
+        return told_of(answers.Scores(**heading, **scored_by_group(cast("PanelLaws", model), rows)), rows)
 
     def at_rows(self, model: Outline) -> tuple["AtPoints", "Observations"]:
         from denshare.intake import with_groups

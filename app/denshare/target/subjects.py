@@ -7,11 +7,9 @@ from typing import Protocol
 from denshare.data.columns import Column
 from denshare.data.groups import Groups
 from denshare.errors import InvalidInput
-from denshare.formats.center import Center
 from denshare.formats.limits import CellLimits, Side
 from denshare.notices import Notice
 from denshare.target.distribution import Distribution
-from denshare.target.model import Model
 
 Given = Mapping[str, float | str]
 
@@ -40,14 +38,6 @@ class Joint:
     notices: list[Notice]
     rows: int
     groups = None
-
-    @classmethod
-    def of(cls, known: Model | Center) -> "Joint":
-        if isinstance(known, Model):
-            return cls(known, known.report.described, known.report.notices, known.report.rows)
-        return cls(
-            known.distribution, list(map(known.column, range(len(known.columns)))), [], known.privacy.noisy_rows or 0
-        )
 
     def narrowed(self, columns: Sequence[str], given: Given) -> Distribution:
         numbers = {name: value for name, value in given.items() if not isinstance(value, str)}

@@ -56,15 +56,20 @@ function showIntervals(stored, columns) {
     );
     const rows = answers.map((answer, at) => {
       intervals.set(columns[at], answer);
-      const text = (value) => toStep(value, (answer.upper.estimate - answer.lower.estimate) / 100);
-      const cell = ({ estimate, low, high }) => [
-        html("strong", {}, text(estimate)),
+      const step = answer.resolution ?? (answer.upper.estimate - answer.lower.estimate) / 100;
+      const text = (value) => toStep(value, step);
+      const cell = ({ estimate, low, high, censored, detection_limit: limit }) => [
+        html("strong", {}, censored ? `${estimate < limit ? "<" : ">"}${limit}` : text(estimate)),
         " ",
         html("small", {}, `90% range ${text(low)} to ${text(high)}`),
       ];
-      return [columns[at], cell(answer.lower), cell(answer.upper)];
+      return [answer.units[0] ? `${columns[at]} (${answer.units[0]})` : columns[at], cell(answer.lower), cell(answer.upper)];
     });
-    $("#intervals").replaceChildren(table(["Column", "Lower limit", "Upper limit"], rows));
+    const doubts = answers.flatMap(({ notices }) => notices.filter(({ values }) => values.side));
+    $("#intervals").replaceChildren(
+      table(["Column", "Lower limit", "Upper limit"], rows),
+      ...doubts.map((notice) => html("p", { class: "hint" }, sentence(notice))),
+    );
     figure.redraw();
   });
 }

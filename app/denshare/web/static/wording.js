@@ -11,6 +11,7 @@ const CONTROLS = {
   decimal: "“Decimal mark”",
   fit: "“Fit the center”",
   header_row: "“Header row”",
+  keep_all: "the command line’s --keep-all",
   long: "the command line’s --long",
   max_rows_per_person: "“Rows used per person”",
   missing: "“No result”",
@@ -74,11 +75,16 @@ export function readingInWords({ rows_used, first_row, last_row, columns, notice
   return [used, ...starts, ...notices.map(sentence)].join(" ");
 }
 
-export function unusualness({ columns, p_value: [p], percentile, top_column: [culprit] }) {
-  const heading = p < 0.01 ? "Very unusual." : p < 0.05 ? "Unusual." : "Not unusual.";
+export function unusualness({ columns, flags, p_value: [p], percentile, top_column: [culprit] }) {
+  const outside = columns.filter((column) => flags[column][0]);
+  const side = (column) => (flags[column][0] === "L" ? "below" : "above");
+  const sides = outside.map((column) => (columns.length > 1 ? `${column} is ${side(column)}` : side(column)));
+  const heading = `${sides.join(", ") || "inside"} the 95% interval.`;
+  const rarity = p < 0.01 ? "Very unusual: rarer" : p < 0.05 ? "Unusual: rarer" : "Rarer";
   const place =
     columns.length === 1
       ? `Lower values make up ${percent(percentile[0] / 100)}.`
       : `The most surprising column is ${culprit}.`;
-  return [heading, `Rarer values make up ${percent(p)} of the population. ${place}`];
+  const start = columns.length > 1 && outside.length ? heading[0] : heading[0].toUpperCase();
+  return [start + heading.slice(1), `${rarity} values make up ${percent(p)} of the population. ${place}`];
 }

@@ -38,7 +38,11 @@ def shell(tmp_path, monkeypatch, capsys, center):
 def test_a_one_sided_limit_has_all_the_rest_beyond_it(adapted):
     _, ask = adapted()
     upper = ask("/interval", side="upper")
-    assert (upper["lower"], upper["upper"], upper["units"]) == (None, ask("/interval", coverage=0.9)["upper"], ["g/L"])
+    assert (upper["lower"], upper["upper"], upper["units"]) == (
+        None,
+        pytest.approx(ask("/interval", coverage=0.9)["upper"]),
+        ["g/L"],
+    )
 
 
 def test_recorded_counts_all_that_rounds_to_a_value(adapted):

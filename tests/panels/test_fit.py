@@ -8,6 +8,7 @@ import denshare
 from denshare.errors import InvalidInput, UnusableRows
 from denshare.tables import read_table
 from tests.panels.laws import BY, errors, results
+from tests.privacy.seeded import noise_by_content
 
 
 def withheld(panel):
@@ -119,3 +120,19 @@ def test_a_panel_is_read_back_and_a_damaged_one_refused(panel):
     document["cells"][0][0]["quantiles"].reverse()
     with pytest.raises(InvalidInput, match="quantiles that rise"):
         denshare.Panel.given(document)
+
+
+@pytest.mark.parametrize(("octave", "deviations"), [(5, 5), (170, 5), (320, 5), (170, 9), (320, 9)])
+def test_a_chance_count_far_from_the_values_does_not_lose_the_column(monkeypatch, population, octave, deviations):
+    def noise(totals, scale):
+        noisy = noise_by_content(totals, scale)
+        noisy[octave:][: len(totals) == 333] = deviations * scale  # the octaves of one column
+        planted.append(len(totals) == 333)
+        return noisy
+
+    planted = []
+    monkeypatch.setattr("denshare.privacy.curator.add_discrete_gaussian", noise)
+    found, _ = errors(
+        denshare.fit_source(results(6000, 0)[["sex", "age", "normal"]], by=BY).intervals(), population[:30_000]
+    )
+    assert (sum(planted), len(found), np.abs(found).max() < 0.4) == (1, 6, True)

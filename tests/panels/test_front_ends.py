@@ -50,7 +50,9 @@ def test_over_http(service, name, refusal):
     assert (as_csv.unit[0], as_xlsx.unit[0]) == ("'=1+1", "=1+1")
 
     day = b"Sex,Age,Skewed,Normal\nF,34,900,100\nM,34,,20\nM,99,20,100\n"
-    scored = pd.read_csv(io.BytesIO(http.post("/score", params={"name": name}, content=day).content)).fillna("")
+    scored = pd.read_csv(
+        io.BytesIO(http.post("/score", params={"name": name}, content=day).content), keep_default_na=False
+    )
     assert (scored.skewed_flag.tolist(), scored.normal_flag.tolist()) == (["H", "", ""], ["", "L", ""])
 
 

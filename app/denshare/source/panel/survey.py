@@ -8,7 +8,7 @@ from scipy.optimize import isotonic_regression
 from scipy.special import ndtr, ndtri
 
 from denshare.data.columns import Column
-from denshare.density import Floats, Warp
+from denshare.density import Floats, Indices, Warp
 from denshare.density.centiles import KNOTS, Centiles
 from denshare.limits import MAX_MAGNITUDE
 from denshare.privacy.curator import Curator
@@ -18,6 +18,7 @@ from denshare.privacy.tallies import Roundness
 _OCTAVES = 2.0 ** np.arange(-66, 100)
 _BINS, _RESOLVED_BINS, _MOST_ZOOMS = 28, 6, 12
 _CLEAR = 4.2  # deviations, which noise alone reaches once in 75,000 bins
+_CLEAR_ALONE = 5.5
 _NOISE_SHARE = 1 / 130  # of the rows, in one bin
 _LEAST_SHARE, _MOST_SHARE = 0.02, 0.1
 _MARGIN = 1.7  # by which a column's range is taken to pass its clear octaves
@@ -56,7 +57,7 @@ def surveyed(curator: Curator, columns: Sequence[Column], rows: float, sampling:
 
     octaves = {at: _octaves(column) for at, column in enumerate(columns)}
     counts, noise = measured(octaves, kinds=False)
-    found = {at: clear for at, own in counts.items() if len(clear := np.flatnonzero(own[1:-1] > _CLEAR * noise))}
+    found = {at: clear for at, own in counts.items() if len(clear := _clear_octaves(own[1:-1] / noise))}
     spans = {at: (octaves[at][clear], octaves[at][clear + 1]) for at, clear in found.items()}
     unknown = {at: (np.abs(spans[at]).max(), counts[at][1:-1][found[at]].sum()) for at in found if not columns[at].step}
     steps = _steps(curator, unknown, share / 2 * len(unknown) / len(columns), sampling) if unknown else {}
@@ -78,7 +79,7 @@ def surveyed(curator: Curator, columns: Sequence[Column], rows: float, sampling:
             step = columns[at].step or 0
             if zooms_left and curator.left > _LEFT_FOR_CELLS and len(clear) and np.ptp(clear) + 1 < _RESOLVED_BINS:
                 low, high = bins[max(clear[0] - 1, 0)], bins[min(clear[-1] + 2, len(bins) - 1)]
-                if np.diff(bins)[clear].max() > max(1.5 * step, 1e-9 * abs(low)) and high - low < np.ptp(bins) / 2:
+                if np.diff(bins)[clear].max() > max(1.5 * step, 1e-9 * abs(low)) and 2 * np.ptp(clear) + 6 < len(bins):
                     edges[at] = _edges(warps[at], low, high, columns[at])
                     continue
             surveys[at] = _survey(warps[at], bins, by_kind, noise, columns[at])
@@ -88,6 +89,12 @@ def surveyed(curator: Curator, columns: Sequence[Column], rows: float, sampling:
 def on_the_grid(edges: Floats, step: float | None, inside: tuple[float, float]) -> Floats:
     """Midway between recorded values, where rounding moves no value across them."""
     return np.unique(np.clip((np.floor(edges / step) + 0.5) * step if step else edges, *inside))
+
+
+def _clear_octaves(deviations: Floats) -> Indices:
+    """Of several hundred, so one that stands alone must be clearer than one beside another."""
+    is_clear = deviations > _CLEAR
+    return np.flatnonzero(is_clear & ((np.convolve(is_clear, np.ones(5), "same") > 1) | (deviations > _CLEAR_ALONE)))
 
 
 def _octaves(column: Column) -> Floats:

@@ -20,7 +20,7 @@ from denshare.source.panel.survey import surveyed
 _SIZES_SHARE, _CELLS_SHARE, _MOMENTS_SHARE, _LENGTHS_SHARE = 0.01, 0.025, 0.05, 0.02
 _CLEARLY_FILLED = 4
 _USUAL_GAPS = 0.1  # by which the share of a column's cells that are filled differs between groups
-_STEP_SHARES = (0.15, 0.35, 1.0)  # each of what is left
+_STEP_SHARES = (0.12, 0.18, 0.3, 1.0)  # each of what is left
 _MOMENTS_LENGTH = 0.75  # for each column: few rows' moments are longer
 _SURVEYED_ROWS, _ROUGH_ROWS, _FINAL_ROWS = 400_000, 30_000, 200_000  # in all, and twice in the smallest group
 _TAIL_BIAS = 0.2  # the scores by which limits err, once corrected, for each unit of weight that their tails lose
@@ -69,7 +69,7 @@ def measured(curator: Curator, columns: Sequence[Column], groups: Groups) -> Mea
     bound, kept = UNIT * math.sqrt(3 + len(estimates) / 6), (1.0, 1.0)  # until the curves are near enough to measure it
     for share in _STEP_SHARES:
         steps = features({at: estimate.steps for at, estimate in estimates.items()})
-        if share == _STEP_SHARES[-2]:
+        if share == _STEP_SHARES[2]:
             bound, kept = _best_bound(curator, steps, sizes, min(1, _SURVEYED_ROWS / sizes.sum()))
         sums, noise = summed(steps, bound, share * curator.left, _FINAL_ROWS if share == 1 else _ROUGH_ROWS)
         estimates = {at: estimate.after_steps(sums[at], noise, kept, kernels) for at, estimate in estimates.items()}

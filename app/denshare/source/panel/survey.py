@@ -16,12 +16,14 @@ from denshare.privacy.panels import KINDS, PooledHistograms
 from denshare.privacy.tallies import Roundness
 
 _OCTAVES = 2.0 ** np.arange(-66, 100)
-_BINS, _RESOLVED_BINS, _MOST_ZOOMS = 28, 6, 12
+_BINS, _RESOLVED_BINS, _MOST_ZOOMS = 28, 5, 12
+_STRAYS = 0.06  # of a column, on each side, such as codes for a missing value
 _CLEAR = 4.2  # deviations, which noise alone reaches once in 75,000 bins
 _CLEAR_ALONE = 5.5
 _NOISE_SHARE = 1 / 130  # of the rows, in one bin
 _LEAST_SHARE, _MOST_SHARE = 0.02, 0.1
 _MARGIN = 1.7  # by which a column's range is taken to pass its clear octaves
+_TAIL_REACH = 0.6, 2.5  # of a tail, over the gap further in
 _DIGITS = 5
 _LEFT_FOR_CELLS = 0.65
 _CONSTANT_SHARE = 0.95
@@ -75,15 +77,22 @@ def surveyed(curator: Curator, columns: Sequence[Column], rows: float, sampling:
         for at, own in counts.items():
             by_kind, bins = own.reshape(KINDS, -1), edges.pop(at)
             by_kind[1:] *= by_kind[1:] > _CLEAR * noise
-            clear = np.flatnonzero(by_kind.sum(axis=0)[1:-1] > 3 * noise)
-            step = columns[at].step or 0
-            if zooms_left and curator.left > _LEFT_FOR_CELLS and len(clear) and np.ptp(clear) + 1 < _RESOLVED_BINS:
-                low, high = bins[max(clear[0] - 1, 0)], bins[min(clear[-1] + 2, len(bins) - 1)]
-                if np.diff(bins)[clear].max() > max(1.5 * step, 1e-9 * abs(low)) and 2 * np.ptp(clear) + 6 < len(bins):
-                    edges[at] = _edges(warps[at], low, high, columns[at])
-                    continue
-            surveys[at] = _survey(warps[at], bins, by_kind, noise, columns[at])
+            closer = _closer(bins, by_kind.sum(axis=0)[1:-1], noise, columns[at].step)
+            if closer and zooms_left and curator.left > _LEFT_FOR_CELLS:
+                edges[at] = _edges(warps[at], *closer, columns[at])
+            else:
+                surveys[at] = _survey(warps[at], bins, by_kind, noise, columns[at])
     return dict(sorted(surveys.items()))
+
+
+def _closer(edges: Floats, counts: Floats, noise: float, step: float | None) -> tuple[float, float] | None:
+    """The range to zoom in on, if nearly all of the values fill just a few bins."""
+    if not (below := np.cumsum(counts * (counts > _CLEAR * noise)))[-1:].any():
+        return None
+    first, last = below.searchsorted(below[-1] * np.array([_STRAYS, 1 - _STRAYS]))
+    low, high = edges[max(first - 1, 0)], edges[min(last + 2, len(edges) - 1)]
+    is_coarse = np.diff(edges)[first : last + 1].max() > max(1.5 * (step or 0), 1e-9 * abs(low))
+    return (low, high) if is_coarse and last - first + 1 < _RESOLVED_BINS else None
 
 
 def on_the_grid(edges: Floats, step: float | None, inside: tuple[float, float]) -> Floats:
@@ -147,13 +156,16 @@ def _edges(warp: Warp, low: float, high: float, column: Column) -> Floats:
 def _survey(warp: Warp, edges: Floats, by_kind: Floats, noise: float, column: Column) -> Survey:
     inside = _inside(warp, column)
     counts = by_kind.sum(axis=0)
-    counts[np.convolve(counts, np.ones(3), "same") < 3 * noise] = 0
+    counts *= np.convolve(counts > _CLEAR * noise, np.ones(3), "same") > 0  # elsewhere there is little but noise
     below = isotonic_regression(counts.cumsum()).x
     rows = max(float(below[-1]), noise)
     shares = np.clip(below[:-1] / rows, 0, 1) + 1e-9 * np.arange(len(edges))
     knots = np.interp(ndtr(KNOTS), shares, warp.forward(edges))
-    # Noise swamps the outer knots, so they continue the inner ones.
-    knots[[0, -1]] = knots[[1, -2]] + (knots[[1, -2]] - knots[[2, -3]]) * (KNOTS[1] - KNOTS[0]) / (KNOTS[2] - KNOTS[1])
+    # Noise swamps the tails, so the limits stay near where the middle would put them, and the outer knots follow.
+    gaps = knots[[2, 4]] - knots[3]
+    usual = np.sort([gaps * _TAIL_REACH[0], gaps * _TAIL_REACH[1]], axis=0) + knots[[2, 4]]
+    knots[[1, 5]] = np.clip(knots[[1, 5]], *usual) if noise > rows / 1000 else knots[[1, 5]]
+    knots[[0, 6]] = knots[[1, 5]] + (knots[[1, 5]] - knots[[2, 4]]) * (KNOTS[1] - KNOTS[0]) / (KNOTS[2] - KNOTS[1])
     # The bin that holds a limit may hold values past it too, so the limit is taken to be its far end.
     low, high = edges[by_kind[1, :-1] > 0].max(initial=-np.inf), edges[by_kind[2, 1:] > 0].min(initial=np.inf)
     at_low, at_high = (counts[end] > _CLEAR * noise and edges[end] == inside[end] for end in (0, -1))
@@ -164,9 +176,8 @@ def _survey(warp: Warp, edges: Floats, by_kind: Floats, noise: float, column: Co
             _continue_past(
                 knots[::end], float(warp.forward(np.array(limit))), float(ndtri(share if end == 1 else 1 - share))
             )
-    is_constant = bool(
-        counts.max() > _CONSTANT_SHARE * rows - _CLEAR * noise and np.count_nonzero(counts > _CLEAR * noise) < 2
-    ) or not np.ptp(knots)
+    is_alone = np.count_nonzero(counts > _CLEAR * noise) < 2
+    is_constant = bool(is_alone and counts.max() > _CONSTANT_SHARE * rows - _CLEAR * noise) or not np.ptp(knots)
     return Survey(warp, Centiles.rising(knots[None]), column.step, rows, is_constant, inside, detection)
 
 

@@ -26,6 +26,7 @@ _LEAST_TAIL = 0.6  # of what the other groups' tails would suggest
 _MISFIT = 0.04  # in scores: what seven knots and a few rounds leave of any law
 _USUAL_BEND = 1.2  # real tails are heavier than a normal law's
 _CONSTANT_SHARE = 0.87  # where any other law has two thirds
+_FAR_MOVE = 0.45
 _INNER = slice(1, -1)
 _TAIL_DOUBT = 0.45  # of the gap from a limit to its outer knot
 _UNSEEN_DOUBT = 0.4  # for each score by which a knot lies past a detection limit
@@ -41,6 +42,8 @@ class Estimate:
     """The knots as all rounds so far have shown them, before groups borrow from each other."""
     noises: Floats  # (groups,), the variance that privacy adds to a weighted step's mean in `seen`
     is_constant: NDArray[np.bool_] | bool = False
+    is_far: bool = True
+    """Whether the curves may still be far from their cells."""
 
     @classmethod
     def first(cls, survey: Survey, rows: Floats) -> Self:
@@ -56,7 +59,7 @@ class Estimate:
 
     @property
     def moments(self) -> NDArray[np.int8]:
-        """Features for a cell's position and spread among all groups."""
+        """Features for a cell's position and spread, beside its present curve."""
         scores = np.clip(self._scores_in_bins, -_CLIPPED_SCORE, _CLIPPED_SCORE)
         return _whole(self._for_each_code(_MOMENT_WEIGHTS * np.stack([scores, scores**2 - 1], axis=-1)))
 
@@ -66,7 +69,9 @@ class Estimate:
         variances = (noise / _MOMENT_WEIGHTS / rows) ** 2 + [1, 2] / rows
         position, square = borrowed(sums / rows / _MOMENT_WEIGHTS, variances, kernels, _USUAL[[0, 0]])[0].T
         spread = np.sqrt(np.clip(1 + square - position**2, 0.1, 4))
-        return replace(self, centiles=self._extended(self.centiles.at(position[:, None] + spread[:, None] * KNOTS)))
+        knots = self.centiles.at(position[:, None] + spread[:, None] * KNOTS)
+        is_far = bool(np.any((np.abs(position) > _FAR_MOVE) | (np.abs(np.log(spread)) > _FAR_MOVE)))
+        return replace(self, centiles=self._extended(knots), is_far=is_far)
 
     @cached_property
     def steps(self) -> NDArray[np.int8]:
@@ -110,16 +115,16 @@ class Estimate:
     def _borrowed(self, seen: Floats, noises: Floats, kernels: Floats) -> tuple[Floats, Floats]:
         """The inner knots and their doubts. A curve is taken apart into polynomials whose noises are independent."""
         spreads, scores = self.centiles.spreads[:, None], KNOTS[_INNER]
-        shape = np.mean((self.centiles.knots - self.centiles.medians[:, None]) / spreads, axis=0)[_INNER]
-        slopes = np.mean(self.centiles.slopes / spreads, axis=0)[_INNER]
+        shape = self._mean((self.centiles.knots - self.centiles.medians[:, None]) / spreads)[_INNER]
+        slopes = self._mean(self.centiles.slopes / spreads)[_INNER]
         slopes = np.maximum(slopes, slopes.max() / 10)
         private = np.diag((slopes / (_STEP_WEIGHTS * STEP_SLOPES)[_INNER]) ** 2)
         sampled = MOVE_COVARIANCE[_INNER, _INNER] * np.outer(slopes, slopes)
-        root = np.linalg.cholesky(np.median(noises) * private + sampled / np.median(self.rows))
+        root = np.linalg.cholesky(self._mean(noises) * private + sampled * self._mean(1 / self.rows))
         powers = np.column_stack([scores**0, shape, *(slopes * scores**power for power in range(2, len(scores)))])
         basis = root @ np.linalg.qr(np.linalg.solve(root, powers))[0]
         basis /= np.abs(basis).max(axis=0)
-        parts, usual = np.linalg.inv(basis), np.median(spreads)
+        parts, usual = np.linalg.inv(basis), self._mean(spreads)
         variances = np.outer(noises, np.diag(parts @ private @ parts.T))
         variances += np.outer(1 / self.rows, np.diag(parts @ sampled @ parts.T))
         figures, variances = borrowed(seen @ parts.T / usual, variances * (spreads / usual) ** 2, kernels, _USUAL)
@@ -128,13 +133,17 @@ class Estimate:
     def _outer(self, inner: Floats, seen: Floats, noises: Floats) -> tuple[Floats, Floats]:
         """The two outer knots and their doubt. Few rows lie there, so all groups share one bend away from the inner."""
         slopes = np.maximum(np.diff(inner) / np.diff(KNOTS[_INNER]), self.centiles.spreads[:, None] / 20)
-        bend = np.clip(slopes[:, [0, -1]].mean(axis=0) / slopes[:, [1, -2]].mean(axis=0), 1, 2) ** 0.5 * _USUAL_BEND
+        bend = np.clip(self._mean(slopes[:, [0, -1]]) / self._mean(slopes[:, [1, -2]]), 1, 2) ** 0.5 * _USUAL_BEND
         reach = KNOTS[-1] - KNOTS[-2]
         gaps = slopes[:, [0, -1]] * bend * [-reach, reach]
         precisions = reach**2 / (noises / (_STEP_WEIGHTS * STEP_SLOPES)[0] ** 2 + MOVE_COVARIANCE[0, 0] / self.rows)
         precision = precisions.sum() + _TAIL_DOUBT**-2
         ratios = 1 + precisions @ ((seen - inner[:, [0, -1]]) / gaps - 1) / precision
         return inner[:, [0, -1]] + gaps * np.clip(ratios, 0.4, 4), reach * np.hypot(precision**-0.5, _TAIL_DOUBT / 2)
+
+    def _mean(self, figures: Floats) -> Floats:
+        """Over the groups, so that those with next to no rows have no say."""
+        return np.asarray(np.average(figures, axis=0, weights=self.rows**2))
 
     def _extended(self, knots: Floats) -> Centiles:
         """Where a curve crosses a detection limit settles one knot past it. The others go on straight."""

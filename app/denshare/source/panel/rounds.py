@@ -20,6 +20,7 @@ from denshare.source.panel.survey import surveyed
 _SIZES_SHARE, _CELLS_SHARE, _MOMENTS_SHARE, _LENGTHS_SHARE = 0.01, 0.025, 0.05, 0.02
 _CLEARLY_FILLED = 4
 _USUAL_GAPS = 0.1  # by which the share of a column's cells that are filled differs between groups
+_MOST_MOMENTS = 3  # rounds; only columns whose groups lie far apart need more than one
 _STEP_SHARES = (0.12, 0.18, 0.3, 1.0)  # each of what is left
 _MOMENTS_LENGTH = 0.75  # for each column: few rows' moments are longer
 _SURVEYED_ROWS, _ROUGH_ROWS, _FINAL_ROWS = 400_000, 30_000, 200_000  # in all, and twice in the smallest group
@@ -54,18 +55,20 @@ def measured(curator: Curator, columns: Sequence[Column], groups: Groups) -> Mea
     estimates = {at: Estimate.first(surveys[at], own) for at, own in zip(varied, counts, strict=True)}
 
     def features(tables: Mapping[int, NDArray[np.int8]]) -> Features:
-        return Features(width, {at: estimate.edges for at, estimate in estimates.items()}, tables)
+        return Features(width, {at: estimates[at].edges for at in tables}, tables)
 
     def summed(of: Features, bound: float, share: float, wanted: int) -> tuple[dict[int, Floats], float]:
         sampling = min(1, wanted / smallest)
         noisy, unit = curator.measure(CellSums(of, math.ceil(bound)), share, sampling), FULL_WEIGHT * UNIT * sampling
-        sums = noisy.values.reshape(len(estimates), len(groups), -1) / unit
-        return dict(zip(estimates, sums, strict=True)), noisy.deviation / unit
+        sums = noisy.values.reshape(len(of.tables), len(groups), -1) / unit
+        return dict(zip(of.tables, sums, strict=True)), noisy.deviation / unit
 
-    moments = features({at: estimate.moments for at, estimate in estimates.items()})
-    bound = UNIT * _MOMENTS_LENGTH * math.sqrt(counts.sum() / sizes.sum() + 3)
-    sums, noise = summed(moments, bound, _MOMENTS_SHARE, _ROUGH_ROWS)
-    estimates = {at: estimate.after_moments(sums[at], noise, kernels) for at, estimate in estimates.items()}
+    for _ in range(_MOST_MOMENTS):
+        if far := {at: estimate.moments for at, estimate in estimates.items() if estimate.is_far}:
+            bound = UNIT * _MOMENTS_LENGTH * math.sqrt(sum(estimates[at].rows.sum() for at in far) / sizes.sum() + 3)
+            share = _MOMENTS_SHARE * (len(far) + 3) / (len(estimates) + 3)
+            sums, noise = summed(features(far), bound, share, _ROUGH_ROWS)
+            estimates |= {at: estimates[at].after_moments(sums[at], noise, kernels) for at in far}
     bound, kept = UNIT * math.sqrt(3 + len(estimates) / 6), (1.0, 1.0)  # until the curves are near enough to measure it
     for share in _STEP_SHARES:
         steps = features({at: estimate.steps for at, estimate in estimates.items()})

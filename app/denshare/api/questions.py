@@ -18,9 +18,10 @@ from denshare.intake import told_of
 from denshare.limits import MAX_BATCH_POINTS
 from denshare.present.intervals import as_columns
 from denshare.tables import Kind, Table, new_table, with_columns
+from denshare.target.asking import AtPoints, Question
 from denshare.target.model import Model
 from denshare.target.models import subject_of
-from denshare.target.questions import QUESTIONS, AtPoints, Density, Intervals, Question, Sample
+from denshare.target.questions import QUESTIONS, Density, Intervals, Sample
 
 router = APIRouter(tags=["questions"], dependencies=[Depends(Allowed("query"))])
 

@@ -14,7 +14,8 @@ from denshare.errors import InvalidInput
 from denshare.formats.answers import Answer
 from denshare.formats.report import Report
 from denshare.service.backend import Backend
-from denshare.target.questions import Answerer, Outline, Question
+from denshare.target.asking import Outline, Question
+from denshare.target.questions import Answerer
 
 
 @dataclass(frozen=True)

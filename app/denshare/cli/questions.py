@@ -4,25 +4,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
 from denshare import saving
-from denshare.cli.options import AsJson, InFile, ModelPath, Reading, Where, grouped, output_option
+from denshare.cli.options import AsJson, InFile, Reading, Where, grouped, output_option
 from denshare.cli.terminal import answer, progress, remark, show, show_json
 from denshare.cli.vocabulary import FLAGS
 from denshare.errors import InvalidInput
 from denshare.formats.answers import Pointwise
 from denshare.formats.document import typed_fields
-from denshare.formats.options import ReadOptions
-from denshare.target.questions import QUESTIONS, AtPoints, Interval, Intervals, Question, Sample, Score
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from denshare.cli.backends import ChosenModel
-    from denshare.tables import Table
+from denshare.target.asking import AtPoints, Question
+from denshare.target.questions import QUESTIONS, Intervals, Sample, Score
 
 app = Typer()
 
@@ -33,7 +27,6 @@ At = Annotated[
 ScoredFile = Annotated[Path | None, output_option("Save the file's rows with their answers: csv, tsv, parquet, xlsx.")]
 
 _NEGATIVE_NUMBERS = {"ignore_unknown_options": True}
-_PICTURE_KINDS = ("png", "svg", "pdf")
 
 
 def _plain_command(kind: type[Question]) -> Callable[..., None]:
@@ -186,53 +179,3 @@ def sample(
         show_json(draws)
     elif not output:
         show(new_table(columns, kind).decode().splitlines())
-
-
-@app.command()
-@grouped
-def plot(
-    *,
-    output: Annotated[Path, output_option("The picture: png, svg or pdf.")] = Path("plot.png"),
-    rows: Annotated[Path | None, Option(metavar="FILE", help="Mark the rows of this file.")] = None,
-    center: Annotated[Path | None, Option(metavar="FILE", help="Draw this center's curves beside the model's.")] = None,
-    options: Annotated[dict[str, Any], Intervals, "side"],
-    model: ModelPath = None,
-    reading: Annotated[dict[str, Any], ReadOptions, "rows"],
-    where: Where,
-) -> None:
-    """Save a picture of the model."""
-    from io import BytesIO
-
-    from denshare.cli import backends, files
-    from denshare.present import centiles
-
-    if (kind := output.suffix.lower().removeprefix(".")) not in _PICTURE_KINDS:
-        raise InvalidInput("picture_ending")
-    question = Intervals.checked(options)
-    with backends.chosen_model(question, InFile(model), where, output, rows, center) as chosen, progress("Drawing"):
-        if not (chosen.outline.groups or question.over):
-            figure = _density_picture(chosen, question, files.read(rows, reading) if rows else None, center)
-        elif rows or center:
-            raise InvalidInput("not_for_centiles", field="rows" if rows else "center")
-        else:
-            figure = centiles.draw(chosen, question)
-        figure.savefig(picture := BytesIO(), format=kind, dpi=150)
-    saving.save(output, picture.getvalue(), private=rows is not None)
-    remark(f"Saved {output}.")
-
-
-def _density_picture(chosen: "ChosenModel", asked: Intervals, rows: "Table | None", center: Path | None) -> "Figure":
-    from denshare.cli import files
-    from denshare.formats.center import Center
-    from denshare.intake import as_points, reading_of
-    from denshare.present import plots
-
-    columns, marked = [column.name for column in asked.columns_among(chosen.outline)], None
-    if rows:
-        at_rows, found = Score(x=rows, column=asked.column or columns).at_rows(chosen.outline)
-        files.mention(reading_of(found))
-        marked = as_points(at_rows.x, columns, found.names)
-    source = Center.given(files.read_center(center).model_dump(mode="json")) if center else None
-    return plots.draw(
-        chosen, Interval.checked(asked.model_dump(exclude={"over"}) | {"column": columns}), marked, source
-    )

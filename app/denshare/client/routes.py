@@ -32,7 +32,8 @@ from denshare.formats.records import (
 from denshare.formats.requests import AdaptRequest, CenterChoice, FitRequest, LimitRequest, ObserveRequest
 from denshare.intake import as_sent, is_plain, observed, observed_like, told_of, with_groups
 from denshare.limits import MAX_PAGE, WORK_SECONDS
-from denshare.target.questions import Answerer, AtPoints, Question
+from denshare.target.asking import AtPoints, Question
+from denshare.target.questions import Answerer
 
 Record = TypeVar("Record", bound=BaseModel)
 

@@ -1,6 +1,5 @@
 """The data and the options of a fit and of an adaptation. This module loads no numerical code."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeVar, cast
@@ -16,9 +15,9 @@ from pydantic import (
     model_validator,
 )
 
-from denshare.data.columns import OTHER_COLUMNS
 from denshare.data.groups import Groups
 from denshare.errors import InvalidInput
+from denshare.formats import typed
 from denshare.formats.document import Document, Label, Many, Number, Positive, Typed
 from denshare.limits import MAX_COLUMNS, MAX_SOURCE_ROWS, MAX_TABLE_COLUMNS, MAX_TARGET_ROWS, MIN_SPREAD
 
@@ -28,12 +27,6 @@ PrivacyUnit = Literal["row", "person"]
 DecimalMark = Literal[".", ","]
 
 
-def _distinct(names: Sequence[str]) -> Sequence[str]:
-    if len({name.casefold() for name in names}) < len(names):
-        raise InvalidInput("same_names")
-    return names
-
-
 def _ordered(ends: Sequence[float | None]) -> Sequence[float | None]:
     low, high = ends
     if low is not None and high is not None and high - low < MIN_SPREAD:
@@ -41,84 +34,13 @@ def _ordered(ends: Sequence[float | None]) -> Sequence[float | None]:
     return ends
 
 
-def _by_column(read: Callable[[str], Any], texts: list[str]) -> list[Any] | dict[str, Any]:
-    """Bare values follow the columns' order. A lone one is for every column that is not named.
-
-    >>> _by_column(_ends, ["0:", "change=-1:1"]), _by_column(float, ["1", ""])
-    ({'*': [0.0, None], 'change': [-1.0, 1.0]}, [1.0, None])
-    """
-    parts = [text.rpartition("=") for text in texts]
-    names, values = (
-        [name or OTHER_COLUMNS for name, _, _ in parts],
-        [read(text) if text else None for *_, text in parts],
-    )
-    if len(texts) > 1 and set(names) == {OTHER_COLUMNS}:
-        return values
-    return dict(zip(_distinct(names), values, strict=True))
-
-
-def _ends(text: str) -> list[float | None]:
-    low, high = (float(end) if end.strip() else None for end in text.split(":"))
-    return [low, high]
-
-
-def _range(rows: Any) -> Any:
-    """
-    >>> _range("3:22"), _range("3-")
-    (['3', '22'], ['3', None])
-    """
-    if isinstance(rows, str) and len(rows := [end.strip() or None for end in re.split("[-:]", rows)]) != 2:
-        raise InvalidInput("mistyped_option", form="FIRST:LAST")
-    return rows
-
-
-def _choices(texts: list[str]) -> dict[str, list[str]]:
-    choices: dict[str, list[str]] = {}
-    for column, value in (text.split("=", 1) for text in texts):
-        choices.setdefault(column, []).append(value)
-    return choices
-
-
-def _roles(texts: list[str]) -> dict[str, str]:
-    """
-    >>> _roles(["name=Test,value=Result, final", "id=MRN"])
-    {'name': 'Test', 'value': 'Result, final', 'id': 'MRN'}
-    """
-    return dict(role.split("=", 1) for text in texts for role in re.split(r",\s*(?=\w+=)", text))
-
-
 def _declares_groups(by: T) -> T:
     Groups.of(cast(Any, by))
     return by
 
 
-def _axes(texts: list[str]) -> dict[str, list[Any]]:
-    """Numbers are the edges of bands, unless they are quoted. An empty text declares a panel of one group.
-
-    >>> _axes(["sex=F,M", "age=12,20,50", "ward='1','2'"])
-    {'sex': ['F', 'M'], 'age': [12.0, 20.0, 50.0], 'ward': ['1', '2']}
-    """
-    by: dict[str, list[Any]] = {}
-    for name, lists in _choices(list(filter(None, texts))).items():
-        values = [value.strip() for own in lists for value in own.split(",")]
-        try:
-            by[name] = list(map(float, values))
-        except ValueError:
-            by[name] = [value.strip("'\"") for value in values]
-    return by
-
-
-def _spellings(texts: list[str]) -> dict[str, dict[str, str]]:
-    """
-    >>> _spellings(["sex=w:F,m:M"])
-    {'sex': {'w': 'F', 'm': 'M'}}
-    """
-    lists = _choices(texts)
-    return {name: dict(pair.rsplit(":", 1) for own in lists[name] for pair in own.split(",")) for name in lists}
-
-
 def _per_column(form: str, read: Callable[[str], Any] = float) -> Typed:
-    return Typed(f"[COLUMN=]{form}", partial(_by_column, read))
+    return Typed(f"[COLUMN=]{form}", partial(typed.by_column, read))
 
 
 def _list_of(*items: dict[str, Any]) -> WithJsonSchema:
@@ -136,9 +58,9 @@ else:
     ]
 
 ONE_PER_COLUMN = Field(min_length=1, max_length=MAX_COLUMNS)
-Names = Annotated[Many[Label], ONE_PER_COLUMN, AfterValidator(_distinct)]
+Names = Annotated[Many[Label], ONE_PER_COLUMN, AfterValidator(typed.distinct)]
 ONE_PER_PANEL_COLUMN = Field(min_length=1, max_length=MAX_TABLE_COLUMNS)
-ManyNames = Annotated[Many[Label], ONE_PER_PANEL_COLUMN, AfterValidator(_distinct)]
+ManyNames = Annotated[Many[Label], ONE_PER_PANEL_COLUMN, AfterValidator(typed.distinct)]
 By = Annotated[Mapping[Label, Many[Label] | Many[Number]], Field(max_length=8), AfterValidator(_declares_groups)]
 Unit = Annotated[str, StringConstraints(max_length=200)]
 _NUMBER = {"type": "number"}
@@ -156,8 +78,8 @@ class ReadOptions(Document):
     sheet: Label | None = Field(default=None, description="The sheet of a workbook, if several hold numbers.")
     decimal: DecimalMark | None = Field(default=None, description="The decimal mark, if the file leaves doubt.")
     header_row: int | None = Field(default=None, ge=0, lt=2**31, description="The header's row, or 0 for none.")
-    rows: Annotated[tuple[int | None, int | None] | None, BeforeValidator(_range), Typed("FIRST:LAST")] = Field(
-        default=None, description="The rows that hold the records, as a spreadsheet numbers them."
+    rows: Annotated[tuple[int | None, int | None] | None, BeforeValidator(typed.row_range), Typed("FIRST:LAST")] = (
+        Field(default=None, description="The rows that hold the records, as a spreadsheet numbers them.")
     )
 
 
@@ -188,14 +110,14 @@ class Data(Document):
     missing: Annotated[Many[_Text], Field(max_length=100), Typed("TEXT", list)] = Field(
         default=[], description="Text or a code that stands for no result, such as haemolysed or -999."
     )
-    where: Annotated[Mapping[Label, Many[_Text] | _Text], Typed("COLUMN=VALUE", _choices)] = Field(
+    where: Annotated[Mapping[Label, Many[_Text] | _Text], Typed("COLUMN=VALUE", typed.choices)] = Field(
         default={}, description="Use only the rows that have this value, or one of these."
     )
-    long: Annotated[Long | None, Typed("name=COLUMN,value=COLUMN,id=COLUMN[,unit=COLUMN]", _roles)] = Field(
+    long: Annotated[Long | None, Typed("name=COLUMN,value=COLUMN,id=COLUMN[,unit=COLUMN]", typed.roles)] = Field(
         default=None, description="For a table with a row for each result: which columns hold what."
     )
-    labels: Annotated[Mapping[Label, Mapping[Label, Label]], Typed("COLUMN=YOURS:CATEGORY,...", _spellings)] = Field(
-        default={}, description="For a panel: other spellings of its categories, such as sex=w:F."
+    labels: Annotated[Mapping[Label, Mapping[Label, Label]], Typed("COLUMN=YOURS:CATEGORY,...", typed.spellings)] = (
+        Field(default={}, description="For a panel: other spellings of its categories, such as sex=w:F.")
     )
 
     @property
@@ -236,7 +158,7 @@ class _FitOrAdaptation(Data):
     y: _Densities = Field(
         default=None, kw_only=False, repr=False, description="The density at each row, which makes the rows pairs."
     )
-    bounds: Annotated[PerColumn[Ends] | None, _per_column("LOW:HIGH", _ends)] = Field(
+    bounds: Annotated[PerColumn[Ends] | None, _per_column("LOW:HIGH", typed.ends)] = Field(
         default=None, description="Where each column's values can lie. An end may be left open."
     )
     resolution: Annotated[PerColumn[Positive | None] | None, _per_column("STEP")] = Field(
@@ -271,7 +193,7 @@ class SourceInput(_FitOrAdaptation):
     )
     publish_curve: bool = Field(default=False, description="Consent to publish pairs, with no privacy guarantee.")
     metadata: GivenMetadata = GivenMetadata()
-    by: Annotated[By | None, Typed("COLUMN=A,B,...", _axes)] = Field(
+    by: Annotated[By | None, Typed("COLUMN=A,B,...", typed.axes)] = Field(
         default=None, description="Makes a panel: the categories of a column, or the edges of its bands."
     )
     all_columns: bool = Field(default=False, description="Makes a panel of every column of a table that holds results.")

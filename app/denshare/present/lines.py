@@ -28,7 +28,8 @@ from denshare.formats.records import BudgetAnswer, BudgetSummary, FitAnswer, Lis
 from denshare.notices import Notice, Vocabulary
 from denshare.present import intervals
 from denshare.present.digits import counted, estimated_percent, percent, rounded, table
-from denshare.target.questions import Inside, Question
+from denshare.target.asking import Question
+from denshare.target.questions import Inside
 
 if TYPE_CHECKING:
     from denshare.source.plan import Plan

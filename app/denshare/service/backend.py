@@ -6,7 +6,7 @@ from denshare.formats.answers import Answer, DriftAnswer
 from denshare.formats.center import Center
 from denshare.formats.panel import Panel
 from denshare.formats.records import BudgetAnswer, Deleted, FitAnswer, Listed, ModelAnswer, Quote
-from denshare.target.questions import Question
+from denshare.target.asking import Question
 
 
 class Backend(Protocol):

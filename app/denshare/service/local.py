@@ -11,7 +11,7 @@ from denshare.service.origins import Origins
 from denshare.service.source import SourceService
 from denshare.service.target import TargetService
 from denshare.store.database import Database
-from denshare.target.questions import Question
+from denshare.target.asking import Question
 
 _ALL = 2**31 - 1  # one page, since nothing has to be sent
 

@@ -13,10 +13,10 @@ from denshare.service.origins import Origins
 from denshare.store import audit
 from denshare.store.database import Database
 from denshare.store.documents import MODELS, Entry
+from denshare.target.asking import Question
 from denshare.target.drift import Baseline
 from denshare.target.model import Model
 from denshare.target.models import AnyModel, adapted, model_from_json, subject_of
-from denshare.target.questions import Question
 
 _CACHED_MODELS = 128
 

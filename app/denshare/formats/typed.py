@@ -1,0 +1,85 @@
+"""From the text of a flag or a query to an option's value. A text that is mistyped raises `ValueError`."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from denshare.data.columns import OTHER_COLUMNS
+from denshare.errors import InvalidInput
+
+
+def by_column(read: Callable[[str], Any], texts: list[str]) -> list[Any] | dict[str, Any]:
+    """Bare values follow the columns' order. A lone one is for every column that is not named.
+
+    >>> by_column(ends, ["0:", "change=-1:1"]), by_column(float, ["1", ""])
+    ({'*': [0.0, None], 'change': [-1.0, 1.0]}, [1.0, None])
+    """
+    parts = [text.rpartition("=") for text in texts]
+    names, values = (
+        [name or OTHER_COLUMNS for name, _, _ in parts],
+        [read(text) if text else None for *_, text in parts],
+    )
+    if len(texts) > 1 and set(names) == {OTHER_COLUMNS}:
+        return values
+    return dict(zip(distinct(names), values, strict=True))
+
+
+def ends(text: str) -> list[float | None]:
+    low, high = (float(end) if end.strip() else None for end in text.split(":"))
+    return [low, high]
+
+
+def row_range(rows: Any) -> Any:
+    """
+    >>> row_range("3:22"), row_range("3-")
+    (['3', '22'], ['3', None])
+    """
+    if isinstance(rows, str) and len(rows := [end.strip() or None for end in re.split("[-:]", rows)]) != 2:
+        raise InvalidInput("mistyped_option", form="FIRST:LAST")
+    return rows
+
+
+def choices(texts: list[str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for column, value in (text.split("=", 1) for text in texts):
+        found.setdefault(column, []).append(value)
+    return found
+
+
+def roles(texts: list[str]) -> dict[str, str]:
+    """
+    >>> roles(["name=Test,value=Result, final", "id=MRN"])
+    {'name': 'Test', 'value': 'Result, final', 'id': 'MRN'}
+    """
+    return dict(role.split("=", 1) for text in texts for role in re.split(r",\s*(?=\w+=)", text))
+
+
+def axes(texts: list[str]) -> dict[str, list[Any]]:
+    """Numbers are the edges of bands, unless they are quoted. An empty text declares a panel of one group.
+
+    >>> axes(["sex=F,M", "age=12,20,50", "ward='1','2'"])
+    {'sex': ['F', 'M'], 'age': [12.0, 20.0, 50.0], 'ward': ['1', '2']}
+    """
+    by: dict[str, list[Any]] = {}
+    for name, lists in choices(list(filter(None, texts))).items():
+        values = [value.strip() for own in lists for value in own.split(",")]
+        try:
+            by[name] = list(map(float, values))
+        except ValueError:
+            by[name] = [value.strip("'\"") for value in values]
+    return by
+
+
+def spellings(texts: list[str]) -> dict[str, dict[str, str]]:
+    """
+    >>> spellings(["sex=w:F,m:M"])
+    {'sex': {'w': 'F', 'm': 'M'}}
+    """
+    lists = choices(texts)
+    return {name: dict(pair.rsplit(":", 1) for own in lists[name] for pair in own.split(",")) for name in lists}
+
+
+def distinct(names: Sequence[str]) -> Sequence[str]:
+    if len({name.casefold() for name in names}) < len(names):
+        raise InvalidInput("same_names")
+    return names

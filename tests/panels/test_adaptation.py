@@ -59,7 +59,7 @@ def test_a_group_that_differs_is_followed_alone(panel):
 
 
 def test_a_group_with_no_rows_is_carried_over_and_a_column_with_none_is_left_out(panel):
-    model = denshare.adapt(panel, elsewhere(results(60, 5, sex="F"))[["sex", "age", "normal"]])
+    model = denshare.adapt(panel, elsewhere(results(240, 5, sex="F"))[["sex", "age", "normal"]])
     lines = model.intervals()
     assert [(line.column, line.carried_over) for line in lines] == [("normal", False)] * 3 + [("normal", True)] * 3
     medians = [model.cell("normal", sex=sex, age=40).ppf(0.5) for sex in "FM"]

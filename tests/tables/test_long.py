@@ -138,7 +138,7 @@ def test_an_excluded_row_is_not_read():
 
 def test_a_list_may_hold_what_a_file_does():
     rows = at_target([5, "<2", None, "lost", -999, ">9"], ["level"], missing=["lost", -999])
-    assert (rows.as_cells(), rows.skipped) == ([[5], ["<2.0"], [">9.0"]], 3)
+    assert (rows.as_cells(), rows.skipped) == ([[5], ["<2"], [">9"]], 3)
     with pytest.raises(InvalidInput, match=r"rows 2, 4.* 'lost' \(2 in all.*row 3.* 'late' \(1 in all"):
         at_target([5, "lost", "late", "lost"], ["level"])
 
@@ -152,3 +152,12 @@ def test_a_frames_summary_rows_are_not_records():
 
 def test_a_source_takes_no_table_that_was_read_for_a_target():
     assert code_of(observed, SourceInput(x=file(WIDE), columns=["NA"])) == "read_for_a_target"
+
+
+def test_a_large_long_table_is_not_pooled_in_a_panel():
+    rng = np.random.default_rng(0)
+    wide = pd.DataFrame({"sample": range(25_000), "sex": rng.choice(["F", "M"], 25_000)})
+    wide = wide.assign(age=rng.integers(20, 80, 25_000), K=rng.normal(4, 0.3, 25_000), urate=rng.normal(5.5, 1, 25_000))
+    long = wide.melt(["sample", "sex", "age"], var_name="test")
+    assert code_of(at_source, long, by={"sex": ["F", "M"]}, all_columns=True) == "tests_pooled"
+    assert len(at_source(wide, by={"age": [20, 80]}, all_columns=True)) == 25_000

@@ -130,11 +130,11 @@ class Observations:
         """As JSON has them.
 
         >>> Observations(np.array([[-np.inf, 7]]), np.array([[5.0, 7]])).as_cells()
-        [['<5.0', 7.0]]
+        [['<5', 7.0]]
         """
         low, high = self.low[which], self.high[which]
         cells: list[list[Any]] = np.where(np.isnan(low), np.array(None), low).tolist()
         for row, column in np.argwhere(low < high).tolist():
             below = low[row, column] == -np.inf
-            cells[row][column] = f"<{high[row, column]}" if below else f">{low[row, column]}"
+            cells[row][column] = f"<{high[row, column]:.15g}" if below else f">{low[row, column]:.15g}"
         return cells

@@ -148,7 +148,9 @@ def model(answer: ModelAnswer, place: str, vocabulary: Vocabulary) -> Iterator[s
         rows.append((of.column, *rounded(figures, scale=min(of.source_spread, of.target_spread))))
     yield from warnings(answer.notices, vocabulary)
     for name, limits in {cell.column: cell.limits_if_kept for cell in answer.set_aside}.items():
-        ends = " to ".join(intervals.figures(limits, end, None)[0] for end in limits.ends)
+        ends = " to ".join(
+            intervals.figures(limits, end, answer.resolution[answer.columns.index(name)])[0] for end in limits.ends
+        )
         where = " in that group" * bool(answer.by)
         yield f"With {vocabulary.term('keep_all')}, the 95% interval of {name}{where} would be {ends}."
     if len(answer.sources) > 1:

@@ -20,7 +20,7 @@ from denshare.tables.spelling import MISSING, is_name, looks_like_unit
 from denshare.tables.table import Table
 
 _MOST_TESTS = 5000
-_GLANCE_ROWS, _GLANCE_COLUMNS, _MOST_GROUPS = 20_000, 30, 200
+_GLANCE_ROWS, _GLANCE_IDS, _GLANCE_COLUMNS, _MOST_GROUPS = 20_000, 2000, 30, 200
 _APART, _FAR_APART = 1, 6  # between the medians of groups, in spreads within a group
 
 
@@ -105,32 +105,35 @@ def _unit_of(results: Table, long: Long, name: str) -> str | None:
     return units[first] or results.unit_of(long.value)
 
 
-def refuse_pooling(table: Table, name: str, heading: str, settled: Collection[str]) -> None:
+def refuse_pooling(table: Table, headings: Mapping[str, str], settled: Collection[str]) -> None:
     """Refuses to read a column as one test if a column of labels, not among the `settled`, shows it to be several."""
-    texts = {
-        own: Cells(cells.values[:_GLANCE_ROWS])
-        for own, cells in zip(table.names, table.cells, strict=True)
-        if own != heading and not cells.is_numeric and own not in settled and own not in table.numeric_names
-    }
-    groups = {own: cells.labels() for own, cells in list(texts.items())[:_GLANCE_COLUMNS]}
-    groups = {own: group for own, group in groups.items() if _could_be_tests(group[1], len(group[0]))}
-    if not groups:
-        return
-    values = loosely(table.column(heading)[:_GLANCE_ROWS])
+    glance = (
+        table.take(np.random.default_rng(0).random(len(table)) < _GLANCE_ROWS / len(table))
+        if len(table) > _GLANCE_ROWS
+        else table
+    )
+    texts = [own for own in table.names if own not in settled and own not in glance.numeric_names]
+    found = {own: glance.cells[table.names.index(own)] for own in texts[:_GLANCE_COLUMNS]}
+    groups = {own: cells.labels() for own, cells in found.items() if not cells.is_numeric}
+    groups = {own: group for own, group in groups.items() if _could_be_tests(group[1], len(glance))}
     units = [own for own, (_, labels) in groups.items() if _are_units(labels)]
     headed = [own for own in table.names if name_key(own).endswith(("unit", "units"))]
+    results = {name: heading for name, heading in headings.items() if heading not in groups}
     for own, (codes, labels) in groups.items():
         if own in units or len(set(map(stem, labels))) < 2:  # one stem is a series, as of visits
             continue
-        distance, id = _distance(values, codes), _id_across(table, codes, heading)
-        is_named = name_key(name) != name_key(heading) and bare_key(name) in map(bare_key, labels)
-        is_apart = distance > _APART if id else distance > _FAR_APART and len(table.numeric_names) == 1
-        if is_named or is_apart or any(_follows(groups[unit][0], codes) for unit in units):
+        distances = {heading: _distance(loosely(glance.column(heading)), codes) for heading in results.values()}
+        heading = max(distances, key=distances.__getitem__, default="")
+        distance, renamed = distances.get(heading, 0), {bare_key(name) for name in results if name != results[name]}
+        is_named = len(results) == 1 and not renamed.isdisjoint(map(bare_key, labels))
+        has_units = any(_follows(groups[unit][0], codes) for unit in units)
+        id = _id_across(table, own, heading) if is_named or has_units or distance > _APART else None
+        if results and (is_named or has_units or id or (distance > _FAR_APART and len(glance.numeric_names) == 1)):
             roles = {"name": own, "value": heading, "id": id, "unit": next(iter(units or headed), None)}
             example = ",".join(f"{role}={column}" for role, column in roles.items() if column)
             raise InvalidInput("tests_pooled", column=heading, names=own, example=example)
-    if (mixed := [own for own in units if own in headed]) and len(table.numeric_names) == 1:
-        raise InvalidInput("units_pooled", column=heading, units=mixed[0])
+    if (mixed := [own for own in units if own in headed]) and len(glance.numeric_names) == 1:
+        raise InvalidInput("units_pooled", column=glance.numeric_names[0], units=mixed[0])
 
 
 def _could_be_tests(labels: Sequence[str], rows: int) -> bool:
@@ -158,12 +161,14 @@ def _distance(values: Floats, codes: Indices) -> float:
     return float(np.ptp(medians) / (np.median(spreads) or np.inf))
 
 
-def _id_across(table: Table, codes: Indices, heading: str) -> str | None:
-    """A column whose values mostly stand once in each of the two largest groups."""
-    largest = np.argsort(-np.bincount(codes), kind="stable")[:2]
+def _id_across(table: Table, tests: str, heading: str) -> str | None:
+    """A column whose values mostly stand once among the first rows of each of the two largest groups."""
+    codes = table.column(tests).labels()[0]
+    one, other = (
+        np.flatnonzero(codes == code)[:_GLANCE_IDS] for code in np.argsort(-np.bincount(codes), kind="stable")[:2]
+    )
     for name, cells in list(zip(table.names, table.cells, strict=True))[:_GLANCE_COLUMNS]:
-        ids = cells[:_GLANCE_ROWS].labels()[0]
-        one, other = (ids[codes == code] for code in largest)
-        if name != heading and len(np.intersect1d(one, other)) >= max(0.7 * len(one), 4):
+        ids = Cells(cells.values.take(np.concatenate([one, other]))).labels()[0]
+        if name != heading and len(np.intersect1d(ids[: len(one)], ids[len(one) :])) >= max(0.7 * len(one), 4):
             return name
     return None

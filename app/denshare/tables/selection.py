@@ -100,6 +100,9 @@ def chosen(table: Table, data: Data, known: Sequence[str] | None, groups: Groups
             axes[groups.names[found[0]]] = heading
         else:
             entries.append(entry)
+    if lacking := [name for name, heading in axes.items() if name == heading and not table.has(name)]:
+        listed = table.names[:_LISTED] if table.header_is_clear or not table.private else ["a header that is in doubt"]
+        raise InvalidInput("no_group_column", column=lacking[0], name=lacking[0], headings=listed)
     taken = [*_roles(table, data), *map(table.spelling, axes.values())]
     if getattr(data, "all_columns", False) and not data.long:
         return Choice(_every_column(table, entries, taken), groups, axes, skips_text=True)
@@ -143,10 +146,10 @@ def _every_column(table: Table, entries: Sequence[str], taken: Sequence[str]) ->
 
 
 def check_unpooled(table: Table, choice: Choice, data: Data) -> None:
-    if len(choice.headings) == 1 and not data.long:
-        [(name, heading)] = choice.headings.items()
+    if not data.long:
+        headings = {name: table.spelling(heading) for name, heading in choice.headings.items()}
         settled = [*_roles(table, data), *map(table.spelling, choice.axes.values())]
-        refuse_pooling(picked(table, data)[0], name, table.spelling(heading), settled)
+        refuse_pooling(picked(table, data)[0], headings, settled)
 
 
 def _roles(table: Table, data: Data) -> list[str]:
@@ -220,7 +223,7 @@ def _known(table: Table, known: Sequence[str], others: Sequence[str]) -> Heading
         return headings
     heading = next((name for name in table.numeric_names if name in others), "HEADING")
     if table.has(heading):
-        refuse_pooling(table, known[0], heading, settled=set(table.names) - set(others))
+        refuse_pooling(table, {known[0]: heading}, settled=set(table.names) - set(others))
     raise InvalidInput(
         "no_known_column", known=" or ".join(known), headings=table.names[:_LISTED], example=known[0], heading=heading
     )

@@ -24,7 +24,9 @@ _MOST_MOMENTS = 3  # rounds; only columns whose groups lie far apart need more t
 _STEP_SHARES = (0.12, 0.18, 0.3, 1.0)  # each of what is left
 _MOMENTS_LENGTH = 0.75  # for each column: few rows' moments are longer
 _SURVEYED_ROWS, _ROUGH_ROWS, _FINAL_ROWS = 400_000, 30_000, 200_000  # in all, and twice in the smallest group
-_TAIL_BIAS = 0.2  # the scores by which limits err, once corrected, for each unit of weight that their tails lose
+_TAIL_BIAS = (
+    0.2  # the scores by which limits err, once corrected, for each unit of weight that their tails lose at first
+)
 _TAIL_NOISE = 8.0  # and those by which it moves, once groups have borrowed, for a unit of noise on a step's mean
 
 
@@ -37,8 +39,8 @@ class Measured(NamedTuple):
 
 
 def least_rows(width: int, deviation: float) -> int:
-    """For a cell to be released. With fewer, the noise moves its middle by more than a third of its spread."""
-    return max(50, math.ceil(10 * deviation * math.sqrt(width)))
+    """For a cell to be released: enough to place its middle, and far more than noise gives a group with no rows."""
+    return max(50, math.ceil(deviation * max(10 * math.sqrt(width), 26)))
 
 
 def measured(curator: Curator, columns: Sequence[Column], groups: Groups) -> Measured:
@@ -72,7 +74,7 @@ def measured(curator: Curator, columns: Sequence[Column], groups: Groups) -> Mea
     bound, kept = UNIT * math.sqrt(3 + len(estimates) / 6), (1.0, 1.0)  # until the curves are near enough to measure it
     for share in _STEP_SHARES:
         steps = features({at: estimate.steps for at, estimate in estimates.items()})
-        if share == _STEP_SHARES[2]:
+        if share == _STEP_SHARES[1]:
             bound, kept = _best_bound(curator, steps, sizes, min(1, _SURVEYED_ROWS / sizes.sum()))
         sums, noise = summed(steps, bound, share * curator.left, _FINAL_ROWS if share == 1 else _ROUGH_ROWS)
         estimates = {at: estimate.after_steps(sums[at], noise, kept, kernels) for at, estimate in estimates.items()}
@@ -108,5 +110,5 @@ def _best_bound(curator: Curator, steps: Features, sizes: Floats, sampling: floa
     weights = np.minimum(limits[:, None] / lengths, 1)
     rows, tails = (weights @ own / own.sum() for own in (counts, counts * lengths**2))
     noise = limits / UNIT * curator.deviation / math.sqrt(curator.left) / np.median(sizes) / tails
-    best = np.argmin(np.hypot(_TAIL_BIAS * (1 - tails), _TAIL_NOISE * noise))
+    best = np.argmin(np.hypot(_TAIL_BIAS * (1 - tails) + (1 - tails) ** 2, _TAIL_NOISE * noise))
     return limits[best], (rows[best], tails[best])

@@ -21,7 +21,8 @@ from denshare.target.panel.cells import Results
 _NEAR = np.exp(-np.abs(KNOTS[:, None] - KNOTS) / 1.5)
 _GROWTH = 0.3 + 0.7 * (KNOTS / KNOTS[-2]) ** 2  # tails differ more than middles do
 _SHARED, _OWN = 0.08, 0.08  # scores by which a limit tends to differ from the source's, once the bias is known
-_ROUNDS = 4
+_PACES = (1, 1, 0.7, 0.5, 0.5, 0.4, 0.3, 0.3)  # at a sharp edge, full moves would overshoot back and forth
+_SETTLED = 0.01
 _ROWS_FOR_EXACT_MOVES = 200
 
 
@@ -35,12 +36,16 @@ def reshaped(start: Centiles, doubts: Floats, results: Results, weights: Floats)
     precisions = np.linalg.inv(own + MOVE_COVARIANCE / (rows[:, None, None] + 1e-9))
     shared = np.linalg.inv(np.linalg.inv(shared) + precisions.sum(axis=0))
     gains, centiles = own @ precisions, start
-    for _ in range(_ROUNDS):
+    moves = np.zeros_like(start.knots)
+    for pace in _PACES:
         values = centiles.at(KNOTS + _called_for(centiles, results, weights, rows))
         seen = np.array([start.scores_of(own, group) for group, own in enumerate(values)]) - KNOTS
         common = shared @ np.einsum("gjk,gk->j", precisions, seen)
-        moves = common + np.einsum("gjk,gk->gj", gains, seen - common)
+        change = common + np.einsum("gjk,gk->gj", gains, seen - common) - moves
+        moves += pace * change
         centiles = Centiles.rising(start.at(KNOTS + moves))
+        if np.abs(change).max() < _SETTLED:
+            break
     left = np.eye(len(KNOTS)) - gains
     variances = np.diagonal(left @ own + left @ shared @ left.mT, axis1=1, axis2=2)
     # Censored results follow the curve wherever it goes, so they leave the doubt past their limit as it was.

@@ -5,6 +5,7 @@ import { counted, figure, percent } from "./format.js";
 const STRONG_EPSILON = 2;
 const CONTROLS = {
   adapt: "“Adapt”",
+  all_columns: "the command line’s --all-columns",
   bounds: "“Lowest” and “Highest”",
   columns: "the choice of columns",
   convert: "a factor under “Other units”",

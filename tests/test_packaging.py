@@ -46,7 +46,7 @@ def test_an_installed_copy_runs_the_main_job(package, tmp_path):
             denshare, "fit", "source.csv", "-c", "air_time", "--database=sqlite:///a.db", cwd=tmp_path
         )
         return
-    assert "adapted from United's center" in run(denshare, "demo", "--exit", cwd=tmp_path)
-    assert (tmp_path / "demo-output" / "delays.png").exists()
+    assert "denshare, 42 volunteers" in run(denshare, "demo", "--exit", cwd=tmp_path)
+    assert (tmp_path / "demo-output" / "intervals.png").exists()
     run(python, "-c", "import importlib.util; assert not importlib.util.find_spec('pandas')", cwd=tmp_path)
     run(python, "-W", "error", CHECKOUT / "tests" / "tables" / "every_type.py", cwd=tmp_path)

@@ -36,7 +36,8 @@ def test_over_http(service, name, refusal):
     cell = {"name": name, "column": "skewed", "given": ["sex:F", "age:34"]}
     interval, line = http.get("/interval", params=cell).json(), table[7]
     assert (line["group"], line["rows"], line["upper"]) == ({"sex": "F", "age": [30, 50]}, 7, interval["upper"])
-    assert http.get("/density", params=cell | {"x": 20}).json()["density"] == [pytest.approx(0.04, abs=0.012)]
+    own = denshare.adapt(center, VOLUNTEERS).cell("skewed", sex="F", age=34)
+    assert http.get("/density", params=cell | {"x": 20}).json()["density"] == pytest.approx(own.pdf([20]))
     assert "covers 'age' from 10 to under 70" in refusal(http.get("/interval", params=cell | {"given": "age:5"}), 422)
     assert "name one" in refusal(http.get("/density", params={"name": name, "x": 20}), 422)
     assert "no drift monitor" in refusal(http.get("/target/drift", params={"name": name}), 422)

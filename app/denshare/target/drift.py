@@ -18,6 +18,7 @@ from denshare.target.model import Model
 _DRAWS = 2000
 _STANDARD_ERRORS = 1.5
 _LEAST_TOLERANCE, _MOST_TOLERANCE = 0.1, 0.3
+_MORE_COLUMNS = 0.25
 _MOST_BESIDE_MASS = 0.6  # for a column that is mostly at its masses
 
 
@@ -51,7 +52,9 @@ class Baseline:
         error = _STANDARD_ERRORS / math.sqrt(model.report.rows) if model.report.input == "rows" else math.inf
         scarcity = max(_scarcity(sum(masses.values())) for masses in model.density.masses)
         most = _MOST_TOLERANCE if scarcity == 1 else _MOST_BESIDE_MASS
-        return cls(draws, min(max(scarcity * error, _LEAST_TOLERANCE), most))
+        # The more columns there are, the farther off the worst of them is.
+        breadth = 1 + _MORE_COLUMNS * math.log(len(model.columns))
+        return cls(draws, max(breadth * min(scarcity * error, most), _LEAST_TOLERANCE))
 
     def test(self) -> DriftTest:
         return DriftTest(self.draws, self.tolerance)

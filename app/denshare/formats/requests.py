@@ -27,6 +27,8 @@ class FitRequest(SourceInput):
     def fingerprint(self) -> dict[str, Any]:
         """What tells one fit from another, short of its data. Even a hash of the rows could confirm a guess at them."""
         options = self.model_dump(mode="json", exclude={"x", "y", "person"}, exclude_defaults=True)
+        if self.where:  # its values are cells of the rows, and may be people's ids
+            options["where"] = sorted(self.where)
         return {**options, "by_person": self.person is not None}
 
 

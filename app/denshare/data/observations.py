@@ -70,8 +70,7 @@ class Observations:
 
     @property
     def skipped(self) -> int:
-        """How many records lack a value."""
-        return sum(notice.values["count"] for notice in self.notices if notice.code == "rows_lack_a_value")
+        return skipped_in(self.notices)
 
     @property
     def exact(self) -> Floats:
@@ -138,3 +137,8 @@ class Observations:
             below = low[row, column] == -np.inf
             cells[row][column] = f"<{high[row, column]:.15g}" if below else f">{low[row, column]:.15g}"
         return cells
+
+
+def skipped_in(notices: Sequence[Notice]) -> int:
+    """How many records were left out for lack of a value."""
+    return sum(notice.values["count"] for notice in notices if notice.code == "rows_lack_a_value")

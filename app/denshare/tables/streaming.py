@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from denshare.data.columns import Column, name_key
 from denshare.data.ids import numbers_of
-from denshare.data.observations import Observations
+from denshare.data.observations import Observations, skipped_in
 from denshare.errors import InvalidInput
 from denshare.formats.options import ReadOptions, SourceInput
 from denshare.formats.reading import ColumnRead, Reading
@@ -44,7 +44,7 @@ class CheckedParts:
 
     @property
     def skipped(self) -> int:
-        return sum(notice.values["count"] for notice in self.notices if notice.code == "rows_lack_a_value")
+        return skipped_in(self.notices)
 
     @property
     def reading(self) -> Reading:

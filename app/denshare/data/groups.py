@@ -1,6 +1,8 @@
 """The groups of a panel. They are declared, so naming them tells nothing of any row."""
 
+import json
 import math
+import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -43,6 +45,12 @@ class Axis:
             return keys.index(key) if (key := category_key(value)) in keys else NO_GROUP
         is_inside = not isinstance(value, str) and self.edges[0] <= value < self.edges[-1]
         return bisect_right(self.edges, float(value)) - 1 if is_inside else NO_GROUP
+
+    def mistaken_for_bands(self) -> InvalidInput:
+        """The refusal of edges that were meant as codes."""
+        codes = [category_key(edge) for edge in self.edges]
+        typed, listed = ",".join(f"'{code}'" for code in codes), json.dumps(codes)
+        return InvalidInput("codes_as_edges", field="by", name=self.name, last=codes[-1], typed=typed, listed=listed)
 
     @property
     def in_words(self) -> str:
@@ -101,7 +109,8 @@ class Groups:
 
 def category_key(value: str | float) -> str:
     """What two spellings of one category share. A code such as 1 may come as a number."""
-    return (value if isinstance(value, str) else f"{value:.15g}").strip().lower().removesuffix(".0")
+    text = (value if isinstance(value, str) else f"{value:.15g}").strip().lower()
+    return re.sub(r"(?<=\d)[.,]00?$", "", text)
 
 
 def group_in_words(group: Mapping[str, Any]) -> str:

@@ -16,6 +16,7 @@ _PART = re.compile(rf"(?:10\^(?P<power>\d\d?)|(?P<symbol>{_SYMBOL})s?(?P<exponen
 # In brackets, `U` may be urine and `pm` the afternoon, so a unit with none of a unit's signs must be one of these.
 _IS_UNIT = re.compile(r".*[/%‰°].*|f[Ll]|[mµ]?[Ll]|[kmµnp]?g|[kcm]?m|m?s|sec|min|h|days?|y|years?|mmHg|kPa|lbs?|bpm")
 _HEADING = re.compile(r"(.*?\S)\s*(?:\(([^()]+)\)|\[([^][]+)\]|,\s*([^,]+))|(.*\S)\s+(\S*/\S+)")
+_PER_VOLUME_OR_TIME = re.compile(r"\w/([dmµ\u03bcun]?l|min|mmol|24 ?h)\b|^m?g/g\b", re.IGNORECASE)
 _WIDE_BRACKETS = str.maketrans("\uff08\uff09", "()")
 _LONGEST_HEADING = 200
 
@@ -37,6 +38,16 @@ def split_unit(heading: str) -> tuple[str, str | None]:
 
 def is_known(unit: str) -> bool:
     return any(parts := _parts(unit)) and all(map(_PART.fullmatch, parts))
+
+
+def is_surely_a_unit(label: str) -> bool:
+    """As opposed to a ward's name.
+
+    >>> [is_surely_a_unit(label) for label in ("U/L", "fL", "%", "ng/mL FEU", "CU", "L", "Med/Surg")]
+    [True, True, True, True, False, False, False]
+    """
+    is_plain = len(label) > 1 and _IS_UNIT.fullmatch(label) and is_known(label)
+    return bool(label == "%" or is_plain or _PER_VOLUME_OR_TIME.search(label))
 
 
 def factor_between(given: str, wanted: str) -> float | None:

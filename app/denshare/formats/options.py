@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from denshare.data.groups import Groups
+from denshare.data.headings import names_a_sex
 from denshare.errors import InvalidInput
 from denshare.formats import typed
 from denshare.formats.document import Document, Label, Many, Number, Positive, Typed
@@ -194,7 +195,7 @@ class SourceInput(_FitOrAdaptation):
     publish_curve: bool = Field(default=False, description="Consent to publish pairs, with no privacy guarantee.")
     metadata: GivenMetadata = GivenMetadata()
     by: Annotated[By | None, Typed("COLUMN=A,B,...", typed.axes)] = Field(
-        default=None, description="Makes a panel: the categories of a column, or the edges of its bands."
+        default=None, description="Makes a panel: the categories of a column, with codes in quotes, or the edges of its bands."
     )
     all_columns: bool = Field(default=False, description="Makes a panel of every column of a table that holds results.")
 
@@ -207,6 +208,9 @@ class SourceInput(_FitOrAdaptation):
     def _panel_of_rows(self) -> Self:
         if self.groups and (self.y is not None or self.chosen_method == "paper"):
             raise InvalidInput("not_for_panels", field="y" if self.y is not None else "method")
+        for axis in self.groups.axes if self.groups else ():
+            if axis.edges and names_a_sex(axis.name):
+                raise axis.mistaken_for_bands()
         return self
 
 

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from denshare.data.columns import OTHER_COLUMNS
+from denshare.data.headings import names_a_sex
 from denshare.errors import InvalidInput
 
 
@@ -55,18 +57,18 @@ def roles(texts: list[str]) -> dict[str, str]:
 
 
 def axes(texts: list[str]) -> dict[str, list[Any]]:
-    """Numbers are the edges of bands, unless they are quoted. An empty text declares a panel of one group.
+    """Numbers are the edges of bands, unless they are quoted or stand for a sex. An empty text declares one group.
 
-    >>> axes(["sex=F,M", "age=12,20,50", "ward='1','2'"])
-    {'sex': ['F', 'M'], 'age': [12.0, 20.0, 50.0], 'ward': ['1', '2']}
+    >>> axes(["sex=1,2", "age=12,20,50", "ward='1','2'"])
+    {'sex': ['1', '2'], 'age': [12.0, 20.0, 50.0], 'ward': ['1', '2']}
     """
     by: dict[str, list[Any]] = {}
     for name, lists in choices(list(filter(None, texts))).items():
         values = [value.strip() for own in lists for value in own.split(",")]
-        try:
-            by[name] = list(map(float, values))
-        except ValueError:
-            by[name] = [value.strip("'\"") for value in values]
+        by[name] = [value.strip("'\"") for value in values]
+        if not names_a_sex(name):
+            with suppress(ValueError):
+                by[name] = list(map(float, values))
     return by
 
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from denshare.data.columns import per_column
 from denshare.data.groups import NO_GROUP, UNKNOWN_GROUP, Axis, Groups, category_key
-from denshare.density import Indices
+from denshare.data.headings import names_an_age
+from denshare.density import Floats, Indices
 from denshare.errors import InvalidInput
 from denshare.formats.options import Data, TargetInput
 from denshare.tables.picking import as_texts
@@ -14,6 +15,7 @@ from denshare.tables.spelling import MISSING
 from denshare.tables.table import Table
 
 _QUOTED_LETTERS = 40
+_MOSTLY = 0.9
 
 
 def groups_in(table: Table, groups: Groups, headings: Mapping[str, str], data: Data) -> Indices:
@@ -24,7 +26,7 @@ def groups_in(table: Table, groups: Groups, headings: Mapping[str, str], data: D
         if axis.categories:
             levels = _categories(table, heading, axis, labels.get(position, {}), missing)
         else:
-            levels = _bands(table, heading, axis, missing)
+            levels = _bands(table, heading, axis, missing, data.is_private)
         if isinstance(data, TargetInput) and (outside := levels == NO_GROUP).any():
             text = table.column(heading).trimmed()[outside.argmax()].as_py()[:_QUOTED_LETTERS]
             code = "other_category" if axis.categories else "outside_bands"
@@ -48,9 +50,19 @@ def _categories(table: Table, heading: str, axis: Axis, labels: Mapping[str, str
     return np.array([levels.get(category_key(label), NO_GROUP) for label in found], dtype=np.intp)[codes]
 
 
-def _bands(table: Table, heading: str, axis: Axis, missing: Sequence[str]) -> Indices:
+def _bands(table: Table, heading: str, axis: Axis, missing: Sequence[str], are_declared: bool) -> Indices:
     """An age such as >89 counts as just past its limit."""
     cells = table.observations({table.spelling(heading): table.column(heading)}, missing)
     values = np.where(np.isneginf(cells.low), np.nextafter(cells.high, -np.inf), cells.low)[:, 0]
+    if are_declared and not (names_an_age(axis.name) or names_an_age(heading)) and _are_codes(values, axis.edges):
+        raise axis.mistaken_for_bands()
     levels = np.searchsorted(axis.edges, values, side="right") - 1
     return np.where(np.isnan(values), UNKNOWN_GROUP, np.where(levels < len(axis.levels), levels, NO_GROUP))
+
+
+def _are_codes(values: Floats, edges: Sequence[float]) -> bool:
+    """Whether the values lie on the edges and not between them, so that bands would drop all rows of the last code."""
+    if not (are_last := values == edges[-1]).any():
+        return False
+    below = values[(values >= edges[0]) & (values < edges[-1])]
+    return bool(np.isin(below, edges).mean() > _MOSTLY if len(below) else are_last.mean() > _MOSTLY)

@@ -18,6 +18,7 @@ from denshare.tables.layout import stem
 from denshare.tables.numbers import loosely
 from denshare.tables.spelling import MISSING, is_name, looks_like_unit
 from denshare.tables.table import Table
+from denshare.tables.unit_columns import one_unit
 
 _MOST_TESTS = 5000
 _GLANCE_ROWS, _GLANCE_IDS, _GLANCE_COLUMNS, _MOST_GROUPS = 20_000, 2000, 30, 200
@@ -89,20 +90,11 @@ def _refuse_clashes(numbers: Indices, cells: Indices, people: Indices | None, fi
 
 
 def _unit_of(results: Table, long: Long, name: str) -> str | None:
-    """A source's is published, so every row must spell it alike, and it must be known for a unit."""
     codes, labels = results.column(long.unit or long.name).labels()
     units = [label if long.unit else split_unit(label)[1] or "" for label in labels]
-    units = ["" if unit.casefold() in MISSING else unit for unit in units]
-    first = max(range(len(units)), key=lambda at: bool(units[at]), default=None)
-    if first is None:
-        return None
-    for at, unit in enumerate(units):
-        if unit != units[first] and (results.private or (unit and factor_between(unit, units[first]) != 1)):
-            rows = sorted(results.row_numbers[(codes == code).argmax()] for code in (first, at))
-            raise InvalidInput("two_units", column=name, rows=rows)
-    if results.private and not (units[first] == "%" or is_known(units[first])):
-        return None
-    return units[first] or results.unit_of(long.value)
+    if units and all(unit.casefold() in MISSING for unit in units):
+        return results.unit_of(long.value)
+    return one_unit(codes, units, results.row_numbers, name, results.private)
 
 
 def refuse_pooling(table: Table, headings: Mapping[str, str], settled: Collection[str]) -> None:

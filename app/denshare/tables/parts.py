@@ -46,7 +46,8 @@ class Layout:
     def needed(self) -> list[str]:
         long = self.options.long
         used = [long.name, long.value, long.id, long.unit] if long else self.choice.headings.values()
-        return list(filter(None, [*used, *self.choice.axes.values(), self.options.person, *self.options.where]))
+        units = [column.heading for columns in self.choice.units.values() for column in columns]
+        return list(filter(None, [*used, *units, *self.choice.axes.values(), self.options.person, *self.options.where]))
 
     def check(self, table: Table) -> None:
         # The file's own headings are not quoted, since one that lacks them has a record in their place.

@@ -3,24 +3,30 @@
 An entry of `columns` is a column's name, or NAME=HEADING for a column that the table heads otherwise.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from denshare.data.columns import bare_key, matches_of, name_key
 from denshare.data.groups import Groups
+from denshare.data.headings import whose_unit
 from denshare.data.ids import numbers_of
 from denshare.data.observations import Observations
 from denshare.data.units import split_unit
 from denshare.errors import InvalidInput
 from denshare.formats.options import Data, Long
 from denshare.limits import MAX_COLUMNS, MAX_PANEL_COLUMNS
+from denshare.notices import Notice
 from denshare.tables.cells import Cells
 from denshare.tables.frames import Listed, as_table
 from denshare.tables.grouping import groups_in
 from denshare.tables.long import records_in, refuse_pooling, tests_in
-from denshare.tables.picking import as_texts, picked
+from denshare.tables.picking import ANY_VALUE, as_texts, picked
+from denshare.tables.serials import refuse_serials
 from denshare.tables.spelling import RESULT
-from denshare.tables.table import ID_NAME, Table
+from denshare.tables.table import Table
+from denshare.tables.unit_columns import UnitColumn, holds_units, unit_columns, with_stated_units
 
 Headings = dict[str, str]
 """The table's heading for each column that is used, by that column's name. In a long table, it is a test's label."""
@@ -37,6 +43,11 @@ class Choice:
     axes: Headings = field(default_factory=dict)
     skips_text: bool = False
     """Whether a column with no number in it counts as empty, so that the header alone settles the choice."""
+    unnamed: Sequence[str] = ()
+    """The headings of a panel's columns that the caller did not name."""
+    ids: Sequence[str] = ()
+    """Those that would be among them, were they not headed like ids."""
+    units: Mapping[str, Sequence[UnitColumn]] = field(default_factory=dict)
 
 
 def from_table(data: Data, known: Sequence[str] | None, groups: Groups | None) -> Observations:
@@ -45,8 +56,13 @@ def from_table(data: Data, known: Sequence[str] | None, groups: Groups | None) -
     if data.is_private and not table.private:
         raise InvalidInput("read_for_a_target", field="x")
     table = table if table.private == data.is_private else replace(table, private=False)
-    check_unpooled(table, choice := chosen(table, data, known, groups), data)
-    return _some(observations_in(table, choice, data), data)
+    check_choice(table, choice := chosen(table, data, known, groups), data)
+    rows = _some(observations_in(table, choice, data), data)
+    if choice.skips_text:
+        are_empty = np.isnan(rows.low).all(axis=0)
+        if empty := [heading for heading, is_empty in zip(choice.headings.values(), are_empty, strict=True) if is_empty]:
+            return rows.noting(Notice.of("columns_without_results", headings=empty[:_LISTED]))
+    return rows
 
 
 def from_list(data: Data, known: Sequence[str] | None, groups: Groups | None) -> Observations:
@@ -57,11 +73,12 @@ def from_list(data: Data, known: Sequence[str] | None, groups: Groups | None) ->
     if data.long:
         headings = _tests(table, data.long, data.long.tests, known)
     else:
-        headings = {name: name for name in table.names if name not in [*_roles(table, data), *axes.values()]}
+        taken = [*_roles(table, data), *axes.values()]
+        headings = {name: name for name in table.names if name not in taken and not holds_units(table, name)}
     for position, row in listed.quoted.items():
         if table.names[position] in ([table.spelling(data.long.value)] if data.long else headings):
             raise InvalidInput("not_numeric", field="x", rows=[row], column=position + 1)
-    rows = _some(observations_in(table, Choice(headings, groups, axes), data), data)
+    rows = _some(observations_in(table, _with_units(table, Choice(headings, groups, axes), data), data), data)
     return replace(rows, columns=rows.columns if data.columns else None, origin=None)
 
 
@@ -81,6 +98,9 @@ def observations_in(table: Table, choice: Choice, data: Data) -> Observations:
         rows = table.observations(cells, missing)
         columns = [replace(column, name=name) for name, column in zip(headings, rows.columns or (), strict=False)]
         rows = replace(rows, columns=columns, people=numbers_of(table.people(person)) if person else None)
+        rows = with_stated_units(rows, table, choice.units)
+    if choice.ids:
+        rows = rows.noting(Notice.of("columns_of_ids", headings=list(choice.ids[:_LISTED])))
     if y:
         x = rows.exact[:, :-1]
         rows = replace(rows, low=x, high=x, y=rows.exact[:, -1])
@@ -90,6 +110,18 @@ def observations_in(table: Table, choice: Choice, data: Data) -> Observations:
 
 
 def chosen(table: Table, data: Data, known: Sequence[str] | None, groups: Groups | None) -> Choice:
+    return _with_units(table, _columns_and_axes(table, data, known, groups), data)
+
+
+def _with_units(table: Table, choice: Choice, data: Data) -> Choice:
+    if data.long:
+        return choice
+    axes = list(map(table.spelling, choice.axes.values()))
+    pooled = [table.spelling(name) for name, wanted in data.where.items() if wanted in (ANY_VALUE, [ANY_VALUE], (ANY_VALUE,))]
+    return replace(choice, units=unit_columns(table, choice.headings, [*_roles(table, data), *axes], [*pooled, *axes]))
+
+
+def _columns_and_axes(table: Table, data: Data, known: Sequence[str] | None, groups: Groups | None) -> Choice:
     """For a panel, `columns` may also say where the groups are. A target's entries that only rename keep the rest."""
     if not groups:
         return Choice(_headings(table, data, data.columns, known, _roles(table, data)))
@@ -105,8 +137,11 @@ def chosen(table: Table, data: Data, known: Sequence[str] | None, groups: Groups
         raise InvalidInput("no_group_column", column=lacking[0], name=lacking[0], headings=listed)
     taken = [*_roles(table, data), *map(table.spelling, axes.values())]
     if getattr(data, "all_columns", False) and not data.long:
-        return Choice(_every_column(table, entries, taken), groups, axes, skips_text=True)
+        named = [table.spelling(heading) for _, heading in _pairs(table, entries, ())]
+        return _without_ids(table, Choice(_every_column(table, entries, taken), groups, axes, skips_text=True), named)
     headings = _headings(table, data, entries, known, taken)
+    if known is None and not entries and not data.long:
+        return _without_ids(table, Choice(headings, groups, axes), ())
     if known and entries and all(_split(entry)[0] != entry for entry in entries):
         labels = tests_in(table, data.long)[1] if data.long else table.names
         free = [label for label in labels if not matches_of(label, [*taken, *headings.values()])]
@@ -134,22 +169,32 @@ def _headings(
 
 
 def _every_column(table: Table, entries: Sequence[str], taken: Sequence[str]) -> Headings:
-    """All but those headed like ids. `entries` give some of them other names."""
+    """`entries` give some of them other names."""
     if not (table.has_header and table.header_is_clear):
         raise InvalidInput("header_in_doubt", field="all_columns")
     renamed = {table.spelling(heading): name for name, heading in _pairs(table, entries, ())}
-    headings = [name for name in table.names if name not in [*taken, *table.unnamed] and not ID_NAME.search(name)]
-    table.require_legible([heading for heading in headings if heading not in renamed])
+    headings = [name for name in table.names if name not in [*taken, *table.unnamed]]
+    headings = [name for name in headings if name in renamed or table.names.count(name) == 1 or whose_unit(name) is None]
+    table.require_legible([name for name in headings if name not in renamed and not table.is_headed_like_ids(name)])
     return _named_once(
         [(renamed.get(heading, name), heading) for name, heading in _without_units(headings).items()], None
     )
 
 
-def check_unpooled(table: Table, choice: Choice, data: Data) -> None:
+def _without_ids(table: Table, choice: Choice, named: Sequence[str]) -> Choice:
+    unnamed = [heading for heading in choice.headings.values() if heading not in named]
+    ids = list(filter(table.is_headed_like_ids, unnamed))
+    headings = {name: heading for name, heading in choice.headings.items() if heading not in ids}
+    return replace(choice, headings=headings, unnamed=[heading for heading in unnamed if heading not in ids], ids=ids)
+
+
+def check_choice(table: Table, choice: Choice, data: Data) -> None:
+    """Refuses what the rows show to be a mistake."""
     if not data.long:
         headings = {name: table.spelling(heading) for name, heading in choice.headings.items()}
         settled = [*_roles(table, data), *map(table.spelling, choice.axes.values())]
         refuse_pooling(picked(table, data)[0], headings, settled)
+        refuse_serials(table, choice.unnamed)
 
 
 def _roles(table: Table, data: Data) -> list[str]:

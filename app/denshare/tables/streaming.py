@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from operator import is_
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -21,7 +22,7 @@ from denshare.notices import Notice
 from denshare.privacy.partitions import Map
 from denshare.tables.finding import FoundFile, find_files
 from denshare.tables.parts import FilePart, HeldPart, Layout, columns_of, parts_of
-from denshare.tables.selection import check_unpooled, chosen
+from denshare.tables.selection import check_choice, chosen
 
 
 class FileSet(NamedTuple):
@@ -74,7 +75,7 @@ def find(options: SourceInput, reading: ReadOptions, folder: Path, names: Iterab
         table = columns_of(files[0], reading)
         # Only its types may choose a Parquet file's columns, since its first rows are not all of them.
         whole = table.take(np.zeros(len(table), dtype=bool)) if files[0].is_parquet else table
-        check_unpooled(table, choice := chosen(whole, options, None, options.groups), options)
+        check_choice(table, choice := chosen(whole, options, None, options.groups), options)
         if not options.long:
             table.chosen(list(choice.headings.values()), options.person, MAX_PANEL_COLUMNS)
     return FileSet(files, Layout(files[0].name, frozenset(map(name_key, table.names)), choice, options, reading))
@@ -86,29 +87,34 @@ def check(found: FileSet, map: Map) -> CheckedParts:
     counts = list(map(_counted, parts))
     if not (columns := [columns for count in counts for columns in count.columns]):
         raise InvalidInput("no_complete_row")
-    for alike in zip(*columns, strict=True):
-        if len(set(alike)) > 1:
-            raise InvalidInput("files_differ_in_units", column=alike[0].name)
+    filled = {column for count in counts for column in count.filled}
+    by_name = {column.name: column for column in filled}
+    if others := filled - set(by_name.values()):
+        raise InvalidInput("files_differ_in_units", column=min(column.name for column in others))
     notices = _summed(notice for count in counts for notice in count.notices)
     sizes, size = [count.rows for count in counts], sum(count.size for count in counts)
-    return CheckedParts(parts, list(columns[0]), sizes, notices, size)
+    return CheckedParts(parts, [by_name.get(column.name, column) for column in columns[0]], sizes, notices, size)
 
 
 class _Count(NamedTuple):
     rows: int
     size: int
     columns: set[tuple[Column, ...]]
+    filled: set[Column]
+    """Those with a result. A batch that has none may not know the unit."""
     notices: list[Notice]
 
 
 def _counted(part: FilePart) -> _Count:
     rows, size, columns, notices = 0, 0, set(), list[Notice]()
+    filled: set[Column] = set()
     for batch in part.batches():
         rows += len(batch.rows)
         size += batch.rows.low.nbytes + (0 if batch.ids is None else batch.ids.nbytes)
         columns |= {tuple(batch.rows.columns or ())} if len(batch.rows) else set()
+        filled.update(compress(batch.rows.columns or (), ~np.isnan(batch.rows.low).all(axis=0)))
         notices = _summed([*notices, *batch.rows.notices])
-    return _Count(rows, size, columns, notices)
+    return _Count(rows, size, columns, filled, notices)
 
 
 def _summed(notices: Iterable[Notice]) -> list[Notice]:

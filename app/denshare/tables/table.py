@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from denshare.data.columns import Column, matches_of
+from denshare.data.headings import names_an_id
 from denshare.data.ids import identities, numbers_of
 from denshare.data.observations import Observations, Origin
 from denshare.data.units import is_known, split_unit
@@ -95,8 +96,12 @@ class Table:
         return [
             name
             for name, cells in zip(self.names, self.cells, strict=True)
-            if not ID_NAME.search(name) and not (self.has_header and name in self.unnamed) and _is_measured(cells)
+            if not self.is_headed_like_ids(name) and not (self.has_header and name in self.unnamed) and _is_measured(cells)
         ]
+
+    def is_headed_like_ids(self, name: str) -> bool:
+        """A lone column called `sample` is a sample of values."""
+        return bool(ID_NAME.search(name)) or (len(self.names) > 1 and names_an_id(name))
 
     def names_with_numbers(self) -> list[str]:
         """The columns that are typed as numbers, or hold even one number or something much like one."""

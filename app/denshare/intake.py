@@ -143,7 +143,7 @@ def told_of(answer: A, rows: Observations) -> A:
 def warn_of_skipped(rows: Observations) -> None:
     """For a function of the library, whose result does not say which rows were left out unasked."""
     for notice in rows.notices:
-        if notice.code in ("rows_lack_a_value", "rows_in_no_group", "summaries", "columns_of_ids"):
+        if notice.code in ("rows_lack_a_value", "rows_in_no_group", "summaries"):
             warnings.warn(str(notice), stacklevel=3)
 
 

@@ -98,3 +98,15 @@ def test_results_in_whole_numbers_are_not_ids(count):
     laws = {"platelets": (12.4, 0.25), "thousands": (5.5, 0.25), "grams": (8.1, 0.15), "ferritin": (4.5, 1)}
     frame = pd.DataFrame({name: rng.lognormal(*law, count).round() for name, law in laws.items()})
     assert at_source(frame, all_columns=True).names == list(laws)
+
+
+def test_a_laboratory_with_other_headings_and_codes_gets_its_flags(shell):
+    LEVELS.assign(sex=np.resize([1, 2], COUNT)).to_csv("source.csv", index=False)
+    LEVELS[:20].assign(Geschlecht=np.resize(["m", "w"], 20)).to_csv("own.csv", index=False)
+    assert "must be a finite number" in shell.failure("fit source.csv --by level=0,inf --all-columns")
+    shell.text("fit source.csv --by sex=1,2 --all-columns -o panel.json")
+    assert "sex=m:CATEGORY,w:CATEGORY" in shell.failure("adapt panel.json own.csv -c sex=Geschlecht")
+    mapped = "own.csv -c sex=Geschlecht --labels sex=m:1,w:2"
+    shell.text(f"adapt panel.json {mapped}")
+    assert "sex 2" in shell.text("intervals")
+    assert "of 20 results" in shell.text(f"score {mapped}")

@@ -61,6 +61,8 @@ def test_no_row_of_a_source_changes_the_unit_that_is_published():
     assert units_of(at_source(ALBUMIN.assign(unit="g/dL, Ann Lee"), columns=["albumin"])) == [None]
     in_doubt = ALBUMIN.assign(device="A")[["albumin", "device", "unit"]]
     assert units_of(at_source(in_doubt, columns=["albumin"])) == [None]
+    mixed = in_doubt.assign(unit=np.resize(["g/dL", "g/L"], len(ALBUMIN)), age=40)
+    assert code_of(at_source, mixed, all_columns=True) == "two_units"
     assert units_of(at_target(in_doubt, ["albumin"])) == ["g/dL"]
 
 

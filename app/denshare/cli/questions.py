@@ -12,10 +12,11 @@ from denshare import saving
 from denshare.cli.options import AsJson, InFile, Reading, Where, grouped, output_option
 from denshare.cli.terminal import answer, progress, remark, show, show_json
 from denshare.cli.vocabulary import FLAGS
+from denshare.data.columns import matches_of
 from denshare.errors import InvalidInput
 from denshare.formats.answers import Pointwise
 from denshare.formats.document import typed_fields
-from denshare.target.asking import AtPoints, Question
+from denshare.target.asking import AtPoints, Outline, Question
 from denshare.target.questions import QUESTIONS, Intervals, Sample, Score
 
 app = Typer()
@@ -71,6 +72,7 @@ def _command_at_points(kind: type[AtPoints]) -> Callable[..., None]:
             if not file:
                 found = chosen.ask(question)
             else:
+                question = _with_group_headings(question, chosen.outline)
                 table, asked = files.read(file, reading), [own.name for own in question.columns_among(chosen.outline)]
                 at_rows, rows = question.replaced(x=table).at_rows(chosen.outline)
                 found = told_of(chosen.ask(at_rows), rows)
@@ -89,6 +91,15 @@ def _command_at_points(kind: type[AtPoints]) -> Callable[..., None]:
             remark(f"Saved {output}, with an answer beside each row.")
 
     return command
+
+
+def _with_group_headings(question: AtPoints, model: Outline) -> AtPoints:
+    """As in `adapt`, -c sex=HEADING says where a file has a panel's groups. It asks about no column."""
+    if not model.groups:
+        return question
+    entries = [question.column] if isinstance(question.column, str) else question.column
+    asked = [entry for entry in entries if not matches_of(entry.partition("=")[0], model.groups.names)]
+    return question.replaced(column=asked, columns=entries or None)
 
 
 def _points_or_file(arguments: list[str], kind: type[AtPoints]) -> tuple[Any, Path | None]:

@@ -117,16 +117,16 @@ def group_in_words(group: Mapping[str, Any]) -> str:
     """
     >>> group_in_words({"sex": "F", "age": (20, 50)})
     'F, age 20 to <50'
+    >>> group_in_words({"sex": "1"})
+    'sex 1'
     """
-    parts = (
-        level
-        if isinstance(level, str)
-        else f"{name} {level[0]:g} to <{level[1]:g}"
-        if isinstance(level, tuple)
-        else f"{name} {level:g}"
-        for name, level in group.items()
-    )
-    return ", ".join(parts) or "all"
+    return ", ".join(_level_in_words(name, level) for name, level in group.items()) or "all"
+
+
+def _level_in_words(name: str, level: str | float | tuple[float, float]) -> str:
+    if isinstance(level, str):
+        return level if any(map(str.isalpha, level)) else f"{name} {level}"
+    return f"{name} {level[0]:g} to <{level[1]:g}" if isinstance(level, tuple) else f"{name} {level:g}"
 
 
 def _axis(name: str, values: Sequence[Any]) -> Axis:

@@ -194,8 +194,9 @@ class SourceInput(_FitOrAdaptation):
     )
     publish_curve: bool = Field(default=False, description="Consent to publish pairs, with no privacy guarantee.")
     metadata: GivenMetadata = GivenMetadata()
-    by: Annotated[By | None, Typed("COLUMN=A,B,...", typed.axes)] = Field(
-        default=None, description="Makes a panel: the categories of a column, with codes in quotes, or the edges of its bands."
+    by: Annotated[By | None, BeforeValidator(typed.closed_bands), Typed("COLUMN=A,B,...", typed.axes)] = Field(
+        default=None,
+        description="Makes a panel: categories, with codes in quotes, or the edges of bands.",
     )
     all_columns: bool = Field(default=False, description="Makes a panel of every column of a table that holds results.")
 

@@ -1,5 +1,6 @@
 """From the text of a flag or a query to an option's value. A text that is mistyped raises `ValueError`."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -69,6 +70,13 @@ def axes(texts: list[str]) -> dict[str, list[Any]]:
         if not names_a_sex(name):
             with suppress(ValueError):
                 by[name] = list(map(float, values))
+    return by
+
+
+def closed_bands(by: Any) -> Any:
+    for name, values in by.items() if isinstance(by, dict) else ():
+        if isinstance(values, list | tuple) and any(isinstance(edge, float) and math.isinf(edge) for edge in values):
+            raise InvalidInput("open_band", column=name)
     return by
 
 

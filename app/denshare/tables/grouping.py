@@ -14,7 +14,7 @@ from denshare.tables.picking import as_texts
 from denshare.tables.spelling import MISSING
 from denshare.tables.table import Table
 
-_QUOTED_LETTERS = 40
+_QUOTED_LETTERS, _QUOTED_TEXTS = 40, 5
 _MOSTLY = 0.9
 
 
@@ -28,14 +28,20 @@ def groups_in(table: Table, groups: Groups, headings: Mapping[str, str], data: D
         else:
             levels = _bands(table, heading, axis, missing, data.is_private)
         if isinstance(data, TargetInput) and (outside := levels == NO_GROUP).any():
-            text = table.column(heading).trimmed()[outside.argmax()].as_py()[:_QUOTED_LETTERS]
-            code = "other_category" if axis.categories else "outside_bands"
-            told = {"text": text, "name": axis.name, "covered": axis.in_words, "category": str(axis.levels[0])}
-            raise InvalidInput(code, column=heading, rows=table.row_numbers[outside], **told)
+            raise _in_no_group(table.take(outside), heading, axis)
         numbers = np.where(
             (numbers < 0) | (levels < 0), np.minimum(numbers, levels), numbers * len(axis.levels) + levels
         )
     return numbers
+
+
+def _in_no_group(outside: Table, heading: str, axis: Axis) -> InvalidInput:
+    """It leaves the category open, since a guess would be copied."""
+    texts = [text[:_QUOTED_LETTERS] for text in outside.column(heading).labels()[1][:_QUOTED_TEXTS]]
+    code, quoted = ("other_category", map(repr, texts)) if axis.categories else ("outside_bands", iter(texts))
+    told = {"text": " or ".join(quoted), "name": axis.name, "covered": axis.in_words}
+    example = ",".join(f"{text}:CATEGORY" for text in texts)
+    return InvalidInput(code, column=heading, rows=outside.row_numbers, example=example, **told)
 
 
 def _categories(table: Table, heading: str, axis: Axis, labels: Mapping[str, str], missing: Sequence[str]) -> Indices:

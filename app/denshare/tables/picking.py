@@ -27,7 +27,7 @@ def picked(table: Table, data: Data) -> tuple[Table, Mask]:
         kept = ~np.isin(table.row_numbers, exclude)
         notices += about_rows("rows_excluded", table.row_numbers[~kept])
     for name, choice in data.where.items():
-        wanted, cells = as_texts([choice] if isinstance(choice, str | float) else choice), table.column(name)
+        wanted, cells = wanted_of(choice), table.column(name)
         if ANY_VALUE not in wanted:
             if not all(map(str.isascii, wanted)):
                 table.require_legible([], [cells])
@@ -35,6 +35,10 @@ def picked(table: Table, data: Data) -> tuple[Table, Mask]:
             notices += about_rows("rows_not_picked", table.row_numbers[kept & ~has_it], name=name, wanted=wanted)
             kept &= has_it
     return table if kept.all() else replace(table.take(kept), notices=notices), kept
+
+
+def wanted_of(choice: str | float | Sequence[str | float]) -> list[str]:
+    return as_texts([choice] if isinstance(choice, str | float) else choice)
 
 
 def as_texts(values: Sequence[str | float]) -> list[str]:

@@ -22,7 +22,7 @@ from denshare.tables.cells import Cells
 from denshare.tables.frames import Listed, as_table
 from denshare.tables.grouping import groups_in
 from denshare.tables.long import records_in, refuse_pooling, tests_in
-from denshare.tables.picking import ANY_VALUE, as_texts, picked
+from denshare.tables.picking import ANY_VALUE, as_texts, picked, wanted_of
 from denshare.tables.serials import refuse_serials
 from denshare.tables.spelling import RESULT
 from denshare.tables.table import Table
@@ -58,11 +58,13 @@ def from_table(data: Data, known: Sequence[str] | None, groups: Groups | None) -
     table = table if table.private == data.is_private else replace(table, private=False)
     check_choice(table, choice := chosen(table, data, known, groups), data)
     rows = _some(observations_in(table, choice, data), data)
-    if choice.skips_text:
-        are_empty = np.isnan(rows.low).all(axis=0)
-        if empty := [heading for heading, is_empty in zip(choice.headings.values(), are_empty, strict=True) if is_empty]:
-            return rows.noting(Notice.of("columns_without_results", headings=empty[:_LISTED]))
-    return rows
+    return rows.noting(*_without_results(table, choice, rows)) if choice.skips_text else rows
+
+
+def _without_results(table: Table, choice: Choice, rows: Observations) -> list[Notice]:
+    empty = [heading for at, heading in enumerate(choice.headings.values()) if np.isnan(rows.low[:, at]).all()]
+    empty = [heading for heading in empty if not holds_units(table, heading)]
+    return [Notice.of("columns_without_results", headings=empty[:_LISTED])] if empty else []
 
 
 def from_list(data: Data, known: Sequence[str] | None, groups: Groups | None) -> Observations:
@@ -117,7 +119,7 @@ def _with_units(table: Table, choice: Choice, data: Data) -> Choice:
     if data.long:
         return choice
     axes = list(map(table.spelling, choice.axes.values()))
-    pooled = [table.spelling(name) for name, wanted in data.where.items() if wanted in (ANY_VALUE, [ANY_VALUE], (ANY_VALUE,))]
+    pooled = [table.spelling(name) for name, wanted in data.where.items() if ANY_VALUE in wanted_of(wanted)]
     return replace(choice, units=unit_columns(table, choice.headings, [*_roles(table, data), *axes], [*pooled, *axes]))
 
 
@@ -134,7 +136,8 @@ def _columns_and_axes(table: Table, data: Data, known: Sequence[str] | None, gro
             entries.append(entry)
     if lacking := [name for name, heading in axes.items() if name == heading and not table.has(name)]:
         listed = table.names[:_LISTED] if table.header_is_clear or not table.private else ["a header that is in doubt"]
-        raise InvalidInput("no_group_column", column=lacking[0], name=lacking[0], headings=listed)
+        examples = " and ".join(f"{name}=HEADING" for name in lacking)
+        raise InvalidInput("no_group_column", column=lacking[0], examples=examples, headings=listed)
     taken = [*_roles(table, data), *map(table.spelling, axes.values())]
     if getattr(data, "all_columns", False) and not data.long:
         named = [table.spelling(heading) for _, heading in _pairs(table, entries, ())]
@@ -173,8 +176,8 @@ def _every_column(table: Table, entries: Sequence[str], taken: Sequence[str]) ->
     if not (table.has_header and table.header_is_clear):
         raise InvalidInput("header_in_doubt", field="all_columns")
     renamed = {table.spelling(heading): name for name, heading in _pairs(table, entries, ())}
-    headings = [name for name in table.names if name not in [*taken, *table.unnamed]]
-    headings = [name for name in headings if name in renamed or table.names.count(name) == 1 or whose_unit(name) is None]
+    repeated_units = [name for name in table.names if whose_unit(name) is not None and table.names.count(name) > 1]
+    headings = [name for name in table.names if name not in [*taken, *table.unnamed, *repeated_units]]
     table.require_legible([name for name in headings if name not in renamed and not table.is_headed_like_ids(name)])
     return _named_once(
         [(renamed.get(heading, name), heading) for name, heading in _without_units(headings).items()], None

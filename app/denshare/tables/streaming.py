@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
 from operator import is_
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -112,7 +111,7 @@ def _counted(part: FilePart) -> _Count:
         rows += len(batch.rows)
         size += batch.rows.low.nbytes + (0 if batch.ids is None else batch.ids.nbytes)
         columns |= {tuple(batch.rows.columns or ())} if len(batch.rows) else set()
-        filled.update(compress(batch.rows.columns or (), ~np.isnan(batch.rows.low).all(axis=0)))
+        filled |= {own for at, own in enumerate(batch.rows.columns or ()) if not np.isnan(batch.rows.low[:, at]).all()}
         notices = _summed([*notices, *batch.rows.notices])
     return _Count(rows, size, columns, filled, notices)
 

@@ -96,7 +96,9 @@ class Table:
         return [
             name
             for name, cells in zip(self.names, self.cells, strict=True)
-            if not self.is_headed_like_ids(name) and not (self.has_header and name in self.unnamed) and _is_measured(cells)
+            if not self.is_headed_like_ids(name)
+            and not (self.has_header and name in self.unnamed)
+            and _is_measured(cells)
         ]
 
     def is_headed_like_ids(self, name: str) -> bool:

@@ -13,7 +13,7 @@ from denshare.data.units import factor_between, is_known, is_surely_a_unit, spli
 from denshare.density import Indices
 from denshare.errors import InvalidInput
 from denshare.tables.cells import Cells
-from denshare.tables.spelling import MISSING
+from denshare.tables.spelling import MISSING, RESULT
 from denshare.tables.table import Table
 
 
@@ -38,7 +38,7 @@ def unit_columns(
     chosen = {table.names.index(table.spelling(heading)): name for name, heading in headings.items()}
     others = [at for at, own in enumerate(table.names) if at not in subjects and own not in taken]
     possible = [at for at in others if not names_a_circumstance(table.names[at])]
-    measured = [at for at in possible if at in chosen or table.names[at] in table.numeric_names]
+    measured = [at for at in possible if _is_measured(table, at, at in chosen)]
     generic = [at for at in others if names_any_result(table.names[at])]
     found: dict[str, list[UnitColumn]] = {}
     for at, subject in subjects.items():
@@ -49,9 +49,10 @@ def unit_columns(
             owner = by_header = generic[0]
         else:
             owner, by_header = _nearest(at, measured), _nearest(at, possible)
-        if owner in chosen and (heading := table.names[at]) not in ignored:
-            column = UnitColumn(heading, _places(table, heading).index(at), owner == by_header)
-            found.setdefault(chosen[owner], []).append(column)
+        heading = table.names[at]
+        for own in [own for own in chosen if own in (owner, by_header) and heading not in ignored]:
+            column = UnitColumn(heading, _places(table, heading).index(at), own == by_header)
+            found.setdefault(chosen[own], []).append(column)
     return found
 
 
@@ -88,6 +89,10 @@ def one_unit(codes: Indices, units: Sequence[str], row_numbers: Indices, name: s
 
 def holds_units(table: Table, heading: str) -> bool:
     return whose_unit(heading) is not None and any(map(is_surely_a_unit, table.column(heading).labels()[1]))
+
+
+def _is_measured(table: Table, position: int, is_chosen: bool) -> bool:
+    return table.cells[position].holds(RESULT) if is_chosen else table.names[position] in table.numeric_names
 
 
 def _nearest(position: int, among: Sequence[int]) -> int | None:

@@ -59,9 +59,9 @@ def test_a_panel_depends_on_the_rows_only_through_the_noisy_tallies():
 def test_the_audit_catches_a_row_that_is_not_shortened(monkeypatch, is_shortened):
     """With the tight bound of a table that has few values a row, and a row that is extreme in every column."""
     others, outlier = planted_panel(WIDTH)
-    tally = CellSums(watched(WIDTH)[1][-1][0].features, bound=40)
+    tally = CellSums(watched(WIDTH)[1][-1][0].features, bound=40, worth=2.0)
     if not is_shortened:
-        monkeypatch.setattr(CellSums, "weights", lambda _, squares: np.full(len(squares), FULL_WEIGHT))
+        monkeypatch.setattr(CellSums, "weights", lambda _, squares: (0 * squares + FULL_WEIGHT, 0 * squares))
     remembered = Remembered(tally)
     score = attack_on_tallies(others, outlier, seeded_noise(1), lambda curator: curator.measure(remembered, 1))
     assert (proven_epsilon(score, others, outlier, trials=300) <= EPSILON) == is_shortened

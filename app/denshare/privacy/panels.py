@@ -123,14 +123,16 @@ class Lengths:
 
 @dataclass(frozen=True, eq=False)
 class CellSums:
-    """Each cell's features summed, (columns, groups, k), in units of 1 / `FULL_WEIGHT`.
+    """Each cell's features summed, (columns, groups + 1, k), in units of 1 / `FULL_WEIGHT`.
 
-    A row whose features are longer than `bound` gets less than the full weight. The weight is whole, and the bound is
+    A row whose features are longer than `bound` cannot have its full weight in its own group. It gives the rest to a
+    last sum that all groups share, where a whole number counts `worth` times. The weights are whole, and the bound is
     checked on the integers that are added.
     """
 
     features: Features
     bound: int
+    worth: float
 
     @property
     def sensitivity(self) -> float:
@@ -138,15 +140,31 @@ class CellSums:
 
     def __call__(self, rows: Floats) -> Integers:
         places, squares = self.features.places(rows)
-        weights = self.weights(squares)
+        in_group, shared = self.weights(squares)
+        long = np.flatnonzero(shared)
         tables: Sequence[NDArray[np.int8]] = list(self.features.tables.values())
-        sums = np.zeros((len(tables), *tables[0].shape[::2]), dtype=np.int64)
+        sums = np.zeros((len(tables), len(tables[0]) + 1, tables[0].shape[2]), dtype=np.int64)
         for own, table, at in zip(sums, tables, places, strict=True):
             # Whole numbers far below 2^53, so the floats are exact.
-            totals = np.bincount(at, weights, minlength=math.prod(table.shape[:2])).reshape(len(table), 1, -1)
-            own += (totals @ table)[:, 0].astype(np.int64)
+            totals = np.bincount(at, in_group, minlength=math.prod(table.shape[:2])).reshape(len(table), 1, -1)
+            own[:-1] = (totals @ table)[:, 0]
+            own[-1] = shared[long] @ table.reshape(-1, table.shape[2])[at[long]]
         return sums.ravel()
 
-    def weights(self, squares: Integers) -> Integers:
-        weights = (FULL_WEIGHT * self.bound / np.sqrt(np.maximum(squares, self.bound**2))).astype(np.int64)
-        return np.where(weights**2 * squares <= (FULL_WEIGHT * self.bound) ** 2, weights, 0)
+    def weights(self, squares: Integers) -> tuple[Integers, Integers]:
+        exact = split(np.sqrt(squares) / self.bound, self.worth)
+        in_group, shared = (FULL_WEIGHT * np.array([exact[0], exact[1] / self.worth])).astype(np.int64)
+        is_within = (in_group**2 + shared**2) * squares <= (FULL_WEIGHT * self.bound) ** 2
+        return in_group * is_within, shared * is_within
+
+
+def split(lengths: Floats, worth: float) -> tuple[Floats, Floats]:
+    """The weights in its group and in the shared sum of a row of each of `lengths`, which are in units of the bound.
+
+    They add up to 1 where the bound allows it, with as much in the group as can be.
+    """
+    reach = math.hypot(1, worth)
+    within = np.clip(lengths, 1, reach)
+    in_group = (1 + worth * np.sqrt((reach / within) ** 2 - 1)) / reach**2
+    kept = reach / np.maximum(lengths, reach)
+    return np.minimum(in_group + 1e-12, 1) * kept, np.maximum(1 - in_group, 0) * kept

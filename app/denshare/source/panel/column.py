@@ -18,7 +18,7 @@ UNIT = 100
 
 _EDGES = 120
 _CLIPPED_SCORE, _MOMENT_WEIGHTS = 2.4, np.array([0.5, 0.25])
-_STEP_WEIGHTS = np.array([0.7, 1.25, 0.3, 0.2, 0.3, 1.25, 0.7])  # the limits get most of a row's length
+_STEP_WEIGHTS = np.array([0.6, 1.25, 0.38, 0.25, 0.38, 1.25, 0.6])  # the limits get most of a row's length
 _MISSED_BY_A_MOVE = 0.6  # a large move is only roughly right, and the next round mends it
 # How much groups tend to differ in position and in spread, and then in each finer feature of their shape.
 _USUAL = np.array([0.4, 0.25, 0.12, 0.06, 0.04])
@@ -78,15 +78,13 @@ class Estimate:
         """Features for the side of each knot on which a cell lies."""
         return _whole(self._for_each_code(_STEP_WEIGHTS * (steps_at(self._scores_in_bins) - STEP_MEANS)))
 
-    def after_steps(self, sums: Floats, noise: float, kept: tuple[float, float], kernels: Floats) -> Self:
-        """`sums` (groups, knots) are of the `steps`. A row `kept` so much of its weight, and one in a tail."""
+    def after_steps(self, sums: Floats, noise: float, kept: float, kernels: Floats) -> Self:
+        """`sums` (groups, knots) are of the `steps`. A row in a tail `kept` so much of its weight in its group."""
         features = self.steps[:, : len(self.edges) + 1] / UNIT
-        squares = np.square(features).sum(axis=2)
-        usual = (self._chances * squares**2).sum() / (self._chances * squares).sum()
-        weights = kept[0] + (kept[1] - kept[0]) * squares / usual
-        expected = np.einsum("gb,gbk->gk", self._chances * weights, features)
-        rows = self.rows * np.mean(kept)
-        excess, noises = (sums - self.rows[:, None] * expected) / rows[:, None] / _STEP_WEIGHTS, (noise / rows) ** 2
+        rows = self.rows * kept
+        excess = sums / self.rows[:, None] - np.einsum("gb,gbk->gk", self._chances, features)
+        common = np.average(excess, axis=0, weights=self.rows)
+        excess, noises = (common + (excess - common) / kept) / _STEP_WEIGHTS, (noise / rows) ** 2
         # Only what stands out of the noise takes the exact move, which is not linear and would turn noise into bias.
         sure = excess**3 / (excess**2 + 4 * noises[:, None] / _STEP_WEIGHTS**2)
         moves = moves_for(sure)

@@ -12,21 +12,19 @@ from denshare.data.groups import Groups
 from denshare.density import Floats
 from denshare.errors import UnusableRows
 from denshare.privacy.curator import Curator
-from denshare.privacy.panels import FULL_WEIGHT, CellSizes, CellSums, Features, GroupSizes, Lengths
+from denshare.privacy.panels import FULL_WEIGHT, CellSizes, CellSums, Features, GroupSizes, Lengths, split
 from denshare.source.panel.borrowing import borrowed, kernels_of
 from denshare.source.panel.column import UNIT, Estimate
 from denshare.source.panel.survey import surveyed
 
-_SIZES_SHARE, _CELLS_SHARE, _MOMENTS_SHARE, _LENGTHS_SHARE = 0.01, 0.025, 0.05, 0.02
+_SIZES_SHARE, _CELLS_SHARE, _MOMENTS_SHARE, _LENGTHS_SHARE = 0.01, 0.025, 0.05, 0.01
 _CLEARLY_FILLED = 4
 _USUAL_GAPS = 0.1  # by which the share of a column's cells that are filled differs between groups
 _MOST_MOMENTS = 3  # rounds; only columns whose groups lie far apart need more than one
 _STEP_SHARES = (0.12, 0.18, 0.3, 1.0)  # each of what is left
 _MOMENTS_LENGTH = 0.75  # for each column: few rows' moments are longer
 _SURVEYED_ROWS, _ROUGH_ROWS, _FINAL_ROWS = 400_000, 30_000, 200_000  # in all, and twice in the smallest group
-_TAIL_BIAS = (
-    0.2  # the scores by which limits err, once corrected, for each unit of weight that their tails lose at first
-)
+_SHARED_BIAS = 0.05  # the scores by which a limit errs for each unit of its tail's weight that goes to the shared sum
 _TAIL_NOISE = 8.0  # and those by which it moves, once groups have borrowed, for a unit of noise on a step's mean
 
 
@@ -56,14 +54,20 @@ def measured(curator: Curator, columns: Sequence[Column], groups: Groups) -> Mea
     counts = _cell_sizes(curator, varied, sizes, kernels)
     estimates = {at: Estimate.first(surveys[at], own) for at, own in zip(varied, counts, strict=True)}
 
+    worth = math.sqrt(len(groups))  # the shared sum then has as much noise as those of all groups together
+
     def features(tables: Mapping[int, NDArray[np.int8]]) -> Features:
         return Features(width, {at: estimates[at].edges for at in tables}, tables)
 
     def summed(of: Features, bound: float, share: float, wanted: int) -> tuple[dict[int, Floats], float]:
         sampling = min(1, wanted / smallest)
-        noisy, unit = curator.measure(CellSums(of, math.ceil(bound)), share, sampling), FULL_WEIGHT * UNIT * sampling
-        sums = noisy.values.reshape(len(of.tables), len(groups), -1) / unit
-        return dict(zip(of.tables, sums, strict=True)), noisy.deviation / unit
+        noisy = curator.measure(CellSums(of, math.ceil(bound), worth), share, sampling)
+        unit = FULL_WEIGHT * UNIT * sampling
+        sums = noisy.values.reshape(len(of.tables), len(groups) + 1, -1) / unit
+        return {
+            at: own[:-1] + np.outer(estimates[at].rows / estimates[at].rows.sum(), worth * own[-1])
+            for at, own in zip(of.tables, sums, strict=True)
+        }, noisy.deviation / unit
 
     for _ in range(_MOST_MOMENTS):
         if far := {at: estimate.moments for at, estimate in estimates.items() if estimate.is_far}:
@@ -71,11 +75,11 @@ def measured(curator: Curator, columns: Sequence[Column], groups: Groups) -> Mea
             share = _MOMENTS_SHARE * (len(far) + 3) / (len(estimates) + 3)
             sums, noise = summed(features(far), bound, share, _ROUGH_ROWS)
             estimates |= {at: estimates[at].after_moments(sums[at], noise, kernels) for at in far}
-    bound, kept = UNIT * math.sqrt(3 + len(estimates) / 6), (1.0, 1.0)  # until the curves are near enough to measure it
+    bound, kept = UNIT * math.sqrt(3 + len(estimates) / 6), 1.0  # until the curves are near enough to measure it
     for share in _STEP_SHARES:
         steps = features({at: estimate.steps for at, estimate in estimates.items()})
         if share == _STEP_SHARES[1]:
-            bound, kept = _best_bound(curator, steps, sizes, min(1, _SURVEYED_ROWS / sizes.sum()))
+            bound, kept = _best_bound(curator, steps, sizes, worth, min(1, _SURVEYED_ROWS / sizes.sum()))
         sums, noise = summed(steps, bound, share * curator.left, _FINAL_ROWS if share == 1 else _ROUGH_ROWS)
         estimates = {at: estimate.after_steps(sums[at], noise, kept, kernels) for at, estimate in estimates.items()}
     return Measured(max(rows, 1), least_rows(len(estimates), curator.deviation), estimates)
@@ -98,17 +102,19 @@ def _cell_sizes(curator: Curator, columns: Sequence[int], sizes: Floats, kernels
     return np.asarray(np.maximum(np.minimum(shares, 1) * sizes[:, None], 1).T)
 
 
-def _best_bound(curator: Curator, steps: Features, sizes: Floats, sampling: float) -> tuple[float, tuple[float, float]]:
-    """With the share of its weight that a row keeps under it, and the same for a row that lies in a tail.
+def _best_bound(curator: Curator, steps: Features, sizes: Floats, worth: float, sampling: float) -> tuple[float, float]:
+    """With the share of its weight that a row in a tail keeps in its own group.
 
-    A low bound takes little noise, but shortens the rows that lie in many tails at once, as related columns do.
+    A low bound takes little noise. But rows that lie in many tails at once, as with related columns, then speak less
+    for their group than for all, and the longest lose weight.
     """
     limits = 1.7 * UNIT * math.sqrt(len(steps.tables)) * 1.3 ** np.arange(-8.0, 1)
     noisy = curator.measure(Lengths(steps, limits[:-1]), _LENGTHS_SHARE, sampling)
     counts = noisy.values * (noisy.values > 2.5 * noisy.deviation) + 1e-9
     lengths = limits / math.sqrt(1.3)
-    weights = np.minimum(limits[:, None] / lengths, 1)
-    rows, tails = (weights @ own / own.sum() for own in (counts, counts * lengths**2))
-    noise = limits / UNIT * curator.deviation / math.sqrt(curator.left) / np.median(sizes) / tails
-    best = np.argmin(np.hypot(_TAIL_BIAS * (1 - tails) + (1 - tails) ** 2, _TAIL_NOISE * noise))
-    return limits[best], (rows[best], tails[best])
+    bounds = np.geomspace(limits[0], limits[-1], 40)
+    tails = counts * lengths**2 / (counts @ lengths**2)
+    in_group, shared = (weights @ tails for weights in split(lengths / bounds[:, None], worth))
+    noise = bounds / UNIT * curator.deviation / math.sqrt(curator.left) / np.median(sizes) / in_group
+    best = np.argmin(np.hypot(_SHARED_BIAS * shared + (1 - in_group - shared), _TAIL_NOISE * noise))
+    return bounds[best], in_group[best]

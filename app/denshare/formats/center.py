@@ -13,7 +13,7 @@ from denshare.density.warp import unwarped, warped
 from denshare.errors import InvalidInput
 from denshare.formats.document import Document, Number
 from denshare.formats.options import Names, Publisher
-from denshare.formats.release import Asinh, Privacy, Release, warp_of
+from denshare.formats.release import Asinh, HealthyPart, Privacy, Release, warp_of
 from denshare.limits import MAX_CENTER_TERMS, MAX_MAGNITUDE, MIN_SPREAD
 
 if TYPE_CHECKING:
@@ -49,6 +49,7 @@ class Center(Release):
         by: Publisher | None = None,
         masses: Sequence[Part] = (),
         nonnegative: list[bool] | None = None,
+        routine: list[HealthyPart] | None = None,
     ) -> Self:
         """`masses` keep their shares, and `part` has the rest. A fit to rows gives them, with `nonnegative`."""
         parts = [part.with_mass(1 - sum(each.terms.mass for each in masses)), *masses]
@@ -58,7 +59,7 @@ class Center(Release):
         return cls.made(
             columns,
             by,
-            {"masses": shared if masses or nonnegative else None, "nonnegative": nonnegative},
+            {"masses": shared if masses or nonnegative else None, "nonnegative": nonnegative, "routine": routine},
             points=np.vstack([unwarped(each.warps, each.terms.means) for each in parts]).tolist(),
             weights=np.minimum(terms.weights, 1).tolist(),
             kernel=StoredKernel(covariances=covariances.tolist(), transforms=list(map(Asinh.of, part.warps))),

@@ -199,6 +199,7 @@ class SourceInput(_FitOrAdaptation):
         description="Makes a panel: categories, with codes in quotes, or the edges of bands.",
     )
     all_columns: bool = Field(default=False, description="Makes a panel of every column of a table that holds results.")
+    routine: bool = Field(default=False, description="The rows include ill people. The center is of the healthy part.")
 
     @property
     def groups(self) -> Groups | None:
@@ -209,6 +210,8 @@ class SourceInput(_FitOrAdaptation):
     def _panel_of_rows(self) -> Self:
         if self.groups and (self.y is not None or self.chosen_method == "paper"):
             raise InvalidInput("not_for_panels", field="y" if self.y is not None else "method")
+        if self.routine and (self.y is not None or self.chosen_method == "paper"):
+            raise InvalidInput("not_for_routine", field="y" if self.y is not None else "method")
         for axis in self.groups.axes if self.groups else ():
             if axis.edges and names_a_sex(axis.name):
                 raise axis.mistaken_for_bands()

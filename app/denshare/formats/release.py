@@ -50,6 +50,14 @@ class Privacy(Document):
     noisy_rows: Annotated[int, Field(ge=1, le=10**15)] | None = None
 
 
+class HealthyPart(Document):
+    """What a fit to routine results found in one column."""
+
+    share: float = Field(ge=0, le=1, description="Of the rows, as estimated.")
+    distinct: bool = Field(description="Whether it could be told from the ill. If not, its limits are a rough guess.")
+    doubt: float = Field(ge=0, le=1000, description="The standard error of its 95% limits, in its own deviations.")
+
+
 class Metadata(Publisher):
     """What is published beside a center's terms. A reader that ignores it still has a sound density."""
 
@@ -60,6 +68,8 @@ class Metadata(Publisher):
     """For each column, the values that many rows share. A term whose point has such a value is a mass there."""
     nonnegative: Annotated[list[bool] | None, _IF_KNOWN] = None
     """For each column, whether the noisy tallies showed no negative value."""
+    routine: Annotated[list[HealthyPart | None] | None, _IF_KNOWN] = None
+    """For each column, if the rows included ill people. The center is then of the healthy ones."""
 
 
 class Release(Document):
@@ -133,6 +143,9 @@ class Release(Document):
         ]
         return Column(self.columns[position], unit, (low, high), self.resolution[position] if self.resolution else None)
 
+    def healthy_part(self, position: int) -> HealthyPart | None:
+        return self.metadata.routine[position] if self.metadata.routine else None
+
     @property
     def groups(self) -> Groups | None:
         """Only a panel has them."""
@@ -147,6 +160,7 @@ class Release(Document):
     def _one_for_each_column(self) -> Self:
         per_column(self.bounds, self.columns, "bounds")
         per_column(self.resolution, self.columns, "resolution")
+        per_column(self.metadata.routine, self.columns, "routine")
         return self
 
 

@@ -18,7 +18,8 @@ from numpy.typing import NDArray
 
 from denshare.density import Floats, Indices
 from denshare.privacy.censoring import ABOVE, BELOW
-from denshare.privacy.tallies import Integers
+from denshare.privacy.curator import Curator, Noisy
+from denshare.privacy.tallies import Integers, Tally
 
 FULL_WEIGHT = 64
 KINDS = 3
@@ -81,6 +82,26 @@ class PooledHistograms:
             found = np.bincount(_codes(rows, self.width, column, edges), minlength=KINDS * (len(edges) + 1) + 1)[:-1]
             counts.append(found if self.kinds else found.reshape(KINDS, -1).sum(axis=0))
         return np.concatenate(counts)
+
+
+@dataclass(frozen=True, eq=False)
+class AlignedHistograms:
+    """For each listed column, the cells of all groups by their bin among their own group's edges, (groups, edges)."""
+
+    edges: Mapping[int, Floats]
+
+    @property
+    def sensitivity(self) -> float:
+        return math.sqrt(len(self.edges))
+
+    def __call__(self, rows: Floats) -> Integers:
+        counts = np.zeros((len(self.edges), next(iter(self.edges.values())).shape[1] + 1), dtype=np.int64)
+        for group in np.unique(rows[:, 0]):
+            members = rows[rows[:, 0] == group]
+            for own, (column, edges) in zip(counts, self.edges.items(), strict=True):
+                values = members[:, 1 + column]
+                own += np.bincount(edges[int(group)].searchsorted(values[~np.isnan(values)]), minlength=len(own))
+        return counts.ravel()
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,3 +189,22 @@ def split(lengths: Floats, worth: float) -> tuple[Floats, Floats]:
     in_group = (1 + worth * np.sqrt((reach / within) ** 2 - 1)) / reach**2
     kept = reach / np.maximum(lengths, reach)
     return np.minimum(in_group + 1e-12, 1) * kept, np.maximum(1 - in_group, 0) * kept
+
+
+class OneGroupCurator(Curator):
+    """Answers a panel's questions of rows that have no group."""
+
+    def measure(self, tally: Tally, share: float, sampling: float = 1.0) -> Noisy:
+        return super().measure(_InOneGroup(tally), share, sampling)
+
+
+@dataclass(frozen=True)
+class _InOneGroup:
+    tally: Tally
+
+    @property
+    def sensitivity(self) -> float:
+        return self.tally.sensitivity
+
+    def __call__(self, rows: Floats) -> Integers:
+        return self.tally(np.insert(rows, 0, 0, axis=1))

@@ -16,11 +16,15 @@ from denshare.formats.release import Privacy
 from denshare.intake import observed, warn_of_skipped
 from denshare.privacy.accounting import DELTA, rho_for
 from denshare.privacy.curator import Curator
+from denshare.privacy.panels import OneGroupCurator
 from denshare.privacy.rows import RowsInMemory, RowsInParts, as_tallied, check_censored
 from denshare.source.curve import fit_curve
 from denshare.source.panel.fit import fit_panel
+from denshare.source.panel.rounds import measured
 from denshare.source.paper import center_from_pairs, center_from_pilot
 from denshare.source.pilot.fit import fit_pilot
+from denshare.source.routine.center import healthy_center
+from denshare.source.routine.rounds import healthy_measured
 
 
 @overload
@@ -35,7 +39,8 @@ def fit_source(x: Any, y: Any = None, **options: Any) -> Center | Panel:
 
     `person`, an id for each row, makes the person the unit of privacy. `y`, with `publish_curve=True`, fits
     (x, density) pairs with no guarantee at all. `options` are the fields of `SourceInput`. Rows that lack a value are
-    skipped, and a warning counts them, since the center must not. With `by`, it fits a panel.
+    skipped, and a warning counts them, since the center must not. With `by`, it fits a panel. With `routine=True`, the
+    rows may include ill people, and the center is of the healthy part.
 
     >>> import numpy as np
     >>> center = fit_source(np.random.default_rng(0).normal(90, 12, 5000), columns=["glucose"], bounds=[[0, None]])
@@ -75,6 +80,8 @@ class PreparedFit:
         _check_privacy_options(options, has_curve, has_people)
         if isinstance(data, Observations):
             check_censored(data)
+        if options.routine and not options.groups and len(found) > 1:
+            raise InvalidInput("routine_of_several", field="routine")
         Data.checked({"x": None, "columns": [*(options.by or ()), *(column.name for column in found)]})
         columns = described(found, unit=options.metadata.units, bounds=options.bounds, step=options.resolution)
         return cls(columns, options, data, None if has_curve else "person" if has_people else "row")
@@ -103,8 +110,11 @@ class PreparedFit:
 
     def _from_rows(self, rows: RowsInMemory | RowsInParts, box: Box) -> Center | Panel:
         options, rows_each = self.options, self.options.max_rows_per_person or 1
-        box = Box.unbounded(1 + len(self.columns)) if options.groups else box  # a panel's bins see to its bounds
-        curator = Curator(rows.partitions(rows_each), box, rho_for(options.epsilon), rows_each, map=rows.map)
+        groups, grant = options.groups, (rho_for(options.epsilon), rows_each)
+        if groups or options.routine:  # their bins see to the bounds
+            box = Box.unbounded(len(self.columns) + bool(groups))
+        keeper = OneGroupCurator if options.routine and not groups else Curator
+        curator = keeper(rows.partitions(rows_each), box, *grant, map=rows.map)
         privacy = Privacy(
             mechanism="discrete_gaussian",
             epsilon=options.epsilon,
@@ -112,8 +122,11 @@ class PreparedFit:
             unit=self.unit,
             max_rows_per_person=rows_each if rows.has_people else None,
         )
-        if groups := options.groups:
-            return fit_panel(curator, self.columns, groups, privacy, options)
+        if groups:
+            found = (healthy_measured if options.routine else measured)(curator, self.columns, groups)
+            return fit_panel(found, self.columns, privacy, options)
+        if options.routine:
+            return healthy_center(curator, self.columns[0], privacy, options.metadata)
         pilot = fit_pilot(curator, [column.name for column in self.columns], [column.step for column in self.columns])
         privacy = privacy.replaced(noisy_rows=round(pilot.rows))
         if options.chosen_method == "paper":

@@ -79,7 +79,7 @@ class _Job:
             self.options.mu,
             self.options.align,
             others=tuple(used.part for used in self.centers[1:]),
-            center_rows=tuple(worth_in_rows(used.center.privacy, REFERENCE_LIMITS)[0] for used in self.centers),
+            center_rows=tuple(worth_in_rows(used.center, REFERENCE_LIMITS)[0] for used in self.centers),
             censored=censored_ends(rows, self.columns[0].step),
         )
 

@@ -59,7 +59,7 @@ class Distribution:
         width, density = len(center.columns), center.density
         units = [center.column(position).unit for position in range(width)]
         reach = Reach(center.privacy.noisy_rows or np.inf, tuple(covered_by([density])) if width > 1 else ())
-        return Distribution(density, center.columns, Posterior.of_center(center.privacy, width), units, reach)
+        return Distribution(density, center.columns, Posterior.of_center(center), units, reach)
 
     def marginal(self, *columns: str) -> "Distribution":
         """The distribution of these columns alone, in this order."""

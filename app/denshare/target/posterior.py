@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import betaincinv, ndtr, ndtri
 
 from denshare.density import Density, Floats
-from denshare.formats.release import Privacy
+from denshare.formats.release import Release
 from denshare.privacy.accounting import rho_for
 
 Weighted = tuple[Floats, Floats]
@@ -33,6 +33,7 @@ _ROWS_LENT = 8  # what a fit's smoothness and its source add to the knowledge of
 _SLOPE_DOUBT = 0.25  # in normal scores: how far a slope differs from the source's, before any row is seen
 _CURVATURE = 0.8  # the doubt about how one column bends with another, beside that about its slope
 
+_LIMIT_VARIANCE = 7.1  # of a 95% limit, in scores, that one row's quantile would give
 _NODES = np.linspace(-3.2, 3.2, 21)
 _FARTHEST = 7.0
 
@@ -73,8 +74,8 @@ class Posterior:
         return cls(np.stack([bands] * width))
 
     @classmethod
-    def of_center(cls, privacy: Privacy, width: int) -> Self:
-        return cls.of_sample(worth_in_rows(privacy, ndtr(_KNOTS)), width)
+    def of_center(cls, center: Release) -> Self:
+        return cls.of_sample(worth_in_rows(center, ndtr(_KNOTS)), len(center.columns))
 
     def marginal(self, columns: Sequence[int]) -> Self:
         return replace(self, bands=self.bands[list(columns)])
@@ -102,14 +103,16 @@ class Posterior:
         return np.asarray(ndtr(np.transpose(found).clip(-_FARTHEST, _FARTHEST)))
 
 
-def worth_in_rows(privacy: Privacy, levels: Floats) -> Floats:
+def worth_in_rows(center: Release, levels: Floats) -> Floats:
     """How many rows without noise would know each of a center's `levels` as well as it does."""
+    privacy, healthy = center.privacy, center.healthy_part(0)
     rows, variance = privacy.noisy_rows or 1e12, 0.0
     if privacy.epsilon and privacy.delta and (rho := rho_for(min(privacy.epsilon, 100), privacy.delta)):
         variance = (privacy.max_rows_per_person or 1) ** 2 * _NOISY_BINS / (2 * rho)
     # Past the last few rows a center follows a curve, not its tallies.
     spread = np.maximum(levels * (1 - levels), 0.02)
-    return np.asarray(rows / (1 + variance / (rows * spread)))
+    of_the_ill = healthy.doubt**2 / _LIMIT_VARIANCE if healthy else 0
+    return np.asarray(1 / ((1 + variance / (rows * spread)) / rows + of_the_ill))
 
 
 def worth_of_fit(rows: int, source_share: float) -> float:

@@ -55,13 +55,13 @@ class Estimate:
         """As many in each group's range, however narrow that is."""
         values = self.centiles.at(np.linspace(-3.4, 3.4, _EDGES))
         edges = self.survey.warp.inverse(np.quantile(values, np.linspace(0, 1, _EDGES)))
-        return on_the_grid(edges, self.survey.step, self.survey.inside)
+        return np.unique(on_the_grid(edges, self.survey.step, self.survey.inside))
 
     @property
     def moments(self) -> NDArray[np.int8]:
         """Features for a cell's position and spread, beside its present curve."""
         scores = np.clip(self._scores_in_bins, -_CLIPPED_SCORE, _CLIPPED_SCORE)
-        return _whole(self._for_each_code(_MOMENT_WEIGHTS * np.stack([scores, scores**2 - 1], axis=-1)))
+        return whole(self._for_each_code(_MOMENT_WEIGHTS * np.stack([scores, scores**2 - 1], axis=-1)))
 
     def after_moments(self, sums: Floats, noise: float, kernels: Floats) -> Self:
         """`sums` (groups, 2) are of the `moments`."""
@@ -76,7 +76,7 @@ class Estimate:
     @cached_property
     def steps(self) -> NDArray[np.int8]:
         """Features for the side of each knot on which a cell lies."""
-        return _whole(self._for_each_code(_STEP_WEIGHTS * (steps_at(self._scores_in_bins) - STEP_MEANS)))
+        return whole(self._for_each_code(_STEP_WEIGHTS * (steps_at(self._scores_in_bins) - STEP_MEANS)))
 
     def after_steps(self, sums: Floats, noise: float, kept: float, kernels: Floats) -> Self:
         """`sums` (groups, knots) are of the `steps`. A row in a tail `kept` so much of its weight in its group."""
@@ -180,11 +180,15 @@ class Estimate:
         return np.asarray(ndtri(np.clip(shares, ndtr(-7), ndtr(7))))
 
     def _for_each_code(self, features: Floats) -> Floats:
-        """A censored cell gets the mean of all that lies past it, and a missing one nothing."""
-        exact, chances = features.mean(axis=2), self._chances[..., None]
-        below = (exact * chances).cumsum(axis=1) / chances.cumsum(axis=1)
-        above = ((exact * chances)[:, ::-1].cumsum(axis=1) / chances[:, ::-1].cumsum(axis=1))[:, ::-1]
-        return np.concatenate([exact, below, above, np.zeros_like(exact[:, :1])], axis=1)
+        return for_each_code(features.mean(axis=2), self._chances)
+
+
+def for_each_code(exact: Floats, chances: Floats) -> Floats:
+    """From the features of each bin. A censored cell gets the mean of all past it, and a missing one nothing."""
+    chances = chances[..., None]
+    below = (exact * chances).cumsum(axis=1) / chances.cumsum(axis=1)
+    above = ((exact * chances)[:, ::-1].cumsum(axis=1) / chances[:, ::-1].cumsum(axis=1))[:, ::-1]
+    return np.concatenate([exact, below, above, np.zeros_like(exact[:, :1])], axis=1)
 
 
 def _not_flattened(inner: Floats, weights: Floats) -> Floats:
@@ -195,5 +199,5 @@ def _not_flattened(inner: Floats, weights: Floats) -> Floats:
     return np.column_stack([np.minimum(inner[:, 0], least[:, 0]), inner[:, 1:4], np.maximum(inner[:, 4], least[:, 1])])
 
 
-def _whole(features: Floats) -> NDArray[np.int8]:
+def whole(features: Floats) -> NDArray[np.int8]:
     return np.rint(np.clip(UNIT * features, -127, 127)).astype(np.int8)

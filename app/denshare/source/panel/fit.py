@@ -1,42 +1,45 @@
-"""From a curator to a panel."""
+"""From what was measured to a panel."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from denshare.data.columns import Column
-from denshare.data.groups import Groups
 from denshare.errors import UnusableRows
 from denshare.formats.options import SourceInput
 from denshare.formats.panel import Cell, Panel
 from denshare.formats.release import Asinh, Privacy
 from denshare.limits import MAX_MAGNITUDE
-from denshare.privacy.curator import Curator
 from denshare.source.panel.column import Estimate
-from denshare.source.panel.rounds import measured
+from denshare.source.panel.rounds import Measured
 
 
-def fit_panel(
-    curator: Curator, columns: Sequence[Column], groups: Groups, privacy: Privacy, options: SourceInput
-) -> Panel:
-    with threadpool_limits(1):  # BLAS's own threads make its many small matrices far slower
-        rows, least, estimates = measured(curator, columns, groups)
+def fit_panel(found: Measured, columns: Sequence[Column], privacy: Privacy, options: SourceInput) -> Panel:
+    rows, least, estimates, healthy = found
+    withheld = [Cell(withheld=True)] * len(options.groups or ())
     cells = {at: list(_cells(estimate, least)) for at, estimate in estimates.items()}
     if not (released := [at for at, own in cells.items() if not all(cell.withheld for cell in own)]):
         raise UnusableRows("panel_too_thin", least=least)
     # Columns that nobody named include those of text, which have nothing to list.
     listed = released if options.all_columns else range(len(columns))
     return Panel.made(
-        [replace(columns[at], step=estimates[at].survey.step) if at in estimates else columns[at] for at in listed],
+        [
+            replace(columns[at], step=estimates[at].survey.step) if at in released else _bare(columns[at])
+            for at in listed
+        ],
         options.metadata,
-        {},
+        {"routine": healthy and [healthy[at] if at in released else None for at in listed]},
         by=options.by or {},
         transforms=[Asinh.of(estimates[at].survey.warp) if at in estimates else None for at in listed],
-        cells=[cells.get(at, [Cell(withheld=True)] * len(groups)) for at in listed],
+        cells=[cells.get(at, withheld) for at in listed],
         privacy=privacy.replaced(noisy_rows=round(rows)),
     )
+
+
+def _bare(column: Column) -> Column:
+    """Its unit may have been read from its rows, and they may be few."""
+    return replace(column, unit=None)
 
 
 def _cells(estimate: Estimate, least: int) -> Iterable[Cell]:

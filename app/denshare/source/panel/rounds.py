@@ -1,8 +1,9 @@
 """What a panel asks of the curator, and in what order."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from denshare.data.columns import Column
 from denshare.data.groups import Groups
 from denshare.density import Floats
 from denshare.errors import UnusableRows
+from denshare.formats.release import HealthyPart
 from denshare.privacy.curator import Curator
 from denshare.privacy.panels import FULL_WEIGHT, CellSizes, CellSums, Features, GroupSizes, Lengths, split
 from denshare.source.panel.borrowing import borrowed, kernels_of
@@ -27,6 +29,9 @@ _SURVEYED_ROWS, _ROUGH_ROWS, _FINAL_ROWS = 400_000, 30_000, 200_000  # in all, a
 _SHARED_BIAS = 0.05  # the scores by which a limit errs for each unit of its tail's weight that goes to the shared sum
 _TAIL_NOISE = 8.0  # and those by which it moves, once groups have borrowed, for a unit of noise on a step's mean
 
+Tables = Mapping[int, NDArray[np.int8]]
+Sums = dict[int, Floats]
+
 
 class Measured(NamedTuple):
     rows: float
@@ -34,6 +39,8 @@ class Measured(NamedTuple):
     """The rows that a cell needs."""
     estimates: dict[int, Estimate]
     """Of the columns that were found and vary."""
+    healthy: Mapping[int, HealthyPart] | None = None
+    """Of the same columns, if the rows are routine results."""
 
 
 def least_rows(width: int, deviation: float) -> int:
@@ -42,47 +49,102 @@ def least_rows(width: int, deviation: float) -> int:
 
 
 def measured(curator: Curator, columns: Sequence[Column], groups: Groups) -> Measured:
-    width, kernels = len(columns), kernels_of(groups)
-    sizes = curator.measure(GroupSizes(len(groups)), _SIZES_SHARE).values
-    rows, least = sizes.sum(), least_rows(1, curator.deviation)
-    if sizes.max() < least:
-        raise UnusableRows("panel_too_thin", least=least)
-    smallest, sizes = sizes[sizes >= least].min(), np.maximum(sizes, 1)
-    surveys = surveyed(curator, columns, sizes.sum(), min(1, _SURVEYED_ROWS / sizes.sum()))
-    if not (varied := [at for at, survey in surveys.items() if not survey.is_constant]):
-        raise UnusableRows("panel_too_thin", least=least_rows(width, curator.deviation))
-    counts = _cell_sizes(curator, varied, sizes, kernels)
-    estimates = {at: Estimate.first(surveys[at], own) for at, own in zip(varied, counts, strict=True)}
+    rounds = Rounds.surveying(curator, columns, groups)
+    rounds.place()
+    rounds.step(_STEP_SHARES[0], rounds.first_bound)
+    bound, kept = rounds.best_bound()
+    for share in _STEP_SHARES[1:]:
+        rounds.step(share, bound, kept)
+    return rounds.measured
 
-    worth = math.sqrt(len(groups))  # the shared sum then has as much noise as those of all groups together
 
-    def features(tables: Mapping[int, NDArray[np.int8]]) -> Features:
-        return Features(width, {at: estimates[at].edges for at in tables}, tables)
+@dataclass(eq=False)
+class Rounds:
+    """Each round spends a part of the grant, and improves the `estimates`."""
 
-    def summed(of: Features, bound: float, share: float, wanted: int) -> tuple[dict[int, Floats], float]:
-        sampling = min(1, wanted / smallest)
-        noisy = curator.measure(CellSums(of, math.ceil(bound), worth), share, sampling)
-        unit = FULL_WEIGHT * UNIT * sampling
-        sums = noisy.values.reshape(len(of.tables), len(groups) + 1, -1) / unit
-        return {
-            at: own[:-1] + np.outer(estimates[at].rows / estimates[at].rows.sum(), worth * own[-1])
-            for at, own in zip(of.tables, sums, strict=True)
-        }, noisy.deviation / unit
+    curator: Curator
+    width: int
+    sizes: Floats  # (groups,)
+    kernels: Floats
+    estimates: dict[int, Estimate]
 
-    for _ in range(_MOST_MOMENTS):
-        if far := {at: estimate.moments for at, estimate in estimates.items() if estimate.is_far}:
-            bound = UNIT * _MOMENTS_LENGTH * math.sqrt(sum(estimates[at].rows.sum() for at in far) / sizes.sum() + 3)
-            share = _MOMENTS_SHARE * (len(far) + 3) / (len(estimates) + 3)
-            sums, noise = summed(features(far), bound, share, _ROUGH_ROWS)
-            estimates |= {at: estimates[at].after_moments(sums[at], noise, kernels) for at in far}
-    bound, kept = UNIT * math.sqrt(3 + len(estimates) / 6), 1.0  # until the curves are near enough to measure it
-    for share in _STEP_SHARES:
-        steps = features({at: estimate.steps for at, estimate in estimates.items()})
-        if share == _STEP_SHARES[1]:
-            bound, kept = _best_bound(curator, steps, sizes, worth, min(1, _SURVEYED_ROWS / sizes.sum()))
-        sums, noise = summed(steps, bound, share * curator.left, _FINAL_ROWS if share == 1 else _ROUGH_ROWS)
-        estimates = {at: estimate.after_steps(sums[at], noise, kept, kernels) for at, estimate in estimates.items()}
-    return Measured(max(rows, 1), least_rows(len(estimates), curator.deviation), estimates)
+    @classmethod
+    def surveying(cls, curator: Curator, columns: Sequence[Column], groups: Groups) -> Self:
+        sizes = np.maximum(curator.measure(GroupSizes(len(groups)), _SIZES_SHARE).values, 1)
+        if sizes.max() < (least := least_rows(1, curator.deviation)):
+            raise UnusableRows("panel_too_thin", least=least)
+        surveys = surveyed(curator, columns, sizes.sum(), min(1, _SURVEYED_ROWS / sizes.sum()))
+        if not (varied := [at for at, survey in surveys.items() if not survey.is_constant]):
+            raise UnusableRows("panel_too_thin", least=least_rows(len(columns), curator.deviation))
+        counts = _cell_sizes(curator, varied, sizes, kernels := kernels_of(groups))
+        estimates = {at: Estimate.first(surveys[at], own) for at, own in zip(varied, counts, strict=True)}
+        return cls(curator, len(columns), sizes, kernels, estimates)
+
+    @property
+    def measured(self) -> Measured:
+        return Measured(self.sizes.sum(), least_rows(len(self.estimates), self.curator.deviation), self.estimates)
+
+    def place(self) -> None:
+        """Brings each cell's curve near its rows, by their moments."""
+        for _ in range(_MOST_MOMENTS):
+            if far := {at: estimate.moments for at, estimate in self.estimates.items() if estimate.is_far}:
+                bound = UNIT * _MOMENTS_LENGTH * math.sqrt(self.values_a_row(far) + 3)
+                share = _MOMENTS_SHARE * (len(far) + 3) / (len(self.estimates) + 3)
+                sums, noise = self.summed(far, bound, share, _ROUGH_ROWS)
+                self.estimates |= {at: self.estimates[at].after_moments(sums[at], noise, self.kernels) for at in far}
+
+    def step(self, share: float, bound: float, kept: float = 1.0) -> None:
+        """Moves each knot by the rows on either side of it, for a `share` of what is left."""
+        steps, wanted = (
+            {at: own.steps for at, own in self.estimates.items()},
+            _FINAL_ROWS if share == 1 else _ROUGH_ROWS,
+        )
+        sums, noise = self.summed(steps, bound, share * self.curator.left, wanted)
+        self.estimates = {
+            at: own.after_steps(sums[at], noise, kept, self.kernels) for at, own in self.estimates.items()
+        }
+
+    @property
+    def first_bound(self) -> float:
+        """For steps, until the curves are near enough to measure a better one."""
+        return UNIT * math.sqrt(3 + len(self.estimates) / 6)
+
+    def best_bound(self) -> tuple[float, float]:
+        """With the share of its weight that a row in a tail keeps in its own group.
+
+        A low bound takes little noise. But rows that lie in many tails at once, as with related columns, then speak
+        less for their group than for all, and the longest lose weight.
+        """
+        curator, steps = self.curator, self._features({at: own.steps for at, own in self.estimates.items()})
+        limits = 1.7 * UNIT * math.sqrt(len(self.estimates)) * 1.3 ** np.arange(-8.0, 1)
+        noisy = curator.measure(Lengths(steps, limits[:-1]), _LENGTHS_SHARE, min(1, _SURVEYED_ROWS / self.sizes.sum()))
+        lengths, bounds = limits / math.sqrt(1.3), np.geomspace(limits[0], limits[-1], 40)
+        tails = (noisy.values * (noisy.values > 2.5 * noisy.deviation) + 1e-9) * lengths**2
+        in_group, shared = (weights @ tails / tails.sum() for weights in split(lengths / bounds[:, None], self._worth))
+        noise = bounds / UNIT * curator.deviation / math.sqrt(curator.left) / np.median(self.sizes) / in_group
+        best = np.argmin(np.hypot(_SHARED_BIAS * shared + (1 - in_group - shared), _TAIL_NOISE * noise))
+        return bounds[best], in_group[best]
+
+    def values_a_row(self, columns: Iterable[int]) -> float:
+        return float(sum(self.estimates[at].rows.sum() for at in columns) / self.sizes.sum())
+
+    def summed(self, tables: Tables, bound: float, share: float, wanted: int = _FINAL_ROWS) -> tuple[Sums, float]:
+        """With their noise. The smallest group that can be released takes part with about `wanted` rows."""
+        sampling = min(1, wanted / self.sizes[self.sizes >= least_rows(1, self.curator.deviation)].min())
+        noisy = self.curator.measure(CellSums(self._features(tables), math.ceil(bound), self._worth), share, sampling)
+        unit, sums = FULL_WEIGHT * UNIT * sampling, {}
+        for at, own in zip(tables, noisy.values.reshape(len(tables), len(self.sizes) + 1, -1) / unit, strict=True):
+            rows = self.estimates[at].rows
+            sums[at] = own[:-1] + np.outer(rows / rows.sum(), self._worth * own[-1])
+        return sums, noisy.deviation / unit
+
+    @property
+    def _worth(self) -> float:
+        """At which the sum that groups share has as much noise as all of their own together."""
+        return math.sqrt(len(self.sizes))
+
+    def _features(self, tables: Tables) -> Features:
+        return Features(self.width, {at: self.estimates[at].edges for at in tables}, tables)
 
 
 def _cell_sizes(curator: Curator, columns: Sequence[int], sizes: Floats, kernels: Floats) -> Floats:
@@ -100,21 +162,3 @@ def _cell_sizes(curator: Curator, columns: Sequence[int], sizes: Floats, kernels
     # A group that never has some test must not get limits for it by chance.
     shares *= shares > np.minimum(_CLEARLY_FILLED * np.sqrt(variances), 0.5)
     return np.asarray(np.maximum(np.minimum(shares, 1) * sizes[:, None], 1).T)
-
-
-def _best_bound(curator: Curator, steps: Features, sizes: Floats, worth: float, sampling: float) -> tuple[float, float]:
-    """With the share of its weight that a row in a tail keeps in its own group.
-
-    A low bound takes little noise. But rows that lie in many tails at once, as with related columns, then speak less
-    for their group than for all, and the longest lose weight.
-    """
-    limits = 1.7 * UNIT * math.sqrt(len(steps.tables)) * 1.3 ** np.arange(-8.0, 1)
-    noisy = curator.measure(Lengths(steps, limits[:-1]), _LENGTHS_SHARE, sampling)
-    counts = noisy.values * (noisy.values > 2.5 * noisy.deviation) + 1e-9
-    lengths = limits / math.sqrt(1.3)
-    bounds = np.geomspace(limits[0], limits[-1], 40)
-    tails = counts * lengths**2 / (counts @ lengths**2)
-    in_group, shared = (weights @ tails for weights in split(lengths / bounds[:, None], worth))
-    noise = bounds / UNIT * curator.deviation / math.sqrt(curator.left) / np.median(sizes) / in_group
-    best = np.argmin(np.hypot(_SHARED_BIAS * shared + (1 - in_group - shared), _TAIL_NOISE * noise))
-    return bounds[best], in_group[best]

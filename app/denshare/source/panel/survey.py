@@ -97,7 +97,7 @@ def _closer(edges: Floats, counts: Floats, noise: float, step: float | None) -> 
 
 def on_the_grid(edges: Floats, step: float | None, inside: tuple[float, float]) -> Floats:
     """Midway between recorded values, where rounding moves no value across them."""
-    return np.unique(np.clip((np.floor(edges / step) + 0.5) * step if step else edges, *inside))
+    return np.asarray(np.clip((np.floor(edges / step) + 0.5) * step if step else edges, *inside))
 
 
 def _clear_octaves(deviations: Floats) -> Indices:
@@ -150,7 +150,7 @@ def _edges(warp: Warp, low: float, high: float, column: Column) -> Floats:
     ends = np.clip([low, high], *inside)
     start, end = warp.forward(ends)
     edges = warp.inverse(np.linspace(start, end, _BINS + 1))
-    return on_the_grid(np.r_[ends, edges[1:-1]], column.step, inside)
+    return np.unique(on_the_grid(np.r_[ends, edges[1:-1]], column.step, inside))
 
 
 def _survey(warp: Warp, edges: Floats, by_kind: Floats, noise: float, column: Column) -> Survey:

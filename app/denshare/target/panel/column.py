@@ -5,18 +5,17 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 from denshare.data.columns import Column, Ends
-from denshare.density import Box, Density, Floats, Part, Terms, Warp
-from denshare.density.centiles import KNOTS, SCORES, Centiles
-from denshare.density.masses import peak_deviations, point
+from denshare.density import Box, Density, Floats, Warp
+from denshare.density.centiles import KNOTS, Centiles
+from denshare.density.layout import box_under, laid_out
 from denshare.formats.limits import End
 from denshare.formats.panel import Cell, Panel
 from denshare.formats.release import warp_of
 from denshare.limits import MAX_MAGNITUDE
 
-_TERM_WIDTH = 0.08  # in scores, on a table whose step is 0.1
 _LEAST_MASS = 1e-4  # at a bound; less is folded back
 
 
@@ -44,9 +43,7 @@ class ColumnLaws:
 
     @cached_property
     def box(self) -> Box:
-        """A column has a warp only if it is never negative."""
-        low, high = self.column.bounds
-        return Box.from_ends([(0 if low is None and self.warp.scale else low, high)])
+        return box_under(self.warp, self.column.bounds)
 
     def values_at(self, scores: Floats) -> Floats:
         """(laws, m)."""
@@ -66,19 +63,8 @@ class ColumnLaws:
         ]
 
     def density(self, place: int) -> Density:
-        """Many narrow terms along the curve, and a mass at each bound that the curve passes."""
-        means, ends = self.centiles.table[place], np.concatenate([self.box.low, self.box.high])
-        weights = np.exp(-(SCORES**2) / (1 - _TERM_WIDTH**2) / 2)
-        variances = (np.gradient(means, SCORES) * _TERM_WIDTH) ** 2
-        below, above = ndtr(self.centiles.scores_of(self.warp.forward(ends), place) * [1, -1])
-        masses = {float(end): share for end, share in zip(ends, (below, above), strict=True) if share > _LEAST_MASS}
-        inside = (means > self.warp.forward(ends[:1])) & (means < self.warp.forward(ends[1:]))
-        terms = Terms(weights, means[:, None], variances[:, None, None])
-        smooth = Part((self.warp,), terms.take(inside) if inside.any() else terms)
-        middle, spread = self.values_at(np.array([0.0, 3]))[place]
-        width = peak_deviations(np.array([self.column.step or 0]), np.array([middle]), np.array([spread - middle]))
-        peaks = [point((end,), width).with_mass(share) for end, share in masses.items()]
-        return Density((smooth.with_mass(max(1 - sum(masses.values()), 1e-12)), *peaks), self.box)
+        curve = Centiles(self.centiles.knots[[place]])
+        return Density(tuple(laid_out(curve, self.warp, self.box, self.column.step, _LEAST_MASS)), self.box)
 
     def cells(self, groups: int) -> list[Cell]:
         quantiles = self.warp.inverse(self.centiles.knots).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)

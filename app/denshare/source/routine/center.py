@@ -1,0 +1,26 @@
+"""One column's healthy part as an ordinary center."""
+
+from denshare.data.columns import Column
+from denshare.data.groups import Groups
+from denshare.density.layout import box_under, laid_out
+from denshare.density.masses import LEAST_SHARE
+from denshare.errors import UnusableRows
+from denshare.formats.center import Center
+from denshare.formats.options import Publisher
+from denshare.formats.release import Privacy
+from denshare.privacy.curator import Curator
+from denshare.source.routine.rounds import healthy_measured
+
+_TERMS = slice(22, 119, 4)  # 25 of them, out to the score 4.8
+
+
+def healthy_center(curator: Curator, column: Column, privacy: Privacy, by: Publisher) -> Center:
+    try:
+        found = healthy_measured(curator, [column], Groups.of({}))
+    except UnusableRows:
+        raise UnusableRows("too_few_routine_rows", column=column.name) from None
+    [estimate], healthy = found.estimates.values(), list((found.healthy or {}).values())
+    warp, step = estimate.survey.warp, estimate.survey.step
+    smooth, *masses = laid_out(estimate.centiles, warp, box_under(warp, column.bounds), step, LEAST_SHARE, _TERMS)
+    privacy = privacy.replaced(noisy_rows=round(found.rows))
+    return Center.of(smooth, [column], privacy, by, masses, nonnegative=[bool(warp.scale)], routine=healthy)

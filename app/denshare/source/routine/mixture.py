@@ -20,14 +20,14 @@ from denshare.density import Floats
 from denshare.density.centiles import KNOTS, SCORES
 
 # Tuned; benchmarks/routine.py measures a change. A pair is a prior's mean and deviation.
-_PLACE, _LOG_SPREAD, _HEAVINESS, _LOG_SHARE, _LOG_STRAYS = (0, 0.5), (-0.1, 0.4), (0.03, 0.06), (-0.2, 0.3), (-5.5, 1.5)
+_PLACE, _LOG_SPREAD, _HEAVINESS, _LOG_SHARE, _LOG_STRAYS = (0, 0.5), (-0.1, 0.4), (0.05, 0.06), (-0.2, 0.3), (-5.5, 1.5)
 _POWER, _SKEW_DOUBT = (0.25, 0.38), 0.06  # a power of 0 is log-normal, and 1 is normal
 _ILL_LOG_SHARE, _ILL_LOG_DISTANCE, _ILL_LOG_SPREAD = (-2.1, 1.0), (1.0, 0.55), (0.05, 0.65)
 _ILL_POWER, _ILL_SKEW_DOUBT, _NEAREST_ILL = (0.6, 0.5), 0.35, 0.5
 _RESHAPING, _RESHAPED_AT, _RESHAPING_REACH = 0.4, np.arange(-1.4, 1.7, 0.28), 0.3
 _MOST_ILL = 0.38  # past this share the prior falls steeply, or the ill could be taken for the healthy
 _MISFIT = 0.015  # of each count: no real law is in any family, and without this a million rows would show that
-_PRICE_OF_A_BUMP, _TEMPER = 0.7, 1.3
+_PRICE_OF_A_BUMP, _TEMPER = 1.2, 1.3
 _SLACKS = (0, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
 _ARRANGEMENTS = ((), (1,), (-1,), (1, -1), (1, 1, -1))  # the side of each bump
 # In prior deviations: the healthy log spread, and the bumps' log share, log distance and log spread.
@@ -181,7 +181,8 @@ class _Arrangement:
         return np.asarray(place + np.exp(log_spread) * unbent(np.sinh(np.arcsinh(SCORES * tails) / tails), skew))
 
     def _values(self, at: Floats) -> Floats:
-        return np.asarray(self._prior[0] + self._prior[1] * at)
+        """The priors of the healthy skew and heaviness have long tails, since some analytes are far from the family."""
+        return np.asarray(self._prior[0] + self._prior[1] * np.hstack([at[:, :2], np.sinh(at[:, 2:4]), at[:, 4:]]))
 
     @property
     def _bumps(self) -> slice:

@@ -45,9 +45,9 @@ def whole_fit(curator):
     return fit_pilot(curator, [f"x{column}" for column in range(width)], [None] * width)
 
 
-def whole_panel(curator):
+def whole_panel(curator, rounds=measured):
     columns = [Column(f"x{column}") for column in range(1, len(curator.box.low))]
-    return measured(curator, columns, Groups.of({"sex": ["F", "M"]}))
+    return rounds(curator, columns, Groups.of({"sex": ["F", "M"]}))
 
 
 def weakened(noise, factor):

@@ -117,7 +117,7 @@ def test_results_are_flagged_by_their_own_group(model):
 def test_a_row_in_no_group_is_refused_until_it_is_mapped(panel, volunteers, model):
     german = volunteers.replace({"F": "w"}).rename(columns={"sex": "Geschlecht", "signed": "BE"})
     names = ["sex=Geschlecht", "signed=BE"]
-    with pytest.raises(InvalidInput, match=r"rows 1, 3, .* is 'w', and the panel has F or M.* sex=w:F"):
+    with pytest.raises(InvalidInput, match=r"rows 1, 3, .* is 'w', and the panel has F or M.* sex=w:CATEGORY"):
         denshare.adapt(panel, german, columns=names)
     assert denshare.adapt(panel, german, columns=names, labels={"sex": {"W": "f"}}).intervals() == model.intervals()
     with pytest.raises(InvalidInput, match=r"row 1, column 'age' is 70.*from 10 to under 70"):

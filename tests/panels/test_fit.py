@@ -134,3 +134,22 @@ def test_a_chance_count_far_from_the_values_does_not_lose_the_column(monkeypatch
     monkeypatch.setattr("denshare.privacy.curator.add_discrete_gaussian", noise)
     found, _ = errors(denshare.fit_source(results(6000, 0)[["sex", "age", "normal"]], by=BY).intervals(), population)
     assert (sum(planted), len(found), np.abs(found).max() < 0.6) == (1, 6, True)
+
+
+def test_a_row_in_ten_tails_at_once_keeps_its_weight():
+    """It is too long for its own group's sum."""
+    rng = np.random.default_rng(0)
+    people = results(12_000, 0)[["sex", "age"]]
+    common = rng.normal(size=len(people))
+    people = people.assign(**{f"x{at}": 0.98 * common + 0.2 * rng.normal(size=len(people)) for at in range(10)})
+    lines = denshare.fit_source(people, by=BY).intervals()
+    truth = np.ptp(people.iloc[:, 2:].quantile([0.025, 0.975]), axis=0).mean()
+    assert np.mean([line.upper.estimate - line.lower.estimate for line in lines]) == pytest.approx(truth, rel=0.025)
+
+
+def test_a_column_with_no_released_cell_has_no_unit():
+    """It could be that of one row."""
+    people = results(9000, 0)[["sex", "age", "normal"]].assign(rare=[5.0] + [np.nan] * 8999, rare_unit="mg/dL")
+    panel = denshare.fit_source(people, by=BY, columns=["normal", "rare"])
+    assert panel.columns == ["normal", "rare"]
+    assert "mg/dL" not in panel.to_json()

@@ -16,6 +16,8 @@ from benchmarks.privacy_audit import (
 )
 from denshare.privacy.accounting import rho_for
 from denshare.privacy.panels import FULL_WEIGHT, CellSums
+from denshare.source.panel.rounds import measured
+from denshare.source.routine.rounds import healthy_measured
 from tests.privacy.seeded import seeded_noise
 from tests.privacy.test_audit import Remembered
 
@@ -23,23 +25,28 @@ WIDTH = 12
 
 
 @cache
-def watched(width):
+def watched(width, rounds=measured):
     curator = WatchedCurator(planted_panel(width)[0], seeded_noise(0))
-    return whole_panel(curator), curator.transcript
+    return whole_panel(curator, rounds), curator.transcript
 
 
-def test_a_panel_spends_its_grant_and_no_more():
-    spent = sum(tally.sensitivity**2 / (2 * answer.deviation**2) for tally, _, answer in watched(WIDTH)[1])
+either_kind = pytest.mark.parametrize("rounds", [measured, healthy_measured])
+
+
+@either_kind
+def test_a_panel_spends_its_grant_and_no_more(rounds):
+    spent = sum(tally.sensitivity**2 / (2 * answer.deviation**2) for tally, _, answer in watched(WIDTH, rounds)[1])
     assert 0.999 * rho_for(EPSILON) < spent <= rho_for(EPSILON)
 
 
-def test_no_row_moves_a_tally_by_more_than_its_sensitivity():
+@either_kind
+def test_no_row_moves_a_tally_by_more_than_its_sensitivity(rounds):
     rng = np.random.default_rng(0)
     odd = [5.5, -5.5, 2.0, 0.0, np.nan, 1e30, -1e30, 5e-324]
     values = np.vstack([np.outer(odd, np.ones(WIDTH)), rng.choice(odd, (25, WIDTH)), rng.normal(size=(5, WIDTH))])
     rows = np.column_stack([np.arange(len(values)) % 2, values])
     censored = np.column_stack([rows, rng.integers(-1, 2, values.shape)])
-    for tally, _, _ in watched(WIDTH)[1]:
+    for tally, _, _ in watched(WIDTH, rounds)[1]:
         for block in (rows, censored):
             each = np.array([tally(row[None]) for row in block])
             assert np.square(each).sum(axis=1).max() <= tally.sensitivity**2 * (1 + 1e-12)
@@ -47,10 +54,11 @@ def test_no_row_moves_a_tally_by_more_than_its_sensitivity():
         assert tally(np.column_stack([rows, np.zeros_like(values)])).tolist() == tally(rows).tolist()
 
 
-def test_a_panel_depends_on_the_rows_only_through_the_noisy_tallies():
-    found, transcript = watched(WIDTH)
+@either_kind
+def test_a_panel_depends_on_the_rows_only_through_the_noisy_tallies(rounds):
+    found, transcript = watched(WIDTH, rounds)
     answers = (answer.values for _, _, answer in transcript)
-    replayed = whole_panel(WatchedCurator(np.empty((0, 1 + WIDTH)), lambda totals, scale: next(answers)))
+    replayed = whole_panel(WatchedCurator(np.empty((0, 1 + WIDTH)), lambda totals, scale: next(answers)), rounds)
     for at, estimate in found.estimates.items():
         np.testing.assert_allclose(replayed.estimates[at].centiles.knots, estimate.centiles.knots)
 

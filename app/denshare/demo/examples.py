@@ -19,6 +19,7 @@ def write(folder: Path) -> dict[Path, str]:
         folder / "hospital.csv": (laboratory.hospital(), "A hospital's results: 15 analytes, with sex and age"),
         folder / "volunteers.csv": (volunteers, "A laboratory's 42 volunteers, on another analyser"),
         folder / "today.csv": (patients, "A day's results at that laboratory"),
+        folder / "routine.csv": (laboratory.routine(), "The hospital's calcium, with a fifth of it made ill"),
         folder / "source.csv": (file_of("united").read_bytes(), "United's flights from New York in 2013"),
         folder / "target.csv": (b"".join([header, *known]), f"{len(known)} of Virgin America's"),
         folder / "new.csv": (b"".join([header, *new]), f"{len(new)} more of Virgin America's"),

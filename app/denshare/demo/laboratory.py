@@ -3,16 +3,28 @@
 import gzip
 from importlib.resources import files
 
+import numpy as np
+
 from denshare.data.groups import By, Groups
+from denshare.tables import read_table
 
 BY: By = {"Sex": ["F", "M"], "Age": [12, 20, 50, 80]}
 VOLUNTEERS_IN_A_GROUP = 7
 
 _PATIENTS_TODAY = 100
+_ROUTINE = "Calcium (mg/dL)"
 
 
 def hospital() -> bytes:
     return _read("nhanes_2009_2016")
+
+
+def routine() -> bytes:
+    """The hospital's calcium, with a made-up illness: it moves a fifth of the results, most of them up."""
+    rng, table = np.random.default_rng(0), read_table(hospital())
+    values = table.select([_ROUTINE]).rows[:, 0]
+    moves = rng.uniform(0.7, 2.5, len(values)) * rng.choice([0, 1, -1], len(values), p=[0.8, 0.14, 0.06])
+    return "".join([f"{_ROUTINE}\n", *(f"{value:.1f}\n" for value in values + moves)]).encode()
 
 
 def population() -> bytes:

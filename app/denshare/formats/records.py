@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from denshare.formats.document import Document
 from denshare.formats.options import By, Method
 from denshare.formats.reading import FromRows
-from denshare.formats.release import Metadata, Privacy, Release
+from denshare.formats.release import HealthyPart, Metadata, Privacy, Release
 from denshare.formats.report import Report
 
 Origin = Literal["inline", "fetched", "own"]
@@ -59,6 +59,9 @@ class FitAnswer(FromRows):
     terms: int = Field(description="For a panel, the cells that were released.")
     withheld: int | None = Field(
         default=None, exclude_if=lambda count: count is None, description="Of a panel's cells."
+    )
+    routine: list[HealthyPart | None] | None = Field(
+        default=None, exclude_if=lambda parts: parts is None, description="For each column of routine results."
     )
     privacy: Privacy
     budget: BudgetSummary

@@ -18,6 +18,7 @@ from denshare.errors import InvalidInput
 from denshare.formats.document import Document, Label, Number, Positive
 from denshare.formats.options import ONE_PER_PANEL_COLUMN, Ends, ManyNames, PrivacyUnit, Publisher, Unit
 from denshare.limits import MAX_CENTER_TERMS
+from denshare.notices import Notice
 
 _ONLY_IN_MODELS = {"model_format", "center_id"}  # a saved model, and the description of one
 _IF_KNOWN = Field(exclude_if=lambda value: value is None)  # so that an older center is written as it was read
@@ -56,6 +57,11 @@ class HealthyPart(Document):
     share: float = Field(ge=0, le=1, description="Of the rows, as estimated.")
     distinct: bool = Field(description="Whether it could be told from the ill. If not, its limits are a rough guess.")
     doubt: float = Field(ge=0, le=1000, description="The standard error of its 95% limits, in its own deviations.")
+
+
+def indistinct(parts: Mapping[str, HealthyPart | None]) -> list[Notice]:
+    columns = [name for name, part in parts.items() if part and not part.distinct]
+    return [Notice.of("no_healthy_part", columns=columns)] if columns else []
 
 
 class Metadata(Publisher):
@@ -145,6 +151,10 @@ class Release(Document):
 
     def healthy_part(self, position: int) -> HealthyPart | None:
         return self.metadata.routine[position] if self.metadata.routine else None
+
+    @property
+    def notices(self) -> list[Notice]:
+        return indistinct({name: self.healthy_part(at) for at, name in enumerate(self.columns)})
 
     @property
     def groups(self) -> Groups | None:

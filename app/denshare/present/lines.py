@@ -25,6 +25,7 @@ from denshare.formats.center import Center
 from denshare.formats.panel import Panel
 from denshare.formats.reading import Reading
 from denshare.formats.records import BudgetAnswer, BudgetSummary, FitAnswer, Listed, ModelAnswer, Quote
+from denshare.formats.release import HealthyPart
 from denshare.notices import Notice, Vocabulary
 from denshare.present import intervals
 from denshare.present.digits import counted, estimated_percent, percent, rounded, table
@@ -43,6 +44,7 @@ def fit(answer: FitAnswer, ledger: str) -> Iterator[str]:
     size = counted(answer.terms, "term" if answer.withheld is None else "cell")
     withheld = f", with {answer.withheld:,} more withheld as too thin or constant" if answer.withheld else ""
     yield f"Center {answer.name}, version {answer.version}: {columns}, in {size}{withheld}."
+    yield from healthy_parts(answer.columns, answer.routine)
     if privacy.epsilon is None:
         yield f"It is a published curve, with NO privacy guarantee. It is recorded in the ledger at {ledger}"
     else:
@@ -76,11 +78,20 @@ def center(of: Center | Panel) -> Iterator[str]:
         for label, text in (("Issuer", of.metadata.issuer), ("Population", of.metadata.population))
         if text
     )
+    yield from healthy_parts(of.columns, of.metadata.routine)
     if privacy.epsilon is None:
         yield "It is a published curve, with no privacy guarantee."
     else:
         rows = privacy.noisy_rows or 0
         yield f"It comes from about {rows:,} rows, and protects each {privacy.unit} at epsilon {privacy.epsilon:g}."
+
+
+def healthy_parts(columns: Sequence[str], parts: Sequence[HealthyPart | None] | None) -> Iterator[str]:
+    found = {name: part for name, part in zip(columns, parts or (), strict=False) if part}
+    if shares := [f"{part.share:.0%} of {name}" for name, part in found.items() if part.distinct]:
+        yield f"It describes the healthy part of routine results: about {', '.join(shares)}."
+    if unclear := [name for name, part in found.items() if not part.distinct]:
+        yield f"No healthy part could be told from the ill in {', '.join(unclear)}, so those limits are a rough guess."
 
 
 def _with_units(names: Sequence[str], units: Sequence[str | None]) -> str:

@@ -54,6 +54,7 @@ class SourceService:
             method=request.chosen_method,
             input=fit.input,
             **_size_of(center),
+            routine=center.metadata.routine,
             budget=after.summary(),
         )
         return told_of(answer, fit.data) if isinstance(fit.data, Observations) else answer

@@ -17,6 +17,7 @@ from denshare.formats.report import Report, SetAside, SourceShare
 from denshare.notices import Notice
 from denshare.target import diagnosis
 from denshare.target.censoring import censored_ends, detection_limits, is_exact
+from denshare.target.illness import TAIL_SHARES, lacks_a_tail, notices_of
 from denshare.target.masses import with_masses, without_masses
 from denshare.target.matching import check_inside, matched
 from denshare.target.model import Model
@@ -123,7 +124,7 @@ class _Job:
         source = Density((main.part,), problem.box)
         moved = options.align and options.chosen_method == "auto"
         has_all_values = rows.y is None and not len(problem.censored)
-        differences, notices = [], []
+        differences, notices, lacking = [], [], []
         for at, name in enumerate(self.names):
             lent, fitted, cells = source.marginal([at]), adaptation.density.marginal([at]), problem.x[:, [at]]
             if fitted.masses[0] and fitted.smooth:  # only the other values have a median and a spread to compare
@@ -131,6 +132,10 @@ class _Job:
                 lent, fitted, cells = Density((rest.sources[leaned_on][0],), rest.box), fitted.smooth[0], rest.x
             differences += diagnosis.differences(lent, fitted, [name])
             notices += diagnosis.mismatches(lent, cells if has_all_values and len(cells) else fitted, [name])
+            if has_all_values and lacks_a_tail(lent.ppf(TAIL_SHARES)[None], cells[:, 0], np.zeros(len(cells), np.intp)):
+                lacking.append(name)
+        healthy = {name: main.center.healthy_part(at) for name, at in zip(self.names, main.positions, strict=True)}
+        notices += notices_of(healthy, [] if notices else lacking)
         return Report(
             columns=self.names,
             method=options.chosen_method,
@@ -169,7 +174,7 @@ def _covered(problem: Problem, report: Report, density: Density) -> list[tuple[f
     used = zip(problem.sources, report.sources, strict=True)
     centers = [Density((part,), problem.box) for (part, _), source in used if source.share > _RELIED_ON]
     # A center that lies elsewhere lends its shape, and not its span.
-    return covered_by([problem.x, *([] if report.notices else centers)])
+    return covered_by([problem.x, *([] if diagnosis.lies_elsewhere(report.notices) else centers)])
 
 
 def _set_aside(errors: NDArray[np.bool_], rows: Observations, if_kept: Model) -> list[SetAside]:

@@ -90,6 +90,10 @@ def mismatches(source: Density, target: Floats | Density, columns: list[str]) ->
     return warnings
 
 
+def lies_elsewhere(notices: list[Notice]) -> bool:
+    return any(notice.code in ("other_units", "outside_source_range", "other_spread") for notice in notices)
+
+
 def _explains(factor: float, spread_ratio: float | None) -> bool:
     """Whether the `factor` between two medians is large enough for a unit's, and holds for the spreads too."""
     if factor <= 0 or abs(np.log(factor)) < np.log(_LEAST_FACTOR):

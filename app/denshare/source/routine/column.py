@@ -26,8 +26,9 @@ WEIGHTS = np.array([0.4, 0.4, 0.25])
 _USUAL = np.array([0.4, 0.25, 0.08])  # by which groups differ in the three
 _ILL_DIFFER = 1.0  # by this part of the ill share, and by so many spreads in where they lie
 _MISSED_BY_A_MOVE = 0.3
-_UNSEEN_ILL = 0.04, 0.4  # the doubt in scores: always, and for each unit of the ill share
-_LEAST_SHARE, _MOST_MISFIT, _MOST_DOUBT, _INDISTINCT_DOUBT = 0.6, 3.0, 0.5, 0.8
+# The doubt that no model shows, in scores: always, by the ill share, and by the share of it inside the interval.
+_UNSEEN = np.array([0.04, 0.25, 2.2])
+_LEAST_SHARE, _MOST_OVERLAP, _MOST_MISFIT, _MOST_DOUBT, _INDISTINCT_DOUBT = 0.6, 0.15, 3.0, 0.5, 0.8
 
 _MOST_POINTS = 80
 _LIMITS = [1, -2]  # among the knots
@@ -147,9 +148,11 @@ class Separation:
         standard = np.interp(KNOTS, SCORES, parts.healthy)
         values = self.frames.warp.inverse(self.frames.warped(standard))
         of_frames = self.doubts**2 @ np.square([standard**0, standard, standard**2 / 2])
-        unseen = np.hypot(_UNSEEN_ILL[0], _UNSEEN_ILL[1] * (1 - parts.share)) * np.maximum(np.abs(KNOTS) / 2, 0.4)
+        overlap = np.ptp(np.interp(standard[_LIMITS], self._grid, parts.ill[:-1]))
+        unseen = np.linalg.norm(_UNSEEN * [1, 1 - parts.share, overlap]) * np.maximum(np.abs(KNOTS) / 2, 0.4)
         doubts = np.hypot(parts.doubts, unseen)
-        is_distinct = parts.share > _LEAST_SHARE and parts.misfit < _MOST_MISFIT and doubts[_LIMITS].min() < _MOST_DOUBT
+        is_apart = parts.share > _LEAST_SHARE and overlap < _MOST_OVERLAP
+        is_distinct = is_apart and parts.misfit < _MOST_MISFIT and doubts[_LIMITS].min() < _MOST_DOUBT
         if not is_distinct:
             doubts = np.maximum(doubts, _INDISTINCT_DOUBT * np.maximum(np.abs(KNOTS) / 2, 0.6))
         estimate = replace(

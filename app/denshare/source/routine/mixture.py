@@ -9,7 +9,7 @@ Values are in spreads from the middle of all rows, on a scale that is logarithmi
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -28,7 +28,7 @@ _RESHAPING, _RESHAPED_AT, _RESHAPING_REACH = 0.4, np.arange(-1.4, 1.7, 0.28), 0.
 _MOST_ILL = 0.38  # past this share the prior falls steeply, or the ill could be taken for the healthy
 _MISFIT = 0.015  # of each count: no real law is in any family, and without this a million rows would show that
 _PRICE_OF_A_BUMP, _TEMPER = 1.2, 1.3
-_SLACKS = (0, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
+_JAG_ORDER, _JAGS_BY_CHANCE = 3, 1.2
 _ARRANGEMENTS = ((), (1,), (-1,), (1, -1), (1, 1, -1))  # the side of each bump
 # In prior deviations: the healthy log spread, and the bumps' log share, log distance and log spread.
 _STARTS = ((0, 0, 0, 0), (-0.6, 0.7, -0.8, -1), (-0.6, 0.7, 0.8, 0.8))
@@ -53,19 +53,27 @@ class Counts:
     @cached_property
     def whitening(self) -> Floats:
         """Makes the counts' errors independent, with the variance 1."""
-        counts = np.maximum(self.noisy, 0)
-        usual = gaussian_filter1d(np.r_[0, counts[1:-1], 0], 1.5)  # the outermost bins have no width
-        own = self.noise**2 + 1 + np.maximum(counts, usual / 2) + (_MISFIT * counts) ** 2
-        of_edges = np.diff(np.eye(len(counts)), axis=1) * self.slack * (usual[1:] + usual[:-1]) / 2
-        return np.linalg.inv(np.linalg.cholesky(np.diag(own) + of_edges @ of_edges.T))
+        own, of_edges = self._covariances
+        return np.linalg.inv(np.linalg.cholesky(own + self.slack**2 * of_edges))
 
     def of(self, shares: Floats) -> Floats:
         return np.asarray(self.noisy.sum() * shares @ self.reach.T)
 
-    def log_chance(self, expected: Floats) -> float:
-        return float(
-            np.log(np.diag(self.whitening)).sum() - np.sum((self.whitening @ (expected - self.noisy)) ** 2) / 2
-        )
+    def with_slack_for(self, expected: Floats) -> Self:
+        """Rounding makes the residuals jagged, where a wrong shape leaves them smooth."""
+        jags = np.diff(np.eye(len(expected)), _JAG_ORDER, axis=0)
+        own, of_edges = (np.trace(jags @ covariance @ jags.T) for covariance in self._covariances)
+        excess = np.sum((jags @ (self.noisy - expected)) ** 2) - _JAGS_BY_CHANCE * own
+        return replace(self, slack=float(np.sqrt(max(excess, 0) / (of_edges + 1e-9))))
+
+    @cached_property
+    def _covariances(self) -> tuple[Floats, Floats]:
+        """Of the counts by themselves, and for a slack of 1."""
+        counts = np.maximum(self.noisy, 0)
+        usual = gaussian_filter1d(np.r_[0, counts[1:-1], 0], 1.5)  # the outermost bins have no width
+        of_edges = np.diff(np.eye(len(counts)), axis=1) * (usual[1:] + usual[:-1]) / 2
+        own = self.noise**2 + 1 + np.maximum(counts, usual / 2) + (_MISFIT * counts) ** 2
+        return np.diag(own), of_edges @ of_edges.T
 
 
 class Parts(NamedTuple):
@@ -84,9 +92,8 @@ class Parts(NamedTuple):
 
 def separated(counts: Counts) -> Parts:
     with np.errstate(all="ignore"):  # a search passes through wild parameters
-        for _ in range(2):
-            expected = max(_Arrangement(counts, (1, -1)).fits(), key=lambda fit: fit[0])[1].expected
-            counts = max((replace(counts, slack=own) for own in _SLACKS), key=lambda own: own.log_chance(expected))
+        _, rough = max(_Arrangement(counts, (1, -1)).fits(), key=lambda fit: fit[0])
+        counts = counts.with_slack_for(rough.expected)
         found = [each for sides in _ARRANGEMENTS for each in _Arrangement(counts, sides).fits()]
     weights = softmax(np.array([evidence for evidence, _ in found]) / _TEMPER)
     healthy, doubts, share, ill, expected, misfit = (

@@ -19,6 +19,7 @@ from denshare.formats.report import Difference, Report, SetAside, SourceShare
 from denshare.notices import Notice, about_rows
 from denshare.target import diagnosis
 from denshare.target.censoring import censored_ends, detection_limits, is_exact
+from denshare.target.illness import TAIL_SHARES, lacks_a_tail, notices_of
 from denshare.target.matching import check_inside, columns_of
 from denshare.target.panel.bias import Evidence, adjusted
 from denshare.target.panel.cells import Results
@@ -42,6 +43,11 @@ class _Measured:
     rows: Observations
     places: Indices
     evidence: Evidence
+
+    @property
+    def lacks_a_tail(self) -> bool:
+        exact = is_exact(self.rows)
+        return lacks_a_tail(self.source.values_at(ndtri(TAIL_SHARES)), self.rows.low[exact, 0], self.places[exact])
 
 
 def adapt_panel(panel: Panel, rows: Observations, options: TargetInput) -> PanelModel:
@@ -67,6 +73,9 @@ def adapt_panel(panel: Panel, rows: Observations, options: TargetInput) -> Panel
     given = [position for at, position in enumerate(positions) if not np.isnan(rows.low[:, at]).all()]
     if lacking := [name for position, name in enumerate(panel.columns) if position not in given]:
         notices.append(Notice.of("columns_not_measured", columns=lacking))
+
+    healthy = {column.name: panel.healthy_part(at) for column, at in zip(columns, positions, strict=True)}
+    notices += notices_of(healthy, [own.source.column.name for own in measured if own.lacks_a_tail])
 
     laws, set_aside = [], []
     for own, (knots, variances) in zip(measured, adjusted([own.evidence for own in measured]), strict=True):

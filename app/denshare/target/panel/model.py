@@ -59,7 +59,7 @@ class PanelLaws:
 
     @staticmethod
     def of_panel(panel: Panel) -> "PanelLaws":
-        return PanelLaws(panel, [(None, None)] * len(panel.columns), [])
+        return PanelLaws(panel, [(None, None)] * len(panel.columns), panel.notices)
 
     def cell(self, column: str, **group: str | float) -> Distribution:
         """For example `cell("alt", sex="F", age=34)`."""

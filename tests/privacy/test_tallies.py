@@ -6,18 +6,24 @@ from scipy import stats
 
 from denshare.density import Warp
 from denshare.privacy.censoring import with_sides
-from denshare.privacy.tallies import Breakdowns, Count, Histograms, Moments, Phases, Roundness
+from denshare.privacy.tallies import Breakdowns, Cells, Contrasts, Count, Cuts, Histograms, Moments, Phases, Roundness
 
 EDGES = np.array([-1e30, -2.5, 0.0, 1e-30, 1.0, 7.0])
 ROWS = np.random.default_rng(0).normal(0, 2, (300, 3)).round(1)
 MEANS = np.array([[0.0, 0, 0], [1, -1, 2], [-2, 0, 1]])
 WHITENING = np.tril(np.random.default_rng(1).normal(0, 0.2, (3, 3, 3)), -1) + np.eye(3) / 2
 WARPS = (Warp(), Warp(1.0, 0.5), Warp())
+WEIGHTS = np.random.default_rng(2).integers(-50, 50, (4, 7))
+HALVES = Cuts(np.zeros((3, 1)), np.array([[1.0], [-1], [0]]))
+UPPER_HALVED = Cuts(np.ones((3, 2)), np.array([[0, 0.0], [0, 0], [0, 1]]))
 TALLIES = {
     "count": Count(),
     "histograms": Histograms({0: EDGES, 2: EDGES[1:]}),
     "histograms with unsorted edges": Histograms({1: np.array([3.0, np.nan, -1.0, 3.0, 0.0])}),
     "breakdowns": Breakdowns({0: EDGES, 2: EDGES[::-1]}, {0: EDGES, 2: np.array([0.0, -0.0, 0.3, 0.3, 9e29])}),
+    "contrasts": Contrasts(Breakdowns({0: EDGES, 2: EDGES}, {0: EDGES, 2: np.zeros(1)}), {0: WEIGHTS, 2: WEIGHTS[:2]}),
+    "cells": Cells(WARPS, [HALVES, UPPER_HALVED]),
+    "cells with undefined walls": Cells(WARPS, [Cuts(np.zeros((3, 1)), np.array([[np.inf], [np.nan], [1e300]]))]),
     "phases": Phases({0: 0.3, 1: 1e-30}),
     "roundness": Roundness({0: np.array([0.1, 0.5, 1.0]), 1: np.array([1e-30, 1.0])}),
     "moments": Moments(WARPS, MEANS, WHITENING, np.log([0.5, 0.3, 0.2]), 2.3),
@@ -55,6 +61,19 @@ def test_histograms_match_numpy():
         np.bincount(np.digitize(ROWS[:, 2], EDGES[1:]), minlength=6),
     ]
     assert TALLIES["histograms"](ROWS).tolist() == np.concatenate(expected).tolist()
+
+
+def test_cells_hold_the_rows_on_each_side_of_their_walls():
+    upper = ROWS[:, 0] > WARPS[1].forward(ROWS[:, 1])
+    assert TALLIES["cells"](ROWS).tolist() == np.bincount(upper * (1 + (ROWS[:, 2] > 1))).tolist()
+
+
+def test_contrasts_add_the_weights_of_each_rows_bin_and_reach_their_sensitivity():
+    tally = Contrasts(Breakdowns({0: EDGES}, {0: np.zeros(1)}, sides=True), {0: WEIGHTS})
+    values = ROWS[:, :1]
+    assert tally(values).tolist() == WEIGHTS[:, np.digitize(values[values != 0], EDGES)].sum(axis=1).tolist()
+    assert not tally(with_sides(np.array([[-np.inf]]), np.array([[0.5]]))).any()
+    assert tally.sensitivity == pytest.approx(np.linalg.norm(WEIGHTS, axis=0).max())
 
 
 BY_SIDE = Breakdowns({0: EDGES}, {0: np.array([0.0, 1.0, 2.5])}, sides=True)

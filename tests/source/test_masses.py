@@ -27,9 +27,10 @@ def censored(values, below=-np.inf, above=np.inf, people=None):
 
 @pytest.mark.parametrize(("value", "rows"), [(0, 600), (22.5, 3000), (70 / 3, 5000), (float(np.float32(7.3)), 5000)])
 def test_a_shared_value_is_published_exactly(rng, value, rows):
-    center = fit_source(np.where(rng.random(rows) < 0.4, value, SKEWED.rvs(rows, random_state=rng)))
+    shared = rng.random(rows) < 0.4
+    center = fit_source(np.where(shared, value, SKEWED.rvs(rows, random_state=rng)))
     density = Center.from_json(center.to_json()).density
-    assert density.masses == [{value: pytest.approx(0.4, abs=0.05)}]
+    assert density.masses == [{value: pytest.approx(shared.mean(), abs=0.03)}]
     assert density.cdf(np.array([40.0])) == pytest.approx(0.4 + 0.6 * SKEWED.cdf(40), abs=0.03)
 
 

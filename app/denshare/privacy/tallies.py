@@ -5,15 +5,16 @@ exactly over any split into blocks, and one more row moves a tally by no more th
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from denshare.density import Floats, Warp
+from denshare.density import Floats, Indices, Warp
 from denshare.density.terms import blocks
+from denshare.density.warp import warped
 from denshare.privacy.censoring import ABOVE, BELOW, EXACT
 
 Integers = NDArray[np.int64]
@@ -69,16 +70,33 @@ class Breakdowns:
         return math.sqrt(len(self.edges))
 
     def __call__(self, rows: Floats) -> Integers:
+        return np.concatenate([counts for column in self.by_column(rows) for counts in column])
+
+    def by_column(self, rows: Floats) -> Iterator[list[Integers]]:
         exact, censored = rows, [rows[:0], rows[:0]] if self.sides else []
         if self.sides and rows.shape[1] > 1:
             exact, *censored = (rows[rows[:, 1] == side] for side in (EXACT, BELOW, ABOVE))
-        counts = []
         for column, edges in self.edges.items():
             cells, values = _in_order(exact[:, column]), np.unique(self.values[column])
             bins, ties = _binned(cells, edges), cells.searchsorted(values, "right") - cells.searchsorted(values)
             np.subtract.at(bins, np.sort(edges).searchsorted(values, "right"), ties)
-            counts += [bins, ties, *(_binned(_in_order(limits[:, column]), edges) for limits in censored)]
-        return np.concatenate(counts)
+            yield [bins, ties, *(_binned(_in_order(limits[:, column]), edges) for limits in censored)]
+
+
+@dataclass(frozen=True, eq=False)
+class Contrasts:
+    """Weighted sums of the bins of `breakdowns`. For each column, a row adds the weights of its one bin, or nothing."""
+
+    breakdowns: Breakdowns
+    weights: Mapping[int, Integers]  # (sums, bins)
+
+    @property
+    def sensitivity(self) -> float:
+        return math.sqrt(sum(int((self.weights[column] ** 2).sum(axis=0).max()) for column in self.breakdowns.edges))
+
+    def __call__(self, rows: Floats) -> Integers:
+        counted = zip(self.breakdowns.edges, self.breakdowns.by_column(rows), strict=True)
+        return np.concatenate([self.weights[column] @ bins for column, (bins, *_) in counted])
 
 
 def _binned(in_order: Floats, edges: Floats) -> Integers:
@@ -127,6 +145,44 @@ class Roundness:
                 values = values[whole]
             counts.append(len(values))
         return np.array(counts)
+
+
+@dataclass(frozen=True, eq=False)
+class Cuts:
+    """Some of k cells are each cut in two, by a plane through its point. One that stays whole has a normal of zero."""
+
+    points: Floats  # (d, k)
+    normals: Floats  # (d, k)
+
+    @property
+    def pieces(self) -> Indices:
+        return np.asarray(1 + self.normals.any(axis=0))
+
+    def __call__(self, columns: Floats, cells: Indices) -> Indices:
+        """The new cell of each row of `columns` (d, n). Only elementwise steps, so no row sways another."""
+        heights = np.zeros(len(cells))
+        for values, points, normals in zip(columns, self.points, self.normals, strict=True):
+            heights += (values - points[cells]) * normals[cells]
+        return np.asarray((self.pieces.cumsum() - self.pieces)[cells] + (heights > 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The rows in each cell of a table whose walls may slant: the warped space, after one set of cuts and another."""
+
+    warps: Sequence[Warp]
+    cuts: Sequence[Cuts]
+
+    sensitivity = 1.0
+
+    def __call__(self, rows: Floats) -> Integers:
+        return np.bincount(self.holding(rows), minlength=self.cuts[-1].pieces.sum())
+
+    def holding(self, rows: Floats) -> Indices:
+        columns, cells = warped(self.warps, rows).T.copy(), np.zeros(len(rows), dtype=np.intp)
+        for cut in self.cuts:
+            cells = cut(columns, cells)
+        return cells
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,6 +26,7 @@ _MAX_CORE = 1000
 _MAX_CAPPED_POINTS = 300
 _MAX_KERNEL_VALUES = 5_000_000
 _LARGE_CORE = 40  # from here the program costs more than kernel values do, so a round adds several points
+_PATIENCE = 3  # rounds over which thrift averages the gain
 _QP_TOLERANCES = (1e-10, 1e-8, 1e-6)  # near-equal points can put the first out of reach; the gap has the last word
 _UNUSED = 1e-9  # an interior-point method leaves weights like this where the optimum has zeros
 
@@ -44,6 +45,22 @@ class Ball:
 
 
 @dataclass(frozen=True, eq=False)
+class Thrift:
+    """For a small core set in place of the optimum. It grows to `most` points, while each gains its `price`.
+
+    The point that joins is the farthest in units of its own of `lengths`, since that one promises to gain most.
+    """
+
+    lengths: Floats
+    price: float
+    most: int
+
+    def is_spent(self, objectives: list[float], points: int) -> bool:
+        gained = objectives[-1 - _PATIENCE] - objectives[-1] if len(objectives) > _PATIENCE else np.inf
+        return points >= self.most or gained < _PATIENCE * self.price
+
+
+@dataclass(frozen=True, eq=False)
 class _Member:
     """Of the core set: a point, or a corner of the feasible set."""
 
@@ -53,11 +70,17 @@ class _Member:
 
 
 def solve_ball(
-    product: GramProduct, y: Floats, *, cap: float = 1.0, tolerance: float = 1e-6, start: Indices | None = None
+    product: GramProduct,
+    y: Floats,
+    *,
+    cap: float = 1.0,
+    tolerance: float = 1e-6,
+    start: Indices | None = None,
+    thrift: Thrift | None = None,
 ) -> Ball:
     """Solves the ball until its gap is below `tolerance` times the size of the objective's terms.
 
-    Memory is O(l x core set) for l points. `start` guesses the core set, and is used only when the cap is slack.
+    Memory is O(l x core set) for l points. `start`, which guesses the core set, and `thrift` are for a slack cap.
 
     >>> gram = np.eye(3)
     >>> solve_ball(lambda indices, weights: gram[:, indices] @ weights, np.array([0.7, 0.3, -1.0])).weights.round(6)
@@ -72,17 +95,22 @@ def solve_ball(
         return [_Member(indices, shares, product(indices, shares))]
 
     core = members(start if start is not None and len(shares) == 1 else _largest(y, len(shares)))
+    objectives = []
     for rounds in range(1, _MAX_ROUNDS + 1):
         core, weights, fitted = _solve_on_core(core, y, cap if by_points else 1)
         residuals = y - fitted
         farthest = _largest(residuals, len(shares))
         gap = 2 * float(shares @ residuals[farthest] - weights @ residuals)
         quadratic, linear = float(weights @ fitted), float(weights @ y)
-        if gap <= tolerance * max(quadratic, abs(linear), abs(float(y.max()))):
-            return Ball(weights, quadratic - 2 * linear, max(gap, 0.0), rounds)
+        objectives.append(quadratic - 2 * linear)
+        is_closed = gap <= tolerance * max(quadratic, abs(linear), abs(float(y.max())))
+        if is_closed or (thrift and thrift.is_spent(objectives, len(core))):
+            return Ball(weights, objectives[-1], max(gap, 0.0), rounds)
         if len(core) >= _MAX_CORE:
             raise SolverError("core_set_too_large", limit=_MAX_CORE)
-        if by_points:
+        if thrift:
+            farthest = _largest(np.where(weights, -np.inf, (residuals - weights @ residuals) / thrift.lengths), 1)
+        elif by_points:
             if weights[farthest].all():
                 raise SolverError("core_set_stalled")
             if len(core) >= _LARGE_CORE:

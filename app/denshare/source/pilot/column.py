@@ -11,11 +11,13 @@ from denshare.source.pilot.binning import without_comb
 from denshare.source.pilot.censored import with_censored
 from denshare.source.pilot.marginal import fit_marginal
 from denshare.source.pilot.rounding import Grid
+from denshare.source.pilot.smoothing import smoothed
 from denshare.source.pilot.survey import Breakdown, Histogram
 from denshare.source.pilot.ties import split_masses
 
 _NEGATIVE_DEVIATIONS = 3.0
 _BLUR = 0.02  # of the spread: how wide a mass is while the columns' dependence is learned
+_BLURS_REACH = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,8 @@ class Marginal:
     masses: dict[float, float]
     """The share of the rows at each value."""
     nonnegative: bool
+    below: Floats
+    """The share of the rest below each of the histogram's edges, in more detail than `rest` has."""
 
     @property
     def warp(self) -> Warp:
@@ -45,9 +49,26 @@ class Marginal:
     @cached_property
     def density(self) -> Density:
         """As one part, in which each mass is an ordinary narrow term."""
-        blur = max(self.peak_deviation, _BLUR * self._middle_and_spread[1][0])
-        peaks = [as_peaks(part, self.rest.warps) for part in self.mass_parts(blur)]
+        peaks = [as_peaks(part, self.rest.warps) for part in self.mass_parts(self._blur)]
         return Density((Part(self.rest.warps, Terms.joined([self.rest.terms, *peaks])),), self.box)
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Of that density in each of the histogram's bins, with the detail that `below` adds."""
+        edges = self.histogram.edges
+        detail = self.rest.terms.mass * (self.below - Density((self.rest.with_mass(1),), self.box).cdf(edges))
+        return np.diff(self.density.cdf(edges) + detail, prepend=0, append=1).clip(0)
+
+    def recorded(self, values: Floats) -> Floats:
+        """Draws from that density as they would be recorded: on the grid, or at the mass from which they came."""
+        recorded = self.grid.nearest(values)
+        for value in self.masses:
+            recorded = np.where(np.abs(values - value) < _BLURS_REACH * self._blur, value, recorded)
+        return recorded
+
+    @property
+    def _blur(self) -> float:
+        return max(self.peak_deviation, _BLUR * float(self._middle_and_spread[1][0]))
 
     @property
     def _middle_and_spread(self) -> tuple[Floats, Floats]:
@@ -64,11 +85,14 @@ def fit_column(found: Breakdown, grid: Grid, box: Box, rows: float, alone: bool)
     histogram = whole if grid.declared else without_comb(whole)
     if nonnegative and box.low[0] < 0 < limit:  # or rows under the detection limit could be placed below zero
         histogram = replace(histogram, edges=np.r_[0, histogram.edges], counts=np.r_[0, histogram.counts])
-    rest, shares = fit_marginal(histogram, box, alone), {}
+    rest, doubt = fit_marginal(histogram, box, alone)
+    # Beside other columns the noise is greater, and it says little that one term explains the counts.
+    below = smoothed(histogram, Density((rest,), box).cdf(histogram.edges), doubt if alone else 1.0, grid.declared)
+    shares = {}
     if masses:
         others = _rows_in(histogram, Density((rest,), box))
         shares = {value: count / (others + sum(masses.values())) for value, count in masses.items()}
-    return Marginal(grid, histogram, box, rest.with_mass(1 - sum(shares.values())), shares, bool(nonnegative))
+    return Marginal(grid, histogram, box, rest.with_mass(1 - sum(shares.values())), shares, bool(nonnegative), below)
 
 
 def _shows_negatives(found: Histogram, grid: Grid, masses: dict[float, float]) -> bool:

@@ -12,29 +12,31 @@ from denshare.errors import UnusableRows
 from denshare.limits import MAX_MAGNITUDE, MIN_SPREAD
 from denshare.privacy.curator import Curator
 from denshare.privacy.tallies import Count
-from denshare.solver.reduced_set import closest_mixture
 from denshare.source.pilot.binning import fine_histograms
 from denshare.source.pilot.column import fit_column
+from denshare.source.pilot.core_set import Detail
 from denshare.source.pilot.joint import fit_joint
 from denshare.source.pilot.location import outline_columns
 from denshare.source.pilot.patterns import split_by_masses
 from denshare.source.pilot.rounding import find_grids
 from denshare.source.pilot.survey import Survey
+from denshare.source.pilot.waves import sharpened
 
 # Tuned; benchmarks/center_loss.py measures a change.
 _COUNT_SHARE = 0.02
-_MARGINAL_PORTION = 0.25  # with several columns; the rest learns how they go together
+# Of what is left, for the fine bins and then their waves. With several columns, the rest learns how they go together.
+_PORTIONS_ALONE, _PORTIONS = (0.7, 1.0), (0.29, 0.34)
 _ROWS_PER_NOISE = 110  # 500 rows for one column at epsilon 1
 _REACH = 2.0  # deviations
 _TAIL_WEIGHTS, _MOST_HIDDEN = np.array([1.5, 0.4]), 0.02  # the weights multiply the share that noise could hide
-_TOLERATED_LOSS = 0.002  # nats
 
 
 @dataclass(frozen=True, eq=False)
 class Pilot:
-    """`body` is what the tallies show. `tails` are broad, light terms for the rows that the noise could hide."""
+    """`body` and `detail` are what the tallies show. `tails` are broad, light terms for rows that noise could hide."""
 
     body: Part
+    detail: Detail
     tails: Terms
     rows: float  # noisy
     masses: list[Part]
@@ -46,13 +48,8 @@ class Pilot:
         return self._with_tails(self.body.terms)
 
     def reduced(self) -> Part:
-        """The body's core set in the ball, with the tails."""
-        terms = self.body.terms
-        core = closest_mixture(terms, terms)
-        # L2 hardly sees a broad term beside a narrow one, so the core set must pass on likelihood too.
-        draws = terms.sample(4000, np.random.default_rng(0))
-        loss = np.mean(terms.logpdf(draws) - core.logpdf(draws))
-        return self._with_tails(core if loss < _TOLERATED_LOSS else terms)
+        """The ball's core set, with the tails."""
+        return self._with_tails(self.detail.core_set(self.body.terms))
 
     def _with_tails(self, terms: Terms) -> Part:
         return _representable(Part(self.body.warps, Terms.joined([terms.with_mass(1 - self.tails.mass), self.tails])))
@@ -64,7 +61,8 @@ def fit_pilot(curator: Curator, names: Sequence[str], resolution: Sequence[float
     survey = Survey(curator, _counted(curator, width))
     windows, outlines = outline_columns(survey, names)
     grids = find_grids(survey, windows, resolution)
-    histograms = fine_histograms(survey, windows, outlines, grids, 1.0 if width == 1 else _MARGINAL_PORTION)
+    for_bins, for_waves = _PORTIONS_ALONE if width == 1 else _PORTIONS
+    histograms = sharpened(survey, fine_histograms(survey, windows, outlines, grids, for_bins), for_waves)
     columns = [
         fit_column(found, grid, curator.box.marginal([index]), survey.rows, alone=width == 1)
         for index, (grid, found) in enumerate(zip(grids, histograms, strict=True))
@@ -77,7 +75,8 @@ def fit_pilot(curator: Curator, names: Sequence[str], resolution: Sequence[float
             body, masses = split_by_masses(body, columns, curator.box)
     body = Part(body.warps, curator.box.warped(body.warps).fold_terms(body.terms))
     tails = _tails(body, width * curator.deviation / (survey.rows * body.terms.mass))
-    return Pilot(body.with_mass(1), tails, survey.rows, masses, [column.nonnegative for column in columns])
+    detail = Detail.of(columns, body, masses, curator.box, survey.rows)
+    return Pilot(body.with_mass(1), detail, tails, survey.rows, masses, [column.nonnegative for column in columns])
 
 
 def _counted(curator: Curator, width: int) -> float:

@@ -18,6 +18,7 @@ from denshare.source.pilot.survey import Histogram
 # Tuned; benchmarks/center_loss.py measures a change.
 _MOST_TERMS_ALONE, _MOST_TERMS = 11, 7
 _PRICE_SLOPE = 0.55  # of log n
+_PATCHES = 3  # terms past the first, which show that a mixture only approximates the law
 _PATIENCE = 2  # terms that may be added in vain
 _PULL = np.array([[0.15], [0.15], [0.3]])  # towards the start, which settles what the counts leave open
 _FAR = 30  # spreads from the rows, past which a bound folds nothing
@@ -25,9 +26,10 @@ _NARROW = 10  # spreads between two bounds, under which an image is mirrored aga
 _FOLLOWED = 2.0  # spreads past a detection limit, up to which a term may lie
 
 
-def fit_marginal(histogram: Histogram, box: Box, alone: bool) -> Part:
+def fit_marginal(histogram: Histogram, box: Box, alone: bool) -> tuple[Part, float]:
     """The average, by their evidence, of the best two sizes of mixture under the better of two warps.
 
+    With it comes the doubt that it is the very law: 0 if one term explains the counts, and 1 if they need several.
     A column that is not `alone` gets fewer terms, and is bent less readily: a bend curves its ridges with others.
     """
     counts = _Counts.of(histogram, box)
@@ -44,7 +46,8 @@ def fit_marginal(histogram: Histogram, box: Box, alone: bool) -> Part:
     best = fits[:2]
     shares = softmax([-fit.cost / 2 for fit in best])
     terms = Terms.joined([fit.terms().with_mass(share) for fit, share in zip(best, shares, strict=True) if share > 0.1])
-    return Part((best[0].axis.warp,), terms.with_mass(1)).moved(counts.middle, counts.spread)
+    part = Part((best[0].axis.warp,), terms.with_mass(1)).moved(counts.middle, counts.spread)
+    return part, min(float(shares @ [fit.mixture.shape[1] - 1 for fit in best]) / _PATCHES, 1)
 
 
 @dataclass(frozen=True, eq=False)

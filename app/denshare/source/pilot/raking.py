@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.optimize import minimize
 
-from denshare.density import Floats
+from denshare.density import Floats, Indices
 from denshare.density.terms import log_sum_exp
 
 
@@ -16,9 +16,24 @@ from denshare.density.terms import log_sum_exp
 class Measurement:
     """The rows' averages of m features were measured as `means`, with errors of these `variances`."""
 
-    features: NDArray[np.float32] | sparse.csr_array  # (m, n), at the cloud's points
+    features: NDArray[np.float32] | sparse.csc_array  # (m, n), at the cloud's points
     means: Floats
     variances: Floats
+
+    @classmethod
+    def joined(cls, items: Sequence["Measurement"]) -> "Measurement":
+        """Sparse ones as one, which is quicker to rake to."""
+        return cls(
+            sparse.vstack([item.features for item in items], format="csc"),
+            np.concatenate([item.means for item in items]),
+            np.concatenate([item.variances for item in items]),
+        )
+
+
+def membership(owners: Indices, count: int) -> sparse.csc_array:
+    """For each of `count` bins, 1 at the points that it owns, (count, n)."""
+    size = len(owners)
+    return sparse.csc_array((np.ones(size, dtype=np.float32), owners, np.arange(size + 1)), shape=(count, size))
 
 
 def raked(weights: Floats, measurements: Sequence[Measurement], confidence: float) -> Floats:

@@ -1,0 +1,83 @@
+"""How closely a center follows its rows, and the parts to which it owes that."""
+
+import numpy as np
+import pytest
+from scipy import integrate, stats
+
+from denshare import fit_source
+from denshare.density import Box, Density, Part, Terms
+from denshare.privacy.curator import Curator
+from denshare.privacy.tallies import Breakdowns
+from denshare.solver.slices import Goal, reshaped
+from denshare.source.pilot.survey import Survey
+from denshare.source.pilot.waves import sharpened
+from tests.privacy.seeded import seeded_noise
+
+
+def distance(density, values):
+    """Kolmogorov's, in percent."""
+    return 100 * stats.kstest(values, density.cdf).statistic
+
+
+@pytest.mark.parametrize("width", [1, 2])
+def test_the_ball_gives_each_column_detail_that_the_mixture_lacks(width):
+    rng = np.random.default_rng(0)
+    shares = stats.binom(40, 0.5).pmf(np.arange(41)) ** 0.3 * rng.lognormal(0, 0.25, 41)
+    rows, between = rng.choice(41, (40_000, width), p=shares / shares.sum()), np.arange(40) + 0.5
+    center = fit_source(rows, resolution=[1] * width)
+    for at, values in enumerate(rows.T):
+        below = np.sort(values).searchsorted(between) / len(values)
+        assert center.density.marginal([at]).cdf(between) == pytest.approx(below, abs=0.005)
+    assert len(center.weights) <= (38 if width == 1 else 92)
+
+
+def test_the_distance_falls_as_epsilon_or_the_rows_grow():
+    def mean_distance(size, epsilon):
+        samples = (stats.triang(0.2).rvs(size, random_state=seed) for seed in range(6))
+        return np.mean([distance(fit_source(rows, epsilon=epsilon).density, rows) for rows in samples])
+
+    usual = mean_distance(3000, 1)
+    assert mean_distance(3000, 0.25) > 1.2 * usual > 1.3 * mean_distance(3000, 8)
+    assert usual > 2 * mean_distance(30_000, 1) > 4 * mean_distance(300_000, 1)
+
+
+def test_chance_leaves_no_ripples_in_a_smooth_density():
+    grid = np.linspace(0.5, 7, 300)[:, None]
+    for seed in range(4):
+        heights = fit_source(stats.gamma(3).rvs(20_000, random_state=seed)).density.pdf(grid)
+        assert np.abs(np.diff(heights)).sum() < 1.05 * (2 * heights.max() - heights[0] - heights[-1])
+
+
+def test_waves_take_noise_out_of_running_totals():
+    rows, edges = np.random.default_rng(0).random((5000, 1)), np.linspace(0, 1, 61)
+    exact, tally = np.sort(rows[:, 0]).searchsorted(edges), Breakdowns({0: edges}, {0: np.empty(0)}, sides=True)
+
+    def squared_error(seed, for_bins):
+        survey = Survey(Curator([rows], Box.unbounded(1), 0.01, noise=seeded_noise(seed)), 5000)
+        found = list(survey.breakdowns(tally, for_bins).values())
+        counts = (sharpened(survey, found, 1.0) if for_bins < 1 else found)[0].rest.counts
+        return np.mean((counts.cumsum()[:-1] * 5000 / counts.sum() - exact) ** 2)
+
+    with_waves, without = (np.mean([squared_error(seed, share) for seed in range(40)]) for share in (0.7, 1.0))
+    assert with_waves < 0.5 * without
+
+
+def test_slices_reshape_one_column_and_keep_the_others_law_given_it():
+    normal = Terms(np.ones(1), np.zeros((1, 2)), np.array([[[1, 0.8], [0.8, 1]]]))
+    edges, box = np.linspace(-4, 4, 65), Box.unbounded(2)
+    humps = stats.Mixture([stats.Normal(mu=side, sigma=0.6) for side in (-0.8, 0.8)])
+    second = integrate.quad_vec(lambda x: humps.pdf(x) * stats.norm.cdf(edges, 0.8 * x, 0.6), -6, 6)[0]
+    terms = reshaped(normal, [Goal(edges, humps.cdf(edges)), Goal(edges, second)], box, 1e-5, price=1e-8, most=20)
+    density = Density((Part.straight(terms),), box)
+    assert density.marginal([0]).cdf(edges) == pytest.approx(humps.cdf(edges), abs=0.002)
+    given = density.conditional([0], np.ones(1))
+    assert given.cdf(edges) == pytest.approx(stats.norm.cdf(edges, 0.8, 0.6), abs=0.02)
+
+
+def test_tables_find_a_thin_curved_ridge():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=12_000)
+    off = rng.normal(0, 0.1, len(x))
+    rows = np.c_[x, np.sin(3 * x) + off]
+    truth = stats.norm.logpdf(x) + stats.norm.logpdf(off, 0, 0.1)
+    assert np.mean(truth[8000:] - fit_source(rows[:8000]).density.logpdf(rows[8000:])) < 0.25

@@ -44,10 +44,14 @@ class Frames:
 
     @classmethod
     def of(cls, estimate: Estimate) -> Self:
-        warp = estimate.survey.warp
-        nearer_log = Warp(0, warp.scale / 8) if warp.scale else warp
-        values = warp.inverse(estimate.centiles.at(np.array([-0.8, 0, 0.8])))
-        low, middle, high = nearer_log.forward(np.maximum(values, estimate.survey.inside[0] / 2)).T
+        survey = estimate.survey
+        values = survey.warp.inverse(estimate.centiles.at(np.array([-0.8, 0, 0.8])))
+        # The survey's warp runs straight through zero. A power-normal law needs the logarithm, unless zeros are many.
+        scale = survey.warp.scale
+        if scale and values.min() > survey.inside[0]:
+            scale = min(scale, values.min() / 4)
+        nearer_log = Warp(0, scale and scale / 8)
+        low, middle, high = nearer_log.forward(np.maximum(values, survey.inside[0] / 2)).T
         spreads = np.maximum((high - low) / 1.6, 1e-3 * np.max(high - low) + 1e-9 * np.abs(middle) + 1e-60)
         return cls(nearer_log, np.column_stack([middle, np.log(spreads), np.zeros_like(middle)]))
 
@@ -158,6 +162,8 @@ class Separation:
         estimate = replace(
             self.rough,
             rows=self.rough.rows * parts.share,
+            # A rough curve that ill people have made too wide also holds all rows between its middle knots.
+            is_constant=self.rough.is_constant & (self.frames.spreads[:, 0] < np.median(self.frames.spreads) / 2),
             centiles=Centiles.rising(self.rough.survey.warp.forward(values)),
             doubts=np.sqrt(doubts**2 + of_frames * np.gradient(KNOTS, standard + 1e-9 * KNOTS) ** 2),
         )

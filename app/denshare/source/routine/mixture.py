@@ -7,7 +7,7 @@ averaged by their evidence (Laplace's), so what the counts cannot decide becomes
 Values are in spreads from the middle of all rows, on a scale that is logarithmic unless some are negative.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -20,16 +20,22 @@ from denshare.density import Floats
 from denshare.density.centiles import KNOTS, SCORES
 
 # Tuned; benchmarks/routine.py measures a change. A pair is a prior's mean and deviation.
-_PLACE, _LOG_SPREAD, _HEAVINESS, _LOG_SHARE, _LOG_STRAYS = (0, 0.5), (-0.1, 0.4), (0.05, 0.06), (-0.2, 0.3), (-5.5, 1.5)
+_PLACE, _LOG_SPREAD, _HEAVINESS, _LOG_SHARE, _LOG_STRAYS = (
+    (0, 0.5),
+    (-0.1, 0.4),
+    (0.035, 0.06),
+    (-0.2, 0.3),
+    (-5.5, 1.5),
+)
 _POWER, _SKEW_DOUBT = (0.25, 0.38), 0.06  # a power of 0 is log-normal, and 1 is normal
 _ILL_LOG_SHARE, _ILL_LOG_DISTANCE, _ILL_LOG_SPREAD = (-2.1, 1.0), (1.0, 0.55), (0.05, 0.65)
 _ILL_POWER, _ILL_SKEW_DOUBT, _NEAREST_ILL = (0.6, 0.5), 0.35, 0.5
 _RESHAPING, _RESHAPED_AT, _RESHAPING_REACH = 0.4, np.arange(-1.4, 1.7, 0.28), 0.3
 _MOST_ILL = 0.38  # past this share the prior falls steeply, or the ill could be taken for the healthy
 _MISFIT = 0.015  # of each count: no real law is in any family, and without this a million rows would show that
-_PRICE_OF_A_BUMP, _TEMPER = 1.2, 1.3
+_TAILS, _TEMPER = 0.7, 1.3
 _JAG_ORDER, _JAGS_BY_CHANCE = 3, 1.2
-_ARRANGEMENTS = ((), (1,), (-1,), (1, -1), (1, 1, -1))  # the side of each bump
+_PRICES = {(): 0, (1,): 1.8, (-1,): 1.8, (1, -1): 1.4, (1, 1, -1): 2.4}  # in log odds, by the side of each bump
 # In prior deviations: the healthy log spread, and the bumps' log share, log distance and log spread.
 _STARTS = ((0, 0, 0, 0), (-0.6, 0.7, -0.8, -1), (-0.6, 0.7, 0.8, 0.8))
 
@@ -90,14 +96,23 @@ class Parts(NamedTuple):
     """The mean square of the residuals, which is about 1 if the parts explain the counts."""
 
 
+@dataclass(frozen=True, order=True)
+class _Fit:
+    evidence: float
+    sides: tuple[int, ...] = field(compare=False)
+    at: Floats = field(compare=False)
+    parts: Parts = field(compare=False)
+
+
 def separated(counts: Counts) -> Parts:
     with np.errstate(all="ignore"):  # a search passes through wild parameters
-        _, rough = max(_Arrangement(counts, (1, -1)).fits(), key=lambda fit: fit[0])
-        counts = counts.with_slack_for(rough.expected)
-        found = [each for sides in _ARRANGEMENTS for each in _Arrangement(counts, sides).fits()]
-    weights = softmax(np.array([evidence for evidence, _ in found]) / _TEMPER)
+        counts = counts.with_slack_for(max(_Arrangement(counts, (1, -1)).fits([])).parts.expected)
+        found: list[_Fit] = []
+        for sides in _PRICES:
+            found += _Arrangement(counts, sides).fits(found)
+    weights = softmax(np.array([fit.evidence for fit in found]) / _TEMPER)
     healthy, doubts, share, ill, expected, misfit = (
-        np.array(each) for each in zip(*(parts for _, parts in found), strict=True)
+        np.array(each) for each in zip(*(fit.parts for fit in found), strict=True)
     )
     mean = weights @ healthy
     scores = np.array([np.interp(np.interp(KNOTS, SCORES, own), mean, SCORES) for own in healthy])
@@ -125,17 +140,26 @@ class _Arrangement:
     counts: Counts
     sides: tuple[int, ...]
 
-    def fits(self) -> list[tuple[float, Parts]]:
-        """From each start, with its log evidence."""
-        starts = _STARTS if self.sides else _STARTS[:1]
-        price = _PRICE_OF_A_BUMP * len(self.sides) + np.log(len(starts))
-        return [(evidence - price, parts) for evidence, parts in map(self._fit, starts)]
+    def fits(self, earlier: list[_Fit]) -> list[_Fit]:
+        """From fixed starts, and from the best of the `earlier` fits that lacks just one of the bumps."""
+        starts = [self._start(*own) for own in _STARTS[: len(_STARTS) if self.sides else 1]]
+        if smaller := [fit for fit in earlier if fit.sides and len(fit.sides) == len(self.sides) - 1]:
+            starts.append(self._grown(max(smaller)))
+        price = _PRICES[self.sides] + np.log(len(starts))
+        return [replace(fit, evidence=fit.evidence - price) for fit in map(self._fit, starts)]
 
-    def _fit(self, start: tuple[float, ...]) -> tuple[float, Parts]:
+    def _start(self, log_spread: float, *bump: float) -> Floats:
         first = np.zeros(self._prior.shape[1])
         bumps = first[self._bumps].reshape(-1, _BUMP)
-        first[:2], bumps[:, :3] = (-0.3 * start[1] * sum(set(self.sides)), start[0]), start[1:]
+        first[:2], bumps[:, :3] = (-0.3 * bump[0] * sum(set(self.sides)), log_spread), bump
         bumps[:2, 1] += [1, -0.5] if len(self.sides) > 2 else 0  # two on one side must start apart
+        return first
+
+    def _grown(self, smaller: _Fit) -> Floats:
+        place = 0 if smaller.sides == self.sides[1:] else len(smaller.sides)
+        return np.insert(smaller.at, _HEALTHY + _BUMP * place, [-1.5, 0, 0, 0])
+
+    def _fit(self, first: Floats) -> _Fit:
         nudges = np.vstack([np.zeros_like(first), _STEP * np.eye(len(first))])
 
         def slopes(at: Floats) -> Floats:
@@ -154,7 +178,7 @@ class _Arrangement:
         parts = Parts(
             quantiles[0], doubts, healthy.sum() / total, ill.cumsum() / total, self.counts.of(healthy + ill), misfit
         )
-        return -best.cost - np.log(np.abs(np.diag(root))).sum(), parts
+        return _Fit(-best.cost - np.log(np.abs(np.diag(root))).sum(), self.sides, best.x, parts)
 
     def _residuals(self, at: Floats) -> Floats:
         counts, (healthy, ill) = self.counts, self._shares(at)
@@ -188,8 +212,9 @@ class _Arrangement:
         return np.asarray(place + np.exp(log_spread) * unbent(np.sinh(np.arcsinh(SCORES * tails) / tails), skew))
 
     def _values(self, at: Floats) -> Floats:
-        """The priors of the healthy skew and heaviness have long tails, since some analytes are far from the family."""
-        return np.asarray(self._prior[0] + self._prior[1] * np.hstack([at[:, :2], np.sinh(at[:, 2:4]), at[:, 4:]]))
+        """Some analytes are far more skewed or heavy than most, but tails that are much lighter mean two peaks."""
+        skew, heaviness = np.sinh(_TAILS * at[:, [2]]) / _TAILS, np.expm1(_TAILS * at[:, [3]]) / _TAILS
+        return np.asarray(self._prior[0] + self._prior[1] * np.hstack([at[:, :2], skew, heaviness, at[:, 4:]]))
 
     @property
     def _bumps(self) -> slice:

@@ -25,7 +25,7 @@ def fine_histograms(
     """Spends `portion` of what is left once the bins are settled. The outermost edges may be the bounds."""
     curator = survey.curator
     deviation = curator.deviation * np.sqrt(len(grids) / (portion * curator.left))
-    bins = min(3.5 * survey.rows ** (1 / 3), 2.4 * np.sqrt(survey.rows / deviation), _MAX_BINS)
+    bins = min(6 * survey.rows ** (1 / 3), 2.4 * np.sqrt(survey.rows / deviation), _MAX_BINS)
 
     def tidied(column: int, edges: Floats) -> Floats:
         return _tidied(edges, grids[column], curator.box.low[column], curator.box.high[column])

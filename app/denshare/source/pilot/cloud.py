@@ -50,9 +50,14 @@ class Cloud:
 
     def refined(self, terms: Terms, rounds: int) -> Terms:
         """Expectation-maximisation from `terms`."""
+        mean, spread = self._frame
+        standard = terms.moved(-mean / spread, 1 / spread)
         for _ in range(rounds):
-            terms = self.terms_for(terms.responsibilities(self.points))
-        return terms
+            logs = _quadratic_forms(standard) @ self._monomials
+            logs -= logs.max(axis=0)
+            heights = np.exp(logs.astype(np.float32).clip(-50))  # half the work, and precise enough for a share
+            standard = self._standard_terms(heights / heights.sum(axis=0))
+        return standard.moved(mean, spread)
 
     def split(self, terms: Terms, cuts: Floats, most: int) -> Terms:
         """Splits one term after another, up to `most`, by whichever of `cuts` gains most likelihood.
@@ -80,6 +85,9 @@ class Cloud:
 
     def terms_for(self, shares: Floats) -> Terms:
         """The term that fits each weighting of the points, (k, n). One with few points leans on the others' shape."""
+        return self._standard_terms(shares).moved(*self._frame)
+
+    def _standard_terms(self, shares: Floats) -> Terms:
         size, width = self.points.shape
         sums = (shares @ self._products).reshape(-1, width + 1, width + 1)
         masses = sums[:, :1, :1] + 1e-12
@@ -87,7 +95,7 @@ class Cloud:
         scatters = sums[:, 1:, 1:] - masses * means.mT * means
         prior = 0.5 / size
         covariances = (scatters + prior * scatters.sum(axis=0) / masses.sum()) / (masses + prior)
-        return thickened(Terms(masses.ravel(), means[:, 0], covariances), np.ones(width)).moved(*self._frame)
+        return thickened(Terms(masses.ravel(), means[:, 0], covariances), np.ones(width))
 
     @cached_property
     def _frame(self) -> tuple[Floats, Floats]:
@@ -102,11 +110,24 @@ class Cloud:
         return standard
 
     @cached_property
+    def _monomials(self) -> Floats:
+        """Each point's (1, x)(1, x)', flat, in a column. One matrix product then gives every term's log density."""
+        vectors = np.vstack([np.ones(len(self.points)), self._standard.T])
+        return (vectors[:, None] * vectors).reshape(-1, len(self.points))
+
+    @cached_property
     def _products(self) -> Floats:
-        """Each point's weighted (1, x)(1, x)', flat, so that one matrix product gives every term's moments."""
-        vectors = np.column_stack([np.ones(len(self.points)), self._standard])
-        products: Floats = np.einsum("n,ni,nj->nij", self.weights, vectors, vectors)
-        return products.reshape(len(vectors), -1)
+        """The same, weighted and in rows, so that one matrix product gives every term's moments."""
+        return np.ascontiguousarray((self._monomials * self.weights).T)
+
+
+def _quadratic_forms(terms: Terms) -> Floats:
+    """Each term's weighted log density, but for a shared constant, as coefficients of (1, x)(1, x)', flat."""
+    whitening = terms.whitening
+    affine = np.concatenate([-whitening @ terms.means[:, :, None], whitening], axis=2)
+    forms: Floats = -affine.mT @ affine / 2
+    forms[:, 0, 0] += np.log(terms.weights) - np.log(np.diagonal(terms.roots, axis1=1, axis2=2)).sum(axis=1)
+    return forms.reshape(len(terms), -1)
 
 
 @dataclass(frozen=True, eq=False)

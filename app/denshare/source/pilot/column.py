@@ -86,8 +86,9 @@ def fit_column(found: Breakdown, grid: Grid, box: Box, rows: float, alone: bool)
     if nonnegative and box.low[0] < 0 < limit:  # or rows under the detection limit could be placed below zero
         histogram = replace(histogram, edges=np.r_[0, histogram.edges], counts=np.r_[0, histogram.counts])
     rest, doubt = fit_marginal(histogram, box, alone)
-    # Beside other columns the noise is greater, and it says little that one term explains the counts.
-    below = smoothed(histogram, Density((rest,), box).cdf(histogram.edges), doubt if alone else 1.0, grid.declared)
+    if grid.step or not alone:  # recorded values follow no formula exactly, and more noise hides a misfit
+        doubt = 1.0
+    below = smoothed(histogram, Density((rest,), box).cdf(histogram.edges), doubt, grid.declared)
     shares = {}
     if masses:
         others = _rows_in(histogram, Density((rest,), box))

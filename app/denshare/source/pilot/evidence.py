@@ -16,12 +16,13 @@ from denshare.source.pilot.survey import Survey
 from denshare.source.pilot.walls import draw_cells
 
 # Tuned; benchmarks/center_loss.py measures a change.
-_CELL_ROWS = 4  # times the noise that a table would have if it were the only one
+_CELL_ROWS = 5  # times the noise that a table would have if it were the only one
 _MAX_CELLS = 400
 _ROWS_A_TABLE = 100_000  # at the least, if there are so many
 _DRAWS = 8192
-_DRAWS_WIDER, _CELLS_WIDER = 1.04, 1.1  # weights can thin the draws' tails, but cannot extend them
-_DRAWS_WORTH = 1.2  # of the rows, for each unit of noise
+_DRAWS_WIDER, _CELLS_WIDER = 0.05, 0.1  # weights can thin the draws' tails, but cannot extend them
+_DRAWS_WORTH = 1.5  # of the rows, for each unit of noise
+_LEAST_WORTH = 1000  # rows, lest a fit to few rows chase the noise
 _DRAWS_UNEVENNESS = 0.2  # the variance of their count in a cell, over that of independent draws
 _LEFT_BY_SMOOTHING = 0.1  # of the variance of a histogram's count
 
@@ -46,7 +47,7 @@ class Evidence:
         curator, rows = self.survey.curator, self.survey.rows
         noise = curator.deviation / np.sqrt(share)
         count = min(rows * np.sqrt(among) / (_CELL_ROWS * noise), _MAX_CELLS)
-        draws = Cloud.from_terms(terms.widened(_CELLS_WIDER), _DRAWS, self.rng)
+        draws = Cloud.from_terms(terms.widened(1 + _CELLS_WIDER), _DRAWS, self.rng)
         cells = draw_cells(self._warps, self._folded(draws), count, self.rng)
         counted = min(max(_ROWS_A_TABLE, 10 * count * noise), rows)
         noisy = curator.measure(cells, share, sampling=counted / rows)
@@ -54,13 +55,16 @@ class Evidence:
 
     def weighted_draws(self, terms: Terms) -> Cloud:
         """From `terms`, with the least change of weights that makes them agree with everything at once."""
-        draws, rows = Cloud.from_terms(terms.widened(_DRAWS_WIDER), _DRAWS, self.rng), self.survey.rows
+        rows = self.survey.rows
+        worth = _DRAWS_WORTH * rows / self.survey.curator.deviation
+        # Faint evidence could not undo much widening.
+        draws = Cloud.from_terms(terms.widened(1 + _DRAWS_WIDER * min(worth / _LEAST_WORTH, 1) ** 2), _DRAWS, self.rng)
         by_column = list(zip(self.columns, unwarped(self._warps, self._folded(draws)).T, strict=True))
         recorded = np.column_stack([column.recorded(values) for column, values in by_column])
         counts = [_from_histogram(column, values, rows) for column, values in by_column]
         counts += [_from_table(table, recorded) for table in self.tables]
         measurements = [Measurement.joined(counts), *(_from_moments(answer, recorded) for answer in self.rounds)]
-        confidence = min(_DRAWS_WORTH * rows / self.survey.curator.deviation, _DRAWS / 2)
+        confidence = min(max(worth, _LEAST_WORTH), _DRAWS / 2)
         return Cloud(draws.points, raked(draws.weights, measurements, confidence))
 
     @property

@@ -62,6 +62,8 @@ def fit_pilot(curator: Curator, names: Sequence[str], resolution: Sequence[float
     windows, outlines = outline_columns(survey, names)
     grids = find_grids(survey, windows, resolution)
     for_bins, for_waves = _PORTIONS_ALONE if width == 1 else _PORTIONS
+    if width > 1:  # with few rows, the columns' dependence has more need of the grant
+        for_waves *= min(1, survey.rows / (3 * _ROWS_PER_NOISE * curator.deviation * math.sqrt(width))) ** 2
     histograms = sharpened(survey, fine_histograms(survey, windows, outlines, grids, for_bins), for_waves)
     columns = [
         fit_column(found, grid, curator.box.marginal([index]), survey.rows, alone=width == 1)

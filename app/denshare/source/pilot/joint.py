@@ -16,7 +16,7 @@ from denshare.source.pilot.survey import Survey
 # Tuned; benchmarks/center_loss.py measures a change.
 _MAX_TERMS = 30
 _ROWS_A_PARAMETER = 8
-_OPENING_PORTION = 0.12  # times the columns over the terms, it pays for the rounds on one term
+_OPENING_PORTION = 0.12  # for the rounds on one term, and less when the terms outnumber the columns
 _FEW_COLUMNS = 3  # past which a table's cells are too wide to show a term's shape, and rounds get most of the grant
 _ROUNDS_PORTION = 0.8
 _TABLES_ALONE, _TABLES_AFTER_ROUNDS = 8, 3
@@ -38,7 +38,7 @@ def fit_joint(survey: Survey, columns: Sequence[Marginal]) -> Part:
     count = int(np.clip(min(affordable, survey.rows / (_ROWS_A_PARAMETER * parameters)), 1, _MAX_TERMS))
 
     terms = Cloud.from_copula(densities, np.eye(width), _START_DRAWS, rng).mixture(1, rng)
-    terms = rounds.run(terms, 3, portion=min(_OPENING_PORTION * width / count, _ROUNDS_PORTION))
+    terms = rounds.run(terms, 3, portion=_OPENING_PORTION * min(width / count, 1))
     correlation = terms.covariances[0] / np.outer(terms.deviations, terms.deviations)
     cloud = Cloud.from_copula(densities, correlation, _START_DRAWS, rng)
     terms = _split(cloud, cloud.mixture(count, rng), columns, most=count + width)
@@ -53,7 +53,7 @@ def fit_joint(survey: Survey, columns: Sequence[Marginal]) -> Part:
         evidence.add_table(terms, survey.curator.left / left, among=tables)
         cloud = evidence.weighted_draws(terms)
         if left <= _SPLITTING_TABLES:
-            terms = _split(cloud, terms, columns, most=min(count * 3 // 2 + 3, _MAX_TERMS))
+            terms = _split(cloud, terms, columns, most=min(count * 3 // 2, _MAX_TERMS))
         terms = cloud.refined(terms, _REFIT_ROUNDS)
     for _ in range(refits):
         terms = evidence.weighted_draws(terms).refined(terms, _REFIT_ROUNDS)

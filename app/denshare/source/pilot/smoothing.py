@@ -6,7 +6,7 @@ from denshare.density import Floats
 from denshare.source.pilot.survey import Histogram
 
 # Tuned; benchmarks/fidelity.py measures a change.
-_SLOW_WAVES = 0.55  # times the cube root of the rows: if such waves are there by chance, they are too gentle to ripple
+_SLOW_WAVES = 0.7  # times the cube root of the rows: if such waves are there by chance, they are too gentle to ripple
 _BINS_A_WAVE = 2  # at the least, unless the bins are known to hold whole recording steps
 _PRICE = 3  # of a degree of freedom, in chi-squared
 _HEEDED = 0.25, 0.15  # a bin is half heeded at the lesser of these: times the noise's variance, and times a usual bin

@@ -113,7 +113,7 @@ class Cloud:
     def _monomials(self) -> Floats:
         """Each point's (1, x)(1, x)', flat, in a column. One matrix product then gives every term's log density."""
         vectors = np.vstack([np.ones(len(self.points)), self._standard.T])
-        return (vectors[:, None] * vectors).reshape(-1, len(self.points))
+        return np.asarray(vectors[:, None] * vectors).reshape(-1, len(self.points))
 
     @cached_property
     def _products(self) -> Floats:

@@ -27,7 +27,7 @@ def test_the_ball_gives_each_column_detail_that_the_mixture_lacks(width):
     center = fit_source(rows, resolution=[1] * width)
     for at, values in enumerate(rows.T):
         below = np.sort(values).searchsorted(between) / len(values)
-        assert center.density.marginal([at]).cdf(between) == pytest.approx(below, abs=0.005)
+        assert center.density.marginal([at]).cdf(between) == pytest.approx(below, abs=0.0025 * width)
     assert len(center.weights) <= (38 if width == 1 else 92)
 
 

@@ -72,3 +72,12 @@ def test_the_page_on_panels(shell):
     shell.text("examples")
     assert "95% of ALT lies from" in run_commands(shell, "guide/panels.md")
     assert len(pd.read_csv("intervals.csv")) == 12
+
+
+def test_the_page_on_verification(shell):
+    shell.text("examples")
+    shell.text("fit hospital.csv --by sex=F,M --by age=12,20,50,80 -c ALT -c Sodium -o panel.json")
+    shell.text("adapt panel.json volunteers.csv --name chemistry")
+    said = run_commands(shell, "guide/verifying.md")
+    assert re.findall(r"Intervals tested: (\d+)", said) == ["12", "3"]
+    assert "Approved by" in Path("report.html").read_text()

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     )
     from denshare.formats.center import Center
     from denshare.formats.panel import Panel
+    from denshare.present.record import html_report
     from denshare.sklearn.density import AdaptedDensity as AdaptedDensity
     from denshare.sklearn.projection import KCCA as KCCA
     from denshare.sklearn.projection import KECA as KECA
@@ -55,6 +56,7 @@ __all__ = [
     "UnusableRows",
     "adapt",
     "fit_source",
+    "html_report",
     "plan",
 ]
 
@@ -72,6 +74,7 @@ _HOMES = {
     "PanelModel": "target.panel.model",
     "adapt": "target.models",
     "fit_source": "source.fit",
+    "html_report": "present.record",
     "plan": "source.plan",
 }
 

@@ -11,7 +11,7 @@ from fastapi import Depends, FastAPI
 from fastapi.middleware import Middleware
 from fastapi_offline import FastAPIOffline
 
-from denshare.api import context, operations, page, problems, questions, site, source, tables, target
+from denshare.api import context, operations, page, problems, questions, site, source, tables, target, verification
 from denshare.api.gate import Gate
 from denshare.api.pools import started_pools
 from denshare.api.queries import refuse_repeats
@@ -23,8 +23,15 @@ _M_PERTURB = -6
 # In the order of /docs, whose examples build on those above them.
 _ROUTERS = {
     "source": [source.router, page.source_router],
-    "target": [target.router, questions.router, page.target_router],
-    "both": [source.router, target.router, questions.router, page.source_router, page.target_router],
+    "target": [target.router, questions.router, verification.router, page.target_router],
+    "both": [
+        source.router,
+        target.router,
+        questions.router,
+        verification.router,
+        page.source_router,
+        page.target_router,
+    ],
 }
 
 

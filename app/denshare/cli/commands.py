@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import typer
 
-from denshare.cli import keys, plot, project, questions, running, source, target
+from denshare.cli import keys, plot, project, questions, running, source, target, verification
 from denshare.cli.terminal import remark
 from denshare.cli.vocabulary import FLAGS
 from denshare.errors import DenshareError
@@ -21,6 +21,7 @@ app = typer.Typer(
 app.add_typer(source.app)
 app.add_typer(target.app)
 app.add_typer(questions.app)
+app.add_typer(verification.app)
 app.add_typer(plot.app)
 app.add_typer(project.app)
 app.add_typer(running.app)

@@ -30,6 +30,7 @@ from denshare.formats.records import (
     Quote,
 )
 from denshare.formats.requests import AdaptRequest, CenterChoice, FitRequest, LimitRequest, ObserveRequest
+from denshare.formats.verification import Verification, Verifications, VerifyRequest
 from denshare.intake import as_sent, is_plain, observed, observed_like, told_of, with_groups
 from denshare.limits import MAX_PAGE, WORK_SECONDS
 from denshare.target.asking import AtPoints, Question
@@ -151,6 +152,23 @@ class Client(Answerer):
     def drift(self, name: str = "default", version: int | None = None) -> DriftAnswer:
         """Whether the observed rows have moved away from the model."""
         return self._call(DriftAnswer, "GET", "/target/drift", query={"name": name, "version": version})
+
+    @takes(VerifyRequest)
+    def verify(self, request: VerifyRequest) -> Verification:
+        """Tests a model's limits, or the given `limits`, on new healthy rows. The service keeps the result."""
+        model = self.model(request.name, request.version)
+        rows = observed_like(request, model.described, groups := model.groups or Groups(()))
+        body = _body(request, rows, groups) | {"version": model.version, "row_numbers": rows.row_numbers.tolist()}
+        return told_of(self._call(Verification, "POST", "/target/verify", body=body), rows)
+
+    def verifications(self, name: str = "default", version: int | None = None) -> list[Verification]:
+        """The oldest first."""
+        query = {"name": name, "version": version}
+        return self._call(Verifications, "GET", "/target/verifications", query=query).verifications
+
+    def report(self, name: str = "default", version: int | None = None) -> str:
+        """A model's record, as one HTML document."""
+        return self._connection.send("GET", "/report", {"name": name, "version": version}).decode()
 
     def ask(self, question: Question) -> Answer:
         """Any question. Each also has a method of its own, such as `interval`."""

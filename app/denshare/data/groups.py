@@ -106,6 +106,9 @@ class Groups:
         """Those of a row in that group."""
         return [level if isinstance(level, str) else level[0] for level in self.listed[number].values()]
 
+    def given_for(self, number: int) -> dict[str, str | float]:
+        return dict(zip(self.names, self.values_for(number), strict=True))
+
 
 def category_key(value: str | float) -> str:
     """What two spellings of one category share. A code such as 1 may come as a number."""

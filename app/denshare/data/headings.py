@@ -17,6 +17,7 @@ _ID = re.compile(
     r"|.{2,}[^i]nr|nr|num|number|numero|code|key|seqn|u?subjid|[pse]id|pin|ssn|nhi|ipp|csn|e?mpi|bsn|cpr|pesel|loinc"
     r"|zipcode|postcode|postalcode|plz|(tele)?phone(number)?|telefon|tel"
 )
+_JOINED = re.compile(r"(?<=id|nr|no) \d+$| ")  # `Sample ID 2` is an id, but `Run 2` is one of several results
 _ID_WORD = re.compile(r"\b(id|mrn|uuid|guid|nr|accession)\b|\w no$")
 _DATE = re.compile(r"\b(date|datetime|timestamp|dob|yob|born|birth ?(date|day|year)|of birth)\b|datum\b|geburtsjahr")
 _AGE = re.compile(r"\b(rid)?age|alter\b|\b(edad|eta|idade|leeftijd|wiek|ga|ssw|(week|day|month|hour)s?|woche|monat)\b")
@@ -43,7 +44,7 @@ def words_of(heading: str) -> str:
 def names_an_id(heading: str) -> bool:
     """Or a date: a number that tells whose record it is, and measures nothing."""
     words = words_of(heading)
-    is_id = _ID.fullmatch(re.sub(r"[ \d]", "", words)) or _ID_WORD.search(words) or _DATE.search(words)
+    is_id = _ID.fullmatch(_JOINED.sub("", words)) or _ID_WORD.search(words) or _DATE.search(words)
     return bool(is_id) and not split_unit(heading)[1]
 
 

@@ -73,6 +73,16 @@ class Observations:
         return skipped_in(self.notices)
 
     @property
+    def left_out(self) -> list[Notice]:
+        """For a record. A client reads a file itself, and then only the gaps in the rows' numbers show."""
+        if self.origin or self.notices:
+            return [notice for notice in self.notices if notice.rows]
+        numbers = np.unique(self.row_numbers)
+        gaps = (gap for at in np.flatnonzero(np.diff(numbers) > 1) for gap in range(numbers[at] + 1, numbers[at + 1]))
+        count = int(np.ptp(numbers)) + 1 - len(numbers)
+        return [Notice.of("rows_not_sent", rows=gaps, count=count)] if count else []
+
+    @property
     def exact(self) -> Floats:
         """The cells as numbers, for work that cannot use an interval."""
         if self.low is not self.high and (censored := self.low < self.high).any():

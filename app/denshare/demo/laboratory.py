@@ -32,15 +32,19 @@ def population() -> bytes:
     return _read("nhanes_2017_2020")
 
 
-def volunteers_and_patients() -> tuple[bytes, bytes]:
+def volunteers(first: int = 0, count: int = VOLUNTEERS_IN_A_GROUP) -> bytes:
+    """So many of each group. No one is among the `patients` too."""
     header, *people = population().splitlines(keepends=True)
     groups = Groups.of(BY)
     members: list[list[bytes]] = [[] for _ in groups.listed]
     for line in people[_PATIENTS_TODAY:]:
         sex, age, _ = line.split(b",", 2)
         members[groups.number_of({"Sex": sex.decode(), "Age": float(age)})].append(line)
-    volunteers = [line for own in members for line in own[:VOLUNTEERS_IN_A_GROUP]]
-    return b"".join([header, *volunteers]), b"".join([header, *people[:_PATIENTS_TODAY]])
+    return b"".join([header, *(line for own in members for line in own[first : first + count])])
+
+
+def patients() -> bytes:
+    return b"".join(population().splitlines(keepends=True)[: 1 + _PATIENTS_TODAY])
 
 
 def _read(name: str) -> bytes:

@@ -60,7 +60,7 @@ def _publish(source: Client) -> None:
 
 
 def _adapt(target: Client, folder: Path) -> IntervalTable:
-    volunteers = read_table(laboratory.volunteers_and_patients()[0], private=False)
+    volunteers = read_table(laboratory.volunteers(), private=False)
     _say(f"\n2. The laboratory ({target.url}) fetches it, and adapts it to {len(volunteers)} volunteers of its own.\n")
     target.adapt(volunteers, name=_NAME, source_name=_NAME)
     table = target.intervals(name=_NAME)

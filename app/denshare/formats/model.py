@@ -14,7 +14,10 @@ from denshare.errors import InvalidInput
 from denshare.formats.center import Center
 from denshare.formats.document import Document
 from denshare.formats.panel import Panel
+from denshare.formats.reading import SentNotice
+from denshare.formats.records import CenterSummary
 from denshare.formats.report import Report
+from denshare.formats.verification import UsedRows
 
 
 class StoredPart(Document):
@@ -46,9 +49,19 @@ class UsedCenter(Document):
         return self.center.part.marginal(self.positions).moved(0, self.factors)
 
 
+class Sample(Document):
+    """The rows that a model was adapted to, for its verification and its report."""
+
+    rows: UsedRows
+    group_sizes: list[int]
+    left_out: list[SentNotice]
+
+
 class ModelFile(Document):
     model_format: Literal[1, 2] = 2
     report: Report
+    sample: Sample | None = Field(default=None, exclude_if=lambda sample: sample is None)
+    """Pairs have none, and nor has format 1."""
     checksum: str | None = Field(default=None, exclude=True)
     """Only a file has one."""
 
@@ -95,6 +108,7 @@ class StoredPanelModel(ModelFile):
     panel: Panel
     """The target's own cells, in the form of the center that they came from."""
     detection_limits: list[Ends]
+    center: CenterSummary | None = None
 
 
 def _checksum(fields: dict[str, Any]) -> str:

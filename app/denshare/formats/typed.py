@@ -32,6 +32,26 @@ def ends(text: str) -> list[float | None]:
     return [low, high]
 
 
+def limits(texts: list[str]) -> list[dict[str, Any]]:
+    """
+    >>> limits(["1,25-D,sex:F,age:20:50=:35"])
+    [{'column': '1,25-D', 'group': {'sex': 'F', 'age': [20.0, 50.0]}, 'lower': None, 'upper': 35.0}]
+    """
+    found = []
+    for cell, _, interval in (text.rpartition("=") for text in texts):
+        column, *levels = re.split(r",(?=[^,]*:)", cell)
+        group = {name.strip(): _level(level) for name, level in (own.split(":", 1) for own in levels)}
+        lower, upper = ends(interval)
+        found.append({"column": column or None, "group": group, "lower": lower, "upper": upper})
+    return found
+
+
+def _level(text: str) -> Any:
+    with suppress(ValueError):
+        return ends(text) if ":" in text else float(text)
+    return text
+
+
 def row_range(rows: Any) -> Any:
     """
     >>> row_range("3:22"), row_range("3-")

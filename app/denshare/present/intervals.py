@@ -4,25 +4,24 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from numpy import format_float_positional
+
 from denshare.data.groups import group_in_words
 from denshare.formats.answers import CentralInterval, IntervalTable
 from denshare.formats.limits import CellLimits, End, Limits
-from denshare.present.digits import percent, rounded, table
-from denshare.target.flags import as_recorded
+from denshare.present.digits import percent, table
+from denshare.target.flags import as_recorded, shown_step
 
 
 def figures(limits: Limits, end: End, step: float | None) -> list[str]:
     """An end's estimate, and the two ends of its range. What lies past a detection limit is shown as that."""
     values = [end.estimate, end.low, end.high]
-    if step:
-        decimals = len(f"{step:.9f}".rstrip("0").partition(".")[2])
-        texts = [
-            f"{as_recorded(value, step):z.{min(decimals, 2 - math.floor(math.log10(min(step, 1))))}f}"
-            for value in values
-        ]
-    else:
-        width = limits.ends[-1].estimate - limits.ends[0].estimate
-        texts = rounded(values, width or 3 * (end.high - end.low))
+    shown = shown_step(limits, end, step)
+    decimals = min(
+        len(format_float_positional(shown, 9, fractional=False, trim="-").partition(".")[2]),
+        2 - math.floor(math.log10(min(shown, 1))),
+    )
+    texts = [f"{as_recorded(value, shown):z.{decimals}f}" for value in values]
     if (limit := end.detection_limit) is None:
         return texts
     sign = "<" if end.estimate < limit else ">"
@@ -53,7 +52,7 @@ def as_lines(answer: IntervalTable) -> Iterator[str]:
     for line in answer.intervals:
         shown = [figures(line, end, line.resolution) for end in line.ends]
         limits = [*(own[0] for own in shown), *(f"{own[1]} to {own[2]}" for own in shown)] or [""] * 2 * len(sides)
-        rows.append([line.column, line.unit or "", group_in_words(line.group), f"{line.rows:,}", *limits, _note(line)])
+        rows.append([line.column, line.unit or "", group_in_words(line.group), f"{line.rows:,}", *limits, note(line)])
     yield f"Limits for {percent(answer.coverage)} of each group, with their {percent(answer.confidence)} ranges."
     yield from ["", *table(rows)]
 
@@ -79,7 +78,7 @@ def as_columns(answer: IntervalTable) -> dict[str, Sequence[Any]]:
                 else [math.nan] * 3
             )
             record |= dict(zip((side, f"{side}_low", f"{side}_high"), values, strict=True))
-        records.append(record | {"coverage": answer.coverage, "confidence": answer.confidence, "note": _note(line)})
+        records.append(record | {"coverage": answer.coverage, "confidence": answer.confidence, "note": note(line)})
     return {name: [record[name] for record in records] for name in records[0]}
 
 
@@ -87,6 +86,6 @@ def _ends(limits: Limits) -> list[tuple[str, End]]:
     return [(name, end) for name, end in (("lower", limits.lower), ("upper", limits.upper)) if end]
 
 
-def _note(line: CellLimits) -> str:
+def note(line: CellLimits) -> str:
     notes = ["withheld by the source"] * line.withheld + ["carried over from the other groups"] * line.carried_over
     return "; ".join(notes + ["not supported by the data"] * bool(line.notices))

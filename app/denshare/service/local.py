@@ -6,6 +6,7 @@ from denshare.formats.document import takes
 from denshare.formats.panel import Panel, any_center
 from denshare.formats.records import BudgetAnswer, Deleted, FitAnswer, Listed, ModelAnswer, Quote
 from denshare.formats.requests import AdaptRequest, FitRequest, LimitRequest, ObserveRequest
+from denshare.formats.verification import Verification, VerifyRequest
 from denshare.service.access import LOCAL
 from denshare.service.origins import Origins
 from denshare.service.source import SourceService
@@ -60,6 +61,13 @@ class Local:
 
     def drift(self, name: str, version: int | None) -> DriftAnswer:
         return self.target.drift.status(name, version)
+
+    @takes(VerifyRequest)
+    def verify(self, request: VerifyRequest) -> Verification:
+        return self.target.verify(LOCAL, request)
+
+    def report(self, name: str, version: int | None) -> str:
+        return self.target.report(name, version)
 
     def ask(self, question: Question) -> Answer:
         return self.target.ask(question)

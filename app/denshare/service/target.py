@@ -5,18 +5,20 @@ from functools import lru_cache
 from denshare.formats.answers import Answer
 from denshare.formats.records import Deleted, Listed, ModelAnswer, Provenance
 from denshare.formats.requests import AdaptRequest
+from denshare.formats.verification import Verification, VerifyRequest
 from denshare.intake import told_of
 from denshare.present.verdicts import in_words
 from denshare.service.access import Caller
 from denshare.service.drift import DriftService, start_monitor
 from denshare.service.origins import Origins
-from denshare.store import audit
+from denshare.store import audit, verifications
 from denshare.store.database import Database
 from denshare.store.documents import MODELS, Entry
 from denshare.target.asking import Question
 from denshare.target.drift import Baseline
 from denshare.target.model import Model
 from denshare.target.models import AnyModel, adapted, model_from_json, subject_of
+from denshare.target.verification.study import verified
 
 _CACHED_MODELS = 128
 
@@ -57,6 +59,24 @@ class TargetService:
         entry, model = self.find(question.name, question.version)
         return question.put_to(subject_of(model), entry.name, entry.version)
 
+    def verify(self, caller: Caller, request: VerifyRequest) -> Verification:
+        entry, model = self.find(request.name, request.version)
+        done = verified(subject_of(model), model.sample, request, self._verifications(entry))
+        done = done.model_copy(update={"name": entry.name, "version": entry.version})
+        with self._database.writing() as connection:
+            verifications.add(connection, done)
+            audit.record(connection, caller.actor, "verify", name=entry.name, version=entry.version)
+        return done
+
+    def verifications(self, name: str, version: int | None = None) -> list[Verification]:
+        return self._verifications(self.find(name, version)[0])
+
+    def report(self, name: str, version: int | None = None) -> str:
+        from denshare.present.record import html_report  # with its template and its library
+
+        entry, model = self.find(name, version)
+        return html_report(model, self._verifications(entry), _described(entry, model))
+
     def models(self, after: str, limit: int) -> list[Listed]:
         with self._database.reading() as connection:
             return list(map(Listed.model_validate, MODELS.newest(connection, after, limit)))
@@ -66,6 +86,10 @@ class TargetService:
             versions = MODELS.remove(connection, name, version)
             audit.record(connection, caller.actor, "delete_model", name=name, versions=versions)
         return Deleted(name=name, versions=versions)
+
+    def _verifications(self, model: Entry) -> list[Verification]:
+        with self._database.reading() as connection:
+            return verifications.of(connection, model.name, model.version)
 
     def _load(self, name: str, version: int) -> AnyModel:
         with self._database.reading() as connection:

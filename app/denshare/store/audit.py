@@ -9,7 +9,16 @@ import sqlalchemy as sa
 from denshare.store.tables import events, keys
 
 Action = Literal[
-    "fit", "publish_curve", "export", "set_limit", "delete_center", "adapt", "delete_model", "create_key", "revoke_key"
+    "fit",
+    "publish_curve",
+    "export",
+    "set_limit",
+    "delete_center",
+    "adapt",
+    "verify",
+    "delete_model",
+    "create_key",
+    "revoke_key",
 ]
 
 

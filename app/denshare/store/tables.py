@@ -23,7 +23,7 @@ def now() -> datetime:
     return datetime.now(UTC).replace(microsecond=0)
 
 
-REVISION = "0001"  # the newest migration's, so that a database that has it opens without Alembic
+REVISION = "0002"  # the newest migration's, so that a database that has it opens without Alembic
 
 schema = sa.MetaData()
 
@@ -115,6 +115,21 @@ monitors = sa.Table(
     sa.Column("tolerance", sa.Double, nullable=False),
     sa.Column("evidence", sa.JSON),
     sa.Column("draws", sa.LargeBinary, nullable=False),
+    sa.ForeignKeyConstraint(
+        ["kind", "name", "version"], ["documents.kind", "documents.name", "documents.version"], ondelete="CASCADE"
+    ),
+)
+
+# Each round of the verification of a version of a model, and removed with it.
+verifications = sa.Table(
+    "verifications",
+    schema,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("name", sa.Text, nullable=False, index=True),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("used_rows", sa.Text),
     sa.ForeignKeyConstraint(
         ["kind", "name", "version"], ["documents.kind", "documents.name", "documents.version"], ondelete="CASCADE"
     ),

@@ -26,6 +26,7 @@ from denshare.target.paper import adapt_as_published
 from denshare.target.posterior import REFERENCE_LIMITS, Posterior, worth_in_rows
 from denshare.target.problem import Adaptation, Problem, mu_for
 from denshare.target.reach import covered_by
+from denshare.target.reuse import sample_of
 from denshare.target.rows.adaptation import adapt_to_rows
 from denshare.target.rows.gross_errors import gross_errors
 
@@ -34,6 +35,11 @@ _RELIED_ON = 0.1  # the share from which a center's span counts as covered
 
 
 def adapt_to(centers: Sequence[Center], rows: Observations, options: TargetInput) -> Model:
+    stored = _stored(centers, rows, options)
+    return Model(stored.replaced(sample=sample_of(rows, stored.report.columns)))
+
+
+def _stored(centers: Sequence[Center], rows: Observations, options: TargetInput) -> StoredModel:
     if len(centers) > 1 and options.chosen_method == "paper":
         raise InvalidInput("one_center_for_paper", field="centers")
     first, columns = matched(centers[0], rows, options)
@@ -43,16 +49,16 @@ def adapt_to(centers: Sequence[Center], rows: Observations, options: TargetInput
     problem = job.problem(rows)
     is_screened = rows.y is None and options.chosen_method != "paper"
     if not is_screened or not (found := gross_errors(problem, job.centers)).any():
-        return Model(job.stored(rows, problem))
+        return job.stored(rows, problem)
     errors = np.zeros(rows.low.shape, dtype=bool)
     errors[is_exact(rows)] = found
     with_errors = job.stored(rows, replace(problem, error_rate=_NO_ERRORS))
     kept = errors.sum(axis=1) == 0
     if options.keep_all or not kept.any():
-        return Model(job.told(with_errors, errors, rows, "far_rows"))
+        return job.told(with_errors, errors, rows, "far_rows")
     clean = rows.take(kept)
     stored = job.told(job.stored(clean, job.problem(clean)), errors, rows, "set_aside")
-    return Model(stored.replaced(report=stored.report.replaced(set_aside=_set_aside(errors, rows, Model(with_errors)))))
+    return stored.replaced(report=stored.report.replaced(set_aside=_set_aside(errors, rows, Model(with_errors))))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,15 +1,18 @@
 """Results as they are recorded: how many lie below one, and whether it is below, inside or above its 95% interval."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from denshare.data.columns import positions_of
 from denshare.data.observations import Observations
 from denshare.density import Floats
 from denshare.formats.answers import Flag
+from denshare.formats.limits import End, Limits
 from denshare.target.distribution import Distribution
 from denshare.target.posterior import REFERENCE_LIMITS
 
@@ -60,13 +63,29 @@ def as_recorded(values: Any, step: float | None) -> Any:
     return np.round(np.round(values / step) * step, 12) if step and step > 1e-9 else values
 
 
+def shown_step(limits: Limits, end: End, step: float | None) -> float:
+    """To which a limit is rounded for people: the recording step, or else the third digit of what matters."""
+    scale = limits.ends[-1].estimate - limits.ends[0].estimate or 3 * (end.high - end.low)
+    return step or (10.0 ** min(0, math.floor(math.log10(scale)) - 2) if scale > 0 else 1e-6)
+
+
+def as_shown(limits: Limits, end: End, step: float | None) -> float:
+    return float(as_recorded(end.estimate, shown_step(limits, end, step)))
+
+
+def sides_of(low: Floats, high: Floats, lower: Any, upper: Any) -> list[NDArray[np.bool_]]:
+    """Which cells are surely below `lower`, and which surely above `upper`. A limit itself is inside."""
+    is_exact = low == high
+    return [np.where(is_exact, high < lower, high <= lower), np.where(is_exact, low > upper, low >= upper)]
+
+
 def _flags(low: Floats, high: Floats, limits: Floats, step: float | None) -> list[Flag | None]:
-    """For cells from `low` to `high`, by `limits` (n, 2) as people are shown them. A limit itself is inside.
+    """For cells from `low` to `high`, by `limits` (n, 2) as people are shown them.
 
     >>> _flags(*np.array([[3, 4, 9, -np.inf, -np.inf], [3, 4, 9, 4, 5]]), np.array([[4.2, 8.1]]), step=1)
     ['L', '', 'H', 'L', None]
     """
     (lower, upper), is_exact = as_recorded(limits, step).T, low == high
-    sides = [np.where(is_exact, high < lower, high <= lower), np.where(is_exact, low > upper, low >= upper)]
+    sides = sides_of(low, high, lower, upper)
     flags: list[Flag | None] = ["L", "H", "", None]
     return [flags[at] for at in np.select([*sides, is_exact & ~np.isnan(lower)], [0, 1, 2], 3).tolist()]

@@ -1,8 +1,9 @@
 """An adapted density with its report: what a target serves and stores."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,12 +13,15 @@ from denshare.data.columns import positions_of
 from denshare.density import Density, Floats
 from denshare.formats.limits import CellLimits, Side
 from denshare.formats.model import StoredModel
+from denshare.formats.records import CenterSummary
+from denshare.formats.verification import Verification, VerifyInput
 from denshare.intake import as_points
 from denshare.target.distribution import Distribution
 from denshare.target.flags import Flags, flags_in, recorded_cdf
 from denshare.target.posterior import Posterior, worth_of_fit
 from denshare.target.reach import Reach
 from denshare.target.subjects import Given, Joint
+from denshare.target.verification.study import verified
 
 
 class Model(Distribution):
@@ -26,7 +30,8 @@ class Model(Distribution):
     def __init__(self, stored: StoredModel) -> None:
         report, density = stored.report, stored.density_of(stored.parts)
         super().__init__(density, report.columns, _posterior(stored), report.units, Reach.of(stored, density))
-        self._stored, self.report = stored, stored.report
+        self._stored, self.report, self.sample = stored, stored.report, stored.sample
+        self.centers = [CenterSummary.model_validate(used.center) for used in stored.centers]
 
     @cached_property
     def source(self) -> Density | None:
@@ -58,6 +63,10 @@ class Model(Distribution):
         """The chance that a value, rounded to the resolution, is at most each `x`. For one column."""
         step = self.report.resolution[0]
         return recorded_cdf(self, np.asarray(x, dtype=float), step) if step else self.cdf(x)
+
+    def verify(self, x: Any, *, earlier: Sequence[Verification] = (), **options: Any) -> Verification:
+        """Tests its limits, or the given `limits`, on new healthy rows. A second round needs the `earlier` ones."""
+        return verified(self.joint, self.sample, VerifyInput.checked({"x": x, **options}), earlier)
 
     def to_json(self) -> str:
         return self._stored.model_dump_json()

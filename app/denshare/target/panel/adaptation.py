@@ -14,6 +14,7 @@ from denshare.formats.limits import Limits
 from denshare.formats.model import StoredPanelModel
 from denshare.formats.options import TargetInput
 from denshare.formats.panel import Panel
+from denshare.formats.records import CenterSummary
 from denshare.formats.release import Asinh, Privacy
 from denshare.formats.report import Difference, Report, SetAside, SourceShare
 from denshare.notices import Notice, about_rows
@@ -28,6 +29,7 @@ from denshare.target.panel.model import PanelModel
 from denshare.target.panel.shape import reshaped
 from denshare.target.posterior import REFERENCE_LIMITS
 from denshare.target.problem import mu_for
+from denshare.target.reuse import sample_of
 
 _GROSS_SCORE, _GROSS_GAP = 5.0, 1.4
 _MOST_GROSS = 0.05  # of a column's results; more than that so far out are a part of the population
@@ -99,7 +101,13 @@ def adapt_panel(panel: Panel, rows: Observations, options: TargetInput) -> Panel
         privacy=Privacy(mechanism="none"),
     )
     return PanelModel(
-        StoredPanelModel(report=report, panel=adapted, detection_limits=[own.detection_limits for own in laws])
+        StoredPanelModel(
+            report=report,
+            panel=adapted,
+            detection_limits=[own.detection_limits for own in laws],
+            sample=sample_of(rows, [column.name for column in columns], len(panel.groups)),
+            center=CenterSummary.model_validate(panel),
+        )
     )
 
 

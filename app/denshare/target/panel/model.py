@@ -18,6 +18,7 @@ from denshare.formats.limits import CellLimits, Limits, Side, shares_for
 from denshare.formats.model import StoredPanelModel
 from denshare.formats.options import TargetData
 from denshare.formats.panel import Panel
+from denshare.formats.verification import Verification, VerifyInput
 from denshare.intake import observed_like
 from denshare.notices import Notice
 from denshare.target.distribution import Distribution
@@ -25,6 +26,7 @@ from denshare.target.flags import scored_by_group
 from denshare.target.panel.column import ColumnLaws
 from denshare.target.posterior import Posterior
 from denshare.target.subjects import Given
+from denshare.target.verification.study import verified
 
 
 class CellDistribution(Distribution):
@@ -120,7 +122,12 @@ class PanelModel(PanelLaws):
 
     def __init__(self, stored: StoredPanelModel) -> None:
         super().__init__(stored.panel, stored.detection_limits, stored.report.notices)
-        self._stored, self.report = stored, stored.report
+        self._stored, self.report, self.sample = stored, stored.report, stored.sample
+        self.centers = [stored.center] if stored.center else []
+
+    def verify(self, x: Any, *, earlier: Sequence[Verification] = (), **options: Any) -> Verification:
+        """Tests its limits, or the given `limits`, on new healthy rows. A second round needs the `earlier` ones."""
+        return verified(self, self.sample, VerifyInput.checked({"x": x, **options}), earlier)
 
     def to_json(self) -> str:
         return self._stored.model_dump_json()

@@ -28,9 +28,9 @@ if TYPE_CHECKING:
     from denshare.sklearn.projection import KECA as KECA
     from denshare.source.fit import fit_source
     from denshare.source.plan import plan
+    from denshare.target.adapting import adapt
     from denshare.target.drift import DriftMonitor
     from denshare.target.model import Model
-    from denshare.target.models import adapt
     from denshare.target.panel.model import PanelModel
 
 # `AdaptedDensity`, `KECA` and `KCCA` are left out, so that `import *` works without scikit-learn.
@@ -72,7 +72,7 @@ _HOMES = {
     "Model": "target.model",
     "Panel": "formats.panel",
     "PanelModel": "target.panel.model",
-    "adapt": "target.models",
+    "adapt": "target.adapting",
     "fit_source": "source.fit",
     "html_report": "present.record",
     "plan": "source.plan",

@@ -1,11 +1,11 @@
-"""Prints the table of docs/benchmarks.md. The service's lines need `wrk` and PostgreSQL.
+"""Prints the tables of docs/benchmarks.md. The service's lines need `wrk` and PostgreSQL.
 
 python -m benchmarks.speed [PART ...]
 """
 
 import sys
 
-from benchmarks.speed import library, service
+from benchmarks.speed import features, library, service
 
 PARTS = [
     library.svr,
@@ -15,6 +15,7 @@ PARTS = [
     service.requests,
     service.replicas,
     service.start,
+    features.features,
 ]
 
 if __name__ == "__main__":

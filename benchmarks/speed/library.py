@@ -11,8 +11,6 @@ from sklearn.svm import NuSVR
 import denshare
 from benchmarks.speed.timing import peak_megabytes, report, seconds, shown
 from denshare.demo.flights import departure_delays
-from denshare.density import Box
-from denshare.solver.svr import Kernel, fit_svr
 
 BANDWIDTH = 0.71
 GRID = np.linspace(-4, 4, 500)[:, None]
@@ -35,13 +33,13 @@ def svr():
         return np.mean((curve(GRID) - stats.norm.pdf(GRID[:, 0])) ** 2)
 
     def solver(count):
-        return partial(fit_svr, *normal_pairs(count), Kernel(np.array([BANDWIDTH]), Box.unbounded(1)), lambda_=1)
+        return partial(denshare.fit_source, *normal_pairs(count), publish_curve=True, bandwidth=BANDWIDTH, lambda_=1)
 
     ours, peer = solver(10_000), partial(NuSVR(gamma=0.5 / BANDWIDTH**2).fit, *normal_pairs(10_000))
-    time, peer_time, curve, fitted = seconds(ours), seconds(peer, 3), ours(), peer()
+    time, peer_time, center, fitted = seconds(ours, 20), seconds(peer, 3), ours(), peer()
     report(
-        "nu-SVR, 10,000 normal pairs",
-        f"{shown(time)}, {len(curve.points)} points, error {error(curve):.0e}",
+        "The paper's nu-SVR through `fit_source`, 10,000 normal pairs",
+        f"{shown(time)}, {len(center.points)} points, error {error(center.distribution.pdf):.0e}",
         f"`NuSVR`: {shown(peer_time)}, {len(fitted.support_)} points, error {error(fitted.predict):.0e}",
         f"{peer_time / time:.0f} times faster",
     )
@@ -49,7 +47,7 @@ def svr():
         (seconds(work, 3), peak_megabytes(work)) for work in map(solver, (100_000, 1_000_000))
     )
     report(
-        "nu-SVR, 1,000,000 pairs",
+        "The same, 1,000,000 pairs",
         f"{shown(large)}, {large_memory:.0f} MB",
         f"100,000 pairs: {shown(small)}, {small_memory:.0f} MB",
         f"{large / small:.1f} times the time, {large_memory / small_memory:.1f} times the memory",
@@ -85,23 +83,13 @@ def adaptations():
         center = denshare.fit_source(source, resolution=[1] if source.ndim == 1 else None)
         model = denshare.adapt(center, target[:300])
         x = model.rvs(5, 0)
-        report(f"Adapt to 30 rows, {label}", shown(seconds(partial(denshare.adapt, center, target[:30]))))
         report(f"Adapt to 5 pairs, {label}", shown(seconds(partial(denshare.adapt, center, x, model.pdf(x)))))
 
 
 def evaluation():
     target = departure_delays("virgin_america")
     model = denshare.adapt(denshare.fit_source(departure_delays("united"), resolution=[1]), target[:30])
-    points, terms = model.rvs(1_000_000, 0), model.density.term_count
-    block = -np.random.default_rng(0).exponential(5, 32_768)
-    scratch = np.empty_like(block)
-
-    def bare_exp():
-        for _ in range(len(points) * terms // len(block)):
-            np.exp(block, out=scratch)
-
-    time, bare = seconds(lambda: model.pdf(points)), seconds(bare_exp)
-    peer = seconds(lambda: stats.gaussian_kde(target[:300])(points), 1)
-    work = f"`pdf` at 1,000,000 points, {terms} terms"
+    points = model.rvs(1_000_000, 0)
+    time, peer = seconds(lambda: model.pdf(points)), seconds(lambda: stats.gaussian_kde(target[:300])(points), 1)
+    work = f"`pdf` at 1,000,000 points, {model.density.term_count} terms"
     report(work, shown(time), f"`gaussian_kde` on 300 rows: {shown(peer)}", f"{peer / time:.0f} times faster")
-    report("The same", shown(time), f"Bare `exp`, one core: {shown(bare)}", f"{time / bare:.1f} times the time")

@@ -17,13 +17,20 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 _NICENESS = 5
+_LOADED_WHEN_NEEDED = (
+    "denshare.present.record",
+    "denshare.tables.selection",
+    "denshare.target.adapting",
+    "scipy.interpolate",
+    "scipy.stats.qmc",
+)
 
 if sys.platform == "win32":
     _START = multiprocessing.get_context("spawn")
 else:
     # Forked from a process that has loaded the code and never sees a request, a new worker is ready at once.
     _START = multiprocessing.get_context("forkserver")
-    _START.set_forkserver_preload(["denshare.api.app", "denshare.cli", "scipy.stats.qmc", "denshare.tables.selection"])
+    _START.set_forkserver_preload(["denshare.api.app", "denshare.cli", *_LOADED_WHEN_NEEDED])
 
 
 class Worker:

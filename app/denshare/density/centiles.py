@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
+import scipy
 from scipy.special import ndtr, ndtri
 
 from denshare.density.terms import Floats
@@ -58,7 +58,7 @@ class Centiles:
         values = np.column_stack(
             [self.knots[:, 0] - reach * slopes[:, 0], self.knots, self.knots[:, -1] + reach * slopes[:, -1]]
         )
-        return np.asarray(PchipInterpolator([SCORES[0], *KNOTS, SCORES[-1]], values, axis=1)(SCORES))
+        return np.asarray(scipy.interpolate.PchipInterpolator([SCORES[0], *KNOTS, SCORES[-1]], values, axis=1)(SCORES))
 
     @property
     def slopes(self) -> Floats:

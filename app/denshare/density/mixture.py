@@ -14,6 +14,7 @@ from scipy.special import ndtr
 
 from denshare.density.folding import Box
 from denshare.density.summation import TRUSTED_ABOVE, Summation, on_all_cores
+from denshare.density.tabulation import WORTH_A_TABLE, Table
 from denshare.density.terms import Floats, Terms, blocks, log_sum_exp
 from denshare.density.warp import Warp, log_jacobian, unwarped, warped
 from denshare.limits import MAX_MAGNITUDE
@@ -131,13 +132,15 @@ class Density:
         """The density at `points` (n, d)."""
         if len(points) == 1 and (value := self._at(points[0].tolist())):
             return np.array([value])
+        if table := self._table_for(points):
+            return on_all_cores(lambda run: np.exp(table(run)), points)
         return on_all_cores(self._pdf, points)
 
     def logpdf(self, points: Floats) -> Floats:
         """Its logarithm, which is finite however far a point lies from the terms."""
         if len(points) == 1 and (value := self._at(points[0].tolist())):
             return np.array([math.log(value)])
-        return on_all_cores(self._logpdf, points)
+        return on_all_cores(self._table_for(points) or self._logpdf, points)
 
     def cdf(self, values: Floats) -> Floats:
         """The mass at or below each of `values` (n,). For a density of one column."""
@@ -203,6 +206,15 @@ class Density:
         value = sum(summation.at(point) for summation in self._summations)
         inside = all(map(le, self.box.low.tolist(), point)) and all(map(le, point, self.box.high.tolist()))
         return value if inside and value > TRUSTED_ABOVE else None
+
+    def _table_for(self, points: Floats) -> Table | None:
+        if self.width > 1 or len(points) < WORTH_A_TABLE:
+            return None
+        reach = np.array([-8, 8])
+        ends = np.vstack(
+            [part.warps[0].inverse(part.terms.means + reach * part.terms.deviations) for part in self.parts]
+        )
+        return Table.of(self._logpdf, points, (ends[:, 0], ends[:, 1]))
 
     def _pdf(self, points: Floats) -> Floats:
         values, doubtful = self._summed(points)

@@ -13,7 +13,7 @@ from denshare.density import Box, Floats
 from denshare.formats.center import Center
 from denshare.solver.svr import Kernel, Regression, fit_correction, fit_svr
 from denshare.source.fit import fit_source
-from denshare.target.models import adapt
+from denshare.target.adapting import adapt
 
 TEST_POINTS = np.linspace(-4, 4, 500)[:, None]
 TARGET_POINTS = np.array([[-2.5], [-1.5], [1.1], [2], [3]])  # the paper says only that its five lie outside [-1, 1]

@@ -1,5 +1,8 @@
 """A `Backend` in this process, on the service's own database."""
 
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 from denshare.formats.answers import Answer, DriftAnswer
 from denshare.formats.center import Center
 from denshare.formats.document import takes
@@ -9,18 +12,26 @@ from denshare.formats.requests import AdaptRequest, FitRequest, LimitRequest, Ob
 from denshare.formats.verification import Verification, VerifyRequest
 from denshare.service.access import LOCAL
 from denshare.service.origins import Origins
-from denshare.service.source import SourceService
 from denshare.service.target import TargetService
 from denshare.store.database import Database
 from denshare.target.asking import Question
+
+if TYPE_CHECKING:
+    from denshare.service.source import SourceService
 
 _ALL = 2**31 - 1  # one page, since nothing has to be sent
 
 
 class Local:
     def __init__(self, database: Database, url: str) -> None:
-        self.url = url
-        self.source, self.target = SourceService(database), TargetService(database, Origins({}))
+        self.url, self._database = url, database
+        self.target = TargetService(database, Origins({}))
+
+    @cached_property
+    def source(self) -> "SourceService":
+        from denshare.service.source import SourceService  # a target's commands should not wait for this
+
+        return SourceService(self._database)
 
     @takes(FitRequest)
     def fit(self, request: FitRequest) -> FitAnswer:

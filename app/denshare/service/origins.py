@@ -2,23 +2,26 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from denshare.client import Source, fetch_center
 from denshare.errors import InvalidInput
 from denshare.formats.center import Center
 from denshare.formats.panel import Panel, any_center
 from denshare.formats.records import Provenance
 from denshare.formats.requests import CenterChoice
 from denshare.service.access import Caller
-from denshare.service.source import SourceService
+
+if TYPE_CHECKING:
+    from denshare.client import Source
+    from denshare.service.source import SourceService
 
 
 @dataclass(frozen=True)
 class Origins:
     """`sources` come from the operator, so no request can point the service anywhere."""
 
-    sources: Mapping[str, Source]
-    own: SourceService | None = None
+    sources: Mapping[str, "Source"]
+    own: "SourceService | None" = None
 
     def obtain(self, caller: Caller, choice: CenterChoice) -> tuple[list[Center | Panel], Provenance]:
         """With the provenance of the first."""
@@ -28,6 +31,8 @@ class Origins:
         if self.own and not self.sources and not choice.source:
             center = any_center(self.own.export(caller, name, choice.source_version))
             return [center], Provenance.of(center, "own")
+        from denshare.client import fetch_center
+
         named = [choice.source] if isinstance(choice.source, str) else choice.source or ()
         sources = list(map(self._configured, named)) or [self._configured(None)]
         centers = [fetch_center(self.sources[source], name, choice.source_version) for source in sources]

@@ -17,7 +17,7 @@ from denshare.store.documents import MODELS, Entry
 from denshare.target.asking import Question
 from denshare.target.drift import Baseline
 from denshare.target.model import Model
-from denshare.target.models import AnyModel, adapted, model_from_json, subject_of
+from denshare.target.models import AnyModel, model_from_json, subject_of
 from denshare.target.verification.study import verified
 
 _CACHED_MODELS = 128
@@ -33,6 +33,8 @@ class TargetService:
 
     def adapt(self, caller: Caller, request: AdaptRequest) -> ModelAnswer:
         """Adapts the chosen center, and stores the model as the next version of its name."""
+        from denshare.target.adapting import adapted  # a command that only asks should not wait for this
+
         centers, provenance = self.origins.obtain(caller, request)
         (model, rows), name = adapted(centers, request), request.name
         text, baseline = model.to_json(), Baseline.of(model) if isinstance(model, Model) else None

@@ -10,8 +10,8 @@ from denshare.density import Floats
 from denshare.formats.center import Center
 from denshare.formats.options import Method
 from denshare.intake import is_table
+from denshare.target.adapting import adapt
 from denshare.target.model import Model
-from denshare.target.models import adapt
 
 try:
     from sklearn.base import BaseEstimator, DensityMixin

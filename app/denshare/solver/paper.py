@@ -20,7 +20,8 @@ _MAX_KERNEL_VALUES = 2e6  # in one round under a binding box, which costs nu l x
 def affordable(x: Floats, y: Floats, kernel: Kernel, nu: float | None) -> tuple[Indices, float]:
     """All the pairs, or a sample where the core set or a round would be too large; and the tolerance to solve to."""
     sample = x[thinned(y, 20 * _MAX_CELLS)]
-    if len(np.unique(np.floor((sample - x[0]) / kernel.bandwidths), axis=0)) > _MAX_CELLS:
+    cells = np.floor((sample - x[0]) / kernel.bandwidths)
+    if len(np.unique(cells @ np.pi ** np.arange(x.shape[1]))) > _MAX_CELLS:  # no two cells have the same sum
         return thinned(y, _MAX_CELLS), _ROUGH  # a sample does not repay precision
     if nu and nu * len(y) > 1:
         return thinned(y, int(max(np.sqrt(_MAX_KERNEL_VALUES / nu), 1 / nu))), _ROUGH  # a binding box converges slowly
@@ -35,7 +36,7 @@ def kernels_near(curve: Regression) -> Terms:
 
 def pieces_of(terms: Terms) -> Terms:
     """Weightless terms, as wide as these or narrower, scattered over them."""
-    rng, count = np.random.default_rng(0), 150
+    rng, count = np.random.default_rng(0), min(150, 4 * terms.width * len(terms) + 10)
     families = []
     for volume in (1, 0.7, 0.4):
         parents = terms.take(rng.choice(len(terms), count, p=terms.weights / terms.mass))

@@ -15,6 +15,7 @@ from denshare.density.terms import blocks
 from denshare.solver.ball import solve_ball
 
 _PRECISION = 1e-7  # of the ball's residuals, as a share of the kernel's height
+_FEW_PAIRS, _MANY_PAIRS = 100, 1200
 _WARM_START = 40  # up to this many pairs, one quadratic program costs less than the rounds that it saves
 
 
@@ -37,7 +38,9 @@ class Kernel:
         sources, queries = (points - origin) / deviations, (x - origin) / deviations
         sums = np.empty(len(x))
         for block in blocks(len(x), len(points)):
-            sums[block] = weights @ np.exp(-0.5 * cdist(sources, queries[block], "sqeuclidean"))
+            exponents = cdist(sources, queries[block], "sqeuclidean")
+            exponents *= -0.5
+            sums[block] = weights @ np.exp(exponents, out=exponents)
         return sums / float(np.prod(np.sqrt(2 * np.pi) * deviations))
 
 
@@ -81,8 +84,9 @@ def fit_svr(
         values = kernel.sum(x[indices % count], np.where(indices < count, weights, -weights), x)
         return np.concatenate([values, -values])
 
+    start = _likely_core(x, y, kernel, lambda_, tolerance)
+
     def solved(cap: float) -> Regression:
-        start = np.arange(2 * count) if count <= _WARM_START else None
         ball = solve_ball(product, targets, cap=cap, tolerance=tolerance, start=start)
         weights, core = lambda_ * (ball.weights[:count] - ball.weights[count:]), np.unique(ball.core % count)
         return Regression(kernel, x[core], weights[core], lambda_**2 * ball.gap / 2)
@@ -90,6 +94,18 @@ def fit_svr(
     # Weights that fit under the box without being told to are optimal with it, and far quicker to find.
     slack, cap = solved(1), 1 / max(1, (nu or 0) * count)
     return slack if cap == 1 or np.abs(slack.weights).max() <= lambda_ * cap else solved(cap)
+
+
+def _likely_core(x: Floats, y: Floats, kernel: Kernel, lambda_: float, tolerance: float) -> Indices | None:
+    """Of the signed points. A round costs a pass over all pairs, so many pairs start from the core set of a few."""
+    if (count := len(y)) <= _WARM_START:
+        return np.arange(2 * count)
+    if count <= _MANY_PAIRS:
+        return None
+    few = np.argsort(x[:, 0])[np.linspace(0, count - 1, _FEW_PAIRS, dtype=np.intp)]
+    curve = fit_svr(x[few], y[few], kernel, lambda_, tolerance=tolerance)
+    core = few[(x[few] == curve.points[:, None]).all(axis=2).argmax(axis=1)]
+    return np.asarray(core + count * (curve.weights < 0))
 
 
 def fit_correction(

@@ -1,7 +1,9 @@
 """Bounds, and folding at them: what would fall outside is mirrored back in, so no mass is lost."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,14 +11,15 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 
 from denshare.density.terms import Floats, Indices, Terms
+from denshare.density.thinning import thinned
 from denshare.density.warp import Warp, warped
 
 Ends = tuple[float | None, float | None]
 
 _NEGLIGIBLE_MASS = 1e-10
-_MAX_IMAGES = 50_000
+MAX_IMAGES = 50_000
 _FLAT_WIDTH = 1.5  # folded, a term whose deviation is this many box widths is uniform to 3e-5
-_PERIODS = 5  # enough for that widest term
+PERIODS = 5  # enough for that widest term
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +49,7 @@ class Box:
     def most_images(self) -> int:
         """Of one term."""
         finite_ends = np.isfinite([self.low, self.high]).sum(axis=0)
-        return int(np.prod(np.array([1, 2, 4 * _PERIODS + 3])[finite_ends]))
+        return int(np.prod(np.array([1, 2, 4 * PERIODS + 3])[finite_ends]))
 
     def contains(self, points: Floats) -> NDArray[np.bool_]:
         return np.asarray(((self.low <= points) & (points <= self.high)).all(axis=-1))
@@ -73,30 +76,53 @@ class Box:
         factors = signs * np.minimum(1, _FLAT_WIDTH * (self.high - self.low) / terms.deviations)
         return Terms(terms.weights, means, terms.covariances).widened(factors)
 
-    def images(self, terms: Terms) -> tuple[Terms, Indices]:
+    def mirrored(self, terms: Terms, column: int) -> tuple[Floats, Floats, Floats]:
+        """In one column, of terms that `fold_terms` gave: the images of their means (k, m), -1 for each of the m that
+        is flipped, and the share of each image that lies inside the bounds (k, m).
+        """
+        low, high = self.low[column], self.high[column]
+        deviations = terms.deviations[:, column, None]
+        periods = math.ceil(PERIODS * deviations.max() / (_FLAT_WIDTH * (high - low)))
+        places, flips = reflections(terms.means[:, column], low, high, min(periods, PERIODS))
+        inside = ndtr((high - places) / deviations) - ndtr((low - places) / deviations)
+        reached = (inside >= _NEGLIGIBLE_MASS).any(axis=0)
+        return places[:, reached], flips[reached], inside[:, reached]
+
+    def image_counts(self, terms: Terms) -> Floats:
+        """For each term, a bound on the images that it needs, which is found without making them."""
+        terms, counts = self.fold_terms(terms), np.ones(len(terms))
+        for column in self._bounded:
+            reaches = self.mirrored(terms, column)[2] * terms.weights[:, None]
+            counts *= (reaches >= _NEGLIGIBLE_MASS * terms.mass).sum(axis=1)
+        return counts
+
+    def images(self, terms: Terms, most: int = MAX_IMAGES) -> tuple[Terms, Indices]:
         """The terms with their mirror images, and the term that each came from.
 
         Inside the box, their plain sum is the folded density. Images that reach it with negligible mass are left out.
+        If there are more than `most`, they are thinned, and their sum is right only on average.
         """
+        if not self._bounded:
+            return terms, np.arange(len(terms))
         terms = self.fold_terms(terms)
         owners, means, signs = np.arange(len(terms)), terms.means, np.ones_like(terms.means)
-        reach = terms.weights / terms.mass
-        for column in np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high)):
-            low, high = self.low[column], self.high[column]
-            places, flips = reflections(terms.means[:, column], low, high, _PERIODS)
-            deviations = terms.deviations[:, column, None]
-            inside = ndtr((high - places) / deviations) - ndtr((low - places) / deviations)
+        reach, weights = terms.weights / terms.mass, terms.weights
+        for column in self._bounded:
+            places, flips, inside = self.mirrored(terms, column)
             reaches = reach[:, None] * inside[owners]
-            floor = np.partition(reaches, -_MAX_IMAGES, axis=None)[-_MAX_IMAGES] if reaches.size > _MAX_IMAGES else 0
-            parents, mirrors = np.nonzero(reaches >= max(_NEGLIGIBLE_MASS, floor))
-            owners, means, signs, reach = owners[parents], means[parents], signs[parents], reaches[parents, mirrors]
+            parents, mirrors = np.nonzero(reaches >= _NEGLIGIBLE_MASS)
+            before = reaches[parents, mirrors]
+            kept, reach = thinned(before, owners[parents], terms.weights, most)
+            parents, mirrors = parents[kept], mirrors[kept]
+            owners, means, signs = owners[parents], means[parents], signs[parents]
+            weights = weights[parents] * (reach / before[kept])
             means[:, column], signs[:, column] = places[owners, mirrors], flips[mirrors]
-        return Terms(terms.weights[owners] / reach.sum(), means, terms.covariances[owners]).widened(signs), owners
+        return Terms(weights / reach.sum(), means, terms.covariances[owners]).widened(signs), owners
 
     def nearest_images(self, points: Floats, reach: float, most: int) -> tuple[Floats, NDArray[np.bool_]]:
         """Each point, then its images in the bounds within `reach`, (m, n, d); and which are not padding, (m, n)."""
         images, squares = points[None], np.zeros((1, len(points)))
-        for column in np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high)):
+        for column in self._bounded:
             places = reflections(points[:, column], self.low[column], self.high[column], periods=0)[0].T
             squares = (((places - places[0])[:, None] / 2) ** 2 + squares).reshape(-1, len(points))
             nearest = np.argsort(squares, axis=0, kind="stable")[: min(most, (squares < reach**2).sum(axis=0).max())]
@@ -105,10 +131,15 @@ class Box:
             images[..., column] = np.take_along_axis(places, mirrors, 0)
         return images, squares < reach**2
 
+    @cached_property
+    def _bounded(self) -> list[int]:
+        return np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high)).tolist()
+
     def _folded(self, points: Floats) -> tuple[Floats, Floats]:
         """The points inside the box, and -1 for each coordinate that was mirrored an odd number of times."""
         folded, signs = points.copy(), np.ones_like(points)
-        for column, (low, high) in enumerate(zip(self.low, self.high, strict=True)):
+        for column in np.flatnonzero(((points < self.low) | (points > self.high)).any(axis=0)):
+            low, high = self.low[column], self.high[column]
             span = high - low
             for edge, inward, outside in ((low, 1, points[:, column] < low), (high, -1, points[:, column] > high)):
                 travel = np.abs(points[outside, column] - edge) % (2 * span)

@@ -3,23 +3,29 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import le
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import elementwise
 from scipy.special import ndtr
 
-from denshare.density.folding import Box
+from denshare.density.folding import MAX_IMAGES, Box
+from denshare.density.inversion import Inverse
+from denshare.density.slicing import Slicer
 from denshare.density.summation import TRUSTED_ABOVE, Summation, on_all_cores
 from denshare.density.tabulation import WORTH_A_TABLE, Table
-from denshare.density.terms import Floats, Terms, blocks, log_sum_exp
+from denshare.density.terms import LOG_2PI, Floats, Terms, blocks, log_sum_exp
+from denshare.density.upright import Upright
 from denshare.density.warp import Warp, log_jacobian, unwarped, warped
 from denshare.limits import MAX_MAGNITUDE
 
 _NEGLIGIBLE_WEIGHT = 1e-14
+_UPRIGHT_FROM = 200  # images of a term, past which a product over its columns is less work than their sum
+_IMAGES_A_WALK = 2000  # making so many takes as long as slicing at one point
+_MOST_UNFOLDED = 3e6  # as a bound; the images that matter are then few enough to make
+_TERMS_GIVEN = 2500
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +79,8 @@ class Density:
 
     parts: tuple[Part, ...]
     box: Box
+    thinned_to: int | None = None
+    """The most mirror images that `pdf` may sum. With too few it is an estimate, which is right on average."""
 
     @property
     def width(self) -> int:
@@ -104,32 +112,40 @@ class Density:
         rest = Density(tuple(part.with_mass(part.terms.mass / mass) for part in parts), self.box)
         return (rest, mass) if parts else None
 
+    @cached_property
+    def image_count(self) -> float:
+        """A bound on the terms and mirror images that the exact density sums at each point."""
+        return sum(count for _, count in self._sorted_terms[0])
+
+    def rough(self, images: int) -> "Density":
+        """The same, with a `pdf` that takes no longer than so many `images` do."""
+        return self if self.width == 1 or self.image_count <= images else replace(self, thinned_to=images)
+
     def marginal(self, columns: Sequence[int]) -> "Density":
-        return Density(tuple(part.marginal(columns) for part in self.parts), self.box.marginal(columns))
+        if len(columns) > 1:
+            return self._marginal(columns)
+        return self._columns[columns[0]] if self.width > 1 else self
 
     def conditional(self, columns: Sequence[int], values: Floats) -> "Density":
         """The density of the other columns where `columns` have `values`, which lie inside the box."""
-        known = np.isin(np.arange(self.width), columns)
-        # Only the known columns are unfolded here. The others stay folded, in the box that is left.
-        mirrors = Box(np.where(known, self.box.low, -np.inf), np.where(known, self.box.high, np.inf))
-        rest = np.flatnonzero(~known).tolist()
-        sliced, possible = [], self._parts_at(columns, values)
+        rest = [column for column in range(self.width) if column not in columns]
+        sliced, logs, possible = [], [], self._parts_at(columns, values)
         for part in possible:
-            warps = part.marginal(columns).warps
-            images, _ = mirrors.warped(part.warps).images(part.terms)
-            terms, logs = images.conditional(columns, warped(warps, values[None])[0])
-            sliced.append((terms, logs + np.log(terms.weights) + log_jacobian(warps, values[None])))
-        top = max(logs.max() for _, logs in sliced)
-        total = sum(np.exp(logs - top).sum() for _, logs in sliced)
-        parts = []
-        for part, (terms, logs) in zip(possible, sliced, strict=True):
-            weights = np.exp(logs - top) / total
-            if (kept := weights > _NEGLIGIBLE_WEIGHT).any():
-                parts.append(Part(part.marginal(rest).warps, terms.with_weights(weights).take(kept)))
+            warps = [part.warps[column] for column in columns]
+            slicer = Slicer(part.terms, self.box.warped(part.warps), columns)
+            terms, log = slicer.conditional(warped(warps, values[None])[0], _TERMS_GIVEN // len(possible))
+            sliced.append(Part(tuple(part.warps[column] for column in rest), terms))
+            logs.append(log + log_jacobian(warps, values[None])[0])
+        parts, shares = [], np.exp(logs - np.max(logs))
+        for part, share in zip(sliced, shares / shares.sum(), strict=True):
+            if (kept := share * part.terms.weights > _NEGLIGIBLE_WEIGHT).any():
+                parts.append(Part(part.warps, part.terms.take(kept)).with_mass(share))
         return Density(tuple(parts), self.box.marginal(rest))
 
     def pdf(self, points: Floats) -> Floats:
         """The density at `points` (n, d)."""
+        if self._is_sliced(points):
+            return np.exp(self._sliced_logpdf(points))
         if len(points) == 1 and (value := self._at(points[0].tolist())):
             return np.array([value])
         if table := self._table_for(points):
@@ -138,21 +154,17 @@ class Density:
 
     def logpdf(self, points: Floats) -> Floats:
         """Its logarithm, which is finite however far a point lies from the terms."""
+        if self._is_sliced(points):
+            return self._sliced_logpdf(points)
         if len(points) == 1 and (value := self._at(points[0].tolist())):
             return np.array([math.log(value)])
         return on_all_cores(self._table_for(points) or self._logpdf, points)
 
     def cdf(self, values: Floats) -> Floats:
         """The mass at or below each of `values` (n,). For a density of one column."""
-        below = np.zeros(len(values))
+        below, _ = self._smooth_curve(np.clip(values, self.box.low, self.box.high))
         for value, share in self.masses[0].items():
             below += share * (values >= value)
-        inside = np.clip(values, self.box.low, self.box.high)
-        for part in (part for part in self._unfolded if not part.masses):
-            (warp,), means, deviations = part.warps, part.terms.means, part.terms.deviations
-            start = ndtr((warp.forward(self.box.low) - means) / deviations)
-            for block in blocks(len(values), len(means)):
-                below[block] += part.terms.weights @ (ndtr((warp.forward(inside[block]) - means) / deviations) - start)
         return np.where(values >= self.box.high, 1.0, np.clip(below, 0, 1))
 
     def ppf(self, shares: Floats) -> Floats:
@@ -168,6 +180,14 @@ class Density:
             draws[-1][:, list(part.masses)] = list(part.masses.values())
         finite = np.concatenate(draws).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
         return rng.permutation(finite.clip(self.box.low, self.box.high))
+
+    def _marginal(self, columns: Sequence[int]) -> "Density":
+        return Density(tuple(part.marginal(columns) for part in self.parts), self.box.marginal(columns))
+
+    @cached_property
+    def _columns(self) -> list["Density"]:
+        """They are kept, and with them their tables of quantiles."""
+        return [self._marginal([column]) for column in range(self.width)]
 
     def _parts_at(self, columns: Sequence[int], values: Floats) -> list[Part]:
         """Those that can give `values`. A value that is a mass comes from that mass, where any part has it."""
@@ -190,16 +210,43 @@ class Density:
             values[between] = rest._smooth_quantiles(left).clip(ends[passed[between]], ends[passed[between] + 1])
         return values
 
-    def _smooth_quantiles(self, shares: Floats) -> Floats:
-        knots, levels = self._cdf_table
-        above = np.searchsorted(levels, shares).clip(1, len(knots) - 1)
-        left, right = knots[above - 1], knots[above]
-        root = elementwise.find_root(
-            lambda x, share: self.cdf(x) - share, (left, right), args=(shares,), tolerances={"fatol": 1e-15}
-        )
-        # A share within rounding of a knot's level may not be bracketed; the nearer knot is then the answer.
-        nearer = np.where(shares - levels[above - 1] < levels[above] - shares, left, right)
-        return np.asarray(np.where(root.success, root.x, nearer))
+    def _smooth_curve(self, values: Floats) -> tuple[Floats, Floats]:
+        """The cdf and the density of the parts that are no point mass, at `values` (n,) inside the bounds."""
+        below, heights = np.zeros((2, len(values)))
+        for warp, terms, start in self._smooth_images:
+            inner, slopes, peaks = warp.forward(values), warp.slope(values), terms.weights / terms.deviations[:, 0]
+            for block in blocks(len(values), len(terms)):
+                scores = (inner[block] - terms.means) / terms.deviations
+                below[block] += terms.weights @ (ndtr(scores) - start)
+                heights[block] += peaks @ np.exp(-0.5 * np.minimum(scores**2 + LOG_2PI, 1400)) * slopes[block]
+        return below, heights
+
+    @cached_property
+    def _smooth_images(self) -> list[tuple[Warp, Terms, Floats]]:
+        """With the share of each image that lies below the low bound."""
+        smooth = [(part.warps[0], part.terms) for part in pooled(self._unfolded) if not part.masses]
+        return [(warp, own, ndtr((warp.forward(self.box.low) - own.means) / own.deviations)) for warp, own in smooth]
+
+    @cached_property
+    def _smooth_quantiles(self) -> Inverse:
+        steps = np.array([-9.0, -3.0, -1.0, 1.0, 3.0, 9.0])
+        around_terms = [warp.inverse(own.means + steps * own.deviations) for warp, own, _ in self._smooth_images]
+        knots = np.vstack(around_terms).clip(self.box.low, self.box.high).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
+        return Inverse(self._smooth_curve, np.unique(knots))
+
+    def _is_sliced(self, points: Floats) -> bool:
+        """Whether the mirror images are too many to make, at all or for so few points."""
+        is_exact = self.width > 1 and self.thinned_to is None
+        return is_exact and self.image_count > min(_MOST_UNFOLDED, _IMAGES_A_WALK * (1 + len(points)))
+
+    def _sliced_logpdf(self, points: Floats) -> Floats:
+        inside, logs = self.box.contains(points), np.full(len(points), -np.inf)
+        by_part = [
+            log_jacobian(warps, points[inside]) + [slicer.logpdf(point) for point in warped(warps, points[inside])]
+            for warps, slicer in self._slicers
+        ]
+        logs[inside] = log_sum_exp(np.array(by_part + [each.logpdf(points[inside]) for each in self._uprights]))
+        return logs
 
     def _at(self, point: list[float]) -> float | None:
         """The quick sum at one point, if it can be relied on."""
@@ -239,23 +286,39 @@ class Density:
         by_part = [
             part.terms.logpdf(warped(part.warps, points)) + log_jacobian(part.warps, points) for part in self._unfolded
         ]
+        by_part += [each.logpdf(points) for each in self._uprights]
         return np.where(self.box.contains(points), log_sum_exp(np.array(by_part)), -np.inf)
 
     @cached_property
-    def _summations(self) -> list[Summation]:
-        return [Summation(part.warps, part.terms) for part in pooled(self._unfolded)]
+    def _summations(self) -> list[Summation | Upright]:
+        return [*(Summation(part.warps, part.terms) for part in pooled(self._unfolded)), *self._uprights]
+
+    @cached_property
+    def _sorted_terms(self) -> tuple[list[tuple[Part, float]], list[Part]]:
+        """Those that are summed as images, with a bound on the number of these; and those that are products."""
+        summed, upright = [], []
+        for part in self.parts:
+            counts = self.box.warped(part.warps).image_counts(part.terms)
+            is_product = part.terms.are_upright & (counts > _UPRIGHT_FROM)
+            if is_product.any():
+                upright.append(Part(part.warps, part.terms.take(is_product)))
+            if not is_product.all():
+                summed.append((Part(part.warps, part.terms.take(~is_product)), float(counts[~is_product].sum())))
+        return summed, upright
+
+    @cached_property
+    def _uprights(self) -> list[Upright]:
+        return [Upright(part.warps, part.terms, self.box) for part in self._sorted_terms[1]] if self.width > 1 else []
 
     @cached_property
     def _unfolded(self) -> list[Part]:
-        return [Part(part.warps, self.box.warped(part.warps).images(part.terms)[0]) for part in self.parts]
+        unfolded = []
+        for part in [part for part, _ in self._sorted_terms[0]] if self.width > 1 else self.parts:
+            most = round(self.thinned_to * part.terms.mass) if self.thinned_to else MAX_IMAGES
+            unfolded.append(Part(part.warps, self.box.warped(part.warps).images(part.terms, most)[0]))
+        return unfolded
 
     @cached_property
-    def _cdf_table(self) -> tuple[Floats, Floats]:
-        """Points that bracket every quantile closely, and the mass below each."""
-        steps = np.array([-9.0, -3.0, -1.0, 1.0, 3.0, 9.0])
-        around_terms = [
-            part.warps[0].inverse(part.terms.means + steps * part.terms.deviations).ravel() for part in self._unfolded
-        ]
-        knots = np.clip(np.concatenate(around_terms), self.box.low, self.box.high)
-        knots = np.unique(np.clip(knots, -MAX_MAGNITUDE, MAX_MAGNITUDE))
-        return knots, np.maximum.accumulate(self.cdf(knots))
+    def _slicers(self) -> list[tuple[tuple[Warp, ...], Slicer]]:
+        parts, columns = pooled(part for part, _ in self._sorted_terms[0]), range(self.width)
+        return [(part.warps, Slicer(part.terms, self.box.warped(part.warps), columns)) for part in parts]

@@ -11,6 +11,7 @@ from denshare.density.terms import Floats, Indices
 _DRAWS = 20_000  # a p-value of 0.05 is then right to about 0.0015
 _DRAWS_FOR_BLAME = 2000
 _CELLS = 4000
+_IMAGES, _IMAGES_FOR_BLAME = 2000, 1500  # errors of a tenth of a nat average out over the draws
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,7 @@ class Scorer:
     def p_values(self, points: Floats) -> Floats:
         """Never less than the reference can resolve, except outside the bounds, where it is 0."""
         levels, shares = self._reference
-        logs = self._levels(points)
+        logs = self._levels(self.density, points)
         # The slack lets a flat stretch count as one level, rather than be ranked by its rounding errors.
         below = levels.searchsorted(logs + 1e-9, side="right")
         return np.where(np.isneginf(logs), 0.0, np.minimum(shares[np.maximum(below - 1, 0)], 1))
@@ -36,9 +37,9 @@ class Scorer:
         surprises = self._usual_conditionals - self._conditionals(np.clip(points, box.low, box.high))
         return np.asarray(np.where(outside, np.inf, surprises).argmax(axis=1))
 
-    def _levels(self, points: Floats) -> Floats:
+    def _levels(self, density: Density, points: Floats) -> Floats:
         """The log density. Among several columns a mass's peak must not excuse a row's other values."""
-        logs = self.density.logpdf(points)
+        logs = density.logpdf(points)
         return logs - self._peak_heights(points).sum(axis=1) if self.density.width > 1 else logs
 
     def _peak_heights(self, points: Floats) -> Floats:
@@ -69,21 +70,27 @@ class Scorer:
             # Cells between quantiles, which get finer towards both tails.
             edges = (1 - np.cos(np.linspace(0, np.pi, _CELLS + 1))) / 2
             points, masses = self.density.ppf((edges[:-1] + edges[1:]) / 2)[:, None], np.diff(edges)
-        logs = self._levels(points)
+        logs = self._levels(self._rough, points)
         order = np.argsort(logs)
         return logs[order], np.cumsum(masses[order])
 
     @cached_property
+    def _rough(self) -> Density:
+        return self.density.rough(_IMAGES)
+
+    @cached_property
     def _usual_conditionals(self) -> Floats:
-        draws = self.density.sample(_DRAWS_FOR_BLAME, np.random.default_rng(0))
+        count = _DRAWS_FOR_BLAME if self._rough is self.density else _DRAWS_FOR_BLAME // 4
+        draws = self.density.sample(count, np.random.default_rng(0))
         return np.asarray(np.median(self._conditionals(draws), axis=0))
 
     @cached_property
     def _without_each(self) -> list[Density]:
         columns = range(self.density.width)
-        return [self.density.marginal([other for other in columns if other != column]) for column in columns]
+        rests = ([other for other in columns if other != column] for column in columns)
+        return [self.density.marginal(rest).rough(_IMAGES_FOR_BLAME) for rest in rests]
 
     def _conditionals(self, points: Floats) -> Floats:
         """The log density of each column's value given the others, (n, d)."""
         rests = [rest.logpdf(np.delete(points, column, axis=1)) for column, rest in enumerate(self._without_each)]
-        return self.density.logpdf(points)[:, None] - np.column_stack(rests) - self._peak_heights(points)
+        return self._rough.logpdf(points)[:, None] - np.column_stack(rests) - self._peak_heights(points)

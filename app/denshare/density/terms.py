@@ -67,10 +67,15 @@ class Terms:
     def mass(self) -> float:
         return float(self.weights.sum())
 
-    @property
+    @cached_property
     def deviations(self) -> Floats:
         """Each term's standard deviation in each column, (k, d)."""
         return np.sqrt(np.diagonal(self.covariances, axis1=1, axis2=2))
+
+    @property
+    def are_upright(self) -> NDArray[np.bool_]:
+        """Whether each term's columns are independent."""
+        return np.asarray(np.count_nonzero(self.covariances, axis=(1, 2)) == self.width)
 
     def take(self, which: Indices | NDArray[np.bool_]) -> "Terms":
         return Terms(self.weights[which], self.means[which], self.covariances[which])
@@ -95,19 +100,6 @@ class Terms:
     def marginal(self, columns: Sequence[int]) -> "Terms":
         kept = list(columns)
         return Terms(self.weights, self.means[:, kept], self.covariances[:, kept][:, :, kept])
-
-    def conditional(self, columns: Sequence[int], values: Floats) -> tuple["Terms", Floats]:
-        """Each term over the other columns where `columns` have `values`, and its log density at those values."""
-        known = list(columns)
-        rest = [column for column in range(self.width) if column not in known]
-        given, others = self.marginal(known), self.marginal(rest)
-        # In each term's own spreads, since columns may differ in scale by more than `solve` can bear.
-        spreads = given.deviations[:, :, None]
-        shared = self.covariances[:, known][:, :, rest] / spreads
-        slopes = np.linalg.solve(given.covariances / spreads / spreads.mT, shared)
-        means = others.means + np.einsum("kg,kgr->kr", (values - given.means) / given.deviations, slopes)
-        covariances = others.covariances - shared.mT @ slopes
-        return Terms(self.weights, means, (covariances + covariances.mT) / 2), given.log_terms(values[None])[:, 0]
 
     def moments(self) -> tuple[Floats, Floats]:
         """The mean (d,) and covariance (d, d) of the whole."""

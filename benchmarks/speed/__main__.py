@@ -22,6 +22,7 @@ if __name__ == "__main__":
     by_name = {part.__name__: part for part in PARTS}
     if unknown := set(sys.argv[1:]) - by_name.keys():
         sys.exit(f"no part is named {unknown.pop()}; choose from {', '.join(by_name)}")
-    print("| Work | denshare | Beside | |\n|---|---|---|---|")
     for name in sys.argv[1:] or by_name:
+        if name == PARTS[0].__name__:
+            print("| Work | denshare | Beside | |\n|---|---|---|---|")
         by_name[name]()

@@ -19,8 +19,8 @@ from denshare.demo.processes import running
 
 ANALYTES = [f"a{at}" for at in range(12)]
 BY = {"sex": ["F", "M"], "age": [0, 30, 60, 100]}
-BY_TYPED = ["sex=F,M", "age=0,30,60,100"]
 COLUMNS = {"one": ANALYTES[:1], "four": ANALYTES[:4], "panel": [*BY, *ANALYTES]}
+PANEL = {"by": ["sex=F,M", "age=0,30,60,100"], "columns": ANALYTES}
 LONG = {"name": "test", "value": "result", "id": "sample"}
 QUESTION_ROUTES = ("/interval", "/intervals", "/report")
 
@@ -66,15 +66,15 @@ def _adapt(label, subject, sizes):
 
 FEATURES = [
     _fit("one column", "one", (5000, 2_000_000)),
-    _fit("four columns", "four", (5000, 500_000)),
+    _fit("four columns", "four", (5000, 500_000), {"columns": COLUMNS["four"]}),
     _fit("routine results", "one", (5000, 2_000_000), {"routine": True}, routine=True),
-    _fit("a panel, 12 by 6", "panel", (10_000, 500_000), {"by": BY_TYPED}, by=BY),
-    _fit("it from routine results", "panel", (10_000, 500_000), {"by": BY_TYPED, "routine": True}, by=BY, routine=True),
+    _fit("a panel, 12 by 6", "panel", (10_000, 500_000), PANEL, by=BY),
+    _fit("it from routine results", "panel", (10_000, 500_000), {**PANEL, "routine": True}, by=BY, routine=True),
     _fit(
         "it from a long table",
         "panel",
         (10_000, 100_000),
-        {"by": BY_TYPED, "long": "name=test,value=result,id=sample", "columns": ANALYTES},
+        {**PANEL, "long": "name=test,value=result,id=sample"},
         as_long,
         by=BY,
         long=LONG,
@@ -132,7 +132,7 @@ def _times(feature, size, center, model, folder, service):
 
 
 def features():
-    print("| Work | Rows | Python | HTTP | Command |\n|---|--:|--:|--:|--:|")
+    print("\n| Work | Rows | Python | HTTP | Command |\n|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch, running("both", folder := Path(scratch)) as service:
         known = {}
         with denshare.Client(service.url) as client:

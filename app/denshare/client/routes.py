@@ -180,7 +180,11 @@ class Client(Answerer):
             return self._call(kind, "POST", path, body=_as_given(question))
         model = self.model(question.name, question.version)
         at_rows, rows = question.replaced(version=model.version).at_rows(model)
-        body = _as_given(at_rows) if is_plain(at_rows) else _options(at_rows) | {"x": at_rows.x}
+        body = (
+            _options(at_rows) | with_groups(rows, model.groups)
+            if model.groups and at_rows.x is rows
+            else _as_given(at_rows)
+        )
         return told_of(self._call(kind, "POST", path, body=body), rows)
 
     def check_alive(self) -> None:

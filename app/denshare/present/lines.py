@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import singledispatch
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -221,9 +221,9 @@ def _flagged(answer: Scores) -> Iterator[str]:
     )
     total = sum(flag is not None for flags in answer.flags.values() for flag in flags)
     yield f"Outside their group's 95% interval: {len(found):,} of {counted(total, 'result')}."
-    names, numbers, cells = _headings(answer), answer.row_numbers or [], np.array(answer.x, dtype=object)
+    names, numbers, cells = _headings(answer), answer.row_numbers or [], cast(list[list[Any]], answer.x)
     rows = [
-        (str(numbers[row]), names[at], *_coordinates(cells[row, at]), flag) for row, at, flag in found[:_MOST_LISTED]
+        (str(numbers[row]), names[at], *_coordinates(cells[row][at]), flag) for row, at, flag in found[:_MOST_LISTED]
     ]
     if rows:
         yield from ["", *table([("ROW", "COLUMN", "RESULT", "FLAG"), *rows])]

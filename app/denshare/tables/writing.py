@@ -1,12 +1,10 @@
 """A table back into a file, with more columns. Nothing in it can run as a formula."""
 
-import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -73,15 +71,11 @@ def _delimited(table: Table, names: list[str], new: list[Cells], kind: Kind) -> 
         pc.replace_substring(cells.text(), ".", ",") if comma and cells.is_numeric else cells.text()
         for cells in (*table.cells, *new)
     ]
-    stream = io.StringIO(newline="")
-    if dialect.declared:
-        stream.write(f"sep={delimiter}{dialect.line_end}")
-    # The csv module quotes only the line ends that it writes, so it is given both kinds.
-    lines = SimpleNamespace(write=lambda line: stream.write(line.removesuffix("\r\n") + dialect.line_end))
-    writer = csv.writer(lines, delimiter=delimiter, lineterminator="\r\n")
-    writer.writerow(_inert(pa.chunked_array([names])))
-    writer.writerows(zip(*map(_inert, texts), strict=True))
-    return stream.getvalue().encode(dialect.encoding)
+    header = delimiter.join(_as_fields(pa.chunked_array([names]), delimiter).to_pylist())
+    lines = pc.binary_join_element_wise(*(_as_fields(text, delimiter) for text in texts), delimiter).to_pylist()
+    return dialect.line_end.join([*[f"sep={delimiter}"] * dialect.declared, header, *lines, ""]).encode(
+        dialect.encoding
+    )
 
 
 def _has_decimal_commas(table: Table) -> bool:
@@ -92,10 +86,16 @@ def _has_decimal_commas(table: Table) -> bool:
     return bool(commas > points or (commas == points and table.dialect and table.dialect.delimiter == ";"))
 
 
-def _inert(text: pa.ChunkedArray) -> list[str]:
-    """An apostrophe makes a spreadsheet take what follows for text."""
-    is_formula = matching(text, _FORMULA) & ~matching(pc.utf8_trim_whitespace(text), NUMBER)
-    return list(pc.if_else(is_formula, pc.binary_join_element_wise("'", text, ""), text).to_pylist())
+def _as_fields(text: pa.ChunkedArray, delimiter: str) -> pa.ChunkedArray:
+    """Arrow's own writer would quote every text. An apostrophe makes a spreadsheet take what follows for text."""
+    text = text.fill_null("").cast(pa.string())
+    if (is_formula := matching(text, _FORMULA)).any():
+        is_formula &= ~matching(pc.utf8_trim_whitespace(text), NUMBER)
+        text = pc.if_else(is_formula, pc.binary_join_element_wise("'", text, ""), text)
+    if (needs_quotes := matching(text, f'["\r\n{delimiter}]')).any():
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+        text = pc.if_else(needs_quotes, quoted, text)
+    return text
 
 
 def _typed(table: Table, cells: Cells) -> pa.ChunkedArray:

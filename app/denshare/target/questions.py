@@ -70,15 +70,15 @@ class Score(AtPoints):
             return super().put_to(model, name, version)
         rows = self._rows(model, model.groups)
         heading = heading_of(model, name, version, rows.columns or [])
-        return told_of(answers.Scores(**heading, **scored_by_group(cast("PanelLaws", model), rows)), rows)
+        return told_of(
+            answers.Scores.model_construct(**heading, **scored_by_group(cast("PanelLaws", model), rows)), rows
+        )
 
     def at_rows(self, model: Outline) -> tuple["AtPoints", "Observations"]:
-        from denshare.intake import with_groups
-
         if not (model.groups and self._reads_groups(model)):
             return super().at_rows(model)
         rows = self._rows(model, model.groups)
-        return self._bare(**with_groups(rows, model.groups), column=[]), rows
+        return self._bare(x=rows, columns=rows.names, column=[]), rows
 
     def _reads_groups(self, model: Outline) -> bool:
         """Unless it picks one cell of a panel, each row says which group it is in."""

@@ -6,7 +6,7 @@ from scipy.integrate import trapezoid
 
 import denshare
 from denshare.errors import InvalidInput
-from tests.panels.laws import errors, results
+from tests.panels.laws import BY, errors, results
 
 SMOOTH = ["normal", "skewed", "apart", "signed", "offset"]
 
@@ -135,3 +135,15 @@ def test_a_saved_model_gives_the_same_table(model, tmp_path):
     assert denshare.PanelModel.load(tmp_path / "model.json").intervals() == model.intervals()
     with pytest.raises(InvalidInput, match=r"PanelModel\.load"):
         denshare.Model.load(tmp_path / "model.json")
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_floor_or_a_ceiling_that_is_recorded_as_a_number_is_never_flagged(side):
+    def recorded(count, seed, factor):
+        rows = results(count, seed)[["sex", "age", "skewed"]]
+        return rows.assign(skewed=(factor * rows.skewed).clip(*((17, None) if side == 1 else (None, 33))).round(1))
+
+    panel, people = denshare.fit_source(recorded(18_000, 0, 1), by=BY), recorded(6000, 1, 1.15**side)
+    for seed in range(2, 10):
+        flags = denshare.adapt(panel, recorded(42, seed, 1.15**side)).flags(people)["skewed"]
+        assert flags.count("L" if side == 1 else "H") == 0

@@ -26,6 +26,7 @@ from denshare.target.panel.bias import Evidence, adjusted
 from denshare.target.panel.cells import Results
 from denshare.target.panel.column import ColumnLaws
 from denshare.target.panel.model import PanelModel
+from denshare.target.panel.piles import with_piles_inside
 from denshare.target.panel.shape import reshaped
 from denshare.target.posterior import REFERENCE_LIMITS
 from denshare.target.problem import mu_for
@@ -150,6 +151,10 @@ def _shaped(own: _Measured, start: Centiles, variances: Floats, left_out: NDArra
     results = own.evidence.results
     weights = results.counts * ~left_out
     centiles, of_shape = reshaped(start, own.source.doubts, results, weights)
+    is_used, warp = is_exact(own.rows) & ~left_out[results.places], own.source.warp
+    values = warp.forward(own.rows.low[is_used, 0])
+    steps = (results.high - results.low)[results.places[is_used]]
+    centiles = with_piles_inside(centiles, own.source.centiles, values, own.places[is_used], steps)
     slopes = np.maximum(centiles.slopes, centiles.spreads[:, None] / 10)
     rows = np.bincount(results.groups, weights, len(start)).astype(int).tolist()
     return replace(own.source, centiles=centiles, doubts=np.sqrt(of_shape + variances / slopes**2), rows=rows)

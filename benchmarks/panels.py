@@ -5,7 +5,6 @@
 An error is a limit's mean distance from the truth, over that of the standard method with 120 volunteers in each group.
 """
 
-import argparse
 import io
 import subprocess
 import sys
@@ -20,6 +19,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import denshare
+from benchmarks.parts import run
 from denshare.demo import laboratory
 from denshare.demo.processes import running
 from denshare.demo.yardstick import Yardstick, by_group, limits_in
@@ -128,16 +128,5 @@ def speed(rng):
             )
 
 
-def main():
-    parts = {part.__name__: part for part in (accuracy, bands, speed)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--only", choices=parts)
-    options = parser.parse_args()
-    for name in [options.only] if options.only else parts:
-        parts[name](np.random.default_rng(options.seed))
-        print()
-
-
 if __name__ == "__main__":
-    main()
+    run(__doc__, accuracy, bands, speed)

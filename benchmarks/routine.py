@@ -5,7 +5,6 @@
 For one column, an error is in the healthy population's normal scores. For a panel it is as in benchmarks.panels.
 """
 
-import argparse
 import io
 import time
 from types import SimpleNamespace
@@ -15,6 +14,7 @@ import pandas as pd
 from scipy.special import inv_boxcox, ndtr, ndtri
 
 import denshare
+from benchmarks.parts import run
 from denshare.demo import laboratory
 from denshare.demo.yardstick import Yardstick, limits_in
 
@@ -107,16 +107,5 @@ def panel(rng):
         print(f"| {label} | {error:.2f} | {without:.2f} | {held:.0%} | {seconds:.1f} |", flush=True)
 
 
-def main():
-    parts = {part.__name__: part for part in (column, panel)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--only", choices=parts)
-    options = parser.parse_args()
-    for name in [options.only] if options.only else parts:
-        parts[name](np.random.default_rng(options.seed))
-        print()
-
-
 if __name__ == "__main__":
-    main()
+    run(__doc__, column, panel)

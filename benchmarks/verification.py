@@ -3,13 +3,13 @@
 python -m benchmarks.verification [--seed 0]
 """
 
-import argparse
 import io
 
 import numpy as np
 import pandas as pd
 
 import denshare
+from benchmarks.parts import run
 from denshare.demo import laboratory
 
 STUDIES = 400
@@ -62,8 +62,4 @@ def adapted_panels(rng):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--seed", type=int, default=0)
-    generator = np.random.default_rng(parser.parse_args().seed)
-    known_faults(generator)
-    adapted_panels(generator)
+    run(__doc__, known_faults, adapted_panels)

@@ -5,9 +5,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
+from denshare.limits import MAX_MAGNITUDE, MIN_SPREAD
 from denshare.notices import API, Notice, Vocabulary
 
 _FAULT_CODES = {"extra_forbidden": "unknown_field", "missing": "required_field"}
+# pydantic would write these limits out, with thirty zeros.
+_LIMIT_CODES = {MIN_SPREAD: "not_positive", MAX_MAGNITUDE: "too_far_from_zero", -MAX_MAGNITUDE: "too_far_from_zero"}
 
 
 class DenshareError(Exception):
@@ -101,8 +104,11 @@ def _notices_of(fault: Mapping[str, Any], within: str) -> list[Notice]:
     steps = [step for step in (within, *fault["loc"]) if step != "" and not str(step).startswith("[")]
     field = ".".join(step for step in steps if isinstance(step, str)) or None
     entry = ".".join(str(step + 1) for step in steps if isinstance(step, int)) or None
-    if isinstance(cause := fault.get("ctx", {}).get("error"), DenshareError):
+    context = fault.get("ctx", {})
+    if isinstance(cause := context.get("error"), DenshareError):
         notices = cause.notices
+    elif code := _LIMIT_CODES.get(context.get("ge", context.get("le"))):
+        notices = [Notice.of(code)]
     else:
         notices = [Notice.of(_FAULT_CODES.get(fault["type"], "malformed"), cause=fault["msg"])]
     return [replace(notice, field=notice.field or field, entry=entry) for notice in notices]

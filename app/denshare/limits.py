@@ -7,6 +7,7 @@ MAX_TABLE_COLUMNS = MAX_PANEL_COLUMNS + 8  # with those that hold the groups
 MAX_CENTER_TERMS = 500
 MAX_CENTERS = 10
 MAX_TARGET_ROWS = 100_000
+MIN_EPSILON, MAX_EPSILON = 0.01, 20
 
 # With these, a density over eight columns and every variance stay inside floating point.
 MAX_MAGNITUDE = 1e30

@@ -210,3 +210,9 @@ def test_the_examples_in_the_docs_run_in_page_order_on_a_new_service(tmp_path):
             for request in requests:
                 response = service.http.request(**request)
                 assert response.is_success, f"{method} {path}: {response.text}"
+        # So none of them can have superseded a real center or model, or charged a real dataset.
+        stored = [service.http.get(f"/{side}/versions").json()["documents"] for side in ("source", "target")]
+        budgets = service.http.get("/source/budgets").json()["budgets"]
+        assert {each["name"] for own in stored for each in own} == {"api-example"}
+        touched = [each["dataset"] for each in budgets if each["releases"] or each["limit_epsilon"] != 4]
+        assert touched == ["api-example"]

@@ -24,6 +24,8 @@ SCOPE_OF = {
     "PUT /source/budget": "admin",
     "POST /target/adapt": "adapt",
     "POST /target/observe": "adapt",
+    "POST /target/verify": "adapt",
+    **dict.fromkeys(("GET /target/verifications", "GET /report"), "query"),
     "GET /target/drift": "query",
     "GET /target/models": "query",
     "GET /target/models/{name}": "query",
@@ -31,13 +33,16 @@ SCOPE_OF = {
     **{f"{method} /{question}": "query" for method in ("GET", "POST") for question in ("density", "cdf", "score")},
     **{f"GET /{question}": "query" for question in ("quantile", "interval", "intervals", "sample")},
     **dict.fromkeys(("GET /inside", "POST /inside"), "query"),
-    "GET /source/cost": "fit",
-    "GET /source/curves": "export",
-    **dict.fromkeys(("GET /target/sources", "POST /target/preview", "POST /target/curves"), "adapt"),
+    **dict.fromkeys(("GET /source/cost", "GET /source/budgets", "POST /source/plan"), "fit"),
+    **{f"GET /source/{view}": "export" for view in ("versions", "overview", "table", "curves")},
+    **dict.fromkeys(("GET /target/sources", "POST /target/preview"), "adapt"),
+    **{f"GET /target/{view}": "query" for view in ("versions", "overview", "table")},
+    **dict.fromkeys(("POST /target/curves", "POST /target/flags"), "query"),
+    "GET /target/file": "admin",
     "GET /metrics": "admin",
     "GET /audit": "admin",
 }
-FILE_ROUTES = {"POST /tables/columns", "POST /tables/rows"}
+FILE_ROUTES = {"POST /tables/columns", "POST /tables/rows", "POST /tables/matched"}
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +71,8 @@ def test_every_route_but_health_is_in_the_table(keyed):
 @pytest.mark.parametrize("route", sorted(FILE_ROUTES))
 def test_any_key_that_sends_rows_may_have_a_file_read(keyed, route):
     def status(headers):
-        return keyed.http.request(*route.split(), content="level\n1\n", headers=headers).status_code
+        query = {"known": "level"} if route.endswith("matched") else {}
+        return keyed.http.request(*route.split(), content="level\n1\n", params=query, headers=headers).status_code
 
     assert status({}) == 401
     statuses = {scope: status(keyed.key(scope)) for scope in get_args(Scope)}
@@ -177,3 +183,11 @@ def test_beyond_loopback_a_key_is_needed_before_any_exists(tmp_path, host, needs
 def test_a_key_that_would_not_mean_what_it_says_is_refused(keyed, scopes, centers):
     with pytest.raises(InvalidInput):
         keyed.key(*scopes, centers=centers)
+
+
+def test_a_key_that_may_only_ask_is_not_shown_the_curve_of_the_rows_alone(keyed, name, shared_center):
+    body = {"name": name, "center": shared_center, "x": [0.1, 0.4, -0.3, 0.8]}
+    keyed.http.post("/target/adapt", json=body, headers=keyed.admin).raise_for_status()
+    for scopes, series in ((["query"], ["adapted"]), (["query", "adapt"], ["source", "alone", "adapted"])):
+        drawn = keyed.http.post("/target/curves", json={"name": name, "column": ["level"]}, headers=keyed.key(*scopes))
+        assert [line["series"] for line in drawn.json()["lines"]] == series

@@ -22,12 +22,10 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Opens a page. The test fails on a request to another host, or on any console error but the `refusals`."""
-    context = browser.new_context()
-    context.set_default_timeout(_PATIENCE_MS)
-    faults = []
+    """Opens a new tab. The test fails on a request to another host, or a console error but the `refusals`."""
+    contexts, faults = [], []
 
-    def opened(url, path="/", refusals=()):
+    def opened(url, path="/", refusals=(), **device):
         def check_message(message):
             if message.type == "error" and not any(f"status of {status}" in message.text for status in refusals):
                 faults.append(message.text)
@@ -36,6 +34,8 @@ def visit(browser):
             faults.append(route.request.url)
             route.abort()
 
+        contexts.append(context := browser.new_context(**device))
+        context.set_default_timeout(_PATIENCE_MS)
         page = context.new_page()
         page.on("console", check_message)
         page.on("pageerror", faults.append)
@@ -44,5 +44,6 @@ def visit(browser):
         return page
 
     yield opened
-    context.close()
+    for context in contexts:
+        context.close()
     assert not faults

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import denshare
 from denshare.density import Box, Density, Part, Terms
@@ -11,7 +12,7 @@ from denshare.present.curves import draw
 
 @pytest.mark.parametrize(
     ("path", "media_type"),
-    [("/", "text/html"), ("/static/main.js", "text/javascript"), ("/static/united.csv", "text/csv")],
+    [("/", "text/html"), ("/static/main.js", "text/javascript"), ("/static/volunteers.csv", "text/csv")],
 )
 def test_files_come_with_a_strict_policy(service, path, media_type):
     headers = service.http.get(path).raise_for_status().headers
@@ -77,3 +78,11 @@ def test_a_narrow_peak_is_drawn_at_its_height():
     density = density_of([0.9, 0.1], [[0.0], [0.777]], [[[1.0]], [[1e-10]]])
     (line,) = draw({"source": density}, ["a"], ["a"]).lines
     assert np.max(line.points) == pytest.approx(0.1 / (1e-5 * np.sqrt(2 * np.pi)), rel=0.01)
+
+
+def test_a_point_mass_is_told_beside_the_curve_and_does_not_dwarf_it():
+    rng = np.random.default_rng(0)
+    center = denshare.fit_source(rng.gamma(3, size=9000) * (rng.random(9000) > 0.3), bounds=[[0, None]])
+    (line,) = draw({"source": center.density}, ["a"], ["a"]).lines
+    assert line.masses == [(0, pytest.approx(0.3, abs=0.02))]
+    assert np.max(np.array(line.points)[:, 1]) == pytest.approx(0.7 * stats.gamma(3).pdf(2), rel=0.1)

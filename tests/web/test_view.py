@@ -11,6 +11,7 @@ from denshare.companions.view import View, outlines
 from denshare.density import Terms
 from tests.cli.shell import Shell
 from tests.laws import center_of
+from tests.web.user import adapt, give_center, paste
 
 COLUMNS = ["age", "level", "height"]
 ROWS = np.random.default_rng(0).normal([0, 2, 0], size=(30, 3))
@@ -53,18 +54,23 @@ def test_a_picture_of_a_services_model_has_the_view(service, adaptation, tmp_pat
     assert "axis 1 (rises with level)" in Path("plot.svg").read_text()
 
 
-def test_the_page_shows_all_columns_at_once(visit, service, name):
-    page = visit(service.url, "/#target")
-    page.get_by_role("combobox", name="From").select_option("A file")
-    upload = {"name": "center.json", "mimeType": "application/json", "buffer": CENTER.to_json().encode()}
-    page.locator("#center-file").set_input_files(upload)
-    page.get_by_label("Or type or paste").fill(CSV)
-    page.get_by_label("Model name").fill(name)
-    page.get_by_role("button", name="Adapt", exact=True).click()
-    figure = page.locator("#target-figure")
-    figure.get_by_label("All columns at once").check()
-    expect(figure.locator(".title").first).to_have_text("axis 1 (rises with level)")
-    expect(figure.locator(".legend li")).to_have_text(["Source", "Adapted", "Your rows"])
-    expect(figure.locator(".plot circle")).to_have_count(len(ROWS))
-    figure.get_by_label("All columns at once").uncheck()
-    expect(figure.locator(".plot")).to_have_accessible_name("Contours of age and level")
+def test_the_page_shows_all_columns_at_once_and_limits_by_one_of_them(visit, service, name):
+    page = visit(service.url, "/#adapt")
+    give_center(page, CENTER.to_json())
+    paste(page, CSV)
+    adapt(page, name)
+    together = page.locator(".card", has_text="The tests together")
+    together.get_by_label("All tests at once").check()
+    expect(together.locator(".title").first).to_have_text("axis 1 (rises with level)")
+    expect(together.locator(".legend li")).to_have_text(["Source", "Your model", "Your rows"])
+    expect(together.locator(".plot circle")).to_have_count(len(ROWS))
+    together.get_by_label("All tests at once").uncheck()
+    expect(together.locator(".plot")).to_have_accessible_name("Contours of age and level")
+
+    page.get_by_text("Limits by age").click()
+    page.get_by_label("Values of").select_option("age")
+    for label, text in {"From": "0", "To": "0,5", "In steps of": "0,5"}.items():
+        page.get_by_label(label, exact=True).fill(text)
+    page.keyboard.press("Tab")
+    expect(page.locator(".opener")).to_have_text(["age 0", "age 0.5"] * 2)
+    expect(page.get_by_role("img", name="Density of level")).to_be_visible()

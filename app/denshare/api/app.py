@@ -5,13 +5,27 @@ import gc
 import platform
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
 from importlib.metadata import metadata
 
 from fastapi import Depends, FastAPI
 from fastapi.middleware import Middleware
 from fastapi_offline import FastAPIOffline
 
-from denshare.api import context, operations, page, problems, questions, site, source, tables, target, verification
+from denshare.api import (
+    context,
+    examples,
+    operations,
+    problems,
+    questions,
+    site,
+    source,
+    source_page,
+    tables,
+    target,
+    target_page,
+    verification,
+)
 from denshare.api.gate import Gate
 from denshare.api.pools import started_pools
 from denshare.api.queries import refuse_repeats
@@ -21,17 +35,11 @@ from denshare.api.telemetry import Telemetry
 _M_PERTURB = -6
 
 # In the order of /docs, whose examples build on those above them.
+_OF_TARGET = [target.router, questions.router, verification.router]
 _ROUTERS = {
-    "source": [source.router, page.source_router],
-    "target": [target.router, questions.router, verification.router, page.target_router],
-    "both": [
-        source.router,
-        target.router,
-        questions.router,
-        verification.router,
-        page.source_router,
-        page.target_router,
-    ],
+    "source": [source.router, source_page.router],
+    "target": [*_OF_TARGET, target_page.router],
+    "both": [source.router, *_OF_TARGET, source_page.router, target_page.router],
 }
 
 
@@ -62,6 +70,8 @@ def create_app(settings: Settings) -> FastAPI:
     )
     for router in (*_ROUTERS[settings.role], tables.router, operations.router, site.router_for(settings)):
         app.include_router(router)
+    describe = app.openapi
+    app.openapi = cache(lambda: examples.kept_apart(describe()))  # type: ignore[method-assign]
     return app
 
 

@@ -1,5 +1,6 @@
 """The web page's files. They hold no data, so they need no key."""
 
+import gzip
 from importlib.resources import files
 from pathlib import PurePath
 
@@ -7,7 +8,14 @@ from fastapi import APIRouter, HTTPException, Response
 
 from denshare.api.settings import Settings
 
-_MEDIA_TYPES = {".css": "text/css", ".csv": "text/csv", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+# The example: a survey's records stand in for a hospital's, and a later survey's, in random order, for a laboratory's.
+_EXAMPLES = {
+    "hospital.csv": ("nhanes_2009_2016", slice(None)),
+    "today.csv": ("nhanes_2017_2020", slice(20)),
+    "volunteers.csv": ("nhanes_2017_2020", slice(100, 160)),
+    "verification.csv": ("nhanes_2017_2020", slice(160, 400)),
+}
 # The page holds a key and can spend the budget, so it runs only its own scripts and talks only to this service.
 _HEADERS = {
     "Content-Security-Policy": (
@@ -22,13 +30,9 @@ _HEADERS = {
 
 def router_for(settings: Settings) -> APIRouter:
     router = APIRouter(include_in_schema=False)
-    static, examples = files("denshare.web") / "static", files("denshare") / "demo" / "data"
+    static = files("denshare.web") / "static"
     html = (static / "index.html").read_text("utf-8").replace("{role}", settings.role)
-    assets = {
-        file.name: file
-        for file in (*static.iterdir(), *examples.iterdir())
-        if PurePath(file.name).suffix in _MEDIA_TYPES
-    }
+    assets = {file.name: file for file in static.iterdir() if PurePath(file.name).suffix in _MEDIA_TYPES}
 
     @router.get("/")
     async def page() -> Response:
@@ -36,8 +40,16 @@ def router_for(settings: Settings) -> APIRouter:
 
     @router.get("/static/{name}")
     def asset(name: str) -> Response:
+        if name in _EXAMPLES:
+            return Response(_example(*_EXAMPLES[name]), headers=_HEADERS, media_type="text/csv")
         if name not in assets:
             raise HTTPException(404)
         return Response(assets[name].read_bytes(), headers=_HEADERS, media_type=_MEDIA_TYPES[PurePath(name).suffix])
 
     return router
+
+
+def _example(survey: str, which: slice) -> bytes:
+    packed = files("denshare") / "demo" / "data" / f"{survey}.csv.gz"
+    header, *records = gzip.decompress(packed.read_bytes()).splitlines(keepends=True)
+    return b"".join([header, *records[which]])

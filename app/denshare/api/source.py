@@ -43,11 +43,17 @@ async def fit(
     key: Annotated[
         Label | None, Header(alias="Idempotency-Key", description="Makes a retry return the first result.")
     ] = None,
+    releases_seen: Annotated[
+        int | None,
+        Header(alias="Denshare-Releases-Seen", description="Refuses the fit unless the dataset has just so many."),
+    ] = None,
 ) -> Response:
     """Fits a center to rows in JSON or in a file, at the dataset's expense. The rows are never stored."""
     try:
         pool = pools_of(request).fits
-        return await pool.answer(request, FitRequest, _fit, caller, key, status=201, max_bytes=MAX_FIT_BYTES)
+        return await pool.answer(
+            request, FitRequest, _fit, caller, key, releases_seen, status=201, max_bytes=MAX_FIT_BYTES
+        )
     except (CutOff, TimeLimit) as error:
         if key:
             await to_thread.run_sync(shared.source.note_cut_off, Attempt(caller.actor, key, {}))
@@ -55,8 +61,10 @@ async def fit(
         raise
 
 
-def _fit(context: Context, request: FitRequest, caller: Caller, key: str | None) -> FitAnswer:
-    return context.source.fit(caller, request.replaced(idempotency_key=key or request.idempotency_key))
+def _fit(
+    context: Context, request: FitRequest, caller: Caller, key: str | None, releases_seen: int | None
+) -> FitAnswer:
+    return context.source.fit(caller, request.replaced(idempotency_key=key or request.idempotency_key), releases_seen)
 
 
 @router.get("/center", response_model=Center | Panel)

@@ -1,19 +1,27 @@
 """The routes that show how a file is read. They keep nothing of it."""
 
+from collections.abc import Sequence
+from typing import Annotated, Any
+
 from fastapi import APIRouter, Depends, Request, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, Json
 
 from denshare.api import bodies, examples
 from denshare.api.context import Context
 from denshare.api.gate import Allowed
 from denshare.api.pools import pools_of
+from denshare.data.columns import matches_of
+from denshare.data.groups import Groups
 from denshare.data.units import split_unit
 from denshare.errors import InvalidInput
-from denshare.formats.options import Data
+from denshare.formats.document import Typed
+from denshare.formats.options import By, Data, ManyNames, TargetInput
 from denshare.formats.reading import FromRows, SentNotice
-from denshare.intake import observed, told_of
+from denshare.intake import observed, told_of, with_groups
 from denshare.limits import MAX_FIT_BYTES
+from denshare.present.results import as_read
 from denshare.tables import Table
+from denshare.tables.long import tests_in
 
 router = APIRouter(prefix="/tables", tags=["files"], dependencies=[Depends(Allowed("fit", "adapt", "query"))])
 
@@ -26,7 +34,20 @@ class AnyTable(Data):
         return not self.target
 
 
-_A_FILE = bodies.documented(AnyTable, as_file=examples.TARGET_FILE)
+_REPEATED = Typed("NAME", list)
+
+
+class TableToMatch(AnyTable):
+    known: Annotated[ManyNames | None, _REPEATED] = Field(
+        default=None, description="Names to look for, such as a center's columns."
+    )
+
+
+class RowsToMatch(TargetInput):
+    known: Annotated[ManyNames, _REPEATED] = Field(
+        description="The center's or the model's columns.", examples=[examples.FIT["columns"]]
+    )
+    by: Annotated[Json[By] | None, Typed("JSON")] = Field(default=None, description="A panel's `by`.")
 
 
 class Heading(BaseModel):
@@ -42,6 +63,9 @@ class ColumnsAnswer(BaseModel):
     header_row: int | None
     notices: list[SentNotice] = Field(description="The rows that are no records, and any doubt about the reading.")
 
+    tests: list[Heading] | None = Field(description="Those of a long table.")
+    matches: dict[str, str] = Field(description="The heading, or the test, of each `known` name that the table has.")
+
 
 class RowsAnswer(FromRows):
     columns: list[str]
@@ -49,23 +73,54 @@ class RowsAnswer(FromRows):
     row_numbers: list[int]
 
 
-@router.post("/columns", response_model=ColumnsAnswer, openapi_extra=_A_FILE)
+class MatchedAnswer(FromRows):
+    fields: dict[str, Any] = Field(description="The rows as the fields of an adaptation in JSON.")
+    shown: list[list[str]] = Field(description="Headings, and then the first rows as they were read.")
+
+
+def _of_a_file(kind: type[Data]) -> dict[str, Any]:
+    return bodies.documented(kind, as_file=examples.TARGET_FILE)
+
+
+@router.post("/columns", response_model=ColumnsAnswer, openapi_extra=_of_a_file(TableToMatch))
 async def columns(request: Request) -> Response:
     """A file's columns, and how many rows it has."""
-    return await pools_of(request).questions.answer(request, AnyTable, _columns, max_bytes=MAX_FIT_BYTES)
+    return await pools_of(request).questions.answer(request, TableToMatch, _columns, max_bytes=MAX_FIT_BYTES)
 
 
-def _columns(_: Context, data: AnyTable) -> ColumnsAnswer:
+def _columns(_: Context, data: TableToMatch) -> ColumnsAnswer:
     if not isinstance(table := data.x, Table):
         raise InvalidInput("json_for_table")
     found = [
-        Heading(name=name, bare_name=bare, unit=unit or in_heading, numeric=name in table.numeric_names)
-        for name, unit, (bare, in_heading) in zip(table.names, table.units, map(split_unit, table.names), strict=True)
+        _heading(name, unit, numeric=name in table.numeric_names)
+        for name, unit in zip(table.names, table.units, strict=True)
     ]
-    return ColumnsAnswer(columns=found, rows=len(table), header_row=table.header_row, notices=table.notices)
+    tests = sorted(filter(None, tests_in(table, data.long)[1])) if data.long else []
+    return ColumnsAnswer(
+        columns=found,
+        rows=len(table),
+        header_row=table.header_row,
+        notices=table.notices,
+        tests=[_heading(test, None, numeric=True) for test in tests] if data.long else None,
+        matches=_matches(table, data.known or (), tests),
+    )
 
 
-@router.post("/rows", response_model=RowsAnswer, openapi_extra=_A_FILE)
+def _heading(name: str, unit: str | None, *, numeric: bool) -> Heading:
+    bare, in_name = split_unit(name)
+    return Heading(name=name, bare_name=bare, unit=unit or in_name, numeric=numeric)
+
+
+def _matches(table: Table, known: Sequence[str], tests: Sequence[str]) -> dict[str, str]:
+    """By name alone, since an order may differ unseen. One bare column for one name leaves nothing to mistake."""
+    if not table.has_header:
+        return {known[0]: table.names[0]} if len(known) == len(table.names) == 1 else {}
+    offered = [*tests, *table.names]
+    places = {name: matches_of(name, offered) for name in known}
+    return {name: offered[found[0]] for name, found in places.items() if len(found) == 1}
+
+
+@router.post("/rows", response_model=RowsAnswer, openapi_extra=_of_a_file(AnyTable))
 async def rows(request: Request) -> Response:
     """The cells of a file's columns, as the `x` of a JSON body."""
     return await pools_of(request).questions.answer(request, AnyTable, _rows)
@@ -76,3 +131,22 @@ def _rows(_: Context, data: AnyTable) -> RowsAnswer:
         raise InvalidInput("too_many_rows", limit=data.most_rows)
     numbers = found.row_numbers.tolist()
     return told_of(RowsAnswer(columns=found.names or [], x=found.as_cells(), row_numbers=numbers), found)
+
+
+@router.post("/matched", response_model=MatchedAnswer, openapi_extra=_of_a_file(RowsToMatch))
+async def matched(request: Request) -> Response:
+    """A target's file as an adaptation would read it, to be looked at and then sent on with any center."""
+    return await pools_of(request).questions.answer(request, RowsToMatch, _matched)
+
+
+def _matched(_: Context, data: RowsToMatch) -> MatchedAnswer:
+    groups = None if data.by is None else Groups.of(data.by)
+    if len(found := observed(data, data.known, groups)) > data.most_rows:
+        raise InvalidInput("too_many_rows", limit=data.most_rows)
+    fields = {
+        **(with_groups(found, groups) if groups else {"x": found.as_cells(), "columns": found.names}),
+        "y": None if found.y is None else found.y.tolist(),
+        "units": [column.unit for column in found.columns or ()],
+        "row_numbers": found.row_numbers.tolist(),
+    }
+    return told_of(MatchedAnswer(fields=fields, shown=as_read(found, groups)), found)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 
 from denshare.api import bodies, examples
 from denshare.api.context import Context, Shared
@@ -41,7 +41,7 @@ def models(page: Annotated[PageOfNames, Query()], shared: Shared) -> ModelsAnswe
 
 @router.get("/models/{name:path}", dependencies=[Depends(Allowed("query"))])
 def describe(
-    name: Annotated[Label, Path(openapi_examples={"default": {"value": "default"}})],
+    name: Label,
     which: Annotated[WhichVersion, Query()],
     shared: Shared,
 ) -> ModelAnswer:

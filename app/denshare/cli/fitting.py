@@ -9,14 +9,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from denshare.cli import files
-from denshare.cli.terminal import progress, progress_bar
+from denshare.cli.terminal import progress, progress_bar, remark
+from denshare.cli.vocabulary import FLAGS
 from denshare.data.observations import Observations
 from denshare.errors import InvalidInput
 from denshare.formats.options import ReadOptions, SourceInput
 from denshare.formats.reading import FromRows
 from denshare.formats.records import FitAnswer
 from denshare.formats.requests import FitRequest
+from denshare.intake import observed
 from denshare.limits import MAX_FIT_BYTES, MAX_SOURCE_ROWS
+from denshare.notices import Notice
 from denshare.present.digits import counted
 from denshare.privacy.partitions import Map, R, T, in_threads
 from denshare.privacy.rows import RowsInParts
@@ -34,6 +37,7 @@ A = TypeVar("A", bound=FromRows)
 
 _HELD_BYTES = 128 * 2**20  # rows that take less are kept in memory between passes
 _ROWS_TO_JUDGE_SIZE = 10_000
+_ROWS_THAT_NEED_NO_COUNT = 500_000  # so many are hardly ever too few, and a count would cost a pass
 
 
 @dataclass(frozen=True)
@@ -53,8 +57,8 @@ class SourceFiles:
                 return []
             raise
 
-    def fit(self, backend: Backend, options: dict[str, Any]) -> FitAnswer:
-        return self._given_to(backend.fit, options)
+    def fit(self, backend: Backend, options: dict[str, Any], *, anyway: bool) -> FitAnswer:
+        return self._given_to(partial(_counted_and_fitted, backend, anyway), options)
 
     def plan(self, options: dict[str, Any]) -> "Plan":
         from denshare.source.plan import plan
@@ -101,6 +105,32 @@ class SourceFiles:
             rows = RowsInParts(checked.parts, checked.columns, checked.sizes, request.person is not None, shown)
             answer = work(_for_one_request(checked) if self.are_sent else rows, **options)
         return answer.model_copy(update={"skipped_rows": checked.skipped, "reading": checked.reading})
+
+
+def warn_of_shortfall(notices: Sequence[Notice]) -> None:
+    if notices:
+        remark(f"Warning: {'. '.join(notice.worded(FLAGS) for notice in notices)}.")
+
+
+def _counted_and_fitted(backend: Backend, anyway: bool, x: Any, /, **options: Any) -> FitAnswer:
+    """A fit judges its rows through the noise, after payment. Their owner can count them first, for nothing."""
+    from denshare.source.fit import PreparedFit
+    from denshare.source.plan import planned
+
+    request = FitRequest.checked({"x": x, **options})
+    rows = x if isinstance(x, RowsInParts) else observed(request)
+    cost = backend.cost(request.dataset, request.epsilon)
+    count = sum(rows.sizes) if isinstance(rows, RowsInParts) else len(rows)
+    if count < _ROWS_THAT_NEED_NO_COUNT and cost.releases_left:
+        plan = planned(PreparedFit.of(request.replaced(x=rows)))
+        shortfall = plan.shortfall(cost.largest_epsilon)
+        if plan.hopeless and not anyway:
+            raise InvalidInput.of([*shortfall, Notice.of("stopped_for_free")])
+        warn_of_shortfall(shortfall)
+    fitted = backend.fit(rows, **options)
+    if cost.new_dataset and request.dataset != "default":
+        remark(f"This opened the new dataset {request.dataset}. Charge every fit of these people to it.")
+    return fitted
 
 
 def _for_one_request(checked: streaming.CheckedParts) -> Observations:

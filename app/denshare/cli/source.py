@@ -24,6 +24,7 @@ def fit(
     output: Annotated[Path | None, output_option("Also save the center as this JSON file.")] = None,
     options: Annotated[dict[str, Any], FitRequest],
     plan: Annotated[bool, Option("--plan", help="Show what it would cost and release, and spend nothing.")] = False,
+    anyway: Annotated[bool, Option("--anyway", help="Pay for a fit even if the rows seem far too few.")] = False,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, to tally on its workers.")] = None,
     reading: Reading,
     where: Where,
@@ -32,7 +33,7 @@ def fit(
     """Fit a private center to your rows. It spends privacy budget."""
     from denshare.cli import backends
     from denshare.cli.files import mention
-    from denshare.cli.fitting import SourceFiles
+    from denshare.cli.fitting import SourceFiles, warn_of_shortfall
     from denshare.present import lines
 
     source = SourceFiles(files, reading, cluster, are_sent=bool(backends.service_url(where)) and not plan)
@@ -42,10 +43,11 @@ def fit(
             cost = backend.cost(request.dataset, request.epsilon)
             mention(found.reading)
             answer(found, lines.plan(found, cost), as_json, cost=cost.model_dump())
+            warn_of_shortfall(found.shortfall(cost.largest_epsilon))
             return
         if output:
             backend.centers()  # a key that may fit but not export must fail before it spends
-        fitted = source.fit(backend, options)
+        fitted = source.fit(backend, options, anyway=anyway)
         try:
             if output:
                 backend.center(fitted.name, fitted.version).save(output)

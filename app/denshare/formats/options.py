@@ -20,7 +20,15 @@ from denshare.data.headings import names_a_sex
 from denshare.errors import InvalidInput
 from denshare.formats import typed
 from denshare.formats.document import Document, Label, Many, Number, Positive, Typed
-from denshare.limits import MAX_COLUMNS, MAX_SOURCE_ROWS, MAX_TABLE_COLUMNS, MAX_TARGET_ROWS, MIN_SPREAD
+from denshare.limits import (
+    MAX_COLUMNS,
+    MAX_EPSILON,
+    MAX_SOURCE_ROWS,
+    MAX_TABLE_COLUMNS,
+    MAX_TARGET_ROWS,
+    MIN_EPSILON,
+    MIN_SPREAD,
+)
 
 T = TypeVar("T")
 Method = Literal["auto", "paper"]
@@ -186,7 +194,10 @@ class SourceInput(_FitOrAdaptation):
     most_rows: ClassVar[int] = MAX_SOURCE_ROWS
 
     epsilon: float = Field(
-        default=1.0, ge=0.01, le=20, description="What this fit costs. Less is more private, and needs more rows."
+        default=1.0,
+        ge=MIN_EPSILON,
+        le=MAX_EPSILON,
+        description="What this fit costs. Less is more private, and needs more rows.",
     )
     person: _Ids = Field(default=None, repr=False, description="Each row's id, to protect people rather than rows.")
     max_rows_per_person: int | None = Field(

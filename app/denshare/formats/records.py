@@ -23,6 +23,21 @@ class Listed(BaseModel):
     created_at: datetime
 
 
+class Dated(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    version: int
+    created_at: datetime
+
+
+class Versioned(Listed):
+    versions: list[Dated] = Field(description="The newest first.")
+
+
+class VersionsAnswer(BaseModel):
+    documents: list[Versioned]
+
+
 class Deleted(BaseModel):
     name: str
     versions: list[int]
@@ -47,6 +62,10 @@ class ReleaseAnswer(BaseModel):
 
 class BudgetAnswer(BudgetSummary):
     releases: list[ReleaseAnswer]
+
+
+class BudgetsAnswer(BaseModel):
+    budgets: list[BudgetAnswer]
 
 
 class FitAnswer(FromRows):
@@ -134,3 +153,5 @@ class Quote(BaseModel):
     spent_epsilon: float
     spent_epsilon_after: float = Field(description="Less than the sum of the epsilons, since costs add in rho.")
     releases_left: int = Field(description="At this epsilon, and counting this fit.")
+    unit: str | None = Field(default=None, description="The dataset's unit of privacy, once a fit has settled it.")
+    largest_epsilon: float | None = Field(default=None, description="What one more fit may cost; null if none may.")

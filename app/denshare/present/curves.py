@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from denshare.companions.view import View, outlines
 from denshare.data.columns import positions_of
-from denshare.density import Floats
+from denshare.density import Density, Floats
 
 Series = Literal["source", "alone", "adapted"]
 Span = tuple[float, float]
@@ -33,6 +33,7 @@ class Line(BaseModel):
     series: Series = Field(description="The center, the target's data without it, or the model.")
     share: float | None = Field(default=None, description="For a contour: the share of the population inside it.")
     points: list[list[float]] = Field(description="[x, density] along a curve, or [x1, x2] along a contour.")
+    masses: list[tuple[float, float]] = Field(default=[], description="[value, share] of those beside a curve.")
 
 
 class Drawing(BaseModel):
@@ -68,7 +69,7 @@ def draw(densities: Mapping[Series, Drawable | None], columns: Sequence[str], sh
     lines = []
     for series, density in marginals.items():
         if len(positions) == 1:
-            lines.append(Line(series=series, points=curve(density, *spans).tolist()))
+            lines.append(_curve_beside_masses(series, density, *spans))
             continue
         *grid, levels = Relief.of(density, spans, CONTOUR_SHARES)
         traced = {
@@ -103,6 +104,16 @@ def curve(marginal: Drawable, span: Span) -> Floats:
     """Points [x, density]."""
     x = _grid(marginal, span, _CURVE_STEPS)
     return np.column_stack([x, np.exp(marginal.logpdf(x[:, None]))])
+
+
+def _curve_beside_masses(series: Series, marginal: Drawable, span: Span) -> Line:
+    """Drawn as a density, a point mass would be so high that the rest looked flat."""
+    if not (isinstance(marginal, Density) and marginal.masses[0] and marginal.smooth):
+        return Line(series=series, points=curve(marginal, span).tolist())
+    rest, share = marginal.smooth
+    return Line(
+        series=series, points=(curve(rest, span) * [1, share]).tolist(), masses=list(marginal.masses[0].items())
+    )
 
 
 def _contours(series: Series, traced: Mapping[float, Sequence[object]]) -> list[Line]:

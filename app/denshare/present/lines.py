@@ -54,7 +54,7 @@ def fit(answer: FitAnswer, ledger: str) -> Iterator[str]:
 
 def plan(of: "Plan", cost: Quote) -> Iterator[str]:
     yield "Nothing was spent. These counts are exact, so keep them as private as the rows."
-    yield f"It would publish {_with_units(of.columns, of.units)}."
+    yield f"It would publish {with_units(of.columns, of.units)}."
     if of.epsilon:
         spending = f"from {cost.spent_epsilon:.3g} to {cost.spent_epsilon_after:.3g} of {cost.limit_epsilon:g}"
         verdict = "" if cost.releases_left else ", which is past the limit"
@@ -72,7 +72,7 @@ def plan(of: "Plan", cost: Quote) -> Iterator[str]:
 def center(of: Center | Panel) -> Iterator[str]:
     privacy, columns = of.privacy, list(map(of.column, range(len(of.columns))))
     yield f"{type(of).__name__} {of.name}, version {of.version}, made on {of.created_at:%Y-%m-%d}, has the id {of.id}."
-    yield f"It is of {_with_units(of.columns, [column.unit for column in columns])}."
+    yield f"It is of {with_units(of.columns, [column.unit for column in columns])}."
     yield from (
         f"{label}: {text}"
         for label, text in (("Issuer", of.metadata.issuer), ("Population", of.metadata.population))
@@ -94,14 +94,14 @@ def healthy_parts(columns: Sequence[str], parts: Sequence[HealthyPart | None] | 
         yield f"No healthy part could be told from the ill in {', '.join(unclear)}, so those limits are a rough guess."
 
 
-def _with_units(names: Sequence[str], units: Sequence[str | None]) -> str:
+def with_units(names: Sequence[str], units: Sequence[str | None]) -> str:
     return ", ".join(
         f"{name} ({unit})" if unit and unit not in name else name for name, unit in zip(names, units, strict=True)
     )
 
 
 def _headings(answer: Answer) -> list[str]:
-    return [_with_units([name], [unit]) for name, unit in zip_longest(answer.columns, answer.units)]
+    return [with_units([name], [unit]) for name, unit in zip_longest(answer.columns, answer.units)]
 
 
 def warnings(notices: Sequence[Notice], vocabulary: Vocabulary) -> list[str]:

@@ -37,6 +37,8 @@ class Order:
     name: str = "default"
     dataset: str = "default"
     attempt: Attempt | None = None
+    releases_seen: int | None = None
+    """How many the dataset had when the caller agreed to the cost. With any other number, the order is refused."""
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,10 @@ class SourceService:
     time_limit: float = math.inf
     """No fit runs for longer, so one that is older and has no result is dead."""
 
-    def fit(self, caller: Caller, request: FitRequest) -> FitAnswer:
+    def fit(self, caller: Caller, request: FitRequest, releases_seen: int | None = None) -> FitAnswer:
         fit, key = PreparedFit.of(request), request.idempotency_key
         attempt = Attempt(caller.actor, key, request.fingerprint()) if key else None
-        center, after = self.publish(fit, Order(caller, request.name, request.dataset, attempt))
+        center, after = self.publish(fit, Order(caller, request.name, request.dataset, attempt, releases_seen))
         answer = FitAnswer(
             **center.model_dump(include={"name", "version", "id", "columns", "privacy"}),
             method=request.chosen_method,
@@ -107,9 +109,25 @@ class SourceService:
         with self.database.reading() as connection:
             return budget.read(connection, dataset)
 
+    def budgets(self) -> list[Budget]:
+        with self.database.reading() as connection:
+            return [budget.read(connection, name) for name in ledger.dataset_names(connection)]
+
     def quote(self, dataset: str, epsilon: float) -> Quote:
         with self.database.reading() as connection:
             return budget.quote(connection, dataset, epsilon)
+
+    def foresee(self, fit: PreparedFit, name: str, dataset: str) -> tuple[Quote, int, list[Notice]]:
+        """The cost of a fit, the dataset's releases so far, and any refusal that the fit would meet before it paid."""
+        with self.database.reading() as connection:
+            state, refusal = budget.foreseen(connection, dataset), []
+            try:
+                CENTERS.check_columns(connection, name, [column.name for column in fit.columns])
+                if fit.epsilon is not None:
+                    state.check_affordable(fit.epsilon, fit.unit)
+            except Conflict as error:
+                refusal = error.notices
+            return budget.quote(connection, dataset, fit.options.epsilon), len(state.releases), refusal
 
     def set_limit(self, caller: Caller, dataset: str, limit_epsilon: float) -> Budget:
         with self.database.writing() as connection:
@@ -177,6 +195,8 @@ def _size_of(center: Center | Panel) -> dict[str, Any]:
 def _debit(connection: Connection, fit: PreparedFit, order: Order) -> int:
     if ledger.find_dataset(connection, order.dataset) is None:
         order.caller.require("admin", "scope_for_dataset")
+    if order.releases_seen not in (None, len(ledger.releases_of(connection, order.dataset))):
+        raise Conflict("ledger_moved")
     CENTERS.check_columns(connection, order.name, [column.name for column in fit.columns])
     release_id = budget.debit(connection, order.dataset, order.name, fit.epsilon, fit.unit)
     action: audit.Action = "publish_curve" if fit.epsilon is None else "fit"

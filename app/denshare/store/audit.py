@@ -16,6 +16,7 @@ Action = Literal[
     "delete_center",
     "adapt",
     "verify",
+    "export_model",
     "delete_model",
     "create_key",
     "revoke_key",

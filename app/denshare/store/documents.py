@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain, count
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -58,6 +59,16 @@ class Documents:
             documents.c.kind == self.kind, sa.tuple_(documents.c.name, documents.c.version).in_(latest.correlate(None))
         )
         return [Entry(*row) for row in connection.execute(query.order_by(documents.c.name).limit(limit))]
+
+    def versions(self, connection: sa.Connection, among: Collection[str]) -> list[Entry]:
+        """Every version of these names, the newest first."""
+        query = sa.select(*_ENTRY).where(documents.c.kind == self.kind, documents.c.name.in_(among))
+        return [Entry(*row) for row in connection.execute(query.order_by(documents.c.version.desc()))]
+
+    def unused_name(self, connection: sa.Connection, wanted: str) -> str:
+        """`wanted`, with a number after it if a document has that name."""
+        candidates = chain([wanted], (f"{wanted} {number}" for number in count(2)))
+        return next(name for name in candidates if not self._find(connection, name))
 
     def remove(self, connection: sa.Connection, name: str, version: int | None = None) -> list[int]:
         """Removes the given version, or else all of them. Returns their numbers."""

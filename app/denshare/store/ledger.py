@@ -32,6 +32,10 @@ def find_dataset(connection: sa.Connection, name: str) -> Dataset | None:
     return Dataset(*row) if row else None
 
 
+def dataset_names(connection: sa.Connection) -> list[str]:
+    return list(connection.scalars(sa.select(datasets.c.name).order_by(datasets.c.name)))
+
+
 def add_dataset(connection: sa.Connection, dataset: Dataset) -> None:
     connection.execute(datasets.insert(), asdict(dataset))
 

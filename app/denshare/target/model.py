@@ -75,9 +75,12 @@ class Model(Distribution):
     def from_json(cls, text: str | bytes) -> Self:
         return cls(StoredModel.parsed(text, within="model"))
 
+    def as_file(self) -> bytes:
+        return self._stored.as_file()
+
     def save(self, path: saving.FilePath) -> None:
         """Writes a JSON file that only its owner can read, since it holds the target's rows."""
-        saving.save(path, self._stored.as_file(), private=True)
+        saving.save(path, self.as_file(), private=True)
 
     @classmethod
     def load(cls, path: saving.FilePath) -> Self:

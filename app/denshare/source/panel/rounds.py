@@ -48,6 +48,11 @@ def least_rows(width: int, deviation: float) -> int:
     return max(50, math.ceil(deviation * max(10 * math.sqrt(width), 26)))
 
 
+def rows_to_survey(width: int, deviation: float) -> int:
+    """In all groups together, for a column's values to be found through the noise. To two digits."""
+    return int(float(f"{175 * max(deviation, 0.5) * math.sqrt(width):.2g}"))
+
+
 def measured(curator: Curator, columns: Sequence[Column], groups: Groups) -> Measured:
     rounds = Rounds.surveying(curator, columns, groups)
     rounds.place()
@@ -75,7 +80,7 @@ class Rounds:
             raise UnusableRows("panel_too_thin", least=least)
         surveys = surveyed(curator, columns, sizes.sum(), min(1, _SURVEYED_ROWS / sizes.sum()))
         if not (varied := [at for at, survey in surveys.items() if not survey.is_constant]):
-            raise UnusableRows("panel_too_thin", least=least_rows(len(columns), curator.deviation))
+            raise UnusableRows("no_column_found", needed=rows_to_survey(len(columns), curator.deviation))
         counts = _cell_sizes(curator, varied, sizes, kernels := kernels_of(groups))
         estimates = {at: Estimate.first(surveys[at], own) for at, own in zip(varied, counts, strict=True)}
         return cls(curator, len(columns), sizes, kernels, estimates)

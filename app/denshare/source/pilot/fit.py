@@ -81,9 +81,14 @@ def fit_pilot(curator: Curator, names: Sequence[str], resolution: Sequence[float
     return Pilot(body.with_mass(1), detail, tails, survey.rows, masses, [column.nonnegative for column in columns])
 
 
+def rows_needed(width: int, deviation: float) -> float:
+    """For a good center. With a noisy count of under half as many, the fit is refused."""
+    return _ROWS_PER_NOISE * max(deviation, 0.5) * math.sqrt(width)
+
+
 def _counted(curator: Curator, width: int) -> float:
     rows = float(curator.measure(Count(), _COUNT_SHARE).values[0])
-    needed = _ROWS_PER_NOISE * max(curator.deviation, 0.5) * math.sqrt(width)
+    needed = rows_needed(width, curator.deviation)
     if rows < needed / 2:
         raise UnusableRows("too_few_source_rows", width=width, needed=float(f"{needed:.2g}"))
     return rows

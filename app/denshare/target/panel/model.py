@@ -136,9 +136,12 @@ class PanelModel(PanelLaws):
     def from_json(cls, text: str | bytes) -> Self:
         return cls(StoredPanelModel.parsed(text, within="model"))
 
+    def as_file(self) -> bytes:
+        return self._stored.as_file()
+
     def save(self, path: saving.FilePath) -> None:
         """Writes a JSON file that only its owner can read."""
-        saving.save(path, self._stored.as_file(), private=True)
+        saving.save(path, self.as_file(), private=True)
 
     @classmethod
     def load(cls, path: saving.FilePath) -> Self:

@@ -1,17 +1,22 @@
 // Calls to the service. Paths are relative, so the page also works under a proxy's prefix.
 
+import { html } from "./dom.js";
 import { askForKey, currentKey } from "./keys.js";
-import { sentence } from "./wording.js";
+import { sentences } from "./wording.js";
+
+const PAGE = 1000;
 
 class Problem extends Error {
-  constructor(detail, status) {
+  constructor(detail, status, notices = []) {
     super(detail);
     this.status = status;
+    this.codes = notices.map(({ code }) => code);
+    this.terms = notices.flatMap(({ field, parts }) => [field, ...parts.map(({ term }) => term)]).filter(Boolean);
   }
 }
 
 /** A GET, or a POST of `json` or `file`. In `query` a list repeats its name, and null leaves it out. */
-export async function request(path, { query = {}, json, file, headers = {}, signal } = {}) {
+export async function request(path, { method, query = {}, json, file, headers = {}, signal } = {}) {
   const pairs = Object.entries(query).flatMap(([name, values]) => [values ?? []].flat().map((value) => [name, value]));
   const url = pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path;
   const body = file ?? JSON.stringify(json);
@@ -19,29 +24,34 @@ export async function request(path, { query = {}, json, file, headers = {}, sign
   for (;;) {
     const key = currentKey();
     const response = await fetch(url, {
-      method: body ? "POST" : "GET",
+      method: method ?? (body ? "POST" : "GET"),
       headers: { ...headers, ...posted, ...(key && { Authorization: `Bearer ${key}` }) },
       body,
       signal,
     }).catch(() => {
-      throw new Problem("The service did not answer, or the file has changed since you chose it. Try again.");
+      throw new Problem(`The service did not answer${file ? ", or the file has changed since you chose it" : ""}.`);
     });
     if (response.ok) return response;
     const { notices } = await response.json().catch(() => ({}));
-    const detail = notices?.map(sentence).join(" ") ?? `The service answered with status ${response.status}.`;
+    const detail = notices ? sentences(notices) : `The service answered with status ${response.status}.`;
     const retry = response.status === 401 && (key !== currentKey() || (await askForKey(key ? detail : "")));
-    if (!retry) throw new Problem(detail, response.status);
+    if (!retry) throw new Problem(detail, response.status, notices);
   }
 }
 
 export const ask = async (path, options) => (await request(path, options)).json();
 
-/** The names of the service's own centers. A key that may fit or adapt need not be one that may list them. */
-export async function ownCenters(signal) {
-  try {
-    return (await ask("source/centers", { signal })).centers.map(({ name }) => name);
-  } catch (error) {
-    if (error.status === 403) return [];
-    throw error;
-  }
+/** Saves the service's own bytes as `name`. With a name that ends in a dot, the service chooses the ending. */
+export async function download(name, path, options) {
+  const response = await request(path, options);
+  const ending = name.endsWith(".") ? response.headers.get("Content-Disposition").match(/\.(\w+)"$/)[1] : "";
+  const href = URL.createObjectURL(await response.blob());
+  html("a", { href, download: name + ending }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** Every center of the side "source", or model of the side "target", with its versions. */
+export async function stored(side, signal, after) {
+  const { documents } = await ask(`${side}/versions`, { query: { limit: PAGE, after }, signal });
+  return documents.length < PAGE ? documents : [...documents, ...(await stored(side, signal, documents.at(-1).name))];
 }

@@ -1,95 +1,105 @@
-// The target's first step: one of the service's own centers, a configured source's, or a file.
+// The center to adapt: one of the service's own, one at a configured source, or a file.
 
-import { ask, ownCenters } from "./api.js";
-import { $, html } from "./dom.js";
-import { inStep } from "./step.js";
-import { centerInBrief } from "./wording.js";
-
-const step = $("#center-step");
-const origin = $("#origin");
-const origins = new WeakMap();
+import { ask, stored } from "./api.js";
+import { facts, html, put, stack } from "./dom.js";
+import { field, fields, menu, textInput } from "./fields.js";
+import { serves } from "./routes.js";
+import { load } from "./step.js";
 
 export class CenterPicker {
-  /** The center's summary with `choice`, the fields that name it in a request; null until one is picked. */
+  /** The center's preview with `choice`, the fields that name it in a request. Null until one is picked. */
   picked = null;
+  origin = menu();
+  #remoteName = textInput("default");
+  #file = html("input", { type: "file" });
+  #remote = fields(field("Its name at the source", this.#remoteName), html("button", {}, "Fetch"));
+  #drop = html("label", { class: "drop" }, html("span", {}, "The center’s file"), this.#file);
+  #told = stack();
+  #origins = [{}];
   #onChange;
+  element = html("form", { class: "stack" }, field("From", this.origin), this.#remote, this.#drop, this.#told);
 
   constructor(onChange) {
     this.#onChange = onChange;
-    origin.onchange = () => this.#pick(fromMenu);
-    $("#center-file").onchange = origin.onchange;
-    $("#fetch-form").onsubmit = (event) => {
+    this.origin.onchange = this.#file.onchange = () => this.#pick((signal) => this.#choice(signal));
+    this.#remoteName.oninput = () => this.#pick(() => null);
+    this.element.onsubmit = (event) => {
       event.preventDefault();
-      this.#pick(async () => ({ source: selected().source, source_name: $("#remote-name").value }));
+      this.#pick(() => ({ source: this.#selected.source, source_name: this.#remoteName.value.trim() || null }));
     };
   }
 
-  /** Lists the origins anew, and picks the own center named `wanted`, or else the first on offer. */
-  refresh(wanted) {
+  /** Lists the origins anew, and picks the own center of that `name` and `version`, or else what was picked before. */
+  refresh({ name, version }) {
+    const before = this.origin.value;
+    this.#remote.hidden = this.#drop.hidden = true;
     this.#pick(async (signal) => {
-      offer([], []);
-      const { sources } = await ask("target/sources", { signal });
-      offer(document.documentElement.dataset.role === "both" ? await ownCenters(signal) : [], sources, wanted);
-      return fromMenu(signal);
+      const [{ sources }, own] = await Promise.all([ask("target/sources", { signal }), ownCenters(signal)]);
+      // A service with configured sources reads a bare name as theirs, so its own centers go inline.
+      const local = (center) => ({
+        text: center.name,
+        own: { name: center.name, version: center.name === name && version ? Number(version) : center.version },
+        inline: sources.length > 0,
+      });
+      const origins = [...own.map(local), ...sources.map((source) => ({ text: `The source ${source}`, source }))];
+      const unchosen = own.length ? [{ text: "Choose" }] : [];
+      this.#origins = [...unchosen, ...origins, { text: "A file", isFile: true }];
+      put(
+        this.origin,
+        this.#origins.map(({ text }) => new Option(text, text)),
+      );
+      this.origin.selectedIndex = Math.max(
+        0,
+        this.#origins.findIndex(({ text }) => text === (name ?? before)),
+      );
+      return this.#choice(signal);
     });
+  }
+
+  get #selected() {
+    return this.#origins[this.origin.selectedIndex];
+  }
+
+  async #choice(signal) {
+    const { own, inline, source, isFile } = this.#selected;
+    [this.#remote.hidden, this.#drop.hidden] = [!source, !isFile];
+    if (own && inline) return { center: await ask("source/center", { query: own, signal }) };
+    if (own) return { source_name: own.name, source_version: own.version };
+    return isFile && this.#file.files[0] ? { center: await parsed(this.#file.files[0]) } : null;
   }
 
   #pick(choose) {
     this.#set(null);
-    inStep(step, async (signal) => {
+    load(this.#told, async (signal) => {
       const choice = await choose(signal);
       if (!choice) return;
-      const summary = await ask("target/preview", { json: choice, signal });
+      const preview = await ask("target/preview", { json: choice, signal });
       // Pinned, so that a newer version at the source cannot slip in between the preview and the adaptation.
-      this.#set({ ...summary, choice: choice.center ? choice : { ...choice, source_version: summary.version } });
+      this.#set({ ...preview, choice: choice.center ? choice : { ...choice, source_version: preview.version } });
     });
   }
 
   #set(picked) {
     this.picked = picked;
-    $("#center-status").textContent = picked ? centerInBrief(picked) : "";
+    put(this.#told, picked && facts([["Center", `${picked.name}, version ${picked.version}`], ...picked.facts]));
     this.#onChange();
   }
 }
 
-const selected = () => origins.get(origin.selectedOptions[0]);
-
-async function fromMenu(signal) {
-  const { own, source, inline } = selected();
-  $("#fetch-form").hidden = !source;
-  $("#center-drop").hidden = Boolean(own || source);
-  if (own)
-    return inline ? { center: await ask("source/center", { query: { name: own }, signal }) } : { source_name: own };
-  const [file] = $("#center-file").files;
-  return !source && file ? { center: await parsed(file) } : null;
-}
-
-function offer(own, sources, wanted) {
-  const option = (text, meaning) => {
-    const element = new Option(text, text, false, wanted !== undefined && meaning.own === wanted);
-    origins.set(element, meaning);
-    return element;
-  };
-  const group = (label, options) => (options.length ? html("optgroup", { label }, options) : "");
-  // A service with configured sources reads a bare name as theirs, so its own centers go inline.
-  const inline = sources.length > 0;
-  origin.replaceChildren(
-    group(
-      "This service",
-      own.map((name) => option(name, { own: name, inline })),
-    ),
-    group(
-      "Configured sources",
-      sources.map((source) => option(source, { source })),
-    ),
-    option("A file", {}),
-  );
+/** A key that may adapt need not be one that may list them. */
+async function ownCenters(signal) {
+  try {
+    return serves("source") ? await stored("source", signal) : [];
+  } catch (error) {
+    if (error.status === 403) return [];
+    throw error;
+  }
 }
 
 async function parsed(file) {
   try {
     return JSON.parse(await file.text()) ?? {};
   } catch {
-    throw new Error("That file is not JSON. Choose the center that the source downloaded.");
+    throw new Error("That file is not a center. Choose the one that the source downloaded.");
   }
 }

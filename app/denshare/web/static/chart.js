@@ -1,10 +1,10 @@
 // The lines that the service computed, with the data and the interval, as SVG.
 
 import { axes } from "./axes.js";
-import { html, svg } from "./dom.js";
-import { counted } from "./format.js";
+import { hint, html, svg } from "./dom.js";
+import { counted, figure } from "./format.js";
 
-const SERIES = { source: "Source", alone: "Your data alone", adapted: "Adapted" };
+const SERIES = { source: "Source", alone: "Your data alone", adapted: "Your model" };
 const MOST_MARKS = 2000;
 
 /** `data.points` are rows in the drawn columns, or (x, density) if `data.pairs`. `interval` is for a curve. */
@@ -18,9 +18,11 @@ export function chart(width, { columns, ranges, lines, marks }, data, interval) 
   );
   const every = Math.ceil(inView.length / MOST_MARKS);
   const label = `${isCurve ? "Density" : "Contours"} of ${columns.join(" and ")}`;
+  const masses = lines.at(-1)?.masses ?? [];
   const notes = [
     marks && "Axis 1 runs from the source to the model. The axes have no units, and very distant rows fall near 0.",
     !isCurve && "The thick outline holds half of the population, and the thin one 90%.",
+    ...masses.map(([value, share]) => `${figure(100 * share)}% of the results are exactly ${value}, beside the curve.`),
     inView.length < data.points.length && `${counted(data.points.length - inView.length, "point")} out of view.`,
     every > 1 && `One point in ${every} is marked.`,
   ];
@@ -34,7 +36,7 @@ export function chart(width, { columns, ranges, lines, marks }, data, interval) 
       lines.flatMap((line) => traced(frame, line)),
       inView.filter((_, index) => index % every === 0).map((point) => mark(frame, point)),
     ),
-    html("p", { class: "hint" }, notes.filter(Boolean).join(" ")),
+    hint(notes.filter(Boolean).join(" ")),
   ];
 }
 
@@ -64,12 +66,28 @@ function band({ x, top, bottom }, { lower, upper }, [low, high]) {
   return svg(
     "g",
     { class: "interval" },
-    svg("line", { x1: at(lower.estimate), x2: at(upper.estimate), y1: level, y2: level }),
-    [lower, upper].flatMap((end) => [
-      svg("rect", { x: at(end.low), width: at(end.high) - at(end.low), y: level - 4, height: 8, rx: 4 }),
-      at(end.estimate) === x(end.estimate) &&
-        svg("line", { class: "end", x1: x(end.estimate), x2: x(end.estimate), y1: level - 6, y2: bottom }),
-    ]),
+    svg("line", { x1: at(lower?.estimate ?? low), x2: at(upper?.estimate ?? high), y1: level, y2: level }),
+    [lower, upper]
+      .filter(Boolean)
+      .flatMap((end) => [
+        svg("rect", { x: at(end.low), width: at(end.high) - at(end.low), y: level - 4, height: 8, rx: 4 }),
+        at(end.estimate) === x(end.estimate) &&
+          svg("line", { class: "end", x1: x(end.estimate), x2: x(end.estimate), y1: level - 6, y2: bottom }),
+      ]),
+  );
+}
+
+/** One line of a table in small, on the `span` that all groups of its test share. */
+export function strip({ lower, upper }, span) {
+  const x = (value) => `${4 + (92 * (value - span[0])) / (span[1] - span[0] || 1)}%`;
+  const bar = (from, to, kind) => svg("line", { class: kind, x1: x(from), x2: x(to), y1: "50%", y2: "50%" });
+  return svg(
+    "svg",
+    { class: "strip", "aria-hidden": true },
+    bar(lower?.estimate ?? span[0], upper?.estimate ?? span[1], "between"),
+    [lower, upper]
+      .filter(Boolean)
+      .map((end) => [bar(end.low, end.high, "range"), svg("circle", { cx: x(end.estimate), cy: "50%", r: 3.5 })]),
   );
 }
 
@@ -85,6 +103,6 @@ function legend(lines, { points, pairs }, isCurve, interval) {
     drawn.length > 1 &&
       drawn.map((series) => entry(SERIES[series], svg("path", { class: `line ${series}`, d: "M1 6h22" }))),
     points.length > 0 && entry(pairs ? "Your pairs" : "Your rows", svg(datum[0], { class: "datum", ...datum[1] })),
-    interval && entry("Interval limit and range", svg("g", { class: "interval" }, limit)),
+    interval && entry("Limit, with its 90% range", svg("g", { class: "interval" }, limit)),
   );
 }

@@ -8,42 +8,60 @@ export const svg = (tag, attributes, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 function filled(element, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children.flat().filter(Boolean));
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element[name] = value;
+    else if (value !== false && value !== undefined) element.setAttribute(name, value);
+  }
+  return put(element, children);
+}
+
+/** Replaces what `element` holds. Lists are opened, and whatever is empty or false is left out. */
+export function put(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter(Boolean));
   return element;
 }
 
-export const field = (label, control) => html("label", {}, html("span", {}, label), control);
+export const stack = (...children) => html("div", { class: "stack" }, children);
+export const hint = (...text) => html("p", { class: "hint" }, text);
+export const status = (...text) => html("p", { class: "status", role: "status" }, text);
+export const warning = (...text) => html("p", { class: "warning" }, text);
+export const actions = (...children) => html("div", { class: "actions" }, children);
+export const button = (text, onclick, kind) => html("button", { type: "button", class: kind, onclick }, text);
+export const link = (text, href, kind) => html("a", { href, class: kind }, text);
 
-export const numberInput = (attributes = {}) => html("input", { type: "number", step: "any", ...attributes });
+export const heading = (title, lead) =>
+  html("header", {}, html("h1", { tabindex: -1 }, title), lead && html("p", { class: "lead" }, lead));
 
-/** A menu of `names`, after an optional entry for none of them, whose value is empty. */
-export function menu(names, none, select = html("select", {})) {
-  select.replaceChildren(...(none ? [new Option(none, "")] : []), ...names.map((name) => new Option(name, name)));
-  return select;
-}
+export const card = (title, ...children) =>
+  html("section", { class: "card stack" }, html("h2", { tabindex: -1 }, title), children);
 
-/** Each row starts with its own heading. */
-export function table(headings, rows) {
-  const head = html(
-    "tr",
+export const facts = (pairs) =>
+  html(
+    "dl",
     {},
-    headings.map((heading) => html("th", { scope: "col" }, heading)),
+    pairs.map(([label, text]) => [html("dt", {}, label), html("dd", {}, text)]),
   );
-  const body = rows.map(([heading, ...cells]) =>
+
+export const headRow = (headings) =>
+  html(
+    "thead",
+    {},
     html(
       "tr",
       {},
-      html("th", { scope: "row" }, heading),
-      cells.map((cell) => html("td", {}, cell)),
+      headings.map((text) => html("th", { scope: "col" }, text)),
     ),
   );
-  return html("table", {}, html("thead", {}, head), html("tbody", {}, body));
-}
 
-/** Swaps a placeholder for its result, and takes a keyboard or screen reader there. */
-export function reveal(result, placeholder) {
-  placeholder.hidden = true;
-  result.hidden = false;
-  $("h2", result).focus();
+/** Each row starts with its own heading. A table that is too large for its place scrolls within it. */
+export function table(label, [headings, ...rows], kind = "") {
+  const row = ([first, ...cells]) =>
+    html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, first),
+      cells.map((cell) => html("td", {}, cell)),
+    );
+  const whole = html("table", {}, headRow(headings), html("tbody", {}, rows.map(row)));
+  return html("div", { class: `scroll ${kind}`, role: "region", "aria-label": label, tabindex: 0 }, whole);
 }

@@ -1,4 +1,4 @@
-// Numbers as text, at any scale.
+// Numbers and times as text.
 
 const formatted = (value, options) => new Intl.NumberFormat("en", options).format(value).replace("-", "−");
 
@@ -22,9 +22,4 @@ export const figure = (value) => formatted(value, { maximumSignificantDigits: 3 
 
 export const counted = (count, noun) => `${formatted(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-/** Never rounds to none or to all. */
-export function percent(share) {
-  if (share < 0.001) return "under 0.1%";
-  if (share > 0.999) return "over 99.9%";
-  return formatted(share, { style: "percent", maximumFractionDigits: share < 0.1 || share > 0.99 ? 1 : 0 });
-}
+export const when = (moment) => new Date(moment).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });

@@ -19,15 +19,14 @@ export function askForKey(refusal = "") {
       $("#change-key").hidden = !currentKey();
       asking = null;
       resolve(given);
+      if (given) dispatchEvent(new Event("keychange"));
     };
     dialog.showModal();
   });
   return asking;
 }
 
-export async function changeKey() {
-  if (await askForKey()) dispatchEvent(new Event("keychange"));
-}
+export const changeKey = () => askForKey();
 
 $("#change-key").hidden = !currentKey();
 $("#change-key").onclick = changeKey;

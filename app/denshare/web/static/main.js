@@ -1,25 +1,41 @@
-// Shows the sides that the service's role has, one at a time.
+// Shows the screen that the address names.
 
-import { $ } from "./dom.js";
-import { openSource } from "./source.js";
-import { openTarget } from "./target.js";
+import { adaptScreen } from "./adapt.js";
+import { budgetsScreen } from "./budgets.js";
+import { centerScreen } from "./center.js";
+import { $, html, put } from "./dom.js";
+import { modelScreen } from "./model.js";
+import { arrival, serves } from "./routes.js";
+import { shareScreen } from "./share.js";
+import { startScreen } from "./start.js";
+import { load } from "./step.js";
 
-const { role } = document.documentElement.dataset;
-const openers = { source: openSource, target: openTarget };
-const sides = role === "both" ? Object.keys(openers) : [role];
+const SCREENS = new Map(
+  Object.entries({
+    start: startScreen,
+    ...(serves("source") && { share: shareScreen, center: centerScreen, budgets: budgetsScreen, source: shareScreen }),
+    ...(serves("target") && { adapt: adaptScreen, model: modelScreen, target: adaptScreen }),
+  }),
+);
+const place = html("div", { class: "stack" });
 
-function showSide() {
-  const shown = sides.find((side) => location.hash === `#${side}`) ?? sides[0];
-  for (const side of sides) {
-    const link = $(`nav [href="#${side}"]`);
-    link.hidden = sides.length === 1;
-    link.ariaCurrent = side === shown ? "page" : null;
-    $(`[data-side="${side}"]`).hidden = side !== shown;
-  }
-  openers[shown]();
+function show() {
+  const { screen, params, news } = arrival();
+  const name = SCREENS.has(screen) ? screen : "start";
+  for (const link of document.querySelectorAll(".top nav a"))
+    link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+  put(place);
+  load(place, async (signal) => {
+    const content = await SCREENS.get(name)(params, signal, news);
+    signal.throwIfAborted();
+    put(place, content);
+    document.title = `${$("h1", place).textContent} · denshare`;
+    $("h1", place).focus({ preventScroll: true });
+    scrollTo(0, 0);
+  });
 }
 
-$("#adapt-this").hidden = role !== "both";
-addEventListener("hashchange", showSide);
-addEventListener("keychange", showSide);
-showSide();
+for (const link of document.querySelectorAll("[data-side]")) link.hidden = !serves(link.dataset.side);
+$("main").append(place);
+addEventListener("hashchange", show);
+show();

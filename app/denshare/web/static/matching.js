@@ -1,54 +1,76 @@
-// Which of the target's columns stands for each of the center's, in what units, and which holds densities.
+// Which of a table's columns stands for each of a center's or a model's. The service matches names; the user does the rest.
 
-import { $, field, menu, numberInput } from "./dom.js";
+import { put, stack } from "./dom.js";
+import { Mistake, field, fields, fold, menu, offer } from "./fields.js";
 
-const DENSITY_NAME = /^(y|density|pdf)$/i;
+const ALWAYS_SHOWN = 4;
 
-/** Its menus and factors stay as the user set them while only the data's values change. */
 export class Matching {
-  #wanted = [];
-  #factors = [];
-  #names;
-  #matches;
-  #density;
+  #menus = new Map();
+  #byHand = new Map();
+  #outline;
+  #list = stack();
+  element = fold("Which column is which", this.#list);
 
-  setCenter({ columns }) {
-    this.#wanted = columns;
-    this.#names = null;
-    this.#factors = columns.map(() => numberInput({ placeholder: "By the units" }));
-    $("#factors").replaceChildren(...columns.map((column, at) => field(`Factor for ${column}`, this.#factors[at])));
+  constructor(tests, axes) {
+    [this.tests, this.axes] = [tests, axes];
+    for (const name of [...axes, ...tests]) {
+      const select = menu();
+      select.oninput = () => this.#byHand.set(name, select.value);
+      this.#menus.set(name, select);
+    }
   }
 
-  setTable(table) {
-    const { names } = table;
-    if (JSON.stringify(names) === JSON.stringify(this.#names)) return;
-    const { matches, density } = guess(this.#wanted, table);
-    const preset = (none, value = "") => Object.assign(menu(names, none), { value });
-    this.#names = names;
-    this.#matches = matches.map((name) => preset("Not measured", name));
-    this.#density = preset("None", density);
-    $("#matching").replaceChildren(
-      ...this.#wanted.map((column, at) => field(`Yours for ${column}`, this.#matches[at])),
-      names.length > 1 ? field("Densities, for pairs", this.#density) : "",
-    );
+  offer(outline) {
+    this.#outline = outline;
+    const labelled = [...this.#menus].map(([name, select]) => {
+      const isAxis = this.axes.includes(name);
+      const headings = isAxis ? outline.names : this.#candidates;
+      const byHand = this.#byHand.get(name);
+      const holds = byHand === "" || headings.includes(byHand);
+      offer(select, headings, isAxis ? "Choose" : "Not measured", holds ? byHand : this.#matchOf(name));
+      const label = field(`Your column for ${name}`, select);
+      const isSettled = !holds && select.value && this.#menus.size > ALWAYS_SHOWN;
+      label.className = isSettled ? "settled" : "wanted";
+      return label;
+    });
+    put(this.#list, fields(labelled));
   }
 
-  /** The table's `headings` to read, densities last, and the center's `columns` and `convert` factors for them. */
-  read() {
-    const used = (list) => list.filter((_, at) => this.#matches[at].value);
-    const headings = [...this.#matches, this.#density].map(({ value }) => value).filter(Boolean);
-    if (!used(this.#wanted).length) throw new Error("Choose which of your columns matches one of the center's.");
-    const factors = this.#wanted.map((column, at) => [column, this.#factors[at].valueAsNumber]);
-    return { headings, columns: used(this.#wanted), convert: Object.fromEntries(used(factors).filter(([, by]) => !isNaN(by))) };
+  get measured() {
+    return this.tests.filter((name) => this.#menus.get(name).value);
   }
-}
 
-/** By name. Only a table with no header is matched in order: another test's column must not pass for this one. */
-function guess(wanted, { columns, numeric, hasHeader }) {
-  const key = (name) => name.toLowerCase().replaceAll("_", " ");
-  const find = (column, part) => columns.find((own) => key(own[part]) === key(column))?.name;
-  const named = wanted.map((column) => find(column, "name") ?? find(column, "bare_name"));
-  const density = numeric.find((name) => numeric.length > 1 && DENSITY_NAME.test(name) && !named.includes(name));
-  const rest = numeric.filter((name) => name !== density);
-  return { matches: !hasHeader && rest.length === wanted.length ? rest : named, density };
+  /** The table's columns, or a long table's tests, that nothing stands for. */
+  get leftOut() {
+    const used = [...this.#menus.values()].map(({ value }) => value);
+    return this.#candidates.filter((heading) => !used.includes(heading));
+  }
+
+  /** As the option `columns` takes them. */
+  get entries() {
+    const lacking = this.axes.find((name) => !this.#menus.get(name).value);
+    if (lacking) throw new Mistake(`Choose which of your columns holds ${lacking}.`, this.#menus.get(lacking));
+    if (!this.measured.length && !this.#outline.header_row) {
+      const advice = "There is no header. Choose which column is which, or set “Decimal mark” if a comma is one.";
+      throw Object.assign(new Mistake(advice), { terms: ["decimal"] });
+    }
+    if (!this.measured.length) throw new Mistake("No heading names one of the tests. Choose which column is which.");
+    return [...this.axes, ...this.measured].map((name) => {
+      const heading = this.#menus.get(name).value;
+      return !this.#isBare && heading === this.#matchOf(name) ? name : `${name}=${heading}`;
+    });
+  }
+
+  get #isBare() {
+    return this.#outline.names.length === 1 && !this.#outline.header_row;
+  }
+
+  get #candidates() {
+    return this.#outline.tests?.map(({ name }) => name) ?? this.#outline.names;
+  }
+
+  #matchOf(name) {
+    return Object.hasOwn(this.#outline.matches, name) ? this.#outline.matches[name] : "";
+  }
 }

@@ -1,30 +1,64 @@
 // Work that belongs to one part of the page, which shows that it is busy and what went wrong.
 
-import { $, html } from "./dom.js";
+import { $, button, html } from "./dom.js";
 import { changeKey } from "./keys.js";
 
 const running = new WeakMap();
+const refusedForKey = new Map();
 
-/** Runs `work(signal)`. Newer work in the same part aborts it, so a slow answer cannot overwrite a later one. */
-export async function inStep(part, work) {
+/** Runs `work(signal)`, which only reads. It aborts older work in that part, so a slow answer cannot win. */
+export async function load(part, work) {
+  const error = await attempt(part, work);
+  if (needsKey(error)) refusedForKey.set(part, () => load(part, work));
+}
+
+/** A button for work that changes something. It runs once at a time, and never again unasked. */
+export function action(text, work, kind) {
+  const part = html("div", { class: "action" });
+  const pressed = button(text, run, kind);
+  async function run() {
+    if (pressed.ariaDisabled) return;
+    pressed.ariaDisabled = true; // a button that is truly disabled loses the focus
+    const error = await attempt(part, work);
+    pressed.ariaDisabled = null;
+    if (error) (error.control ?? $(":scope > .error", part)).focus();
+    if (needsKey(error)) refusedForKey.set(part, () => forget(part));
+  }
+  part.append(pressed);
+  return part;
+}
+
+/** Removes the error of a part, or of an action, whose inputs have changed. */
+export function forget(part) {
+  refusedForKey.delete(part);
+  $(":scope > .error", part)?.remove();
+}
+
+async function attempt(part, work) {
   running.get(part)?.abort();
   const controller = new AbortController();
   running.set(part, controller);
-  const alert = $(":scope > .error", part);
-  alert.replaceChildren();
-  part.classList.add("busy");
+  forget(part);
+  part.ariaBusy = true;
   try {
     await work(controller.signal);
   } catch (error) {
-    if (!controller.signal.aborted) alert.append(html("p", {}, error.message), remedy(error));
+    if (controller.signal.aborted) return;
+    part.append(html("div", { class: "error", role: "alert", tabindex: -1 }, error.message, remedy(error)));
+    for (const term of error.terms ?? [])
+      for (const control of document.querySelectorAll(`[data-term="${CSS.escape(term)}"]`))
+        control.classList.add("wanted");
+    return error;
   } finally {
-    if (!controller.signal.aborted) part.classList.remove("busy");
+    if (!controller.signal.aborted) part.ariaBusy = null;
   }
 }
 
-function remedy({ status }) {
-  if (status !== 401 && status !== 403) return "";
-  const button = html("button", { type: "button", class: "link" }, status === 401 ? "Enter a key" : "Use another key");
-  button.onclick = changeKey;
-  return html("p", {}, status === 403 && "Each key allows only some actions, and this is not one of them. ", button);
-}
+const needsKey = (error) => [401, 403].includes(error?.status);
+
+const remedy = (error) =>
+  needsKey(error) && [" ", button(error.status === 401 ? "Enter a key" : "Use another key", changeKey, "link")];
+
+addEventListener("keychange", () => {
+  for (const mend of [...refusedForKey.values()]) mend();
+});

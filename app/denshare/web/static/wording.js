@@ -1,91 +1,77 @@
-// The service's answers in plain words.
+// The service's notices, in which each option goes by the name of its control.
 
-import { counted, figure, percent } from "./format.js";
-
-const STRONG_EPSILON = 2;
 const CONTROLS = {
-  adapt: "“Adapt”",
-  all_columns: "the command line’s --all-columns",
+  adapt: "“Find intervals”",
+  all_columns: "“Tick all”",
   bounds: "“Lowest” and “Highest”",
+  by: "“Groups”",
+  center: "the center",
+  column: "the choice of tests",
   columns: "the choice of columns",
-  convert: "a factor under “Other units”",
+  convert: "a “Factor”",
+  coverage: "“Covering”",
+  dataset: "“Dataset”",
   decimal: "“Decimal mark”",
-  fit: "“Fit the center”",
+  epsilon: "“Epsilon”",
+  exclude: "“Leave out rows”",
+  fit: "“Share”",
+  given: "the group",
   header_row: "“Header row”",
-  keep_all: "the command line’s --keep-all",
-  long: "the command line’s --long",
+  issuer: "“Issuer”",
+  keep_all: "“Keep results that look like errors”",
+  labels: "“Other spellings”",
+  limit_epsilon: "“Limit”",
+  limits: "“Other limits”",
+  list_centers: "“Start”",
+  long: "“A long table”",
   max_rows_per_person: "“Rows used per person”",
   missing: "“No result”",
+  name: "“Name”",
+  over: "“Limits by age, or by another column”",
   person: "“Person column”",
+  population: "“Population”",
   resolution: "“Step”",
+  routine: "“These are routine results”",
   rows: "“Rows of records”",
   send_key: "“Key”",
-  set_limit: "the operator’s help",
+  set_limit: "“Budgets”",
+  sheet: "“Sheet”",
+  source: "“From”",
   source_name: "“Its name at the source”",
+  units: "“Unit”",
   where: "“Only rows with”",
+  y: "“Each row holds”",
 };
 
-export function guarantee({ epsilon, delta, unit }) {
-  if (!epsilon) return "None. This is a curve that its owner chose to publish.";
-  const meaning =
-    epsilon <= STRONG_EPSILON
-      ? `So the center describes the population, and says little about any ${unit} in it.`
-      : "That is a weak guarantee; a smaller epsilon gives a stronger one.";
-  return (
-    `Adding or removing any one ${unit} changes the chance of any outcome by at most a factor of ` +
-    `${figure(Math.exp(epsilon))} (epsilon ${epsilon}), plus 1 in ${figure(1 / delta)} (delta). ${meaning}` +
-    (unit === "row" ? " A person with several rows is protected less, unless you name the person column." : "")
-  );
-}
+// In place of the sentences that say what to type in a program.
+const OWN = {
+  codes_as_edges: ({ name }) => `The values of ${name} seem to be codes. Make its groups categories, not bands.`,
+  key_needed: () => "This service needs a key.",
+  ledger_moved: () =>
+    "The dataset has been charged since you checked, perhaps for this very fit, so nothing more was spent. " +
+    "Look for the center under “Start”. If it is not there, check again.",
+  no_such_center: () => "No center has that name. It may have been deleted.",
+  no_such_model: () => "No model has that name. It may have been deleted.",
+  other_columns: ({ kind, columns }) => `The ${kind} of that name is of ${columns.join(", ")}. Choose another name.`,
+  other_unit: ({ name, yours, theirs }) =>
+    `Your ${name} is in ${yours}, which cannot be converted from ${theirs}. ` +
+    `Give its “Factor”: a value in ${theirs} times the factor is that value in ${yours}.`,
+  retry_of_cut_off: () => "This fit was cut off, and stays paid for. Check again to pay for a new one.",
+  retry_of_deleted: () => "The center that this made has been deleted. Check again to pay for a new one.",
+  retry_while_running: () => "This fit is still running. Press again in a while; that costs nothing more.",
+  scope_for_dataset: () => "A new dataset needs an administrator’s key.",
+  scope_needed: ({ scope }) => `Your key does not allow this. Ask whoever runs the service for one with ${scope}.`,
+  tests_pooled: ({ names }, column) =>
+    `${column} seems to hold several tests, which ${names} names. Say so under “A long table”.`,
+};
 
-export function centerInBrief({ name, version, columns, privacy, metadata }) {
-  const named = columns.map((column, at) => (metadata.units?.[at] ? `${column} (${metadata.units[at]})` : column));
-  const size = privacy.noisy_rows ? `about ${figure(privacy.noisy_rows)} rows at ` : "";
-  return [
-    `${name}, version ${version}`,
-    named.join(", "),
-    privacy.epsilon ? `${size}epsilon ${privacy.epsilon}` : "a published curve, with no privacy guarantee",
-    metadata.issuer,
-    metadata.population,
-  ]
-    .filter(Boolean)
-    .join(" · ");
-}
+const named = (term) => CONTROLS[term.replace("metadata.", "").split(".")[0]];
 
-export function costInWords({ new_dataset, limit_epsilon, spent_epsilon, spent_epsilon_after, releases_left }) {
-  const change = `from ${figure(spent_epsilon)} to ${figure(spent_epsilon_after)}`;
-  if (!releases_left)
-    return `This fit would take spending ${change}, past the limit of ${limit_epsilon}. Lower epsilon.`;
-  return (
-    `${new_dataset ? "A new dataset. " : ""}A fit takes spending ${change}, of a limit of ${limit_epsilon}. ` +
-    `That leaves room for ${counted(releases_left - 1, "more fit")} like it.`
-  );
-}
-
-/** A notice of the service's, in which each field goes by the name of its control. */
-export function sentence({ field, parts }) {
-  const named = (term) => CONTROLS[term] ?? term.replaceAll("_", " ");
-  const text = parts.map((part) => (part.term ? named(part.term) : part)).join("");
-  const whole = field && field !== "x" ? `${named(field)}: ${text}` : text;
+export function sentence({ code, field, column, values, parts }) {
+  if (Object.hasOwn(OWN, code)) return OWN[code](values, column);
+  const text = parts.map((part) => (part.term ? (named(part.term) ?? part.term.replaceAll("_", " ")) : part)).join("");
+  const whole = field && named(field) ? `${named(field)}: ${text}` : text;
   return `${whole[0].toUpperCase()}${whole.slice(1)}.`;
 }
 
-export function readingInWords({ rows_used, first_row, last_row, columns, notices }) {
-  const starts = columns.filter(({ first_values }) => first_values).map(({ name, first_values }) => `${name} starts ${first_values.join(", ")}.`);
-  const used = `Used ${counted(rows_used, "row")}, from row ${first_row} to ${last_row}.`;
-  return [used, ...starts, ...notices.map(sentence)].join(" ");
-}
-
-export function unusualness({ columns, flags, p_value: [p], percentile, top_column: [culprit] }) {
-  const outside = columns.filter((column) => flags[column][0]);
-  const side = (column) => (flags[column][0] === "L" ? "below" : "above");
-  const sides = outside.map((column) => (columns.length > 1 ? `${column} is ${side(column)}` : side(column)));
-  const heading = `${sides.join(", ") || "inside"} the 95% interval.`;
-  const rarity = p < 0.01 ? "Very unusual: rarer" : p < 0.05 ? "Unusual: rarer" : "Rarer";
-  const place =
-    columns.length === 1
-      ? `Lower values make up ${percent(percentile[0] / 100)}.`
-      : `The most surprising column is ${culprit}.`;
-  const start = columns.length > 1 && outside.length ? heading[0] : heading[0].toUpperCase();
-  return [start + heading.slice(1), `${rarity} values make up ${percent(p)} of the population. ${place}`];
-}
+export const sentences = (notices) => notices.map(sentence).join(" ");

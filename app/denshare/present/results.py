@@ -1,0 +1,117 @@
+"""Rows as they were read, limits and flags, as the cells of the page's tables."""
+
+from collections.abc import Mapping
+from itertools import islice
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from denshare.data.groups import Groups, group_in_words
+from denshare.data.observations import Observations
+from denshare.formats.answers import IntervalTable, Scores
+from denshare.formats.limits import CellLimits, End
+from denshare.formats.reading import FromRows, SentNotice
+from denshare.present.digits import counted, estimated_percent
+from denshare.present.intervals import figures, note
+from denshare.present.lines import with_units
+
+_MOST_SHOWN = 200
+_PLACES = {"L": "Below", "": "Inside", "H": "Above"}
+
+
+class ShownEnd(End):
+    text: str
+    range_text: str
+
+
+class ShownLimits(BaseModel):
+    column: str
+    unit: str | None
+    group: str
+    given: list[str] = Field(description="Picks this group in a question.")
+    rows: int
+    lower: ShownEnd | None
+    upper: ShownEnd | None
+    note: str
+
+
+class ShownTable(BaseModel):
+    lines: list[ShownLimits]
+    notices: list[SentNotice] = Field(description="Doubts about single limits.")
+
+
+class Flagged(FromRows):
+    headline: str
+    shown: list[list[str]] = Field(description="Headings, and then the first results that lie outside their interval.")
+
+
+def as_read(rows: Observations, groups: Groups | None) -> list[list[str]]:
+    columns = {"Row": list(map(str, rows.row_numbers[:_MOST_SHOWN]))}
+    if groups and groups.axes and rows.groups is not None:
+        columns["Group"] = [group_in_words(groups.listed[number]) for number in rows.groups[:_MOST_SHOWN]]
+    headings = [*columns, *(with_units([column.name], [column.unit]) for column in rows.columns or ())]
+    cells = [*columns.values(), *(map(_cell, own) for own in zip(*rows.as_cells(slice(_MOST_SHOWN)), strict=True))]
+    if rows.y is not None:
+        headings, cells = [*headings, "Density"], [*cells, map(_cell, rows.y[:_MOST_SHOWN])]
+    return [headings, *map(list, zip(*cells, strict=True))]
+
+
+def of_limits(table: IntervalTable) -> ShownTable:
+    lines = [
+        ShownLimits(
+            column=line.column,
+            unit=line.unit,
+            group=group_in_words(line.group),
+            given=given_for(line.group),
+            rows=line.rows,
+            lower=_shown(line, line.lower),
+            upper=_shown(line, line.upper),
+            note=note(line),
+        )
+        for line in table.intervals
+    ]
+    doubts = {str(notice): notice for line in table.intervals for notice in line.notices}
+    return ShownTable(lines=lines, notices=list(doubts.values()))
+
+
+def given_for(group: Mapping[str, Any]) -> list[str]:
+    """
+    >>> given_for({"sex": "F", "age": (20.0, 50.0)})
+    ['sex:F', 'age:20']
+    """
+    return [f"{name}:{_cell(level[0] if isinstance(level, tuple) else level)}" for name, level in group.items()]
+
+
+def of_flags(scores: Scores) -> Flagged:
+    flags = [flag for own in scores.flags.values() for flag in own if flag is not None]
+    outside = len(flags) - flags.count("")
+    if len(flags) == len(scores.p_value) == 1:
+        rarer = f"Rarer values make up {estimated_percent(scores.p_value[0])} of the population."
+        headline = f"{_PLACES[flags[0]]} the 95% interval. {rarer}"
+    else:
+        headline = (
+            f"Outside their 95% interval: {outside:,} of {counted(len(flags), 'result')}. "
+            f"Among healthy people, chance alone gives about {0.05 * len(flags):,.0f}."
+            + f" The first {_MOST_SHOWN} are listed."
+            * (outside > _MOST_SHOWN)
+        )
+    numbers = scores.row_numbers or range(1, len(scores.x) + 1)
+    points: list[list[Any]] = [point if isinstance(point, list) else [point] for point in scores.x]
+    found = (
+        [str(number), with_units([name], [unit]), _cell(point[at]), _PLACES[flag]]
+        for row, (number, point) in enumerate(zip(numbers, points, strict=True))
+        for at, (name, unit) in enumerate(zip(scores.columns, scores.units, strict=True))
+        if (flag := scores.flags[name][row])
+    )
+    return Flagged(headline=headline, shown=[["Row", "Test", "Result", "Flag"], *islice(found, _MOST_SHOWN)])
+
+
+def _shown(line: CellLimits, end: End | None) -> ShownEnd | None:
+    if end is None:
+        return None
+    estimate, low, high = figures(line, end, line.resolution)
+    return ShownEnd(**dict(end), text=estimate, range_text=f"{low} to {high}")
+
+
+def _cell(value: float | str | None) -> str:
+    return repr(float(f"{value:.15g}")).removesuffix(".0") if isinstance(value, float) else value or ""

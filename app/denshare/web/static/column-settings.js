@@ -1,0 +1,51 @@
+// What someone knows of one column: its unit, bounds and recording step, and at a target its factor.
+
+import { html } from "./dom.js";
+import { field, numberIn, textInput } from "./fields.js";
+
+const KINDS = {
+  unit: ["Unit", "units"],
+  factor: ["Factor", "convert"],
+  low: ["Lowest", "bounds"],
+  high: ["Highest", "bounds"],
+  step: ["Step", "resolution"],
+};
+
+export class ColumnSettings {
+  inputs = {};
+
+  constructor(name, kinds, title = name) {
+    const labelled = kinds.map((kind) => {
+      const [label, term] = KINDS[kind];
+      this.inputs[kind] = textInput(" ", { "aria-label": `${label} for ${name}` });
+      return field(label, this.inputs[kind], term);
+    });
+    this.element = html("div", { class: "column" }, html("div", {}, title), html("div", { class: "fields" }, labelled));
+  }
+
+  read() {
+    const { unit, factor, low, high, step } = this.inputs;
+    const number = (input) => (input ? numberIn(input) : null);
+    const bounds = [number(low), number(high)];
+    return {
+      units: unit.value.trim() || null,
+      convert: number(factor),
+      bounds: bounds.some((end) => end !== null) ? bounds : null,
+      resolution: number(step),
+    };
+  }
+}
+
+/** From `[name, settings]` pairs: each of the service's options as a mapping from names, or null if none has it. */
+export function perColumn(pairs) {
+  const read = pairs.map(([name, settings]) => [name, settings.read()]);
+  const mapping = (option) => {
+    const given = read.filter(([, own]) => own[option] !== null).map(([name, own]) => [name, own[option]]);
+    return [option, given.length ? Object.fromEntries(given) : null];
+  };
+  return Object.fromEntries(["units", "convert", "bounds", "resolution"].map(mapping));
+}
+
+/** One of those mappings as a query spells it. */
+export const typed = (mapping) =>
+  mapping && Object.entries(mapping).map(([name, value]) => `${name}=${[value].flat().join(":")}`);

@@ -1,0 +1,147 @@
+// A laboratory's own rows, matched to a center's or a model's columns, and shown as the service read them.
+
+import { ask } from "./api.js";
+import { ColumnSettings, perColumn, typed } from "./column-settings.js";
+import { hint, html, put, stack, table, warning } from "./dom.js";
+import { Mistake, field, fields, fold, menu, textInput, textsIn } from "./fields.js";
+import { counted } from "./format.js";
+import { Matching } from "./matching.js";
+import { action, load } from "./step.js";
+import { TableInput } from "./table-input.js";
+import { sentences } from "./wording.js";
+
+export class OwnData {
+  #table = new TableInput({ mayPaste: true, asked: () => this.#asked, onRead: () => this.#offer() });
+  #exclude = textInput("such as 7, 12");
+  #densities = menu();
+  #controls = stack();
+  #preview = stack();
+  #example;
+  #subject = null;
+  /** Settings outlive a change of subject only if this stays the same. */
+  #shape;
+  #matching;
+  #settings;
+  #spellings;
+  #purpose;
+  #previewing;
+  #read = null;
+
+  /**
+   * `purpose` has the `settings` to offer for each column, an `example` file, and `onChange()`. With `mayBePairs` the
+   * rows may be points of a curve. With `isLenient`, rows that an adaptation would refuse need not stop the work.
+   */
+  constructor(purpose) {
+    this.#purpose = purpose;
+    this.#example = action("Try the example’s rows", () => this.#table.useExample(purpose.example), "link");
+    this.element = html(
+      "div",
+      { class: "stack", oninput: () => this.#show() },
+      this.#table.element,
+      this.#example,
+      this.#controls,
+      this.#preview,
+    );
+  }
+
+  /** `subject` has `columns`, a panel's `by`, and `isExample`. It is null while there is none. */
+  setSubject(subject) {
+    this.#subject = subject;
+    this.#example.hidden = !subject?.isExample;
+    const shape = subject && JSON.stringify([subject.columns, subject.by, subject.metadata?.units]);
+    if (shape && shape !== this.#shape) this.#makeControls(subject.columns, Object.entries(subject.by ?? {}));
+    this.#shape = shape ?? this.#shape;
+    this.#table.read();
+  }
+
+  #makeControls(tests, axes) {
+    const withCategories = axes.filter(([, [first]]) => typeof first === "string");
+    this.#matching = new Matching(
+      tests,
+      axes.map(([name]) => name),
+    );
+    this.#settings = new Map(tests.map((name) => [name, new ColumnSettings(name, this.#purpose.settings)]));
+    this.#spellings = withCategories.map(([name, [first]]) => [name, textInput(`such as w:${first}`)]);
+    this.#densities.value = "";
+    put(
+      this.#controls,
+      field("Each row holds", this.#densities),
+      this.#matching.element,
+      fold(
+        this.#purpose.settings.includes("step") ? "Other units, steps and bounds" : "Other units",
+        hint("A factor takes the center’s or the model’s unit to yours. Units that differ only in size need none."),
+        [...this.#settings.values()].map(({ element }) => element),
+      ),
+      fold(
+        "Rows to leave out or to relabel",
+        fields(
+          field("Leave out rows", this.#exclude, "exclude"),
+          this.#spellings.map(([name, input]) => field(`Other spellings of ${name}`, input, "labels")),
+        ),
+      ),
+    );
+  }
+
+  /** The `file` with the `query` that reads it, each column's `settings`, and the rows as JSON `fields`. */
+  async read() {
+    await this.#table.reading;
+    await this.#previewing;
+    if (!this.#table.file) throw new Mistake("Choose a file, or paste your results.", this.#table.chooser);
+    if (!this.#read) throw new Mistake("Your results cannot be read yet. The message above says why.");
+    return this.#read;
+  }
+
+  get #asked() {
+    return { target: true, known: this.#subject && [...this.#matching.axes, ...this.#matching.tests] };
+  }
+
+  #offer() {
+    const { outline } = this.#table;
+    this.#controls.hidden = !this.#subject || !this.#table.file;
+    if (outline && this.#subject) {
+      this.#matching.offer(outline);
+      const mayBePairs = this.#purpose.mayBePairs && !this.#subject.by && outline.names.length > 1;
+      const curves = (mayBePairs ? outline.names : []).map(
+        (name) =>
+          new Option(`A point of a curve, with its density in ${name}`, name, false, name === this.#densities.value),
+      );
+      put(this.#densities, new Option("Results", ""), curves).closest("label").hidden = !mayBePairs;
+    }
+    this.#show();
+  }
+
+  #show() {
+    this.#read = null;
+    this.#purpose.onChange();
+    this.#previewing = load(put(this.#preview), async (signal) => {
+      const { file, outline } = this.#table;
+      if (!outline || !this.#subject) return;
+      const settings = perColumn(this.#matching.measured.map((name) => [name, this.#settings.get(name)]));
+      const read = { file, settings, query: this.#query(settings) };
+      const unused = this.#matching.leftOut.filter((heading) => heading !== read.query.y);
+      put(this.#preview, unused.length > 0 && warning(`Not used: ${unused.join(", ")}.`));
+      if (this.#purpose.isLenient) this.#read = read;
+      const { by, columns } = this.#subject;
+      const query = { ...read.query, known: columns, by: by && JSON.stringify(by) };
+      const { fields, shown, reading } = await ask("tables/matched", { file, query, signal });
+      this.#read = { ...read, fields };
+      this.#preview.append(
+        hint(`Check the values as they were read: ${counted(reading.rows_used, "row")}. ${sentences(reading.notices)}`),
+        table("The values as they were read", shown, "short"),
+      );
+    });
+  }
+
+  #query({ units, convert }) {
+    const spelled = this.#spellings.flatMap(([name, input]) => textsIn(input, /[;,]/).map((pair) => `${name}=${pair}`));
+    return {
+      ...this.#table.query,
+      columns: this.#matching.entries,
+      y: this.#densities.value || null,
+      units: typed(units),
+      convert: typed(convert),
+      exclude: textsIn(this.#exclude, /[;,\s]/),
+      labels: spelled,
+    };
+  }
+}

@@ -1,0 +1,60 @@
+// The first screen: what is stored, and the way to each task.
+
+import { stored } from "./api.js";
+import { actions, card, heading, hint, html, link, put, stack } from "./dom.js";
+import { when } from "./format.js";
+import { address, serves } from "./routes.js";
+import { load } from "./step.js";
+
+const COLUMNS_NAMED = 6;
+
+export const startScreen = () => [
+  heading(
+    "Reference intervals from a few volunteers",
+    "A hospital shares a center: a summary of its results that protects every patient. " +
+      "A laboratory adapts it to its own volunteers, and gets a model with intervals of its own.",
+  ),
+  html(
+    "div",
+    { class: "pair" },
+    serves("target") &&
+      card(
+        "Models",
+        hint("Your laboratory’s intervals, to read, verify and report."),
+        actions(link("Find intervals", address("adapt"), "button primary")),
+        list("target", "model"),
+      ),
+    serves("source") &&
+      card(
+        "Centers",
+        hint("Summaries of many results, for others to adapt."),
+        actions(link("Share a center", address("share"), "button primary")),
+        list("source", "center"),
+      ),
+  ),
+  serves("source") && serves("target") && hint("New here? Press “Share a center”, and try the example hospital."),
+];
+
+function list(side, kind) {
+  const place = stack();
+  load(place, async (signal) => {
+    const entries = (await stored(side, signal)).map((each) => entry(kind, each));
+    put(place, entries.length ? html("ul", { class: "stored" }, entries) : hint(`There is no ${kind} yet.`));
+  });
+  return place;
+}
+
+function entry(kind, { name, columns, created_at, versions: [newest, ...older] }) {
+  const to = (text, { version }) => link(text, address(kind, { name, version }));
+  const more = columns.length > COLUMNS_NAMED ? ` and ${columns.length - COLUMNS_NAMED} more` : "";
+  return html(
+    "li",
+    {},
+    html("h3", {}, to(name, newest)),
+    html("p", {}, columns.slice(0, COLUMNS_NAMED).join(", ") + more),
+    hint(
+      `Version ${newest.version}, ${when(created_at)}`,
+      older.map((each) => [" · ", to(`version ${each.version}`, each)]),
+    ),
+  );
+}

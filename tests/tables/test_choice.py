@@ -53,9 +53,9 @@ def test_a_source_is_asked_whenever_a_row_or_an_id_could_decide(text):
 
 def test_a_file_with_no_header_keeps_its_first_row():
     assert shared("5.5\n6\n") == {"x1": [5.5, 6]}
-    assert shared("1,5\n2,6\n", ["age", "level"]) == {"age": [1, 2], "level": [5, 6]}
+    assert shared("1,5\n2,16\n", ["age", "level"]) == {"age": [1, 2], "level": [5, 16]}
     assert shared(",Smith,5\n,Jones,6\n", ["level=column3"]) == {"level": [5, 6]}
-    assert matched("1,5\n", ["age", "level"]) == {"age": [1], "level": [5]}
+    assert matched("1,15\n", ["age", "level"]) == {"age": [1], "level": [15]}
 
 
 def test_a_targets_columns_match_by_name_in_any_order_or_spelling():

@@ -94,6 +94,7 @@ def test_decimal_settles_an_ambiguous_number(decimal, expected):
         ("id,level\nA1,8000\nA2,765\nSubtotal,8765\nA3,5\n", "row 4 may hold totals"),
         ("level\n" + "876.5\n" * 10 + "8765\n", "row 12 may hold totals"),
         ("8,765\n3\n", "one number or two"),
+        ("4,3\n5,1\n", "one number or two"),
         ("Level,LEVEL\n1,8765\n", "2 columns named 'level'"),
         ("id,cost\nA,8765\n", "no column is named 'level'; the file has id, cost"),
         ("id,level\n8765,\n", "every row lacks a value"),

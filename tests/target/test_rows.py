@@ -1,5 +1,7 @@
 """Adaptation to rows, against laws whose densities are known."""
 
+import json
+
 import numpy as np
 import pytest
 from scipy import integrate, stats
@@ -107,7 +109,8 @@ def test_the_order_of_rows_does_not_matter():
     rng = np.random.default_rng(0)
     source = random_terms(rng, 2, 2)
     rows, center = np.round(source.sample(40, rng), 1), center_of(source)
-    assert adapt(center, rows).to_json() == adapt(center, rng.permutation(rows)).to_json()
+    one, other = (json.loads(adapt(center, own).to_json()) for own in (rows, rng.permutation(rows)))
+    assert one | {"sample": None} == other | {"sample": None}  # which remembers the rows as they came
 
 
 @pytest.mark.parametrize(("width", "count", "mu"), [(1, 2, None), (1, 30, 3), (2, 200, None)])

@@ -126,7 +126,7 @@ class Client(Answerer):
         return told_of(self._call(ModelAnswer, "POST", "/target/adapt", body=body), rows)
 
     def model(self, name: str = "default", version: int | None = None) -> ModelAnswer:
-        """A model's report and provenance. Its terms never leave the service."""
+        """A model's report and provenance. Its terms hold the target's rows, and are left out."""
         return self._call(ModelAnswer, "GET", f"/target/models/{_segment(name)}", query={"version": version})
 
     def models(self) -> list[Listed]:

@@ -57,7 +57,8 @@ def find_delimiter(head: str, most: int, options: Options) -> str:
     if (is_spaced and has_unit) or (options.decimal and (is_spaced or has_unit or len(whole) >= freed[best])):
         return ""
     is_mixed = len(whole) > freed[best] or (not names and options.decimal)
-    if is_spaced or has_unit or is_mixed or (is_most and _look_like_decimals(whole)):
+    are_tenths = not names and all(re.fullmatch(r"-?\d+,\d", line) for line in whole)
+    if is_spaced or has_unit or is_mixed or (is_most and are_tenths) or (is_most and _look_like_decimals(whole)):
         raise InvalidInput("one_column_or_two")
     return best
 

@@ -41,6 +41,12 @@ def test_a_point_has_the_sum_over_its_images_alone_and_among_many(width, high, c
     assert density.pdf(-points[:1]) == 0
 
 
+def test_a_far_point_has_a_finite_log_density_and_a_conditional():
+    density, far = piled(8, None, 40), np.array([[0.1, 1e25, *[0.2] * 6]])
+    assert -np.inf < density.logpdf(far)[0] < -1e50
+    assert density.conditional([1], far[0, [1]]).parts[0].terms.mass == pytest.approx(1)
+
+
 def test_the_mass_is_one_however_few_paths_are_kept(monkeypatch):
     monkeypatch.setattr(slicing, "_PATHS", 1)
     density = piled(3, 1, deviation=0.5)

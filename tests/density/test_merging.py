@@ -9,7 +9,7 @@ from denshare.density.merging import merged
 def test_merging_keeps_mass_and_moments_and_loses_little(width):
     rng = np.random.default_rng(width)
     kernels = Terms.kernels(rng.normal(size=(150, width)), 0.8 * np.eye(width))
-    parts = merged([Part.straight(kernels.with_mass(mass)) for mass in (0.9, 0.1)], limit=70)
+    parts = merged([Part.straight(kernels.with_mass(mass)) for mass in (0.9, 0.1)], limit=70, budget=0.03)
     assert sum(len(part.terms) for part in parts) == 70
     assert [part.terms.mass for part in parts] == pytest.approx([0.9, 0.1])
     for before, after in zip(kernels.moments(), parts[0].terms.moments(), strict=True):
@@ -20,4 +20,4 @@ def test_merging_keeps_mass_and_moments_and_loses_little(width):
 
 def test_terms_that_lie_apart_stay_apart_whatever_the_limit():
     peaks = Terms.kernels(20.0 * np.arange(10)[:, None], np.eye(1))
-    assert len(merged([Part.straight(peaks)], limit=3)[0].terms) == 10
+    assert len(merged([Part.straight(peaks)], limit=3, budget=0.03)[0].terms) == 10

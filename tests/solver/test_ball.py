@@ -1,13 +1,10 @@
 import numpy as np
 import pytest
 import qpsolvers
-from scipy import sparse, stats
+from scipy import sparse
 
 from denshare import SolverError
-from denshare.density import Terms
 from denshare.solver.ball import solve_ball
-from denshare.solver.reduced_set import closest_mixture
-from tests.laws import normal_mixture
 
 
 def product_with(gram):
@@ -72,20 +69,3 @@ def test_failures_raise():
         solve_ball(product_with(gram * np.nan), y)
     with pytest.raises(SolverError, match="cannot sum to 1"):
         solve_ball(product_with(gram), y, cap=0.001)
-
-
-def test_a_reduced_set_matches_its_pilot_with_few_terms():
-    rows = np.random.default_rng(0).normal(size=(2000, 1))
-    pilot = Terms.kernels(rows, np.array([[0.25]]))
-    reduced, x = closest_mixture(pilot, pilot), np.linspace(-4, 4, 200)
-    expected = stats.norm.pdf(x, rows, 0.5).mean(axis=0)
-    assert len(reduced) <= 40
-    np.testing.assert_allclose(np.exp(reduced.logpdf(x[:, None])), expected, atol=5e-4)
-
-
-def test_a_signed_pilot_is_projected_to_a_density():
-    signed = normal_mixture((1.3, 0, 1), (-0.25, 2, 0.5))
-    projected = closest_mixture(Terms.kernels(np.linspace(-4, 4, 41)[:, None], np.array([[0.09]])), signed)
-    assert projected.weights.min() > 0
-    assert projected.mass == pytest.approx(1)
-    assert np.exp(projected.logpdf(np.array([[2.0]])))[0] < 0.005

@@ -94,3 +94,25 @@ def test_a_terms_slopes_match_finite_differences(width):
         np.log(t.weights)[:, None] + t.log_terms(points) for t in (stepped(terms, step), stepped(terms, -step))
     )
     assert (ahead - behind) / 2 == pytest.approx(np.einsum("kc,kcn->kn", step, slopes), rel=1e-4)
+
+
+def test_follows_many_columns_that_each_climb_into_a_bound():
+    law = Independent(*[stats.expon()] * 5)
+    x, unseen = np.split(law.rows(800), [300])
+    density = fitted(x, law.pdf(x), Box.from_ends([(0, None)] * 5))
+    assert np.maximum(1 - density.pdf(unseen) / law.pdf(unseen), 0).mean() < 0.04  # the mass that is misplaced
+
+
+def test_refuses_a_curve_whose_mass_it_would_misplace_at_the_bounds():
+    law = Independent(*[stats.beta(2, 2)] * 6)
+    x = law.rows(3000)
+    with pytest.raises(InvalidInput, match="misplace much of its mass"):
+        fitted(x, law.pdf(x), Box.from_ends([(0, 1)] * 6))
+
+
+def test_noise_is_not_taken_for_misplaced_mass():
+    law = Independent(*[stats.halfnorm()] * 4)
+    x = law.rows(1000)
+    y = law.pdf(x) * np.random.default_rng(1).lognormal(0, 0.4, len(x))
+    median = fitted(x, y, Box.from_ends([(0, None)] * 4)).marginal([0]).ppf(np.array([0.5]))
+    assert median == pytest.approx(stats.halfnorm.median(), rel=0.1)

@@ -57,7 +57,7 @@ def test_limits_beat_the_rows_own_and_their_ranges_hold(count, factor):
 def test_the_sampled_posterior_of_a_map_is_that_of_plain_monte_carlo():
     rng, box = np.random.default_rng(0), Box.unbounded(1)
     rows, shape = rng.normal(0.5, 1.1, 12), Shape.of_center(Part.straight(NORMAL), box, np.inf)
-    fit = Mapped.to(Cells(rows, np.empty((0, 2)), box, 0.5, 1.1, 1e-100), shape)
+    fit = Mapped.to(Cells(rows, np.empty((0, 2)), box, 0.5, 1.1, 1e-100, np.arange(len(rows))), shape)
     maps = rng.normal(size=(60_000, 4)) * rng.choice(shape.prior_deviations, 60_000, p=shape.prior_weights)
     likelihoods = np.exp(shape.logpdf(maps, rows, []).sum(axis=1))
     assert fit.log_evidence == pytest.approx(np.log(likelihoods.mean()), abs=0.15)

@@ -72,7 +72,23 @@ def test_a_few_rows_that_are_all_at_the_mass_do_not_overrule_a_center_that_expec
     assert adapt(center_with(0.9), np.zeros(10)).cdf(0) == pytest.approx(0.9, abs=0.03)
 
 
-@pytest.mark.parametrize(("mu", "share"), [(0, 0.2), (1, 0.35), (1e9, 0.5)])
+@pytest.mark.parametrize("width", [1, 2])
+def test_giving_the_reported_mu_repeats_a_model_with_masses(rng, width):
+    center = fit_source(np.column_stack([tied(rng, 5000, 0.5) for _ in range(width)]))
+    rows = np.column_stack([tied(rng, 50, 0.3, shift=0.5) for _ in range(width)])
+    chosen = adapt(center, rows)
+    assert chosen.density.masses[0]
+    np.testing.assert_array_equal(adapt(center, rows, mu=chosen.report.mu).pdf(rows), chosen.pdf(rows))
+    np.testing.assert_allclose(adapt(center, rows, mu=1.001 * chosen.report.mu).pdf(rows), chosen.pdf(rows), rtol=0.02)
+
+
+def test_more_trust_draws_the_share_of_a_mass_towards_the_centers(rng):
+    rows = tied(rng, 50, 0.2)
+    shares = [adapt(center_with(0.5), rows, mu=mu).cdf(0) for mu in (0, 1, 10, 100)]
+    assert shares == sorted(set(shares))
+
+
+@pytest.mark.parametrize(("mu", "share"), [(0, 0.2), (1e9, 0.5)])
 def test_mu_weighs_the_shares_of_a_mass(rng, mu, share):
     model = adapt(center_with(0.5), tied(rng, 50, 0.2), mu=mu)
     assert (model.cdf(0), model.report.source_share) == pytest.approx((share, mu / (1 + mu)), abs=0.015)

@@ -196,3 +196,25 @@ def test_a_tilt_is_not_captured_by_a_term_thinner_than_the_recording_step():
     frame = Frame(sample_of(center, rows), center.warps)
     found = frame.candidate(tilted(frame, frame.start_from(source), 10, 30)).part.terms
     np.testing.assert_allclose(found.weights, source.weights, atol=0.01)
+
+
+def test_many_rows_are_fitted_in_batches_and_come_close_to_the_truth():
+    rng, box = np.random.default_rng(0), Box.from_ends([(-1, None), (None, None)])
+    truth = Density((Part.straight(random_terms(rng, 4, 2)),), box)
+    rows, unseen = truth.sample(30_000, rng), truth.sample(20_000, rng)
+    fit = adapt_to_rows(problem_of(Part.straight(random_terms(rng, 2, 2)), rows, box))
+    assert np.mean(truth.logpdf(unseen) - fit.density.logpdf(unseen)) < 0.005
+
+
+def test_many_rows_tell_the_limits_that_their_gross_errors_would_give():
+    rows = np.r_[np.random.default_rng(0).normal(size=30_000), [999] * 200]
+    model = adapt(center_of(NORMAL), rows)
+    assert model.interval().upper.estimate == pytest.approx(1.96, abs=0.03)
+    kept = model.report.set_aside[0].limits_if_kept.upper
+    assert kept.low < stats.norm.ppf(0.975 * 30_200 / 30_000) < kept.high < 2.15
+
+
+def test_a_center_of_many_equally_light_terms_is_adapted():
+    center = Terms.kernels(np.r_[evenly(NORMAL, 150), evenly(NORMAL, 150) + 30].reshape(-1, 1), np.array([[0.1]]))
+    model = adapt(center_of(center), evenly(NORMAL, 30))
+    assert [end.estimate for end in model.interval().ends] == pytest.approx([-2, 2], abs=0.3)

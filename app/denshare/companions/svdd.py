@@ -12,7 +12,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from denshare.companions.kernel import gaussian_sum
+from denshare.companions.kernel import gaussian, gaussian_sum
 from denshare.density import Floats, Indices
 from denshare.solver.ball import solve_ball
 
@@ -20,6 +20,7 @@ Drop = Literal["high", "low"]
 
 _AT_A_BOUND = 1e-6  # of the cap
 _DROPPED_SHARE = 0.3
+_MOST_HELD = 500  # rows whose whole kernel matrix costs less than asking for its columns one by one
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +77,10 @@ def fit_reduced_svdd(x: Floats, width: float, nu: float, drop: Drop = "high", to
 
 
 def _fit(x: Floats, width: float, cap: float, tolerance: float) -> Description:
+    gram = gaussian(x, x, width) if len(x) <= _MOST_HELD else None
+
     def product(indices: Indices, weights: Floats) -> Floats:
-        return gaussian_sum(x, x[indices], weights, width)
+        return gaussian_sum(x, x[indices], weights, width) if gram is None else weights @ gram[indices]
 
     cap = min(cap, 1)
     # A constant y changes no minimum, and gives the solver its scale.

@@ -120,15 +120,18 @@ class Box:
         return Terms(weights / reach.sum(), means, terms.covariances[owners]).widened(signs), owners
 
     def nearest_images(self, points: Floats, reach: float, most: int) -> tuple[Floats, NDArray[np.bool_]]:
-        """Each point, then its images in the bounds within `reach`, (m, n, d); and which are not padding, (m, n)."""
-        images, squares = points[None], np.zeros((1, len(points)))
+        """Each point, then its images in the bounds within `reach`, (n, d, m); and which are not padding, (n, m)."""
+        steps, squares = [], np.zeros((len(points), 1))
         for column in self._bounded:
-            places = reflections(points[:, column], self.low[column], self.high[column], periods=0)[0].T
-            squares = (((places - places[0])[:, None] / 2) ** 2 + squares).reshape(-1, len(points))
-            nearest = np.argsort(squares, axis=0, kind="stable")[: min(most, (squares < reach**2).sum(axis=0).max())]
-            mirrors, parents = np.divmod(nearest, len(images))
-            images, squares = np.take_along_axis(images, parents[..., None], 0), np.take_along_axis(squares, nearest, 0)
-            images[..., column] = np.take_along_axis(places, mirrors, 0)
+            places, _ = reflections(points[:, column], self.low[column], self.high[column], periods=0)
+            before = squares.shape[1]
+            squares = ((((places - places[:, :1]) / 2) ** 2)[:, :, None] + squares[:, None]).reshape(len(points), -1)
+            nearest = np.argsort(squares, kind="stable")[:, : min(most, (squares < reach**2).sum(axis=1).max())]
+            squares = np.take_along_axis(squares, nearest, 1)
+            steps.append((column, np.take_along_axis(places, nearest // before, 1), nearest % before))
+        images, paths = np.repeat(points[:, :, None], squares.shape[1], axis=2), np.indices(squares.shape)[1]
+        for column, places, parents in reversed(steps):
+            images[:, column], paths = np.take_along_axis(places, paths, 1), np.take_along_axis(parents, paths, 1)
         return images, squares < reach**2
 
     @cached_property

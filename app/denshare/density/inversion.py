@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from denshare.density.terms import LOG_2PI, Floats
 
-_TABLED = 64
+_TABLED = 32
 _CLOSE = 1e-8  # in normal scores; the step that follows squares it
 _ROUNDING = 4e-16
 _NEWTON_ROUNDS, _MOST_ROUNDS = 8, 300

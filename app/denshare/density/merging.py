@@ -1,70 +1,84 @@
-"""Fewer terms for nearly the same density, by Runnalls's method: merge the pair whose loss has the least bound."""
+"""Fewer terms for nearly the same density, by Runnalls's method: merge the pairs whose loss has the least bound."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from denshare.density.mixture import Part
-from denshare.density.terms import Floats, Indices, Terms
+from denshare.density.terms import Floats, Indices, Terms, blocks
 
-_MOST_NATS = 0.03  # for the sum of the bounds; the true loss is about a hundredth of that
+_FLATTEST = 25  # in nats of volume
 
 
-def merged(parts: Sequence[Part], limit: int) -> list[Part]:
-    """At most `limit` terms in all, unless that could lose too much. Each part keeps its mass and moments."""
-    excess = sum(len(part.terms) for part in parts) - limit
-    if excess <= 0:
+def merged(parts: Sequence[Part], limit: int, budget: float) -> list[Part]:
+    """At most `limit` terms in all, unless that could lose too much. Each part keeps its mass and moments.
+
+    In each round every term names its best partner, and the cheapest of those pairs merge. The `budget`, in nats, is
+    for the sum of their bounds; the true loss is a small part of that.
+    """
+    if sum(len(part.terms) for part in parts) <= limit:
         return list(parts)
-    mergers, lost = [_Merger(part.terms) for part in parts], 0.0
-    for _ in range(excess):
-        cheapest = min(mergers, key=lambda merger: merger.least_cost)
-        if (lost := lost + cheapest.least_cost) > _MOST_NATS:
+    terms = Terms.joined([part.terms for part in parts])
+    owners = np.repeat(np.arange(len(parts)), [len(part.terms) for part in parts])
+    while (excess := len(terms) - limit) > 0:
+        volumes = np.linalg.slogdet(terms.covariances).logabsdet
+        partners = _partners(terms, volumes, owners)
+        unions, costs = _unions(terms, volumes, partners)
+        cheapest = np.argsort(costs, kind="stable")[:excess]
+        if not (chosen := _disjoint(cheapest[costs[cheapest].cumsum() <= budget], partners)):
             break
-        cheapest.merge()
-    return [Part(part.warps, merger.terms) for part, merger in zip(parts, mergers, strict=True)]
+        budget -= costs[chosen].sum()
+        places = np.arange(len(terms))
+        places[chosen] += len(terms)
+        terms, owners = Terms.joined([terms, unions]), np.delete(owners, partners[chosen])
+        terms = terms.take(np.delete(places, partners[chosen]))
+    return [Part(part.warps, terms.take(owners == number)) for number, part in enumerate(parts)]
 
 
-class _Merger:
-    """Holds, for each pair of terms, a bound on the Kullback-Leibler divergence that merging them adds."""
+def _partners(terms: Terms, volumes: Floats, owners: Indices) -> Indices:
+    """For each term, the one of its part that promises the least loss; or itself, if it is alone.
 
-    def __init__(self, terms: Terms) -> None:
-        self._weights, self._means, self._covariances = (
-            array.copy() for array in (terms.weights, terms.means, terms.covariances)
-        )
-        self._volumes = np.linalg.slogdet(self._covariances).logabsdet
-        self._costs = np.full((len(terms), len(terms)), np.inf)
-        for term in range(1, len(terms)):
-            self._price(term, np.arange(term))
-        self.least_cost = float(self._costs.min())
+    The loss is judged by the divergences of the two from each other, which one matrix product gives for all pairs.
+    """
+    standard = terms.moved(-terms.means.mean(axis=0) / (unit := terms.deviations.mean(axis=0)), 1 / unit)
+    means, precisions, (first, second) = standard.means, standard.whitening, np.triu_indices(terms.width)
+    precisions = precisions.mT @ precisions
+    pulls, squares = np.matvec(precisions, means), standard.covariances + means[:, :, None] * means[:, None]
+    # Twice the divergence of term i from term j is moments[i] @ coefficients[j].
+    moments = np.column_stack([squares[:, first, second], means, np.ones(len(terms)), -volumes - terms.width])
+    quadratic = precisions[:, first, second] * (2 - (first == second))
+    coefficients = np.column_stack([quadratic, -2 * pulls, np.vecdot(pulls, means) + volumes, np.ones(len(terms))])
+    moments *= terms.weights[:, None]
 
-    @property
-    def terms(self) -> Terms:
-        return Terms(self._weights, self._means, self._covariances).take(self._weights > 0)
+    partners, ends = np.arange(len(terms)), np.bincount(owners).cumsum()
+    for own in map(slice, np.r_[0, ends[:-1]], ends):
+        for block in blocks(count := own.stop - own.start, count, at_least=32):
+            there, back = moments[own][block] @ coefficients[own].T, coefficients[own][block] @ moments[own].T
+            merits = 1 / there.clip(1e-300, np.inf) + 1 / back.clip(1e-300, np.inf)
+            np.fill_diagonal(merits[:, block], -1)
+            partners[own][block] = own.start + merits.argmax(axis=1)
+    return partners
 
-    def merge(self) -> None:
-        kept, gone = divmod(int(self._costs.argmin()), len(self._costs))
-        (self._weights[kept],), (self._means[kept],), (self._covariances[kept],) = self._joined(kept, np.array([gone]))
-        self._volumes[kept] = np.linalg.slogdet(self._covariances[kept]).logabsdet
-        self._weights[gone], self._costs[gone], self._costs[:, gone] = 0, np.inf, np.inf
-        others = np.flatnonzero(self._weights)
-        self._price(kept, others[others != kept])
-        self.least_cost = float(self._costs.min())
 
-    def _price(self, term: int, others: Indices) -> None:
-        weights, _, covariances = self._joined(term, others)
-        signs, volumes = np.linalg.slogdet(covariances)
-        apart = self._weights[term] * self._volumes[term] + self._weights[others] * self._volumes[others]
-        # Two terms can be so far apart that their union is flat to rounding, and could not be factorised.
-        flatness = np.log(np.diagonal(covariances, axis1=1, axis2=2)).sum(axis=1) - volumes
-        costs = np.where((signs > 0) & (flatness < 25), (weights * volumes - apart) / 2, np.inf)
-        self._costs[term, others] = self._costs[others, term] = costs
+def _unions(terms: Terms, volumes: Floats, partners: Indices) -> tuple[Terms, Floats]:
+    """Each term together with its partner, and a bound on the Kullback-Leibler divergence that this adds."""
+    others = terms.take(partners)
+    weights = terms.weights + others.weights
+    theirs, gaps = (others.weights / weights)[:, None, None], (others.means - terms.means)[:, :, None]
+    covariances = (1 - theirs) * (terms.covariances + theirs * gaps * gaps.mT) + theirs * others.covariances
+    unions = Terms(weights, terms.means + (theirs * gaps)[:, :, 0], covariances)
+    signs, joined = np.linalg.slogdet(covariances)
+    costs = (weights * joined - terms.weights * volumes - others.weights * volumes[partners]) / 2
+    # Two terms can be so far apart that their union is flat to rounding, and could not be factorised.
+    is_sound = (signs > 0) & (2 * np.log(unions.deviations).sum(axis=1) - joined < _FLATTEST)
+    return unions, np.where(is_sound & (partners != np.arange(len(terms))), costs, np.inf)
 
-    def _joined(self, term: int, others: Indices) -> tuple[Floats, Floats, Floats]:
-        """The weight, mean and covariance of `term` together with each of `others`."""
-        weights = self._weights[term] + self._weights[others]
-        theirs = (self._weights[others] / weights)[:, None, None]
-        gaps = (self._means[others] - self._means[term])[:, :, None]
-        covariances = (1 - theirs) * (self._covariances[term] + theirs * gaps * gaps.mT) + theirs * self._covariances[
-            others
-        ]
-        return weights, self._means[term] + (theirs * gaps)[:, :, 0], covariances
+
+def _disjoint(suitors: Indices, partners: Indices) -> list[int]:
+    """Those of the `suitors`, in order, whose pair shares no term with an earlier one."""
+    chosen, taken = [], set[int]()
+    for pair in zip(suitors.tolist(), partners[suitors].tolist(), strict=True):
+        if taken.isdisjoint(pair):
+            taken.update(pair)
+            chosen.append(pair[0])
+    return chosen

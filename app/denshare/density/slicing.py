@@ -48,7 +48,7 @@ class Slicer:
         for column, ends in enumerate(zip(self._box.low, self._box.high, strict=True)):
             (places,), _ = reflections(values[[column]], *ends, PERIODS)
             squares = ((places - terms.means[:, [column]]) / terms.deviations[:, [column]]) ** 2
-            in_reach = squares < squares.min(axis=1, keepdims=True) + 2 * _NEGLIGIBLE
+            in_reach = squares <= squares.min(axis=1, keepdims=True) + 2 * _NEGLIGIBLE
             parents, places = _branches(owners, in_reach, places)
 
             owners, roots = owners[parents], terms.roots[:, column:, column].T

@@ -135,17 +135,18 @@ class Terms:
     def overlaps(self, other: "Terms") -> Floats:
         """The integral of each term here times each term there, without their weights. Returns (k, other's k)."""
         integrals = np.empty((len(self), len(other)))
+        ours, theirs = self.covariances.T.copy(), other.covariances.T.copy()
         for block in blocks(len(self), other.covariances.size):
-            covariances = self.covariances[block, None] + other.covariances
-            gaps = self.means[block, None] - other.means
-            exponent = np.full(gaps.shape[:2], self.width * LOG_2PI)
+            covariances = ours[:, :, block, None] + theirs[:, :, None]
+            gaps = self.means.T[:, block, None] - other.means.T[:, None]
+            exponent = np.full(gaps.shape[1:], self.width * LOG_2PI)
             # Elimination by columns, across all pairs at once: LAPACK would be called once per pair.
             for _ in range(self.width):
-                variance = covariances[..., 0, 0]
-                exponent += gaps[..., 0] ** 2 / variance + np.log(variance)
-                slopes = covariances[..., 1:, 0] / variance[..., None]
-                gaps = gaps[..., 1:] - slopes * gaps[..., :1]
-                covariances = covariances[..., 1:, 1:] - slopes[..., None] * covariances[..., :1, 1:]
+                variance = covariances[0, 0]
+                exponent += gaps[0] ** 2 / variance + np.log(variance)
+                slopes = covariances[1:, 0] / variance
+                gaps = gaps[1:] - slopes * gaps[0]
+                covariances = covariances[1:, 1:] - slopes[:, None] * covariances[0, 1:]
             integrals[block] = np.exp(-0.5 * exponent)
         return integrals
 

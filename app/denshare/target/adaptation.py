@@ -11,6 +11,7 @@ from denshare.data.observations import Observations
 from denshare.density import Box, Density, Floats
 from denshare.errors import InvalidInput
 from denshare.formats.center import Center
+from denshare.formats.limits import End, Limits
 from denshare.formats.model import StoredModel, StoredPart, UsedCenter
 from denshare.formats.options import TargetInput
 from denshare.formats.report import Report, SetAside, SourceShare
@@ -29,6 +30,7 @@ from denshare.target.reach import covered_by
 from denshare.target.reuse import sample_of
 from denshare.target.rows.adaptation import adapt_to_rows
 from denshare.target.rows.gross_errors import gross_errors
+from denshare.target.rows.sample import MANY_ROWS
 
 _NO_ERRORS = 1e-100  # as a rate; zero has no logarithm
 _RELIED_ON = 0.1  # the share from which a center's span counts as covered
@@ -52,13 +54,12 @@ def _stored(centers: Sequence[Center], rows: Observations, options: TargetInput)
         return job.stored(rows, problem)
     errors = np.zeros(rows.low.shape, dtype=bool)
     errors[is_exact(rows)] = found
-    with_errors = job.stored(rows, replace(problem, error_rate=_NO_ERRORS))
-    kept = errors.sum(axis=1) == 0
+    kept, with_errors = errors.sum(axis=1) == 0, replace(problem, error_rate=_NO_ERRORS)
     if options.keep_all or not kept.any():
-        return job.told(with_errors, errors, rows, "far_rows")
+        return job.told(job.stored(rows, with_errors), errors, rows, "far_rows")
     clean = rows.take(kept)
     stored = job.told(job.stored(clean, job.problem(clean)), errors, rows, "set_aside")
-    return stored.replaced(report=stored.report.replaced(set_aside=_set_aside(errors, rows, Model(with_errors))))
+    return stored.replaced(report=stored.report.replaced(set_aside=job.set_aside(errors, rows, with_errors)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +115,18 @@ class _Job:
         notices = [Notice.of(code, column=name, rows=rows.row_numbers[cells]) for name, cells in found]
         notices += stored.report.notices
         return stored.replaced(report=stored.report.replaced(notices=notices, warnings=list(map(str, notices))))
+
+    def set_aside(self, errors: NDArray[np.bool_], rows: Observations, with_errors: Problem) -> list[SetAside]:
+        columns, names = np.flatnonzero(errors.any(axis=0)), self.names
+        if len(with_errors.x) == len(rows) > MANY_ROWS:  # a second fit would only repeat what so many rows say
+            limits = {at: _limits_of(with_errors.x[:, at]) for at in columns}
+        else:
+            if_kept = Model(self.stored(rows, with_errors))
+            limits = {at: if_kept.marginal(names[at]).interval() for at in columns}
+        return [
+            SetAside(row=rows.row_numbers[row], column=names[at], value=rows.low[row, at], limits_if_kept=limits[at])
+            for row, at in np.argwhere(errors)
+        ]
 
     def _adapted(self, problem: Problem, y: Floats | None) -> Adaptation:
         options = self.options
@@ -183,10 +196,8 @@ def _covered(problem: Problem, report: Report, density: Density) -> list[tuple[f
     return covered_by([problem.x, *([] if diagnosis.lies_elsewhere(report.notices) else centers)])
 
 
-def _set_aside(errors: NDArray[np.bool_], rows: Observations, if_kept: Model) -> list[SetAside]:
-    names = if_kept.columns
-    limits = {at: if_kept.marginal(names[at]).interval() for at in np.flatnonzero(errors.any(axis=0))}
-    return [
-        SetAside(row=rows.row_numbers[row], column=names[at], value=rows.low[row, at], limits_if_kept=limits[at])
-        for row, at in np.argwhere(errors)
-    ]
+def _limits_of(values: Floats) -> Limits:
+    """The values' own quantiles."""
+    levels = np.vstack([REFERENCE_LIMITS, Posterior.of_sample(len(values), 1).range_of(REFERENCE_LIMITS, 0.9)])
+    lower, upper = (End.of(estimate, low, high, (None, None)) for estimate, low, high in np.quantile(values, levels).T)
+    return Limits(lower=lower, upper=upper)

@@ -15,7 +15,7 @@ from denshare.density.masses import Pattern, by_pattern, free_columns, held, pea
 from denshare.density.robust import median_and_spread
 from denshare.formats.model import UsedCenter
 from denshare.target.posterior import Draws
-from denshare.target.problem import Adaptation, Problem
+from denshare.target.problem import Adaptation, Problem, mu_for, share_for
 from denshare.target.ties import Ties
 
 _ROWS_LENT = np.array([0, 10, 100])  # what the center's shares may be worth; the counts choose among these
@@ -24,6 +24,7 @@ _UNFORESEEN = 0.01  # the prior share of a pattern that the center lacks
 _LEAST_TRUST = 1e-9  # in one of several centers, so that every group keeps some share
 _MOST_ADAPTED = 12  # groups; those with fewer rows keep the center's shape
 _ROWS_THAT_SHOW_A_GAIN = 5
+_SAME_SHARE = 1e-8
 
 Adapt = Callable[[Problem], Adaptation]
 
@@ -61,8 +62,7 @@ def with_masses(problem: Problem, centers: Sequence[UsedCenter], adapt: Adapt) -
         return adapt(problem)
 
     groups = _groups(problem, ties, masses)
-    fits = _adapted(problem, groups, adapt)
-    shares = _Shares.of(groups, problem.mu)
+    fits, shares, source_share = _fitted(problem, groups, adapt)
     smooth = next(group.centers[0] for group in groups if len(group.free) == len(masses))
     steps = np.array([column.evident_step(own) for column, own in zip(ties[0], masses, strict=True)])
     deviations = peak_deviations(steps, *median_and_spread(Density((smooth,), problem.box)))
@@ -80,7 +80,12 @@ def with_masses(problem: Problem, centers: Sequence[UsedCenter], adapt: Adapt) -
         gain + (np.zeros(group.count) if fit is None or fit.gains is None else fit.gains)
         for group, fit, gain in zip(groups, fits, shares.gains, strict=True)
     ]
-    borrowed = shares.weights @ [fit.source_share if fit else shares.borrowed for fit in fits]
+    # A large group scores only some of its rows, and must not count for less.
+    scored = min(len(own) / group.count for group, own in zip(groups, gains, strict=True) if group.count)
+    gains = [
+        own[np.linspace(0, len(own), round(scored * group.count), endpoint=False).astype(int)]
+        for group, own in zip(groups, gains, strict=True)
+    ]
     misfits = shares.misfits + [(fit and fit.misfit) or 0 for fit in fits]
     largest = next(fit for fit in fits if fit)
     return replace(
@@ -88,7 +93,8 @@ def with_masses(problem: Problem, centers: Sequence[UsedCenter], adapt: Adapt) -
         draws=[_draws(groups, fits, column) for column in range(len(masses))],
         density=mixed([fit.density if fit else None for fit in fits], shares.weights),
         alone=mixed([fit.alone if fit else None for fit in fits], shares.alone),
-        source_share=float(borrowed) if problem.mu is None else shares.borrowed,
+        source_share=source_share,
+        mu=mu_for(source_share),
         gains=np.concatenate(gains) if len(problem.x) >= _ROWS_THAT_SHOW_A_GAIN else None,
         misfit=float(np.average(misfits, weights=shares.counts)),
     )
@@ -156,16 +162,40 @@ def _lent(center: Part, places: Floats, pattern: Pattern) -> tuple[Part, float]:
     return part, 0.0 if own is None else float(terms.weights[own].sum())
 
 
-def _adapted(problem: Problem, groups: Sequence[_Group], adapt: Adapt) -> list[Adaptation | None]:
+def _fitted(
+    problem: Problem, groups: Sequence[_Group], adapt: Adapt
+) -> tuple[list[Adaptation | None], "_Shares", float]:
+    """Each group's fit, the groups' shares, and the source's part in the whole.
+
+    The data choose a trust for each of these. A given `mu` moves them all from there towards none or towards full
+    trust, by the same fraction of the way, so the `mu` that was reported moves nothing.
+    """
+    if problem.mu == 0:
+        return _adapted(problem, groups, adapt, [0.0] * len(groups)), _Shares.of(groups, 0.0), 0.0
+    fits, shares = _adapted(problem, groups, adapt, [None] * len(groups)), _Shares.of(groups, None)
+    trusts = [fit.source_share if fit else shares.borrowed for fit in fits]
+    chosen = float(shares.weights @ trusts)
+    if problem.mu is None or abs((given := share_for(problem.mu)) - chosen) < _SAME_SHARE:
+        return fits, shares, chosen
+    for_shares, *for_groups = (
+        mu_for(trust * given / chosen if given < chosen else 1 - (1 - trust) * (1 - given) / (1 - chosen))
+        for trust in (shares.borrowed, *trusts)
+    )
+    return _adapted(problem, groups, adapt, for_groups), _Shares.of(groups, for_shares), given
+
+
+def _adapted(
+    problem: Problem, groups: Sequence[_Group], adapt: Adapt, mus: Sequence[float | None]
+) -> list[Adaptation | None]:
     """None for a group with no free column. A small group starts from where larger ones have moved its columns."""
     fits: list[Adaptation | None] = []
     shifts = np.full((len(problem.sources), len(problem.resolution)), np.nan)
-    for group in groups:
+    for group, mu in zip(groups, mus, strict=True):
         if not (free := group.free):
             fits.append(None)
             continue
         moved = tuple(map(Part.moved, group.centers, np.nan_to_num(shifts[:, free]), np.ones(len(shifts))))
-        own = replace(group, centers=moved).within(problem)
+        own = replace(group, centers=moved).within(replace(problem, mu=mu))
         before = [Density((center,), own.box) for center in moved]
         if not len(group.rows) or len(fits) >= _MOST_ADAPTED:
             even = np.full(len(moved), 1 / len(moved))

@@ -90,12 +90,12 @@ class _Objective:
         reach, sample = first_guess(x, y).covariances[0], thinned(y, 100)
         images_each = len(box.images(Terms.kernels(x[sample], reach))[0]) / len(sample)
         # Many bounded columns multiply the images. Rather than overfit a few pairs, spend more time.
-        needed = min(20 * coordinate_count(x.shape[1]), _MAX_IMAGES / images_each)
+        needed = min(50 * coordinate_count(x.shape[1]), _MAX_IMAGES / images_each)
         kept = thinned(y, int(np.clip(_USUAL_IMAGES / images_each, needed, _MAX_PAIRS)))
         images, owners = box.images(Terms.kernels(x[kept], reach))
         present, starts = np.unique(owners, return_index=True)
         x, y = x[kept[present]], y[kept[present]]
-        return cls(x, y, _volumes((x - x[0]) / np.sqrt(np.diag(reach)), y), images.means, starts, box, mass)
+        return cls(x, y, pair_volumes((x - x[0]) / np.sqrt(np.diag(reach)), y), images.means, starts, box, mass)
 
     def fitted(self, terms: Terms, rounds: int = 30) -> CurveFit:
         terms, error = descend(terms, self._residuals, self._jacobian, self._stepped, rounds, tolerance=3e-3)
@@ -147,7 +147,7 @@ class _Objective:
         return self.box.fold_terms(stepped(terms, step))
 
 
-def _volumes(x: Floats, y: Floats) -> Floats:
+def pair_volumes(x: Floats, y: Floats) -> Floats:
     """About how much room each pair stands for, scaled so that y sums to 1. Crowded pairs would drown the tails."""
     sites, owners, repeats = np.unique(x, axis=0, return_inverse=True, return_counts=True)
     if len(sites) <= _NEIGHBOURS:

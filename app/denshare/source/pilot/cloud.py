@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.cluster.vq import vq
 from scipy.special import entr, ndtri
 
-from denshare.density import Density, Floats, Terms
+from denshare.density import Density, Floats, Indices, Terms
 
 _THINNEST = 1e-4  # a term's least deviation in any direction, as a share of the columns' own
 _LEAST_GAIN = 0.002  # nats, for which a term is split
@@ -52,11 +53,12 @@ class Cloud:
         """Expectation-maximisation from `terms`."""
         mean, spread = self._frame
         standard = terms.moved(-mean / spread, 1 / spread)
+        heights = np.empty((len(terms), len(self.points)), np.float32)  # half the work, and precise enough for a share
         for _ in range(rounds):
             logs = _quadratic_forms(standard) @ self._monomials
-            logs -= logs.max(axis=0)
-            heights = np.exp(logs.astype(np.float32).clip(-50))  # half the work, and precise enough for a share
-            standard = self._standard_terms(heights / heights.sum(axis=0))
+            np.subtract(logs, logs.max(axis=0), out=heights)
+            np.exp(heights.clip(-50, 0, out=heights), out=heights)
+            standard = self._standard_terms(heights, self.weights / heights.sum(axis=0))
         return standard.moved(mean, spread)
 
     def split(self, terms: Terms, cuts: Floats, most: int) -> Terms:
@@ -85,11 +87,12 @@ class Cloud:
 
     def terms_for(self, shares: Floats) -> Terms:
         """The term that fits each weighting of the points, (k, n). One with few points leans on the others' shape."""
-        return self._standard_terms(shares).moved(*self._frame)
+        return self._standard_terms(shares, self.weights).moved(*self._frame)
 
-    def _standard_terms(self, shares: Floats) -> Terms:
+    def _standard_terms(self, shares: NDArray[np.floating], weights: Floats) -> Terms:
         size, width = self.points.shape
-        sums = (shares @ self._products).reshape(-1, width + 1, width + 1)
+        sums, (first, second) = np.empty((len(shares), width + 1, width + 1)), _pairs(width)
+        sums[:, first, second] = sums[:, second, first] = shares @ (self._monomials * weights).T
         masses = sums[:, :1, :1] + 1e-12
         means = sums[:, :1, 1:] / masses
         scatters = sums[:, 1:, 1:] - masses * means.mT * means
@@ -111,23 +114,25 @@ class Cloud:
 
     @cached_property
     def _monomials(self) -> Floats:
-        """Each point's (1, x)(1, x)', flat, in a column. One matrix product then gives every term's log density."""
+        """Each point's distinct products of (1, x), in a column. One matrix product then serves every term."""
         vectors = np.vstack([np.ones(len(self.points)), self._standard.T])
-        return np.asarray(vectors[:, None] * vectors).reshape(-1, len(self.points))
+        first, second = _pairs(self.points.shape[1])
+        return np.asarray(vectors[first] * vectors[second])
 
-    @cached_property
-    def _products(self) -> Floats:
-        """The same, weighted and in rows, so that one matrix product gives every term's moments."""
-        return np.ascontiguousarray((self._monomials * self.weights).T)
+
+@cache
+def _pairs(width: int) -> tuple[Indices, ...]:
+    return np.triu_indices(width + 1)
 
 
 def _quadratic_forms(terms: Terms) -> Floats:
-    """Each term's weighted log density, but for a shared constant, as coefficients of (1, x)(1, x)', flat."""
+    """Each term's weighted log density, but for a shared constant, as coefficients of those products."""
     whitening = terms.whitening
     affine = np.concatenate([-whitening @ terms.means[:, :, None], whitening], axis=2)
     forms: Floats = -affine.mT @ affine / 2
     forms[:, 0, 0] += np.log(terms.weights) - np.log(np.diagonal(terms.roots, axis1=1, axis2=2)).sum(axis=1)
-    return forms.reshape(len(terms), -1)
+    first, second = _pairs(terms.width)
+    return np.asarray(forms[:, first, second] * (2 - (first == second)))
 
 
 @dataclass(frozen=True, eq=False)

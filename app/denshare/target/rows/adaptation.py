@@ -4,7 +4,7 @@ The map knows the tails better when it is true, and the stack can follow any sha
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import expit
@@ -23,6 +23,7 @@ _TEMPER = 0.8
 _GUARD_ROWS, _PRIOR_ROWS = 0.05, 8
 
 _MAX_TERMS = 50
+_MERGING_NATS, _MERGING_NATS_OF_MANY = 0.03, 0.01  # many rows earn finer detail
 _NEGLIGIBLE_SHARE = 0.005
 _NEGLIGIBLE_MASS = 1e-15
 
@@ -32,7 +33,7 @@ def adapt_to_rows(problem: Problem) -> Adaptation:
         center, *others = (without_absent_modes(center, problem.x) for center, _ in problem.sources)
         problem = replace(problem, center=center, others=tuple(others))
     sample = Sample.of(problem)
-    columns = [ColumnFit.of(problem, sample, column) for column in range(problem.x.shape[1])]
+    columns = [ColumnFit.of(problem, sample, column, sample.scored) for column in range(problem.x.shape[1])]
     if len(problem.censored):
         sample = sample.with_rows(columns[0].imputed(0 if problem.mu == 0 else columns[0].likely_share)[:, None])
     fitting = _Fitting(sample, Candidates.of(sample, problem), columns, problem.align)
@@ -42,7 +43,7 @@ def adapt_to_rows(problem: Problem) -> Adaptation:
     fit = fitting.at(share_for(mu)) if mu else alone
     # A share that was chosen on the rows may not be scored on them.
     gains = (fit.held_out if problem.mu is not None else fitting.held_out()) - alone.held_out
-    as_sent = np.logaddexp(fitting.candidates.as_sent, sample.stray_level).mean(axis=1).max()
+    as_sent = np.logaddexp(fitting.candidates.as_sent, sample.judges.stray_level).mean(axis=1).max()
     levels = fitting.levels
     return Adaptation(
         fit.density,
@@ -93,7 +94,8 @@ class _Fitting:
             guarded = min(self._guard_share, 1 - share)
             body += _scaled(column.parts(share / (1 - guarded)), mapped * (1 - guarded))
             guard += mapped * guarded
-        parts = [*merged(body, _MAX_TERMS - len(self.sample.guard.terms)), self.sample.guard.with_mass(guard)]
+        budget = _MERGING_NATS_OF_MANY if self.sample.is_large else _MERGING_NATS
+        parts = [*merged(body, _MAX_TERMS - len(self.sample.guard.terms), budget), self.sample.guard.with_mass(guard)]
         density = Density(tuple(part for part in parts if part.terms.mass > _NEGLIGIBLE_MASS), self.sample.box)
         return _Fit(share, density, held_out, mapped * column.center_weights + (1 - mapped) * blend.centers, mapped)
 
@@ -104,8 +106,10 @@ class _Fitting:
         if len(self.columns) > 1 and self._may_map(share):
             # A joint stack has no held-out score for one column, so it pays for the freedom that it had there.
             share = share and column.likely_share
-            stacked = marginal.logpdf(column.cells.values[:, None]) - (1 + np.sqrt(count) / 4) / count
+            stacked = marginal.logpdf(self.sample.judges.x[:, [position]]) - (1 + np.sqrt(count) / 4) / count
             mapped = _trust(column, share, column.held_out(share), stacked)
+        if mapped == 1:
+            return column.levels(share, x)
         around_fit = resampled(marginal.cdf(x), worth_of_fit(count, fit.share))
         return mixed([mapped, 1 - mapped], [column.levels(share, x), around_fit]) if mapped else around_fit
 
@@ -113,11 +117,11 @@ class _Fitting:
         """The weight of the map against `blend`, and each row's held-out log density under the two together."""
         if len(self.columns) > 1 or not self._may_map(share):
             return 0.0, blend.held_out
-        column, exact = self.columns[0], len(self.columns[0].cells.values)
+        column, exact = self.columns[0], len(self.columns[0].cells.scored)
         # Imputed rows follow the map by construction, so they favour neither.
         held_out = np.r_[column.held_out(share), blend.held_out[exact:]]
         mapped = _trust(column, share, held_out[:exact], blend.held_out[:exact])
-        guard = self.sample.guard.terms.logpdf(self.sample.x) + np.log(self._guard_share)
+        guard = self.sample.guard.terms.logpdf(self.sample.judges.x) + np.log(self._guard_share)
         with np.errstate(divide="ignore"):
             both = np.logaddexp(np.log(mapped) + np.logaddexp(held_out, guard), np.log(1 - mapped) + blend.held_out)
         return mapped, both
@@ -127,7 +131,11 @@ class _Fitting:
             return False
         if len(self.sample.x) < FEWEST_FOR_A_SCALE:
             return share > 0
-        # A map would shrink without end onto one or two values that every row shares.
+        return self._has_spread
+
+    @cached_property
+    def _has_spread(self) -> bool:
+        """A map would shrink without end onto one or two values that every row shares."""
         return all(len(np.unique(values)) >= FEWEST_FOR_A_SCALE for values in self.sample.x.T)
 
     @property
@@ -137,7 +145,7 @@ class _Fitting:
 
 def _trust(column: ColumnFit, share: float, mapped: Floats, stacked: Floats) -> float:
     """From each row's score under the map and under the stack. A possible gross error speaks for neither."""
-    errors = column.cells.log_errors(column.cells.values)
+    errors = column.cells.log_errors(column.cells.values[column.cells.scored])
     lead = np.sum(np.logaddexp(mapped, errors) - np.logaddexp(stacked, errors))
     trust = float(expit(column.log_odds(share) + _TEMPER * lead))
     return float(np.clip((trust - _NEGLIGIBLE_SHARE) / (1 - 2 * _NEGLIGIBLE_SHARE), 0, 1))

@@ -9,7 +9,6 @@ from scipy.special import expit, log_expit
 
 from denshare.density import Density, Floats, Indices, Part
 from denshare.density.mixture import pooled
-from denshare.solver.reduced_set import closest_mixture
 from denshare.target.problem import Problem
 from denshare.target.rows.borrowed import borrowed_candidates
 from denshare.target.rows.correction import corrected_candidate
@@ -31,6 +30,7 @@ _NEGLIGIBLE_MASS = 1e-15
 @dataclass(frozen=True, eq=False)
 class Candidates:
     sample: Sample
+    """The rows that they are scored on."""
     borrowed: list[Candidate]
     lenders: Indices
     """Which center each borrowed candidate comes from."""
@@ -45,10 +45,10 @@ class Candidates:
             borrowed += close + carried
             lenders += [lender] * (len(close) + len(carried))
             kinds += [CandidateKind.CLOSE] * len(close) + [CandidateKind.CARRIED] * len(carried)
-        own, guard = own_candidates(sample), Density((sample.guard,), sample.box).logpdf(sample.x)
+        own, guard = own_candidates(sample), Density((sample.guard,), sample.box).logpdf(sample.judges.x)
         kinds += [CandidateKind.OWN] * len(own) + [CandidateKind.GUARD]
         stack = Stack(np.array([*(candidate.held_out for candidate in borrowed + own), guard]), np.array(kinds))
-        return cls(sample, borrowed, np.array(lenders), own, stack)
+        return cls(sample.judges, borrowed, np.array(lenders), own, stack)
 
     @property
     def as_sent(self) -> Floats:
@@ -104,8 +104,7 @@ class Blend:
             ball.append(Part(self.ball.warps, terms.take(terms.weights > 0).with_mass(mass * terms.mass)))
         mass -= sum(part.terms.mass for part in ball)
         source_weights, own_weights = np.split(mass * self.weights[:-1], [len(borrowed)])
-        reduced = [_reduced(part) for part in _pooled(own, own_weights)]
-        return [*_pooled(borrowed, source_weights), *reduced, *ball], mass * float(self.weights[-1])
+        return [*_pooled(borrowed, source_weights), *_pooled(own, own_weights), *ball], mass * float(self.weights[-1])
 
 
 def _pooled(candidates: list[Candidate], weights: Floats) -> list[Part]:
@@ -118,9 +117,3 @@ def _pooled(candidates: list[Candidate], weights: Floats) -> list[Part]:
         for part, weight in zip((candidate.part for candidate in candidates), kept, strict=True)
         if weight > 0
     )
-
-
-def _reduced(part: Part) -> Part:
-    """The same density in the few of its terms that it needs."""
-    pilot = part.terms.with_mass(1)
-    return Part(part.warps, closest_mixture(pilot, pilot, tolerance=1e-4).with_mass(part.terms.mass))

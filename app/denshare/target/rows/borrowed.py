@@ -27,16 +27,15 @@ def borrowed_candidates(sample: Sample, center: Part, *, align: bool) -> tuple[l
 
     selected = tilted(frame, as_sent, *_TILT_ROWS)
     nudged = aligned(frame, as_sent, *_NUDGE)
-    close = [
-        as_sent,
-        refitted(frame, selected, _WEIGHTS_ONLY),
-        *(refitted(frame, fit, _FIRM) for fit in (selected, nudged)),
-    ]
+    updates = [(selected, _WEIGHTS_ONLY), (selected, _FIRM), (nudged, _FIRM)]
+    if sample.is_large:  # so many rows overrule every one of these priors alike
+        updates = updates[-1:]
+    close = [as_sent, *(refitted(frame, fit, strength) for fit, strength in updates)]
     carried = []
     if frame.size >= ROWS_THAT_SET_A_SCALE:
         found = aligned(frame, frame.start_from(center.terms), *_LEAP, from_moments=True)
         carried.append(refitted(frame, found, Strength(weights=8, mean=4, covariance=8 + 2 * frame.width)))
-        if frame.width > 1:
+        if frame.width > 1 and not sample.is_large:
             carried.append(refitted(frame, with_marginal(frame, as_sent, *_most_changed_column(sample, folded)), _FIRM))
     return [frame.candidate(fit) for fit in close], [frame.candidate(fit) for fit in carried]
 

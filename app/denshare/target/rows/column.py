@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, softmax
 
-from denshare.density import Density, Floats, Part
+from denshare.density import Density, Floats, Indices, Part
 from denshare.density.terms import log_sum_exp
 from denshare.target.posterior import Weighted, mixed
 from denshare.target.problem import Problem
@@ -29,11 +29,11 @@ class ColumnFit:
     own: Mapped
 
     @classmethod
-    def of(cls, problem: Problem, sample: Sample, column: int) -> Self:
+    def of(cls, problem: Problem, sample: Sample, column: int, scored: Indices) -> Self:
         values, censored = sample.x[:, column], problem.censored
         middle = float(np.median(np.r_[values, censored[np.isfinite(censored)]]))
         box = problem.box.marginal([column])
-        cells = Cells(values, censored, box, middle, float(sample.spread[column]), problem.error_rate)
+        cells = Cells(values, censored, box, middle, float(sample.spread[column]), problem.error_rate, scored)
         shapes = [Shape.of_center(center.marginal([column]), box, rows) for center, rows in problem.sources]
         return cls(cells, [Mapped.to(cells, shape) for shape in shapes], Mapped.to(cells, Shape.of_cells(cells)))
 

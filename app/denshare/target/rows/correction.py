@@ -8,6 +8,7 @@ from denshare.target.rows.frame import Candidate, Fits, Frame
 
 # Tuned; benchmarks/ball.py measures a change.
 _MOST_KERNELS = 40
+_MOST_ROWS = 25_000
 _BANDWIDTH = 0.8  # of Silverman's
 
 
@@ -15,12 +16,13 @@ def corrected_candidate(frame: Frame, center: Fits, share: float) -> Candidate:
     """`share` of the `center`, then the kernels. Each fold solves its own ball, so the held-out scores are fair."""
     places = np.unique(np.linspace(0, frame.size - 1, _MOST_KERNELS).round().astype(int))
     smoothing = _BANDWIDTH**2 * (4 / (frame.width + 2) / len(places)) ** (2 / (frame.width + 4))
-    covariance = frame.moments()[2][-1]
+    covariance = frame.moments[2][-1]
     kernels = Terms.kernels(frame.points[places], frame.floored(smoothing * (covariance + 0.1 * np.eye(frame.width))))
 
     # A kernel's value is its mean over the rows, but for the row that it sits on.
-    heights, others = np.exp(kernels.log_terms(frame.points)), places[:, None] != np.arange(frame.size)
-    values = frame.training @ (heights * others).T / (frame.training @ others.T)
+    rows = np.arange(0, frame.size, 1 + frame.size // _MOST_ROWS)
+    heights, others = np.exp(kernels.log_terms(frame.points[rows])), places[:, None] != rows
+    values = frame.training[:, rows] @ (heights * others).T / (frame.training[:, rows] @ others.T)
     gram, weights = kernels.overlaps(kernels), np.zeros_like(values)
     for fold, seen in enumerate(frame.training[:, places] > 0):
         of_center = center.weights[fold] @ center.terms(fold).overlaps(kernels)

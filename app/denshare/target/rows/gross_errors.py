@@ -48,7 +48,7 @@ def _wrong_values(problem: Problem) -> Floats:
     outlying = np.unique(np.concatenate(groups))
     values = np.r_[values[~np.isin(values, outlying)], outlying]
     sample = Sample.of(replace(problem, x=values[:, None]))
-    fit = ColumnFit.of(problem, sample, 0)
+    fit = ColumnFit.of(problem, sample, 0, np.arange(len(values)))
     log_odds = fit.cells.log_errors(sample.x[:, 0]) - fit.held_out(fit.likely_share)
     # The sample holds the same values, rising but for their spread within a recording step.
     suspects = np.setdiff1d(values, np.sort(values)[log_odds <= _SURE])

@@ -48,6 +48,8 @@ class Cells:
     middle: float
     spread: float
     error_rate: float
+    scored: Indices
+    """The places of the values that get a held-out score."""
 
     @cached_property
     def groups(self) -> tuple[Floats, Indices, Indices]:
@@ -55,7 +57,8 @@ class Cells:
         order = np.argsort(self.values, kind="stable")
         steps = np.round(ndtri((np.arange(len(order)) + 0.5) / len(order)) / _RANK_STEP)
         _, starts, runs, counts = np.unique(steps, return_index=True, return_inverse=True, return_counts=True)
-        return self.values[order[starts + counts // 2]], counts, runs[np.argsort(order)]
+        runs[order] = runs.copy()
+        return self.values[order[starts + counts // 2]], counts, runs
 
     def log_errors(self, x: Floats) -> Floats:
         """The log of the chance of a gross error times its density at `x`."""
@@ -192,7 +195,9 @@ class Shape:
         """Standard values, with the shape's log density and cdf at them."""
         terms = self._terms
         steps = np.linspace(-8, 8, max(33, 400 // len(terms)))
-        knots = np.unique(terms.means + terms.deviations * steps)
+        # Rounded to a power of two well under their spacing, the knots of terms that overlap coincide.
+        grains = 2 ** np.floor(np.log2(terms.deviations * (steps[1] - steps[0]) / 4))
+        knots = np.unique(np.round((terms.means + terms.deviations * steps) / grains) * grains)
         return knots, terms.logpdf(knots[:, None]), terms.weights @ ndtr((knots - terms.means) / terms.deviations)
 
     @property
@@ -237,7 +242,7 @@ class Mapped:
     log_evidence: float
     part: Part
     """The shape under the mean map."""
-    held_out: Floats  # (n,), each value's log density given the other cells, if it is no gross error
+    held_out: Floats  # each scored value's log density given the other cells, if it is no gross error
 
     @classmethod
     def to(cls, cells: Cells, shape: Shape) -> Self:
@@ -275,7 +280,8 @@ class Mapped:
         blur = weights @ (maps[:, 0] - mean[0]) ** 2 / np.exp(2 * mean[1]) - _SLIGHT_BLUR**2
         part = shape.mapped(np.r_[mean[:2], mean[2:].clip(-2, 2)], np.clip(blur, 0, 1))
         optimism = shape.logpdf(mean[None], points, mirrors)[0] - log_sum_exp(without + logs) + log_sum_exp(without)
-        held_out = Density((part,), cells.box).logpdf(cells.values[:, None]) - optimism[runs].clip(0)
+        held_out = Density((part,), cells.box).logpdf(cells.values[cells.scored, None])
+        held_out -= optimism[runs[cells.scored]].clip(0)
         return cls(shape, maps, weights, log_total - np.log(_DRAWS), part, held_out)
 
 

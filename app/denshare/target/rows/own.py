@@ -1,5 +1,7 @@
 """Candidates made from the target's rows alone: one Gaussian, kernels at the rows, and mixtures."""
 
+from itertools import product
+
 import numpy as np
 
 from denshare.density import Floats, Warp
@@ -11,6 +13,7 @@ from denshare.target.rows.updates import Strength, refitted
 # Tuned; benchmarks/accuracy measures a change.
 _KERNEL_ROWS = range(8, 151)  # fewer rows have no shape to show, and more are served as well by mixtures
 _MAX_TERMS = 48
+_MOST_TO_SEED_FROM, _BATCHED_ROWS = 5000, 12_000
 _WARP_PRICE = 1.5  # in nats: the likelihood that a warp must gain to be preferred to none
 _NARROWINGS = 1.0, 0.6  # of Silverman's bandwidth
 _LOCAL_VARIANCE = 0.64  # of the scatter of a row's neighbours
@@ -19,9 +22,13 @@ _LOCAL_VARIANCE = 0.64  # of the scatter of a row's neighbours
 def own_candidates(sample: Sample) -> list[Candidate]:
     """Some are fitted in straight coordinates and some in warped ones, since few rows cannot tell which is right."""
     straight = Frame(sample, (Warp(),) * len(sample.spread))
-    bent = Frame(sample, tuple(_best_warp(column) for column in sample.x.T))
+    bent = Frame(sample, tuple(_best_warp(column) for column in sample.judges.x.T))
     size, width = bent.size, bent.width
     fits = [(straight, _gaussian(straight, 5 * width)), (bent, _gaussian(bent, width))]
+    if sample.is_large:
+        sizes = [(bent, 2), *product((bent, straight), (_MAX_TERMS // 2, _MAX_TERMS))]
+        fits += [(frame, mixture(frame, count)) for frame, count in sizes]
+        return [frame.candidate(fit) for frame, fit in fits]
     if size >= _KERNEL_ROWS.start:
         terms = int(np.clip(size**0.5 / 3, 3, _MAX_TERMS / 4))
         fits += [(bent, mixture(bent, terms)), (straight, mixture(straight, 2 * terms))]
@@ -53,7 +60,7 @@ def _best_warp(values: Floats) -> Warp:
 
 def _predictive(frame: Frame, independence: float) -> tuple[Floats, Floats]:
     """The mean and covariance of a new row. Correlations are shrunk as if `independence` more rows had shown none."""
-    count, mean, covariance = frame.moments()
+    count, mean, covariance = frame.moments
     count, identity = count[:, None, None], np.eye(frame.width)
     shrunk = covariance * (identity + (1 - identity) * count / (count + independence))
     # Under a handful of rows the frame's own unit, which leans on the center's spread, is the better guess.
@@ -98,13 +105,18 @@ def _at_rows(frame: Frame, means: Floats, covariances: Floats) -> Fits:
 def mixture(frame: Frame, count: int) -> Fits:
     """EM from k-means++ seeds, with a weak prior that keeps a term on few rows from collapsing."""
     mean, covariance = _predictive(frame, frame.width)
-    seeds, distances = [], np.ones_like(frame.training)
-    for luck in np.random.default_rng(count).exponential(size=(count, frame.size)):
-        seeds.append(frame.points[np.argmax(frame.training * distances / luck, axis=1)])
-        to_seed = np.minimum(((frame.points - seeds[-1][:, None]) ** 2).sum(axis=-1), 25 * frame.width)
+    step = 1 + frame.size // _MOST_TO_SEED_FROM
+    points, training = frame.points[::step], frame.training[:, ::step]
+    seeds, distances = [], np.ones_like(training)
+    for luck in np.random.default_rng(count).exponential(size=(count, len(points))):
+        seeds.append(points[np.argmax(training * distances / luck, axis=1)])
+        to_seed = np.minimum(((points - seeds[-1][:, None]) ** 2).sum(axis=-1), 25 * frame.width)
         distances = to_seed if len(seeds) == 1 else np.minimum(distances, to_seed)
     weights = np.full((len(mean), count), 1 / count)
     shapes = np.repeat(covariance[:, None] / count ** (2 / frame.width), count, axis=1)
     prior, start = Fits(weights, mean[:, None], shapes), Fits(weights, np.stack(seeds, axis=1), shapes)
     strength = Strength(weights=count, mean=0.05, covariance=frame.width + 1)
-    return refitted(frame, prior, strength, start=start, rounds=10 if frame.size < _KERNEL_ROWS.stop else 25)
+    rounds = 10 if frame.size < _KERNEL_ROWS.stop else 25
+    if frame.size > _BATCHED_ROWS:  # rounds on small batches are cheap, and more columns need more of them
+        rounds += 5 * (frame.width - 1)
+    return refitted(frame, prior, strength, start=start, rounds=rounds)

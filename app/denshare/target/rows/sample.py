@@ -1,6 +1,7 @@
 """The target's rows made ready for fitting: spread over their recording step, and dealt into folds."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,7 @@ _GUARD_WEIGHTS = np.array([0.7, 0.3])
 _GUARD_WIDTHS = np.array([2.0, 6.0])  # in spreads
 _EXPECTED_STRAYS = 0.1
 _ONE_DEVIATION = (0.16, 0.5, 0.84)
+MANY_ROWS = 25_000  # with more, a fit misses a tenth of them too little to be made again
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,8 @@ class Sample:
     folds: Indices  # (n,), the fold that holds each row out
     middle: Floats  # (d,)
     spread: Floats  # (d,)
+    scored: Indices
+    """The rows on which candidates are judged, in rising order."""
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
@@ -42,32 +46,44 @@ class Sample:
         # Two or three rows can lie close together by chance.
         unsure = max(0, (ROWS_THAT_SET_A_SCALE - count) / (ROWS_THAT_SET_A_SCALE - 1))
         spread = np.maximum(np.maximum(spread, unsure * center_spread), _least_spread(middle))
-        return cls(x, steps, problem.box, _folds(count, rng), middle, spread)
+        return cls(x, steps, problem.box, _folds(count, rng), middle, spread, _scored(count, count))
 
     def with_rows(self, rows: Floats) -> Self:
         """With more rows after its own."""
         x = np.vstack([self.x, rows])
         tame, folds = winsorise(x), _folds(len(x), np.random.default_rng(0))
-        return replace(self, x=x, folds=folds, middle=tame.mean(axis=0), spread=np.maximum(tame.std(0), self.spread))
+        spread, scored = (
+            np.maximum(tame.std(0), self.spread),
+            np.r_[self.scored, len(self.x) + _scored(len(rows), len(self.x))],
+        )
+        return replace(self, x=x, folds=folds, middle=tame.mean(axis=0), spread=spread, scored=scored)
 
     def column(self, column: int) -> "Sample":
-        only = [column]
-        return Sample(
-            self.x[:, only], self.steps[only], self.box.marginal(only), self.folds, self.middle[only], self.spread[only]
-        )
+        x, steps, middle, spread = (each[..., [column]] for each in (self.x, self.steps, self.middle, self.spread))
+        return Sample(x, steps, self.box.marginal([column]), self.folds, middle, spread, self.scored)
 
     @property
+    def is_large(self) -> bool:
+        """Then each candidate is fitted once, to the rows that are not `scored`."""
+        return len(self.scored) < len(self.x)
+
+    @cached_property
+    def judges(self) -> Self:
+        """The `scored` rows alone."""
+        return replace(self, x=self.x[self.scored], folds=self.folds[self.scored], scored=np.arange(len(self.scored)))
+
+    @cached_property
     def training(self) -> Floats:
         """1 where a fit may see a row: one line per fold, and a last one that sees them all."""
         return np.asarray(self.folds != np.arange(self.folds.max() + 2)[:, None], dtype=float)
 
-    @property
+    @cached_property
     def guard(self) -> Part:
         """Two broad terms, for whatever lies beyond the rows seen."""
         covariances = _GUARD_WIDTHS[:, None, None] ** 2 * np.diag(self.spread**2)
         return Part.straight(Terms(_GUARD_WEIGHTS, np.stack([self.middle] * len(covariances)), covariances))
 
-    @property
+    @cached_property
     def stray_level(self) -> Floats:
         """Per row, the log density below which a fit gives it up as an outlier rather than stretch to reach it."""
         return self.guard.terms.logpdf(self.x) + float(np.log(_EXPECTED_STRAYS / len(self.x)))
@@ -75,6 +91,11 @@ class Sample:
 
 def _folds(count: int, rng: np.random.Generator) -> Indices:
     return rng.permutation(count) % (10 if count <= 100 else 5 if count <= 3000 else 2)
+
+
+def _scored(count: int, exact: int) -> Indices:
+    """Which of `count` rows are scored, in a sample that has so many `exact` ones."""
+    return np.sort(np.random.default_rng(1).permutation(count)[: count // 10 if exact > MANY_ROWS else count])
 
 
 def _least_spread(middle: Floats) -> Floats:

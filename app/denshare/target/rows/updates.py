@@ -6,11 +6,12 @@ import numpy as np
 from scipy.special import softmax
 
 from denshare.density import Floats
-from denshare.target.rows.frame import Fits, Frame, inverse, outer
+from denshare.target.rows.frame import Fits, Frame, inverse, inverse_and_volume, outer
 
 _PRIOR_DEGREES = 3  # Student priors: most columns differ little between populations, and a few differ a lot
 _TILT_DAMPING = 0.7
 _LEAST_WEIGHT = 1e-9
+_ROUNDS = 4
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ def aligned(frame: Frame, prior: Fits, shift_sd: float, log_scale_sd: float, *, 
 
     # The frame is standardised on the rows, so they have mean 0 and spread 1 in it.
     slope, offset = (np.ones_like(spread), np.zeros_like(spread)) if from_moments else (1 / spread, middle / spread)
-    for _ in range(5):
-        sums = frame.expect(placed())
+    for step in range(5):
+        sums = frame.expect(placed(), rounds_left=_ROUNDS + 4 - step)
         count = sums.counts.sum(axis=1, keepdims=True)
         shift, log_scale = offset - slope * middle, np.log(slope * spread)
         shift_pull, scale_pull = _student_precision(shift, shift_sd), _student_precision(log_scale, log_scale_sd)
@@ -72,15 +73,15 @@ def tilted(frame: Frame, prior: Fits, mean_strength: float, covariance_strength:
 
     This is what selecting a subpopulation does: modes gain or lose weight, while ridges and edges stay in place.
     """
-    count, row_mean, row_covariance = frame.moments()
+    count, row_mean, row_covariance = frame.moments
     prior_mean, prior_covariance = prior.moments()
     goal = prior_mean + (count / (count + mean_strength))[:, None] * (row_mean - prior_mean)
     about_goal = row_covariance + outer(row_mean - goal, row_mean - goal)
     trust = (count / (count + covariance_strength))[:, None, None]
     goal_precision = inverse(frame.floored(trust * about_goal + (1 - trust) * prior_covariance))
 
-    precisions, offsets = inverse(prior.covariances), prior.means - goal[:, None]
-    log_weights = np.log(prior.weights) + 0.5 * np.linalg.slogdet(precisions).logabsdet
+    precisions, volumes = inverse_and_volume(prior.covariances)
+    log_weights, offsets = np.log(prior.weights) - 0.5 * volumes, prior.means - goal[:, None]
     fits, slope, bend = prior, np.zeros_like(goal), np.zeros_like(goal_precision)
     for _ in range(3):
         mean, covariance = fits.moments()
@@ -90,11 +91,11 @@ def tilted(frame: Frame, prior: Fits, mean_strength: float, covariance_strength:
         values, vectors = np.linalg.eigh(bend + _TILT_DAMPING * (goal_precision - precision))
         bend = (vectors * np.maximum(values, 0)[:, None]) @ vectors.mT
 
-        covariances = inverse(precisions + bend[:, None])
+        covariances, narrowness = inverse_and_volume(precisions + bend[:, None])
         gradients = slope[:, None] - np.matvec(bend[:, None], offsets)  # of the bump's logarithm, at each term's mean
         moves = np.matvec(covariances, gradients)
         heights = np.vecdot(slope[:, None] + gradients, offsets) + np.vecdot(gradients, moves)
-        logs = log_weights + 0.5 * (heights + np.linalg.slogdet(covariances).logabsdet)
+        logs = log_weights + 0.5 * (heights - narrowness)
         fits = Fits(softmax(logs, axis=1) + _LEAST_WEIGHT, prior.means + moves, frame.floored(covariances))
     return fits
 
@@ -119,11 +120,13 @@ def with_marginal(frame: Frame, prior: Fits, column: int, marginal: Fits) -> Fit
     return Fits(*(array.reshape(len(array), -1, *array.shape[3:]) for array in paired))
 
 
-def refitted(frame: Frame, prior: Fits, strength: Strength, *, start: Fits | None = None, rounds: int = 4) -> Fits:
+def refitted(
+    frame: Frame, prior: Fits, strength: Strength, *, start: Fits | None = None, rounds: int = _ROUNDS
+) -> Fits:
     """EM on every weight, mean and covariance, each held to `prior` by its conjugate prior."""
     fits = start or prior
-    for _ in range(rounds):
-        sums = frame.expect(fits)
+    for left in reversed(range(rounds)):
+        sums = frame.expect(fits, rounds_left=left)
         for_mean, for_covariance = strength.mean + sums.counts, strength.covariance + sums.counts
         weights = strength.weights * prior.weights + sums.counts
         means = (strength.mean * prior.means + sums.firsts) / for_mean[..., None]

@@ -37,7 +37,11 @@ class Slicer:
         logs, owners, shares, means = self._walk(values)
         total = float(np.logaddexp.reduce(logs))
         weights, roots = np.exp(logs - total), self._terms.roots[:, len(values) :, len(values) :]
-        kept, shares = thinned(shares, owners, weights, most)
+        # All the paths of a term whose columns are independent are the same term, so its first stands for them.
+        is_upright = self._terms.are_upright[owners]
+        distinct = np.flatnonzero(~is_upright | (np.diff(owners, prepend=-1) > 0))
+        kept, shares = thinned(np.where(is_upright, 1, shares)[distinct], owners[distinct], weights, most)
+        kept = distinct[kept]
         return Terms(weights[owners[kept]] * shares, means.T[kept], (roots @ roots.mT)[owners[kept]]), total
 
     def _walk(self, values: Floats) -> tuple[Floats, Indices, Floats, Floats]:

@@ -5,7 +5,7 @@ python -m benchmarks.speed [PART ...]
 
 import sys
 
-from benchmarks.speed import features, library, service
+from benchmarks.speed import bounded, features, library, service
 
 PARTS = [
     library.svr,
@@ -16,6 +16,7 @@ PARTS = [
     service.replicas,
     service.start,
     features.features,
+    bounded.bounded,
 ]
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 python -m benchmarks.speed.bounded [PART ...]
 """
 
-import sys
 import time
 from functools import cache, partial
 
@@ -97,8 +96,7 @@ def many_terms():
     report("Adapt a center of 500 terms and 8 columns to 30 rows", measure)
 
 
-if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scores, conditionals, many_rows, many_terms)}
-    print(f"| Work | {' | '.join(KINDS)} |\n|---{'|---' * len(KINDS)}|")
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+def bounded():
+    print(f"\n| Work | {' | '.join(KINDS)} |\n|---{'|--:' * len(KINDS)}|")
+    for part in (scores, conditionals, many_rows, many_terms):
+        part()

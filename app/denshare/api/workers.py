@@ -21,6 +21,9 @@ _LOADED_WHEN_NEEDED = (
     "denshare.present.record",
     "denshare.tables.selection",
     "denshare.target.adapting",
+    "loky",
+    "opendp._data",
+    "pandas",  # by Arrow, if it is installed
     "scipy.interpolate",
     "scipy.stats.qmc",
 )

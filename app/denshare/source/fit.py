@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, overload
 
+from threadpoolctl import threadpool_limits
+
 from denshare.data.columns import Column, described
 from denshare.data.groups import By
 from denshare.data.observations import Observations
@@ -104,7 +106,8 @@ class PreparedFit:
         """Draws the noise. Raises `UnusableRows` if the noisy tallies show too few rows or a constant column."""
         data, box = self.data, Box.from_ends([column.bounds for column in self.columns])
         if isinstance(data, RowsInParts) or data.y is None:
-            return self._from_rows(self.rows, box)
+            with threadpool_limits(1):  # BLAS's own threads make its many small matrices far slower
+                return self._from_rows(self.rows, box)
         part = self._from_pairs(data.exact, data.y, box)
         return Center.of(part, self.columns, Privacy(mechanism="none"), self.options.metadata)
 

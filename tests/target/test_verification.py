@@ -157,3 +157,11 @@ def test_a_joint_models_columns_are_verified_alone_so_a_row_may_lack_one():
 def test_limits_that_cannot_be_meant_are_refused(table, limits, words):
     with pytest.raises(InvalidInput, match=words):
         table.verify(results(30, 2), limits=limits)
+
+
+def test_given_limits_are_counted_even_where_the_source_withheld_a_group():
+    source, new = results(18_000, 0).iloc[:, :3], results(240, 2).iloc[:, :3]
+    model = denshare.adapt(denshare.fit_source(source[source.age < 50], by=BY), results(42, 1).iloc[:, :3])
+    assert len(model.verify(new).results) == 4
+    done = model.verify(new, limits=[60, 170])
+    assert (verdicts(done), done.fits) == ([(1, 240, 0, "accepted")], [])

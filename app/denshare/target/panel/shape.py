@@ -20,7 +20,7 @@ from denshare.target.panel.cells import Results
 
 _NEAR = np.exp(-np.abs(KNOTS[:, None] - KNOTS) / 1.5)
 _GROWTH = 0.3 + 0.7 * (KNOTS / KNOTS[-2]) ** 2  # tails differ more than middles do
-_SHARED, _OWN = 0.08, 0.08  # scores by which a limit tends to differ from the source's, once the bias is known
+_SHARED, _OWN = 0.12, 0.05  # scores by which a limit tends to differ from the source's, once the bias is known
 _PACES = (1, 1, 0.7, 0.5, 0.5, 0.4, 0.3, 0.3)  # at a sharp edge, full moves would overshoot back and forth
 _SETTLED = 0.01
 _ROWS_FOR_EXACT_MOVES = 200

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from denshare.data.columns import Column, Ends, positions_of
@@ -13,6 +13,7 @@ from denshare.data.groups import NO_GROUP, Axis, Groups
 from denshare.data.observations import Observations
 from denshare.density import Floats, Indices
 from denshare.errors import InvalidInput
+from denshare.formats.limits import CellLimits
 from denshare.formats.verification import GivenLimits, Levels
 from denshare.target.flags import as_shown, sides_of
 from denshare.target.posterior import REFERENCE_LIMITS, scores_of
@@ -28,6 +29,8 @@ class Cell:
     """The model's groups that it pools."""
     limits: Ends
     of_model: bool
+    has_laws: bool = True
+    """False if the source withheld one of its groups."""
 
     @property
     def interval(self) -> str:
@@ -36,11 +39,11 @@ class Cell:
         lower, upper = (None if end is None else f"{end:z.{decimals}f}" for end in self.limits)
         return f"{lower} to {upper}" if lower and upper else f"from {lower}" if lower else f"up to {upper}"
 
-    def results_in(self, rows: Observations, is_used: NDArray[np.bool_]) -> tuple[Floats, Floats, Indices]:
-        """The two ends of each, and its group."""
+    def results_in(self, rows: Observations, among: Indices) -> tuple[Floats, Floats, Indices]:
+        """Of the rows `among` which to look: the two ends of each result, and its group."""
         assert rows.groups is not None
         at = (rows.names or []).index(self.column.name)
-        own = is_used & np.isin(rows.groups, self.members) & ~np.isnan(rows.low[:, at])
+        own = among[~np.isnan(rows.low[among, at])]
         return rows.low[own, at], rows.high[own, at], rows.groups[own]
 
     def outside(self, low: Floats, high: Floats) -> tuple[int, int]:
@@ -50,7 +53,7 @@ class Cell:
 
     def scores(self, model: Subject, low: Floats, high: Floats, groups: Indices) -> Floats | None:
         """Under the model's law. Given limits move and stretch that law, if there are two and it reaches them."""
-        if None in self.limits or not len(low):
+        if None in self.limits or not (len(low) and self.has_laws):
             return None
         half = (self.column.step or 0) / 2 * (low == high)
         x = np.r_[np.nextafter(low - half, -np.inf), high + half, self.limits]
@@ -73,7 +76,7 @@ class Cell:
 def cells_of(model: Subject, columns: Sequence[Column]) -> Iterator[Cell]:
     """With the model's own 95% limits, as people are shown them."""
     for column in columns:
-        for number, line in enumerate(model.intervals(0.95, 0.9, None, [column.name], {})):
+        for number, line in enumerate(_lines(model, column.name)):
             if not line.withheld:
                 lower, upper = (as_shown(line, end, column.step) for end in line.ends)
                 yield Cell(column, line.group, [number], (lower, upper), of_model=True)
@@ -81,6 +84,7 @@ def cells_of(model: Subject, columns: Sequence[Column]) -> Iterator[Cell]:
 
 def given_cells(model: Subject, limits: Sequence[GivenLimits]) -> Iterator[Cell]:
     names, groups = [column.name for column in model.described], model.groups or Groups(())
+    own_lines = cache(partial(_lines, model))
     for line in limits:
         if line.column is None and len(names) > 1:
             raise InvalidInput("limits_of_which_column", field="limits", example=names[0])
@@ -92,7 +96,12 @@ def given_cells(model: Subject, limits: Sequence[GivenLimits]) -> Iterator[Cell]
         members = [at for at, own in enumerate(groups.listed) if all(own[name] in levels[name] for name in levels)]
         group = {name: own[0] if isinstance(own[0], str) else (own[0][0], own[-1][1]) for name, own in levels.items()}
         in_order: Levels = {name: group[name] for name in groups.names if name in group}
-        yield Cell(column, in_order, members, (line.lower, line.upper), of_model=False)
+        has_laws = not any(own_lines(column.name)[at].withheld for at in members)
+        yield Cell(column, in_order, members, (line.lower, line.upper), of_model=False, has_laws=has_laws)
+
+
+def _lines(model: Subject, column: str) -> list[CellLimits]:
+    return model.intervals(0.95, 0.9, None, [column], {})
 
 
 def _levels(axis: Axis, level: str | float | Sequence[float]) -> list[Any]:

@@ -43,12 +43,13 @@ def verified(
 ) -> Verification:
     """`earlier` are the same model's, the oldest first. They tell which cells are in their second round."""
     # Each column is tested alone, so a row may lack some of them, as a panel's may.
-    rows = observed_like(data, model.described, model.groups or Groups(()))
+    rows = observed_like(data, model.described, groups_of_model := model.groups or Groups(()))
     if len(rows) > data.most_rows:
         raise InvalidInput("too_many_rows", field="x", limit=data.most_rows)
     cells, notices = _cells(model, rows, data)
     is_new = ~is_reused(rows, adapted_to.rows if adapted_to and not data.limits else None)
     notices += about_rows("rows_were_adapted_to", rows.row_numbers[~is_new])
+    new_rows = [np.flatnonzero(is_new & (rows.groups == group)) for group in range(len(groups_of_model))]
     first_rounds, repeats = _awaiting_a_second(earlier), {}
     results, scores = [], defaultdict[str, list[Floats]](list)
     for cell in cells:
@@ -56,7 +57,8 @@ def verified(
         if first is not None and first not in repeats:
             repeats[first] = is_reused(rows, earlier[first].used) & is_new
             notices += about_rows("rows_of_first_round", rows.row_numbers[repeats[first]])
-        low, high, groups = cell.results_in(rows, is_new if first is None else is_new & ~repeats[first])
+        among = np.concatenate([new_rows[group] for group in cell.members])
+        low, high, groups = cell.results_in(rows, among if first is None else among[~repeats[first][among]])
         results.append(_result(cell, low, high, 1 if first is None else 2))
         if (own := cell.scores(model, low, high, groups)) is not None:
             scores[cell.column.name].append(own)

@@ -1,6 +1,7 @@
 """The service under load from `wrk`, on loopback, and the command's start."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -23,6 +24,12 @@ from tests.postgres import throw_away_server
 
 SECONDS = 4
 QUESTION = "/density?x=15"
+SCRIPTS = {
+    "fit hospital.csv --by sex=F,M --by age=12,20,50,80 --all-columns -o panel.json": (
+        "fit_source(read_csv('hospital.csv'), by={'Sex': ['F', 'M'], 'Age': [12, 20, 50, 80]}).save('panel.json')"
+    ),
+    "adapt panel.json volunteers.csv": "adapt(Panel.load('panel.json'), read_csv('volunteers.csv')).save('model.json')",
+}
 
 
 def load(service, path, connections, during=lambda: time.sleep(SECONDS)):
@@ -100,5 +107,20 @@ def replicas():
 
 
 def start():
-    command = [Path(sys.executable).with_name("denshare"), "--help"]
-    report("`denshare --help`", shown(seconds(lambda: subprocess.run(command, capture_output=True, check=True))))
+    """A command also keeps the ledger or stores the model, which a script does not."""
+    program = Path(sys.executable).with_name("denshare")
+    with tempfile.TemporaryDirectory() as folder:
+        settings = {**os.environ, "DENSHARE_DATABASE": url_of(Path(folder) / "speed.db")}
+
+        def timed(*command):
+            return seconds(lambda: subprocess.run(command, cwd=folder, env=settings, capture_output=True, check=True))
+
+        report("`denshare --help`", shown(timed(program, "--help")))
+        timed(program, "examples")
+        for arguments, work in SCRIPTS.items():
+            ours = timed(program, *arguments.split())
+            script = timed(sys.executable, "-c", f"from denshare import *; from pandas import read_csv; {work}")
+            ratio = f"{ours / script:.1f} times the time"
+            report(
+                f"`denshare {arguments.split()[0]}`, 15 by 6", shown(ours), f"A Python script: {shown(script)}", ratio
+            )

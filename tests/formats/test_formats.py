@@ -9,6 +9,8 @@ import pytest
 
 import denshare
 from denshare.demo.processes import running
+from denshare.service.local import Local
+from denshare.store.database import Database, url_of
 
 FORMATS = pytest.mark.parametrize("folder", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name)
 POINTS = np.array([[0, 330.0], [45, 300]])
@@ -57,6 +59,10 @@ def test_a_database_opens_whole_and_takes_new_work(folder, tmp_path):
         assert http.get("/source/center?name=trips").json() == json.loads((folder / "center.json").read_text())
         observed = http.post("/target/observe", json={"name": "trips", "x": POINTS.tolist()})
         assert observed.json()["observed_rows"] == 32
+        assert http.post("/target/verify", json={"name": "trips", "x": POINTS.tolist()}).status_code == 201
+        report = http.get("/report?name=trips").text
+        assert "trips, version 1" in report
+        assert "2 with too few results" in report
         adapted = http.post("/target/adapt", json={"name": "trips", "source_name": "trips", "x": POINTS.tolist()})
         assert adapted.json()["version"] == 2
 
@@ -67,3 +73,14 @@ def test_a_panel_and_its_model_open_with_their_limits():
     assert panel.content_hash() == panel.id
     for label, own in (("panel_intervals", panel), ("model_intervals", model)):
         assert_holds([line.model_dump(mode="json") for line in own.intervals()], recorded(folder)[label])
+
+
+def test_a_verification_that_awaits_its_second_round_opens_with_its_routine_center(tmp_path):
+    file = Path(shutil.copy(Path(__file__).parent / "2" / "verified.db", tmp_path))
+    first_round = [138, 141, 139, 143, 140, 137, 142, 144, 136, 140, 141, 139, 138, 142, 143, 137, 140, 160, 161, 162]
+    with Database(url := url_of(file)) as database:
+        service = Local(database, url)
+        assert service.center("default", None).metadata.routine[0].distinct
+        assert "1 to be repeated" in service.report("default", None)
+        [result] = service.verify(first_round).results
+    assert (result.round, result.rows) == (2, 0)

@@ -1,7 +1,4 @@
-"""What bounds cost, in CPU seconds: the first score, a conditional's interval, and adapting to many rows or terms.
-
-python -m benchmarks.speed.bounded [PART ...]
-"""
+"""What bounds cost, in CPU seconds: the first score, a conditional's interval, and adapting to many rows or terms."""
 
 import time
 from functools import cache, partial

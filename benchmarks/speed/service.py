@@ -80,9 +80,9 @@ def requests():
             f"`/healthz`: {empty:,.0f} a second",
             f"{rate / empty:.0%}",
         )
-        _, idle = load(service, QUESTION, 4)
         fit = partial(service.http.post, "/source/fit", content=large_fit, headers={"Content-Type": "application/json"})
-        _, busy = load(service, QUESTION, 4, during=lambda: fit().raise_for_status())
+        during = (partial(time.sleep, SECONDS), lambda: fit().raise_for_status())
+        idle, busy = np.median([[load(service, QUESTION, 4, work)[1] for work in during] for _ in range(3)], axis=0)
         report(
             "Its p99 during a fit of 2,000,000 rows of six columns",
             shown(busy),

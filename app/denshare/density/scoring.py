@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from denshare.density.mixture import Density
 from denshare.density.terms import Floats, Indices
@@ -70,7 +71,8 @@ class Scorer:
             # Cells between quantiles, which get finer towards both tails.
             edges = (1 - np.cos(np.linspace(0, np.pi, _CELLS + 1))) / 2
             points, masses = self.density.ppf((edges[:-1] + edges[1:]) / 2)[:, None], np.diff(edges)
-        logs = self._levels(self._rough, points)
+        with threadpool_limits(1):  # BLAS's own threads would double the work, and save no time
+            logs = self._levels(self._rough, points)
         order = np.argsort(logs)
         return logs[order], np.cumsum(masses[order])
 
@@ -82,7 +84,8 @@ class Scorer:
     def _usual_conditionals(self) -> Floats:
         count = _DRAWS_FOR_BLAME if self._rough is self.density else _DRAWS_FOR_BLAME // 4
         draws = self.density.sample(count, np.random.default_rng(0))
-        return np.asarray(np.median(self._conditionals(draws), axis=0))
+        with threadpool_limits(1):
+            return np.asarray(np.median(self._conditionals(draws), axis=0))
 
     @cached_property
     def _without_each(self) -> list[Density]:

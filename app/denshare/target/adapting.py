@@ -45,7 +45,6 @@ def adapted(centers: Sequence[Center | Panel], data: TargetInput) -> tuple[AnyMo
         raise InvalidInput("not_for_panels", field="centers")
     if len(rows := observed(data, first.columns, first.groups)) > data.most_rows:
         raise InvalidInput("too_many_rows", field="x", limit=data.most_rows)
-    if not isinstance(first, Panel):
-        return adapt_to(joint, rows, data), rows
     with threadpool_limits(1):  # BLAS's own threads make its many small matrices far slower
-        return adapt_panel(first, rows, data), rows
+        model = adapt_panel(first, rows, data) if isinstance(first, Panel) else adapt_to(joint, rows, data)
+    return model, rows

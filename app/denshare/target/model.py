@@ -1,36 +1,33 @@
 """An adapted density with its report: what a target serves and stores."""
 
-from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
-from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from denshare import saving
 from denshare.data.columns import positions_of
 from denshare.density import Density, Floats
 from denshare.formats.limits import CellLimits, Side
 from denshare.formats.model import StoredModel
 from denshare.formats.records import CenterSummary
-from denshare.formats.verification import Verification, VerifyInput
 from denshare.intake import as_points
+from denshare.target.adapted import Adapted
 from denshare.target.distribution import Distribution
 from denshare.target.flags import Flags, flags_in, recorded_cdf
 from denshare.target.posterior import Posterior, worth_of_fit
 from denshare.target.reach import Reach
 from denshare.target.subjects import Given, Joint
-from denshare.target.verification.study import verified
 
 
-class Model(Distribution):
+class Model(Distribution, Adapted[StoredModel]):
     """The target's distribution, and the report on how it was made. It holds rows, so it is not private."""
+
+    _format = StoredModel
 
     def __init__(self, stored: StoredModel) -> None:
         report, density = stored.report, stored.density_of(stored.parts)
         super().__init__(density, report.columns, _posterior(stored), report.units, Reach.of(stored, density))
-        self._stored, self.report, self.sample = stored, stored.report, stored.sample
+        Adapted.__init__(self, stored)
         self.centers = [CenterSummary.model_validate(used.center) for used in stored.centers]
 
     @cached_property
@@ -44,7 +41,7 @@ class Model(Distribution):
         return self._stored.density_of(self._stored.alone) if self._stored.alone else None
 
     @cached_property
-    def joint(self) -> Joint:
+    def subject(self) -> Joint:
         return Joint(self, self.report.described, self.report.notices, self.report.rows)
 
     def intervals(
@@ -53,7 +50,7 @@ class Model(Distribution):
         """The interval of each column that is not `given`."""
         taken = positions_of(list(given or ()), self.columns, "given")
         columns = [name for at, name in enumerate(self.columns) if at not in taken]
-        return self.joint.intervals(coverage, confidence, side, columns, given or {})
+        return self.subject.intervals(coverage, confidence, side, columns, given or {})
 
     def flags(self, x: ArrayLike) -> Flags:
         """For each column and point: L below the 95% interval, H above it, and an empty text inside."""
@@ -63,29 +60,6 @@ class Model(Distribution):
         """The chance that a value, rounded to the resolution, is at most each `x`. For one column."""
         step = self.report.resolution[0]
         return recorded_cdf(self, np.asarray(x, dtype=float), step) if step else self.cdf(x)
-
-    def verify(self, x: Any, *, earlier: Sequence[Verification] = (), **options: Any) -> Verification:
-        """Tests its limits, or the given `limits`, on new healthy rows. A second round needs the `earlier` ones."""
-        return verified(self.joint, self.sample, VerifyInput.checked({"x": x, **options}), earlier)
-
-    def to_json(self) -> str:
-        return self._stored.model_dump_json()
-
-    @classmethod
-    def from_json(cls, text: str | bytes) -> Self:
-        return cls(StoredModel.parsed(text, within="model"))
-
-    def as_file(self) -> bytes:
-        return self._stored.as_file()
-
-    def save(self, path: saving.FilePath) -> None:
-        """Writes a JSON file that only its owner can read, since it holds the target's rows."""
-        saving.save(path, self.as_file(), private=True)
-
-    @classmethod
-    def load(cls, path: saving.FilePath) -> Self:
-        """Reads a file that `save` wrote, and refuses one that was changed since."""
-        return cls(StoredModel.from_file(Path(path).read_bytes()))
 
 
 def _posterior(stored: StoredModel) -> Posterior:

@@ -24,7 +24,7 @@ def subject_of(known: AnyModel | Center | Panel) -> Subject:
     if isinstance(known, Center):
         columns = list(map(known.column, range(len(known.columns))))
         return Joint(known.distribution, columns, known.notices, known.privacy.noisy_rows or 0)
-    return known.laws if isinstance(known, Panel) else known if isinstance(known, PanelModel) else known.joint
+    return known.laws if isinstance(known, Panel) else known.subject
 
 
 def _is_of_a_panel(text: str) -> bool:

@@ -1,14 +1,12 @@
 """A panel's laws as something to ask: each cell as a distribution, the table of limits, and flags for rows."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from denshare import saving
 from denshare.data.columns import Ends, positions_of
 from denshare.data.groups import group_in_words
 from denshare.density import Floats
@@ -18,15 +16,14 @@ from denshare.formats.limits import CellLimits, Limits, Side, shares_for
 from denshare.formats.model import StoredPanelModel
 from denshare.formats.options import TargetData
 from denshare.formats.panel import Panel
-from denshare.formats.verification import Verification, VerifyInput
 from denshare.intake import observed_like
 from denshare.notices import Notice
+from denshare.target.adapted import Adapted
 from denshare.target.distribution import Distribution
 from denshare.target.flags import scored_by_group
 from denshare.target.panel.column import ColumnLaws
 from denshare.target.posterior import Posterior
 from denshare.target.subjects import Given
-from denshare.target.verification.study import verified
 
 
 class CellDistribution(Distribution):
@@ -117,32 +114,16 @@ class PanelLaws:
         }
 
 
-class PanelModel(PanelLaws):
+class PanelModel(PanelLaws, Adapted[StoredPanelModel]):
     """The target's own panel, and the report on how it was made. It is not private."""
+
+    _format = StoredPanelModel
 
     def __init__(self, stored: StoredPanelModel) -> None:
         super().__init__(stored.panel, stored.detection_limits, stored.report.notices)
-        self._stored, self.report, self.sample = stored, stored.report, stored.sample
+        Adapted.__init__(self, stored)
         self.centers = [stored.center] if stored.center else []
 
-    def verify(self, x: Any, *, earlier: Sequence[Verification] = (), **options: Any) -> Verification:
-        """Tests its limits, or the given `limits`, on new healthy rows. A second round needs the `earlier` ones."""
-        return verified(self, self.sample, VerifyInput.checked({"x": x, **options}), earlier)
-
-    def to_json(self) -> str:
-        return self._stored.model_dump_json()
-
-    @classmethod
-    def from_json(cls, text: str | bytes) -> Self:
-        return cls(StoredPanelModel.parsed(text, within="model"))
-
-    def as_file(self) -> bytes:
-        return self._stored.as_file()
-
-    def save(self, path: saving.FilePath) -> None:
-        """Writes a JSON file that only its owner can read."""
-        saving.save(path, self.as_file(), private=True)
-
-    @classmethod
-    def load(cls, path: saving.FilePath) -> Self:
-        return cls(StoredPanelModel.from_file(Path(path).read_bytes()))
+    @property
+    def subject(self) -> PanelLaws:
+        return self

@@ -127,8 +127,8 @@ async def rows(request: Request) -> Response:
 
 
 def _rows(_: Context, data: AnyTable) -> RowsAnswer:
-    if len(found := observed(data)) > data.most_rows:
-        raise InvalidInput("too_many_rows", limit=data.most_rows)
+    found = observed(data)
+    data.check_count(len(found))
     numbers = found.row_numbers.tolist()
     return told_of(RowsAnswer(columns=found.names or [], x=found.as_cells(), row_numbers=numbers), found)
 
@@ -141,8 +141,8 @@ async def matched(request: Request) -> Response:
 
 def _matched(_: Context, data: RowsToMatch) -> MatchedAnswer:
     groups = None if data.by is None else Groups.of(data.by)
-    if len(found := observed(data, data.known, groups)) > data.most_rows:
-        raise InvalidInput("too_many_rows", limit=data.most_rows)
+    found = observed(data, data.known, groups)
+    data.check_count(len(found))
     fields = {
         **(with_groups(found, groups) if groups else {"x": found.as_cells(), "columns": found.names}),
         "y": None if found.y is None else found.y.tolist(),

@@ -15,6 +15,8 @@ from denshare.density.terms import Floats
 
 KNOTS = np.array([-2.6, ndtri(0.025), -1, 0, 1, ndtri(0.975), 2.6])
 MIDDLE = len(KNOTS) // 2
+LIMITS = [1, -2]
+"""The places of the 95% limits among the knots."""
 SCORES = np.linspace(-7, 7, 141)
 """Where each curve is tabulated."""
 

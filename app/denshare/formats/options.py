@@ -129,6 +129,10 @@ class Data(Document):
         Field(default={}, description="For a panel: other spellings of its categories, such as sex=w:F.")
     )
 
+    def check_count(self, rows: int, field: str | None = None) -> None:
+        if rows > self.most_rows:
+            raise InvalidInput("too_many_rows", field=field, limit=self.most_rows)
+
     @property
     def is_private(self) -> bool:
         """Whether they are read with the care that a source's need."""

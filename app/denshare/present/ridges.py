@@ -8,7 +8,7 @@ import numpy as np
 from denshare.data.groups import group_in_words
 from denshare.density import Floats
 from denshare.formats.limits import CellLimits
-from denshare.target.subjects import Subject
+from denshare.target.subjects import Subject, law_of
 
 WIDTH = 340
 _LABELS, _MARGIN, _AXIS = 98, 10, 22
@@ -60,7 +60,7 @@ def picture_of(model: Subject, lines: Sequence[CellLimits]) -> Picture:
 
 def _heights(model: Subject, column: str, group: int, edges: Floats) -> tuple[Floats, Floats]:
     """From the shares between `edges`, so that a point mass shows. They run from 0 to 1, and end at 0."""
-    shares = np.diff(model.narrowed([column], model.groups.given_for(group) if model.groups else {}).cdf(edges))
+    shares = np.diff(law_of(model, column, group).cdf(edges))
     tallest = min(shares.max(), 1.5 * np.sort(shares)[-3]) or 1
     return np.r_[edges[0], (edges[1:] + edges[:-1]) / 2, edges[-1]], np.r_[0, np.minimum(shares / tallest, 1), 0]
 

@@ -127,7 +127,8 @@ class SourceService:
                     state.check_affordable(fit.epsilon, fit.unit)
             except Conflict as error:
                 refusal = error.notices
-            return budget.quote(connection, dataset, fit.options.epsilon), len(state.releases), refusal
+            is_new = not ledger.find_dataset(connection, dataset)
+        return state.quote(fit.options.epsilon, is_new=is_new), len(state.releases), refusal
 
     def set_limit(self, caller: Caller, dataset: str, limit_epsilon: float) -> Budget:
         with self.database.writing() as connection:

@@ -43,8 +43,8 @@ def adapted(centers: Sequence[Center | Panel], data: TargetInput) -> tuple[AnyMo
     first, joint = centers[0], [center for center in centers if isinstance(center, Center)]
     if len(centers) > 1 and len(joint) < len(centers):
         raise InvalidInput("not_for_panels", field="centers")
-    if len(rows := observed(data, first.columns, first.groups)) > data.most_rows:
-        raise InvalidInput("too_many_rows", field="x", limit=data.most_rows)
+    rows = observed(data, first.columns, first.groups)
+    data.check_count(len(rows), field="x")
     with threadpool_limits(1):  # BLAS's own threads make its many small matrices far slower
         model = adapt_panel(first, rows, data) if isinstance(first, Panel) else adapt_to(joint, rows, data)
     return model, rows

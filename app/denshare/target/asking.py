@@ -141,8 +141,8 @@ class AtPoints(Question, TargetData):
         from denshare.intake import observed_like
 
         data = self.replaced(columns=self.columns or self._entries or None)
-        if len(rows := observed_like(data, self.columns_among(model), groups)) > self.most_rows:
-            raise InvalidInput("too_many_rows", limit=self.most_rows)
+        rows = observed_like(data, self.columns_among(model), groups)
+        self.check_count(len(rows))
         return rows
 
     def _bare(self, **data: Any) -> "AtPoints":

@@ -29,6 +29,11 @@ class Subject(Protocol):
     ) -> list[CellLimits]: ...
 
 
+def law_of(model: Subject, column: str, group: int) -> Distribution:
+    """Of one column in the group with that number. A model with no groups has only 0."""
+    return model.narrowed([column], model.groups.given_for(group) if model.groups else {})
+
+
 @dataclass(frozen=True, eq=False)
 class Joint:
     """One density over all of its columns."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
 from denshare.density import Floats, Warp
-from denshare.density.centiles import KNOTS, SCORES, Centiles
+from denshare.density.centiles import KNOTS, LIMITS, SCORES, Centiles
 from denshare.formats.release import HealthyPart
 from denshare.source.panel.borrowing import borrowed
 from denshare.source.panel.column import UNIT, Estimate, for_each_code, whole
@@ -24,14 +24,13 @@ from denshare.source.routine.mixture import Counts, Parts, bent, separated, unbe
 WEIGHTS = np.array([0.4, 0.4, 0.25])
 """The deviations of the features for position, spread and skew."""
 _USUAL = np.array([0.4, 0.25, 0.08])  # by which groups differ in the three
-_ILL_DIFFER = 1.0  # by this part of the ill share, and by so many spreads in where they lie
+_ILL_RIDGE = 1 / 500  # keeps the ill's own share and place from being quite free, where there are hardly any ill
 _MISSED_BY_A_MOVE = 0.3
 # The doubt that no model shows, in scores: always, by the ill share, and by the share of it inside the interval.
 _UNSEEN = np.array([0.04, 0.25, 2.2])
 _LEAST_SHARE, _MOST_OVERLAP, _MOST_MISFIT, _MOST_DOUBT, _INDISTINCT_DOUBT = 0.6, 0.15, 3.0, 0.5, 0.8
 
 _MOST_POINTS = 80
-_LIMITS = [1, -2]  # among the knots
 _STEP = 0.02
 
 
@@ -121,7 +120,7 @@ class Separation:
         """For each code, the efficient scores of the three figures when the ill's share and place are unknown."""
         chances, slopes = self._chances_and_slopes
         scores = slopes / (chances + 1e-4 / np.sqrt(chances.shape[1]))[..., None]
-        freedom = np.r_[np.full(3, 1e-3), np.full(slopes.shape[2] - 3, 1 / _ILL_DIFFER**2 / 500)]
+        freedom = np.r_[np.full(3, 1e-3), np.full(slopes.shape[2] - 3, _ILL_RIDGE)]
         efficient = scores @ np.linalg.inv(scores.mT @ slopes + np.diag(freedom))[..., :3]
         efficient *= WEIGHTS / np.sqrt(np.einsum("gb,gbk->gk", chances, efficient**2) + 1e-12)[:, None]
         return whole(for_each_code(efficient, chances + 1e-15))
@@ -152,11 +151,11 @@ class Separation:
         standard = np.interp(KNOTS, SCORES, parts.healthy)
         values = self.frames.warp.inverse(self.frames.warped(standard))
         of_frames = self.doubts**2 @ np.square([standard**0, standard, standard**2 / 2])
-        overlap = np.ptp(np.interp(standard[_LIMITS], self._grid, parts.ill[:-1]))
+        overlap = np.ptp(np.interp(standard[LIMITS], self._grid, parts.ill[:-1]))
         unseen = np.linalg.norm(_UNSEEN * [1, 1 - parts.share, overlap]) * np.maximum(np.abs(KNOTS) / 2, 0.4)
         doubts = np.hypot(parts.doubts, unseen)
         is_apart = parts.share > _LEAST_SHARE and overlap < _MOST_OVERLAP
-        is_distinct = is_apart and parts.misfit < _MOST_MISFIT and doubts[_LIMITS].min() < _MOST_DOUBT
+        is_distinct = is_apart and parts.misfit < _MOST_MISFIT and doubts[LIMITS].min() < _MOST_DOUBT
         if not is_distinct:
             doubts = np.maximum(doubts, _INDISTINCT_DOUBT * np.maximum(np.abs(KNOTS) / 2, 0.6))
         estimate = replace(
@@ -167,7 +166,7 @@ class Separation:
             centiles=Centiles.rising(self.rough.survey.warp.forward(values)),
             doubts=np.sqrt(doubts**2 + of_frames * np.gradient(KNOTS, standard + 1e-9 * KNOTS) ** 2),
         )
-        doubt = float(np.sqrt(np.mean(doubts[_LIMITS] ** 2)))
+        doubt = float(np.sqrt(np.mean(doubts[LIMITS] ** 2)))
         return estimate, HealthyPart(share=round(parts.share, 3), distinct=bool(is_distinct), doubt=round(doubt, 3))
 
     @cached_property

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from denshare.data.observations import Observations
 from denshare.density import Floats, Indices, Warp
-from denshare.density.centiles import MOVE_COVARIANCE, Centiles
+from denshare.density.centiles import LIMITS, MOVE_COVARIANCE, Centiles
 from denshare.errors import InvalidInput
 from denshare.formats.limits import Limits
 from denshare.formats.model import StoredPanelModel
@@ -35,7 +35,6 @@ from denshare.target.reuse import sample_of
 _GROSS_SCORE, _GROSS_GAP = 5.0, 1.4
 _MOST_GROSS = 0.05  # of a column's results; more than that so far out are a part of the population
 _OTHER_UNITS = 1.8
-_LIMITS = [1, -2]  # among the knots
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,7 +181,7 @@ def _report(
         ):
             notices.append(Notice.of("other_units", column=of.column, factor=factor))
     # What is left of the doubt that each group's own rows would leave about its limits.
-    left = np.concatenate([own.doubts[:, _LIMITS].mean(axis=1) ** 2 * own.rows for own in laws]) / MOVE_COVARIANCE[1, 1]
+    left = np.concatenate([own.doubts[:, LIMITS].mean(axis=1) ** 2 * own.rows for own in laws]) / MOVE_COVARIANCE[1, 1]
     share = 1 - min(float(left[left > 0].mean()), 1)
     return Report(
         columns=[own.column.name for own in laws],

@@ -17,7 +17,7 @@ from denshare.formats.limits import CellLimits
 from denshare.formats.verification import GivenLimits, Levels
 from denshare.target.flags import as_shown, sides_of
 from denshare.target.posterior import REFERENCE_LIMITS, scores_of
-from denshare.target.subjects import Subject
+from denshare.target.subjects import Subject, law_of
 from denshare.target.verification.fit import scores_between
 
 
@@ -67,9 +67,8 @@ class Cell:
         return np.asarray((scores - (lower + upper) / 2) * width / (upper - lower)) if upper > lower else None
 
     def _shares_below(self, model: Subject, group: int, x: Floats) -> Floats:
-        given = model.groups.given_for(group) if model.groups else {}
         shares, is_finite = (x > 0).astype(float), np.isfinite(x)
-        shares[is_finite] = model.narrowed([self.column.name], given).cdf(x[is_finite])
+        shares[is_finite] = law_of(model, self.column.name, group).cdf(x[is_finite])
         return shares
 
 

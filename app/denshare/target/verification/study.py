@@ -44,8 +44,7 @@ def verified(
     """`earlier` are the same model's, the oldest first. They tell which cells are in their second round."""
     # Each column is tested alone, so a row may lack some of them, as a panel's may.
     rows = observed_like(data, model.described, groups_of_model := model.groups or Groups(()))
-    if len(rows) > data.most_rows:
-        raise InvalidInput("too_many_rows", field="x", limit=data.most_rows)
+    data.check_count(len(rows), field="x")
     cells, notices = _cells(model, rows, data)
     is_new = ~is_reused(rows, adapted_to.rows if adapted_to and not data.limits else None)
     notices += about_rows("rows_were_adapted_to", rows.row_numbers[~is_new])

@@ -6,12 +6,12 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 import pytest
 
-from denshare.demo.processes import port_if_free
+from denshare.demo.processes import running
 from tests.processes import outlasting
 
 
@@ -56,6 +56,18 @@ def test_the_demo_beats_the_hospitals_limits_serves_its_curl_lines_and_reuses_it
         assert score(second, "denshare, 42") == score(first, "denshare, 42")
 
 
-def test_a_busy_port_gives_way_to_any_free_one():
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert port_if_free(taken.getsockname()[1]) == 0
+def test_a_port_that_is_taken_while_the_service_starts_gives_way_to_any_free_one(tmp_path, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port, start = probe.getsockname()[1], subprocess.Popen
+    with ExitStack() as held:
+
+        def overtaken(*arguments, **options):  # as by a second demo, which began in the same second
+            with suppress(OSError):
+                held.enter_context(socket.create_server(("127.0.0.1", port)))
+            return start(*arguments, **options)
+
+        monkeypatch.setattr(subprocess, "Popen", overtaken)
+        with running("source", tmp_path, port=port) as service:
+            assert service.http.base_url.port != port
+            assert service.http.get("/healthz").is_success
+    assert f"port {port}: address already in use" in service.log.read_text()

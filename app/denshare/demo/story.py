@@ -12,7 +12,7 @@ import numpy as np
 
 from denshare.client import Client
 from denshare.demo import laboratory
-from denshare.demo.processes import Service, port_if_free, running
+from denshare.demo.processes import Service, running
 from denshare.demo.yardstick import STANDARD_VOLUNTEERS, Yardstick, by_group, limits_in
 from denshare.errors import Unavailable
 from denshare.formats.answers import IntervalTable
@@ -33,8 +33,8 @@ def run(folder: Path, stay: bool) -> None:
     _say("Starting a source and a target, each a process with its own database.")
     with (
         suppress(KeyboardInterrupt),
-        running("source", folder, f"--port={port_if_free(_SOURCE_PORT)}") as source,
-        running("target", folder, f"--port={port_if_free(_TARGET_PORT)}", f"--source=hospital={source.url}") as target,
+        running("source", folder, port=_SOURCE_PORT) as source,
+        running("target", folder, f"--source=hospital={source.url}", port=_TARGET_PORT) as target,
     ):
         with Client(source.url) as hospital, Client(target.url) as own:
             _publish(hospital)

@@ -4,29 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from numpy import format_float_positional
-
 from denshare.data.groups import group_in_words
 from denshare.formats.answers import CentralInterval, IntervalTable
 from denshare.formats.limits import CellLimits, End, Limits
 from denshare.present.digits import percent, table
-from denshare.target.flags import as_recorded, shown_step
-
-
-def figures(limits: Limits, end: End, step: float | None) -> list[str]:
-    """An end's estimate, and the two ends of its range. What lies past a detection limit is shown as that."""
-    values = [end.estimate, end.low, end.high]
-    shown = shown_step(limits, end, step)
-    decimals = min(
-        len(format_float_positional(shown, 9, fractional=False, trim="-").partition(".")[2]),
-        2 - math.floor(math.log10(min(shown, 1))),
-    )
-    texts = [f"{as_recorded(value, shown):z.{decimals}f}" for value in values]
-    if (limit := end.detection_limit) is None:
-        return texts
-    sign = "<" if end.estimate < limit else ">"
-    is_past = [value < limit if sign == "<" else value > limit for value in values]
-    return [f"{sign}{limit:g}" if past else text for text, past in zip(texts, is_past, strict=True)]
+from denshare.target.shown import figures, interval_in_words, rounded
 
 
 def in_words(answer: CentralInterval) -> Iterator[str]:
@@ -66,17 +48,10 @@ def as_columns(answer: IntervalTable) -> dict[str, Sequence[Any]]:
             record |= (
                 {f"{name}_from": level[0], f"{name}_below": level[1]} if isinstance(level, tuple) else {name: level}
             )
-        record |= {
-            "rows": line.rows,
-            "interval": " to ".join(figures(line, end, line.resolution)[0] for end in line.ends),
-        }
+        record |= {"rows": line.rows, "interval": interval_in_words(line, line.resolution)}
         for side in ("lower", "upper") if answer.side is None else (answer.side,):
             end = getattr(line, side)
-            values = (
-                map(float, figures(line, end.replaced(detection_limit=None), line.resolution))
-                if end
-                else [math.nan] * 3
-            )
+            values = rounded(line, end, line.resolution) if end else [math.nan] * 3
             record |= dict(zip((side, f"{side}_low", f"{side}_high"), values, strict=True))
         records.append(record | {"coverage": answer.coverage, "confidence": answer.confidence, "note": note(line)})
     return {name: [record[name] for record in records] for name in records[0]}

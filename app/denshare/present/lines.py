@@ -31,6 +31,7 @@ from denshare.present import intervals
 from denshare.present.digits import counted, estimated_percent, percent, rounded, table
 from denshare.target.asking import Question
 from denshare.target.questions import Inside
+from denshare.target.shown import interval_in_words
 
 if TYPE_CHECKING:
     from denshare.source.plan import Plan
@@ -159,9 +160,7 @@ def model(answer: ModelAnswer, place: str, vocabulary: Vocabulary) -> Iterator[s
         rows.append((of.column, *rounded(figures, scale=min(of.source_spread, of.target_spread))))
     yield from warnings(answer.notices, vocabulary)
     for name, limits in {cell.column: cell.limits_if_kept for cell in answer.set_aside}.items():
-        ends = " to ".join(
-            intervals.figures(limits, end, answer.resolution[answer.columns.index(name)])[0] for end in limits.ends
-        )
+        ends = interval_in_words(limits, answer.resolution[answer.columns.index(name)])
         where = " in that group" * bool(answer.by)
         yield f"With {vocabulary.term('keep_all')}, the 95% interval of {name}{where} would be {ends}."
     if len(answer.sources) > 1:

@@ -14,6 +14,7 @@ from denshare.notices import Vocabulary
 from denshare.present import intervals, lines, ridges, verdicts
 from denshare.present.verification import shift_and_spread
 from denshare.target.models import AnyModel, subject_of
+from denshare.target.shown import figures
 from denshare.target.verification.study import headline
 
 _PLAIN = Vocabulary(str, lambda term: f"the option \u201c{term.replace('_', ' ')}\u201d")
@@ -84,5 +85,5 @@ def _template() -> Template:
         "worded": lambda notice: (text := notice.worded(_PLAIN))[0].upper() + text[1:] + ".",
         "count": "{:,}".format,
     }
-    environment.globals |= {"figures": intervals.figures, "healthy_parts": lines.healthy_parts, "WIDTH": ridges.WIDTH}
+    environment.globals |= {"figures": figures, "healthy_parts": lines.healthy_parts, "WIDTH": ridges.WIDTH}
     return environment.get_template("report.html")

@@ -12,8 +12,9 @@ from denshare.formats.answers import IntervalTable, Scores
 from denshare.formats.limits import CellLimits, End
 from denshare.formats.reading import FromRows, SentNotice
 from denshare.present.digits import counted, estimated_percent
-from denshare.present.intervals import figures, note
+from denshare.present.intervals import note
 from denshare.present.lines import with_units
+from denshare.target.shown import figures
 
 _MOST_SHOWN = 200
 _PLACES = {"L": "Below", "": "Inside", "H": "Above"}

@@ -15,8 +15,8 @@ from denshare.density import Floats, Indices
 from denshare.errors import InvalidInput
 from denshare.formats.limits import CellLimits
 from denshare.formats.verification import GivenLimits, Levels
-from denshare.target.flags import as_shown, sides_of
 from denshare.target.posterior import REFERENCE_LIMITS, scores_of
+from denshare.target.shown import interval_in_words, shown_limits, sides_of
 from denshare.target.subjects import Subject, law_of
 from denshare.target.verification.fit import scores_between
 
@@ -28,16 +28,10 @@ class Cell:
     members: list[int]
     """The model's groups that it pools."""
     limits: Ends
+    interval: str
     of_model: bool
     has_laws: bool = True
     """False if the source withheld one of its groups."""
-
-    @property
-    def interval(self) -> str:
-        texts = [np.format_float_positional(end, 12, fractional=False) for end in self.limits if end is not None]
-        decimals = max(len(text.partition(".")[2]) for text in texts)
-        lower, upper = (None if end is None else f"{end:z.{decimals}f}" for end in self.limits)
-        return f"{lower} to {upper}" if lower and upper else f"from {lower}" if lower else f"up to {upper}"
 
     def results_in(self, rows: Observations, among: Indices) -> tuple[Floats, Floats, Indices]:
         """Of the rows `among` which to look: the two ends of each result, and its group."""
@@ -77,8 +71,8 @@ def cells_of(model: Subject, columns: Sequence[Column]) -> Iterator[Cell]:
     for column in columns:
         for number, line in enumerate(_lines(model, column.name)):
             if not line.withheld:
-                lower, upper = (as_shown(line, end, column.step) for end in line.ends)
-                yield Cell(column, line.group, [number], (lower, upper), of_model=True)
+                (lower, upper), text = shown_limits(line, column.step), interval_in_words(line, column.step)
+                yield Cell(column, line.group, [number], (lower, upper), text, of_model=True)
 
 
 def given_cells(model: Subject, limits: Sequence[GivenLimits]) -> Iterator[Cell]:
@@ -96,7 +90,15 @@ def given_cells(model: Subject, limits: Sequence[GivenLimits]) -> Iterator[Cell]
         group = {name: own[0] if isinstance(own[0], str) else (own[0][0], own[-1][1]) for name, own in levels.items()}
         in_order: Levels = {name: group[name] for name in groups.names if name in group}
         has_laws = not any(own_lines(column.name)[at].withheld for at in members)
-        yield Cell(column, in_order, members, (line.lower, line.upper), of_model=False, has_laws=has_laws)
+        ends = line.lower, line.upper
+        yield Cell(column, in_order, members, ends, _in_words(ends), of_model=False, has_laws=has_laws)
+
+
+def _in_words(limits: Ends) -> str:
+    texts = [np.format_float_positional(end, 12, fractional=False) for end in limits if end is not None]
+    decimals = max(len(text.partition(".")[2]) for text in texts)
+    lower, upper = (None if end is None else f"{end:z.{decimals}f}" for end in limits)
+    return f"{lower} to {upper}" if lower and upper else f"from {lower}" if lower else f"up to {upper}"
 
 
 def _lines(model: Subject, column: str) -> list[CellLimits]:

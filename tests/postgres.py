@@ -8,10 +8,11 @@ import uuid
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from socket import create_server
 
 import psycopg
 import pytest
+
+from tests.processes import reserved_port
 
 _INITDB = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
 _OWNER = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
@@ -27,7 +28,8 @@ class Postgres:
         subprocess.run(command, user=_OWNER, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder}"
+        # A vacuum would change its files while a test reads or measures them, and a busy disk would make it late.
+        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c autovacuum=off -c fsync=off"
         self.run("pg_ctl", "start", "--wait", "-D", "data", "-l", "log", "-o", options)
 
     def crash(self):
@@ -44,9 +46,7 @@ class Postgres:
 def throw_away_server():
     if not _INITDB:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed, so it was not tested")
-    with create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory() as folder:
+    with reserved_port() as port, tempfile.TemporaryDirectory() as folder:
         if _OWNER:
             shutil.chown(folder, _OWNER)
         server = Postgres(Path(folder), port)

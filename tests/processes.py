@@ -1,6 +1,7 @@
 import socket
+import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import httpx
 import psutil
@@ -12,6 +13,21 @@ def until(condition):
         assert time.monotonic() < deadline
         time.sleep(0.01)
     return result
+
+
+@contextmanager
+def reserved_port():
+    """For a server that cannot choose its own. A port that was only probed may go to another test before it starts.
+
+    Linux gives a bound port to no one who asks for any, but lets a server that names it listen on it.
+    """
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        port = holder.getsockname()[1]
+        if sys.platform != "linux":
+            holder.close()
+        yield port
 
 
 def half_sent(service, path, body):

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from denshare.demo.processes import running
-from tests.processes import outlasting
+from tests.processes import outlasting, reserved_port
 
 
 @contextmanager
@@ -57,9 +57,8 @@ def test_the_demo_beats_the_hospitals_limits_serves_its_curl_lines_and_reuses_it
 
 
 def test_a_port_that_is_taken_while_the_service_starts_gives_way_to_any_free_one(tmp_path, monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port, start = probe.getsockname()[1], subprocess.Popen
-    with ExitStack() as held:
+    start = subprocess.Popen
+    with reserved_port() as port, ExitStack() as held:
 
         def overtaken(*arguments, **options):  # as by a second demo, which began in the same second
             with suppress(OSError):

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import socket
 import ssl
 import subprocess
 import threading
@@ -14,6 +13,8 @@ from pathlib import Path
 import httpx
 import pytest
 import trustme
+
+from tests.processes import reserved_port
 
 NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
 DOCS = Path(__file__).parents[1] / "docs" / "reference" / "deployment.md"
@@ -51,9 +52,7 @@ def proxied(tmp_path):
     certificate.cert_chain_pems[0].write_to_path(tmp_path / "cert.pem")
     certificate.private_key_pem.write_to_path(tmp_path / "key.pem")
     authority.configure_trust(tls := ssl.create_default_context())
-    with HTTPServer(("127.0.0.1", 0), Echo) as echo:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+    with HTTPServer(("127.0.0.1", 0), Echo) as echo, reserved_port() as port:
         block = re.search(r"```nginx\n(.*?)```", DOCS.read_text(), re.DOTALL)[1]
         here = {"8443": f"127.0.0.1:{port}", ":8000": f":{echo.server_port}", "/etc/denshare": str(tmp_path)}
         assert all(part in block for part in here)

@@ -81,7 +81,7 @@ def test_censored_cells_mark_a_limit(adapted, shell):
 
 
 def test_several_centers_are_weighed(adapted, center, shell):
-    wrong = denshare.fit_source(RNG.exponential(3, 5000), columns=["level"])
+    wrong = denshare.fit_source(np.random.default_rng(1).exponential(3, 5000), columns=["level"])
     report, _ = adapted(centers=[own.model_dump(mode="json") for own in (wrong, center)])
     assert report["sources"][1]["share"] > 4 * report["sources"][0]["share"]
     wrong.save("wrong.json")
@@ -96,8 +96,9 @@ def test_a_center_answers_before_it_is_adapted(center, shell):
 
 
 def test_a_table_has_a_line_for_each_age(shell):
-    ages = RNG.uniform(2, 18, 5000)
-    rows = np.column_stack([ages, 100 + 5 * ages + RNG.normal(0, 5, 5000)])
+    rng = np.random.default_rng(2)
+    ages = rng.uniform(2, 18, 5000)
+    rows = np.column_stack([ages, 100 + 5 * ages + rng.normal(0, 5, 5000)])
     denshare.adapt(denshare.fit_source(rows, columns=["age", "height"]), rows[:60]).save("model.json")
     lines = shell.json("intervals -m model.json --over age:4:16:4")["intervals"]
     assert [(line["column"], line["group"]["age"]) for line in lines] == [("height", age) for age in (4, 8, 12, 16)]

@@ -8,7 +8,7 @@ import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -23,12 +23,25 @@ JSON = {"Content-Type": "application/json"}
 ON_LINUX = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 
 
+@contextmanager
+def with_a_model(folder, center, *options):
+    with running("both", folder, *options) as service:
+        adaptation = {"center": center, "x": [-1.2, -0.3, 0.1, 0.4, 1.7]}
+        until(lambda: service.http.post("/target/adapt", json=adaptation).is_success)
+        yield service
+
+
+@pytest.fixture(scope="module")
+def patient(tmp_path_factory, shared_center):
+    """A service whose workers only this module's tests use, and harm."""
+    with with_a_model(tmp_path_factory.mktemp("patient"), shared_center) as service:
+        yield service
+
+
 @pytest.fixture(scope="module")
 def hasty(tmp_path_factory, shared_center):
-    """A service with a model and a short time limit, which only this module's tests use."""
-    with running("both", tmp_path_factory.mktemp("hasty"), "--time-limit=3") as service:
-        adaptation = {"center": shared_center, "x": [-1.2, -0.3, 0.1, 0.4, 1.7]}
-        until(lambda: service.http.post("/target/adapt", json=adaptation).is_success)
+    """The same with a short time limit. On a busy machine no whole fit can be counted on to end within it."""
+    with with_a_model(tmp_path_factory.mktemp("hasty"), shared_center, "--time-limit=8") as service:
         yield service
 
 
@@ -59,9 +72,9 @@ def stall_the_next_question(service):
 
 
 @ON_LINUX
-def test_no_process_holds_a_source_row_after_the_answer(hasty, name):
+def test_no_process_holds_a_source_row_after_the_answer(patient, name):
     def traces(text):
-        return sum(region.count(text) for process in family_of(hasty) for region in memory_of(process))
+        return sum(region.count(text) for process in family_of(patient) for region in memory_of(process))
 
     levels = np.random.default_rng(0).normal(size=20_000).round(3)
     file = "who,level\n" + "".join(f"Patient-{number},{level}\n" for number, level in enumerate(levels))
@@ -73,55 +86,56 @@ def test_no_process_holds_a_source_row_after_the_answer(hasty, name):
         "person": [f"Patient-{number}" for number in range(len(levels))],
     }
     responses = [
-        hasty.http.post("/source/fit", params=fit, content=file),
-        hasty.http.post("/source/fit", params={**fit, "columns": "absent"}, content=file),
-        hasty.http.post("/tables/columns", content=file),
-        hasty.http.post("/source/fit", json=as_json),
+        patient.http.post("/source/fit", params=fit, content=file),
+        patient.http.post("/source/fit", params={**fit, "columns": "absent"}, content=file),
+        patient.http.post("/tables/columns", content=file),
+        patient.http.post("/source/fit", json=as_json),
     ]
     assert [response.status_code for response in responses] == [201, 422, 200, 201]
-    with half_sent(hasty, "/source/fit", json.dumps(as_json)):
+    with half_sent(patient, "/source/fit", json.dumps(as_json)):
         until(lambda: traces(b"Patient-") > 10_000)  # so the search does see rows
-    until(lambda: not jobs(hasty, "fits"))
+    until(lambda: not jobs(patient, "fits"))
     assert traces(b"Patient-") == 0
 
 
 @pytest.mark.parametrize("question", ["interval", "quantile?p=0.5", "cdf?x=0", "density?x=0&column=level"])
-def test_a_question_ends_when_its_caller_leaves(hasty, question):
-    worker = stall_the_next_question(hasty)
-    with connected(hasty) as connection:
+def test_a_question_ends_when_its_caller_leaves(patient, question):
+    worker = stall_the_next_question(patient)
+    with connected(patient) as connection:
         connection.sendall(f"GET /{question} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
-        until(lambda: jobs(hasty, "questions"))
-        assert hasty.http.get(f"/{question}").status_code == 200
+        until(lambda: jobs(patient, "questions"))
+        assert patient.http.get(f"/{question}").status_code == 200
     assert not outlasting([worker])
-    until(lambda: "a caller left" in hasty.log.read_text())
-    assert "time limit" not in hasty.log.read_text()
-    hasty.log.write_text("")
+    until(lambda: "a caller left" in patient.log.read_text())
+    assert "time limit" not in patient.log.read_text()
+    patient.log.write_text("")
 
 
 def test_a_question_ends_at_the_time_limit(hasty, refusal):
     worker = stall_the_next_question(hasty)
-    assert "time limit of 3 seconds" in refusal(hasty.http.get("/interval"), 422)
+    assert "time limit of 8 seconds" in refusal(hasty.http.get("/interval"), 422)
     assert not outlasting([worker])
 
 
-@pytest.mark.parametrize(("harm", "status"), [("kill", 500), ("suspend", 422)])
-def test_a_fit_that_is_cut_off_says_so_and_so_does_its_retry(hasty, name, refusal, harm, status):
+@pytest.mark.parametrize(("kind", "harm", "status"), [("patient", "kill", 500), ("hasty", "suspend", 422)])
+def test_a_fit_that_is_cut_off_says_so_and_so_does_its_retry(request, name, refusal, kind, harm, status):
     def fit():
-        return hasty.http.post("/source/fit", json=body, headers={"Idempotency-Key": name})
+        return service.http.post("/source/fit", json=body, headers={"Idempotency-Key": name})
 
+    service = request.getfixturevalue(kind)
     body = {"name": name, "dataset": name, "x": np.random.default_rng(0).normal(size=(20_000, 6)).tolist()}
     with ThreadPoolExecutor(1) as caller:
         first = caller.submit(fit)
-        until(lambda: hasty.http.get("/source/budget", params={"dataset": name}).is_success)
-        for worker in workers_of(hasty):
+        until(lambda: service.http.get("/source/budget", params={"dataset": name}).is_success)
+        for worker in workers_of(service):
             getattr(worker, harm)()
-        assert hasty.http.get("/density?x=0").status_code == 200
+        assert service.http.get("/density?x=0").status_code == 200
         assert "stays paid for" in refusal(first.result(), status)
-    for worker in workers_of(hasty):
+    for worker in workers_of(service):
         worker.resume()
     assert "retry-after" not in first.result().headers
     assert "was cut off" in refusal(fit(), 409)
-    assert len(hasty.http.get("/source/budget", params={"dataset": name}).json()["releases"]) == 1
+    assert len(service.http.get("/source/budget", params={"dataset": name}).json()["releases"]) == 1
 
 
 @ON_LINUX
@@ -194,6 +208,7 @@ def test_serving_processes_that_cannot_start_end_the_command_with_a_failure(tmp_
         try:
             process.stdout.readline()
             with closing(sqlite3.connect(tmp_path / "store.db")) as database, database:
+                database.execute("PRAGMA synchronous = OFF")  # so that a busy disk cannot let them start first
                 database.execute("UPDATE alembic_version SET version_num = '9999'")
             said = process.communicate(timeout=60)[1]
         finally:

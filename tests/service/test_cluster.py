@@ -24,14 +24,18 @@ MOMENTS = Moments([Warp(), Warp(0, 1)], np.eye(2), np.array([np.eye(2)] * 2), np
 
 @pytest.fixture(scope="module")
 def address(tmp_path_factory):
-    with LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # its health routes, which would take a fixed port
-        local_directory=tmp_path_factory.mktemp("dask"),
-    ) as cluster:
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # its health routes, which would take a fixed port
+            local_directory=tmp_path_factory.mktemp("dask"),
+        ) as cluster,
+    ):
+        patch.setattr("denshare.service.cluster._PATIENCE_SECONDS", 60)
         yield cluster.scheduler_address
 
 

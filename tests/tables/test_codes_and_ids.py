@@ -35,7 +35,7 @@ def test_a_sex_has_no_bands():
     ("name", "codes"), [("smoker", [0, 1]), ("stage", [1, 2, 3]), ("age_group", [1, 2]), ("site", [10, 20, 30])]
 )
 def test_codes_are_refused_as_edges(name, codes):
-    frame = LEVELS.assign(**{name: RNG.choice([*codes, 99], COUNT)})
+    frame = LEVELS.assign(**{name: np.random.default_rng(1).choice([*codes, 99], COUNT)})
     assert code_of(at_source, frame, by={name: codes}, columns=["level"]) == "codes_as_edges"
     rows = at_source(frame, by={name: list(map(str, codes))}, columns=["level"])
     assert np.bincount(rows.groups).tolist() == [(frame[name] == code).sum() for code in codes]

@@ -139,3 +139,4 @@ def test_a_target_with_keys_fetches_from_its_source(visit, service, shared_cente
         adapt(page)
         expect(page.locator("h2").first).to_have_text("Too little data to judge the source")
         expect(page.get_by_role("link", name="Share", exact=True)).to_be_hidden()
+        page.close()  # or a late request would find the service gone

@@ -140,6 +140,7 @@ def test_an_unchanged_form_pays_once_through_a_lost_answer_a_reload_and_another_
         expect(alert(page)).to_contain_text("nothing more was spent")
         assert [each["name"] for each in releases(source.http, "ward", headers=headers)] == ["level"]
         expect(visit(source.url, refusals=[401]).get_by_role("dialog")).to_be_visible()  # another tab has no key
+        page.close()  # or a late request would find the service gone
 
 
 def test_too_few_rows_and_a_spent_budget_are_told_before_anything_is_paid(form, service, name):

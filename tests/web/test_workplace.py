@@ -107,7 +107,8 @@ def test_versions_are_listed_linked_across_a_restart_downloaded_and_deleted(visi
     with running("both", tmp_path) as first:
         for rows in ([0.1, 0.5, -0.4], [0.1, 0.5, -0.4, 1.1]):
             first.http.post("/target/adapt", json={"name": name, "center": shared_center, "x": rows}).raise_for_status()
-        link = visit(first.url).get_by_role("link", name="version 1").get_attribute("href")
+        with visit(first.url) as page:  # closed first, or a late request would find the service gone
+            link = page.get_by_role("link", name="version 1").get_attribute("href")
     with running("both", tmp_path) as second:
         page = visit(second.url, f"/{link}", refusals=[404])
         expect(page.locator("h1")).to_have_text(name)

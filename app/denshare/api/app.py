@@ -43,7 +43,7 @@ _ROUTERS = {
 }
 
 
-def create_app(settings: Settings) -> FastAPI:
+def create_app(settings: Settings, example_files: site.Examples) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
         with context.opened(settings) as shared, started_pools(settings) as pools:
@@ -68,7 +68,8 @@ def create_app(settings: Settings) -> FastAPI:
         # FastAPI's own telemetry would record query strings and the text of exceptions.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    for router in (*_ROUTERS[settings.role], tables.router, operations.router, site.router_for(settings)):
+    page = site.router_for(settings, example_files)
+    for router in (*_ROUTERS[settings.role], tables.router, operations.router, page):
         app.include_router(router)
     describe = app.openapi
     app.openapi = cache(lambda: examples.kept_apart(describe()))  # type: ignore[method-assign]

@@ -17,13 +17,16 @@ from uvicorn.supervisors import Multiprocess
 
 from denshare.api.app import create_app
 from denshare.api.settings import Settings
+from denshare.api.site import Examples
 from denshare.api.telemetry import LOGGING, SHARED_METRICS_VARIABLE
 from denshare.errors import InvalidInput, Unavailable
 from denshare.service.access import AccessService
 from denshare.store.database import Database
 
 
-def serve(settings: Settings, port: int, workers: int, tls_cert: Path | None, tls_key: Path | None) -> None:
+def serve(
+    settings: Settings, examples: Examples, port: int, workers: int, tls_cert: Path | None, tls_key: Path | None
+) -> None:
     """Prints its URL, as the last word of one line on standard output, and serves until it is told to stop.
 
     It then takes no new request, and finishes those that it has.
@@ -35,7 +38,7 @@ def serve(settings: Settings, port: int, workers: int, tls_cert: Path | None, tl
             if settings.exposed and not AccessService(database).needs_key():
                 print("On this address every call needs a key; `denshare keys create` makes one.", file=sys.stderr)
         config = uvicorn.Config(
-            partial(create_app, settings),
+            partial(create_app, settings, examples),
             factory=True,
             workers=workers,
             timeout_worker_healthcheck=120,  # the default of 5 s kills a worker that is slow to start, or busy

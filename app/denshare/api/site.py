@@ -1,6 +1,6 @@
 """The web page's files. They hold no data, so they need no key."""
 
-import gzip
+from collections.abc import Callable, Mapping
 from importlib.resources import files
 from pathlib import PurePath
 
@@ -8,14 +8,10 @@ from fastapi import APIRouter, HTTPException, Response
 
 from denshare.api.settings import Settings
 
+Examples = Mapping[str, Callable[[], bytes]]
+"""The tables that the page offers to try, by their files' names."""
+
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-# The example: a survey's records stand in for a hospital's, and a later survey's, in random order, for a laboratory's.
-_EXAMPLES = {
-    "hospital.csv": ("nhanes_2009_2016", slice(None)),
-    "today.csv": ("nhanes_2017_2020", slice(20)),
-    "volunteers.csv": ("nhanes_2017_2020", slice(100, 160)),
-    "verification.csv": ("nhanes_2017_2020", slice(160, 400)),
-}
 # The page holds a key and can spend the budget, so it runs only its own scripts and talks only to this service.
 _HEADERS = {
     "Content-Security-Policy": (
@@ -28,7 +24,7 @@ _HEADERS = {
 }
 
 
-def router_for(settings: Settings) -> APIRouter:
+def router_for(settings: Settings, examples: Examples) -> APIRouter:
     router = APIRouter(include_in_schema=False)
     static = files("denshare.web") / "static"
     html = (static / "index.html").read_text("utf-8").replace("{role}", settings.role)
@@ -40,16 +36,10 @@ def router_for(settings: Settings) -> APIRouter:
 
     @router.get("/static/{name}")
     def asset(name: str) -> Response:
-        if name in _EXAMPLES:
-            return Response(_example(*_EXAMPLES[name]), headers=_HEADERS, media_type="text/csv")
+        if name in examples:
+            return Response(examples[name](), headers=_HEADERS, media_type="text/csv")
         if name not in assets:
             raise HTTPException(404)
         return Response(assets[name].read_bytes(), headers=_HEADERS, media_type=_MEDIA_TYPES[PurePath(name).suffix])
 
     return router
-
-
-def _example(survey: str, which: slice) -> bytes:
-    packed = files("denshare") / "demo" / "data" / f"{survey}.csv.gz"
-    header, *records = gzip.decompress(packed.read_bytes()).splitlines(keepends=True)
-    return b"".join([header, *records[which]])

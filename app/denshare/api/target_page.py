@@ -17,6 +17,7 @@ from denshare.formats.requests import AdaptRequest, CenterChoice, WhichDocument
 from denshare.intake import as_points
 from denshare.present import facts, results
 from denshare.present.curves import Drawing, draw, draw_projection
+from denshare.present.lines import differences
 from denshare.service.access import Caller
 from denshare.service.catalogue import Catalogue
 from denshare.store import audit
@@ -91,7 +92,7 @@ def overview(which: Annotated[WhichDocument, Query()], shared: Shared) -> ModelO
         versions=Catalogue(shared.database, MODELS).versions(which.name),
         named_groups=views.named(model.groups),
         facts=list(facts.of_model(model)),
-        shown_differences=facts.differences(model),
+        shown_differences=differences(model, "Test"),
     )
 
 

@@ -39,9 +39,11 @@ def serve(
     """Run the HTTP service."""
     from denshare.api import server
     from denshare.api.settings import Settings, named_sources
+    from denshare.demo import laboratory
 
     sources = named_sources(source or [], source_key or [])
-    server.serve(Settings(url_or_default(database), role, host, sources, time_limit), port, workers, tls_cert, tls_key)
+    settings = Settings(url_or_default(database), role, host, sources, time_limit)
+    server.serve(settings, laboratory.FILES, port, workers, tls_cert, tls_key)
 
 
 @app.command()

@@ -8,18 +8,19 @@ from denshare.demo.flights import KNOWN_FLIGHTS, file_of
 from denshare.errors import Conflict
 
 _NEW_FLIGHTS = 200
+_OF_LABORATORY = {
+    "hospital.csv": "A hospital's results: 15 analytes, with sex and age",
+    "volunteers.csv": "A laboratory's 42 volunteers, on another analyser",
+    "verification.csv": "22 other healthy people of each group, to verify its limits",
+    "today.csv": "A day's results at that laboratory",
+}
 
 
 def write(folder: Path) -> dict[Path, str]:
     """Returns each file with what it holds. One that the user has changed, or made, is never overwritten."""
     header, *flights = file_of("virgin_america").read_bytes().splitlines(keepends=True)
     known, new = flights[:KNOWN_FLIGHTS], flights[KNOWN_FLIGHTS:][:_NEW_FLIGHTS]
-    others = laboratory.volunteers(laboratory.VOLUNTEERS_IN_A_GROUP, 22)
-    examples = {
-        folder / "hospital.csv": (laboratory.hospital(), "A hospital's results: 15 analytes, with sex and age"),
-        folder / "volunteers.csv": (laboratory.volunteers(), "A laboratory's 42 volunteers, on another analyser"),
-        folder / "verification.csv": (others, "22 other healthy people of each group, to verify its limits"),
-        folder / "today.csv": (laboratory.patients(), "A day's results at that laboratory"),
+    examples = {folder / name: (content(), _OF_LABORATORY[name]) for name, content in laboratory.FILES.items()} | {
         folder / "routine.csv": (laboratory.routine(), "The hospital's calcium, with a fifth of it made ill"),
         folder / "source.csv": (file_of("united").read_bytes(), "United's flights from New York in 2013"),
         folder / "target.csv": (b"".join([header, *known]), f"{len(known)} of Virgin America's"),

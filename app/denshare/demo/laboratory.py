@@ -11,7 +11,7 @@ from denshare.tables import read_table
 BY: By = {"Sex": ["F", "M"], "Age": [12, 20, 50, 80]}
 VOLUNTEERS_IN_A_GROUP = 7
 
-_PATIENTS_TODAY = 100
+_PATIENTS_TODAY, _VERIFIERS_IN_A_GROUP = 100, 22
 _ROUTINE = "Calcium (mg/dL)"
 
 
@@ -43,9 +43,18 @@ def volunteers(first: int = 0, count: int = VOLUNTEERS_IN_A_GROUP) -> bytes:
     return b"".join([header, *(line for own in members for line in own[first : first + count])])
 
 
+def verifiers() -> bytes:
+    """Other healthy people of each group."""
+    return volunteers(VOLUNTEERS_IN_A_GROUP, _VERIFIERS_IN_A_GROUP)
+
+
 def patients() -> bytes:
     return b"".join(population().splitlines(keepends=True)[: 1 + _PATIENTS_TODAY])
 
 
 def _read(name: str) -> bytes:
     return gzip.decompress((files("denshare.demo") / "data" / f"{name}.csv.gz").read_bytes())
+
+
+FILES = {"hospital.csv": hospital, "volunteers.csv": volunteers, "verification.csv": verifiers, "today.csv": patients}
+"""What the tutorial starts from, and the page offers to try."""

@@ -12,7 +12,7 @@ from denshare.formats.options import Publisher
 from denshare.formats.panel import Panel
 from denshare.formats.records import ModelAnswer, Quote
 from denshare.formats.requests import FitRequest
-from denshare.present.digits import counted, rounded
+from denshare.present.digits import counted
 from denshare.present.lines import healthy_parts, with_units
 
 if TYPE_CHECKING:
@@ -60,15 +60,6 @@ def of_model(model: ModelAnswer) -> Iterator[Fact]:
     yield from _groups(model.groups)
     yield "Center", f"{origin.center_name}, version {origin.center_version}"
     yield from _publisher(origin.center_metadata)
-
-
-def differences(model: ModelAnswer) -> list[list[str]]:
-    """Headings, and a row for each column."""
-    rows = [["Test", "Source's median", "Your median", "Source's spread", "Your spread"]]
-    for of in model.differences:
-        figures = of.source_median, of.target_median, of.source_spread, of.target_spread
-        rows.append([of.column, *rounded(figures, scale=10 * min(of.source_spread, of.target_spread))])
-    return rows
 
 
 def _tests(columns: Sequence[Column]) -> str:

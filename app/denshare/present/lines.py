@@ -154,10 +154,6 @@ def model(answer: ModelAnswer, place: str, vocabulary: Vocabulary) -> Iterator[s
     yield f"{answer.headline}. {answer.explanation}"
     if answer.outside_share is not None:
         yield f"{answer.outside_share:.0%} of your rows lie outside the boundary that holds 95% of the source."
-    rows: list[tuple[str, ...]] = [("COLUMN", "SOURCE'S MEDIAN", "YOURS", "SOURCE'S SPREAD", "YOURS")]
-    for of in answer.differences:
-        figures = of.source_median, of.target_median, of.source_spread, of.target_spread
-        rows.append((of.column, *rounded(figures, scale=min(of.source_spread, of.target_spread))))
     yield from warnings(answer.notices, vocabulary)
     for name, limits in {cell.column: cell.limits_if_kept for cell in answer.set_aside}.items():
         ends = interval_in_words(limits, answer.resolution[answer.columns.index(name)])
@@ -165,7 +161,17 @@ def model(answer: ModelAnswer, place: str, vocabulary: Vocabulary) -> Iterator[s
         yield f"With {vocabulary.term('keep_all')}, the 95% interval of {name}{where} would be {ends}."
     if len(answer.sources) > 1:
         yield f"Shares of the centers, in order: {', '.join(f'{source.share:.0%}' for source in answer.sources)}."
-    yield from ["", *table(rows)]
+    headings, *rows = differences(answer, "Column")
+    yield from ["", *table([list(map(str.upper, headings)), *rows])]
+
+
+def differences(answer: ModelAnswer, word_for_column: str) -> list[list[str]]:
+    """Headings, and a row for each column."""
+    rows = [[word_for_column, "Source's median", "Your median", "Source's spread", "Your spread"]]
+    for of in answer.differences:
+        figures = of.source_median, of.target_median, of.source_spread, of.target_spread
+        rows.append([of.column, *rounded(figures, scale=min(of.source_spread, of.target_spread))])
+    return rows
 
 
 @singledispatch

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
 from itertools import groupby
+from typing import TypeVar
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from denshare.data.groups import group_in_words
+from denshare.formats.limits import CellLimits
 from denshare.formats.records import CenterSummary, ModelAnswer
 from denshare.formats.verification import CellResult, ColumnFit, Verification
 from denshare.notices import Vocabulary
@@ -17,6 +19,8 @@ from denshare.target.models import AnyModel, subject_of
 from denshare.target.shown import figures
 from denshare.target.verification.study import headline
 
+Line = TypeVar("Line", CellLimits, CellResult)
+
 _PLAIN = Vocabulary(str, lambda term: f"the option \u201c{term.replace('_', ' ')}\u201d")
 
 
@@ -24,7 +28,7 @@ def html_report(model: AnyModel, verifications: Sequence[Verification] = (), sto
     """Its limits, origin and `verifications`, to print and sign. `stored` is what a service says of the model."""
     subject, report = subject_of(model), model.report
     table = subject.intervals(0.95, 0.9, None, report.columns, {})
-    columns = [list(own) for _, own in groupby(table, lambda line: line.column)]
+    columns = _by_column(table)
     results, fits = _standing(verifications)
     groups = subject.groups.listed if subject.groups else [{}]
     sizes = [max(own[at].rows for own in columns) for at in range(len(groups))]
@@ -44,6 +48,19 @@ def html_report(model: AnyModel, verifications: Sequence[Verification] = (), sto
         fits=fits,
         standing=headline(list(results.values()), list(fits.values())) if results else None,
     )
+
+
+def _by_column(lines: Sequence[Line]) -> list[list[Line]]:
+    return [list(own) for _, own in groupby(lines, lambda line: line.column)]
+
+
+def _css_text(text: str) -> str:
+    """For a string in a style sheet, where HTML's escapes mean nothing.
+
+    >>> print(_css_text('a"</b'))
+    a\\000022\\00003c\\00002fb
+    """
+    return "".join(letter if letter.isalnum() else f"\\{ord(letter):06x}" for letter in text)
 
 
 def _standing(done: Sequence[Verification]) -> tuple[dict[tuple[str, str], CellResult], dict[str, ColumnFit]]:
@@ -79,6 +96,8 @@ def _template() -> Template:
         lstrip_blocks=True,
     )
     environment.filters |= {
+        "by_column": _by_column,
+        "css_text": _css_text,
         "group": group_in_words,
         "note": intervals.note,
         "shift_and_spread": shift_and_spread,

@@ -38,6 +38,7 @@ def picture_of(model: Subject, lines: Sequence[CellLimits]) -> Picture:
     ends = np.array([[[end.low, end.estimate, end.high] for end in line.ends] for line in shown.values()])
     width = np.ptp(ends[..., 1]) or abs(ends.max()) or 1
     low, high = ends[..., 1].min() - width / 4, ends[..., 1].max() + width / 3
+    low, high = np.clip([ends.min(), ends.max()], [low - width / 2, high], [low, high + width / 2])  # for the ranges
     low = max(low, 0) if ends.min() >= 0 else low
     left, has_curves = _LABELS if lines[0].group else _MARGIN, len(shown) <= _MOST_CURVES
     row = max(110 / len(shown), 19) if has_curves else 9

@@ -25,6 +25,7 @@ from denshare.target.matching import check_inside, columns_of
 from denshare.target.panel.bias import Evidence, adjusted
 from denshare.target.panel.cells import Results
 from denshare.target.panel.column import ColumnLaws
+from denshare.target.panel.luck import correlations
 from denshare.target.panel.model import PanelModel
 from denshare.target.panel.piles import with_piles_inside
 from denshare.target.panel.shape import reshaped
@@ -59,7 +60,7 @@ def adapt_panel(panel: Panel, rows: Observations, options: TargetInput) -> Panel
             raise InvalidInput("not_for_panels", field=field)
     positions, factors, columns = columns_of(panel, rows, options)
     check_inside(rows, columns)
-    measured, notices = [], []
+    measured, used, notices = [], [], []
     for at in np.argsort(positions):
         cells = replace(rows, low=rows.low[:, [at]], high=rows.high[:, [at]], columns=[columns[at]])
         source = _converted(ColumnLaws.of(panel, positions[at]), cells, factors[at])
@@ -70,6 +71,7 @@ def adapt_panel(panel: Panel, rows: Observations, options: TargetInput) -> Panel
         )
         if (is_used := has_value & (places >= 0)).any():
             measured.append(_measured(source, cells.take(is_used), places[is_used]))
+            used.append(np.flatnonzero(is_used))
     if not measured:
         raise InvalidInput("no_result_for_panel", field="x")
     given = [position for at, position in enumerate(positions) if not np.isnan(rows.low[:, at]).all()]
@@ -79,8 +81,10 @@ def adapt_panel(panel: Panel, rows: Observations, options: TargetInput) -> Panel
     healthy = {column.name: panel.healthy_part(at) for column, at in zip(columns, positions, strict=True)}
     notices += notices_of(healthy, [own.source.column.name for own in measured if own.lacks_a_tail])
 
+    evidence = [own.evidence for own in measured]
+    correlation = correlations([own.offsets for own in evidence], used, len(rows))
     laws, set_aside = [], []
-    for own, (knots, variances) in zip(measured, adjusted([own.evidence for own in measured]), strict=True):
+    for own, (knots, variances) in zip(measured, adjusted(evidence, correlation), strict=True):
         start = Centiles.rising(knots)
         errors = _gross_errors(start, own.evidence.results)
         is_error = errors[own.evidence.results.places]

@@ -1,7 +1,7 @@
 """A laboratory's bias: for each column one shift and one stretch, which all of its groups nearly share.
 
 The posterior is held on a grid. Shifts are in the column's spread, and stretches are logarithms. The columns together
-tell how large such biases are, and any result may be a gross error.
+tell how large such biases are, and how lucky the draw of volunteers was. Any result may be a gross error.
 """
 
 from collections.abc import Sequence
@@ -14,9 +14,12 @@ from scipy.special import logsumexp, ndtr, softmax
 from denshare.density import Floats, Warp
 from denshare.density.centiles import SCORES, Centiles
 from denshare.target.panel.cells import Results
+from denshare.target.panel.luck import told_by_others
 
 _SHIFTS, _STRETCHES = np.linspace(-6.4, 6.4, 161), np.linspace(-0.98, 0.98, 29)
 _SHIFT_SIZES, _STRETCH_SIZES = 0.25 * 1.6 ** np.arange(-3, 5), 0.08 * 1.6 ** np.arange(-2, 4)
+# Analysers differ by some per cent. That is much of sodium's spread, and little of that of triglycerides.
+_USUAL_VARIATION, _VARIATIONS, _BY_VARIATION = 0.15, (0.02, 0.7), -0.75
 _OFFSET_SHARES = np.array([0, 0.5, 1])
 _SIZE_DOUBT = 0.8  # in the logarithm of either size, before the columns are heard
 # A group's own bias about the column's: its chance, and its usual shift and stretch. The last really differs.
@@ -48,10 +51,14 @@ class Evidence:
         return float(np.median(self.source.spreads))
 
     @cached_property
+    def offsets(self) -> Floats:
+        """Of each given cell from the middle of its group."""
+        return np.asarray((self.results.middles - self.source.medians[self.results.groups])[self.results.places])
+
+    @cached_property
     def grid(self) -> tuple[Floats, Floats]:
         """It lies around the results, however far off their units are."""
-        results = self.results
-        offsets = np.repeat(results.middles - self.source.medians[results.groups], results.counts.astype(int))
+        results, offsets = self.results, self.offsets
         middle = np.median(offsets)
         ratio = np.ptp(np.quantile(offsets, [0.15, 0.85])) / 2.07 / self.spread
         # Censored results hide a part of the spread, so they may show it to be wide but never narrow.
@@ -101,27 +108,45 @@ class Evidence:
         An analyser errs by a factor, by an offset or by both. On a logarithmic scale an offset also stretches.
         """
         shifts, stretches = self.grid
-        before, after = (
-            self.warp.log_slope(self.warp.inverse(np.median(self.source.medians) + self.spread * own))
-            for own in (np.zeros(1), shifts)
-        )
+        before, after = (self.warp.log_slope(self._middle_after(own)) for own in (np.zeros(1), shifts))
         expected = _OFFSET_SHARES[:, None, None] * np.clip(after - before, -9, 9)[:, None]
-        return _student(shifts, _SHIFT_SIZES), _student(stretches - expected, _STRETCH_SIZES).mean(axis=1)
+        sizes = _SHIFT_SIZES * (self._variation / _USUAL_VARIATION) ** _BY_VARIATION
+        return _student(shifts, sizes), _student(stretches - expected, _STRETCH_SIZES).mean(axis=1)
+
+    @property
+    def _variation(self) -> float:
+        """The spread as a share of the middle. That means nothing for a column that may be negative."""
+        middle = self._middle_after(np.zeros(1))
+        if not self.warp.scale or middle[0] <= 0:
+            return _USUAL_VARIATION
+        return float(np.clip(self.spread / self.warp.slope(middle) / middle, *_VARIATIONS)[0])
+
+    def _middle_after(self, shifts: Floats) -> Floats:
+        return self.warp.inverse(np.median(self.source.medians) + self.spread * shifts)
 
 
-def adjusted(columns: Sequence[Evidence]) -> list[tuple[Floats, Floats]]:
+def adjusted(columns: Sequence[Evidence], correlation: Floats) -> list[tuple[Floats, Floats]]:
     """For each column, the posterior mean and variance of each group's knots."""
+    likelihoods = np.array([softmax(column.messages.sum(axis=0)) for column in columns])
+    priors = _priors(columns, likelihoods)
+    posteriors = likelihoods * priors
+    shifts, stretches = (np.array(grids) for grids in zip(*(column.grid for column in columns), strict=True))
+    # The spreads of two normal columns are correlated as the square of their means.
+    of_shift = told_by_others(shifts, likelihoods.sum(axis=2), posteriors.sum(axis=2), correlation)
+    of_stretch = told_by_others(stretches, likelihoods.sum(axis=1), posteriors.sum(axis=1), correlation**2)
+    return list(map(_knots, columns, np.log(priors) + of_shift[:, :, None] + of_stretch[:, None, :]))
+
+
+def _priors(columns: Sequence[Evidence], likelihoods: Floats) -> Floats:
+    """Over each column's grid, with the sizes of bias that the other columns show."""
     logs = -(np.log(_SHIFT_SIZES / 0.25)[:, None] ** 2 + np.log(_STRETCH_SIZES / 0.08) ** 2) / (2 * _SIZE_DOUBT**2)
-    heard = [
-        np.log(own.priors[0] @ (own.priors[1] * softmax(own.messages.sum(axis=0))).sum(axis=2).T + 1e-300)
-        for own in columns
-    ]
-    sizes = logs + sum(heard)
-    return [_knots(column, softmax(sizes - own)) for column, own in zip(columns, heard, strict=True)]
+    shifts, stretches = zip(*(column.priors for column in columns), strict=True)
+    heard = np.log([a @ (b * own).sum(axis=2).T for a, b, own in zip(shifts, stretches, likelihoods, strict=True)])
+    sizes = softmax(logs + heard.sum(axis=0) - heard, axis=(1, 2))
+    return np.array([np.einsum("ts,tsb->sb", own.T @ a, b) for a, b, own in zip(shifts, stretches, sizes, strict=True)])
 
 
-def _knots(column: Evidence, sizes: Floats) -> tuple[Floats, Floats]:
-    prior = np.log(np.einsum("ts,tsb->sb", sizes.T @ column.priors[0], column.priors[1]))
+def _knots(column: Evidence, prior: Floats) -> tuple[Floats, Floats]:
     from_others = prior + column.messages.sum(axis=0) - column.messages
     posterior = column.blurred(np.exp(from_others - logsumexp(from_others, axis=(1, 2), keepdims=True)))
     posterior = (posterior + 1e-300) * column.likelihoods

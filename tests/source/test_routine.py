@@ -118,6 +118,23 @@ def test_a_panel_whose_older_groups_are_more_often_ill():
     assert [part.share for part in routine.metadata.routine] == pytest.approx([0.8] * 3, abs=0.06)
 
 
+def test_all_volunteers_together_mend_what_a_panels_mixture_got_wrong(monkeypatch):
+    rng, columns = np.random.default_rng(0), ["sex", "age", "normal", "skewed"]
+    people, population = (laws.results(count, count)[columns] for count in (9000, 120_000))
+    for _, own in people.groupby(["sex", (people.age - 10) // 20]):
+        for name in columns[2:]:
+            people.loc[own.index, name] = made_ill(own[name].to_numpy(), "starting abruptly inside the interval", rng)
+    panel = denshare.fit_source(people, by=laws.BY, routine=True)
+
+    def upper_error():
+        models = (denshare.adapt(panel, laws.results(60, seed)[columns]) for seed in range(10))
+        return np.abs([laws.errors(model.intervals(), population)[0][:, 1] for model in models]).mean()
+
+    together = upper_error()
+    monkeypatch.setattr("denshare.target.panel.shape._OF_THE_MIXTURE", 0)
+    assert together < 0.95 * upper_error()
+
+
 def test_a_panels_target_is_told_of_a_tail_too():
     people, volunteers = (laws.results(count, count)[["sex", "age", "normal", "skewed"]] for count in (18_000, 60))
     people["normal"] += 50 * (np.random.default_rng(0).random(len(people)) < 0.2)

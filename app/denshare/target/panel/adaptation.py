@@ -46,6 +46,7 @@ class _Measured:
     rows: Observations
     places: Indices
     evidence: Evidence
+    is_routine: bool
 
     @property
     def lacks_a_tail(self) -> bool:
@@ -70,7 +71,8 @@ def adapt_panel(panel: Panel, rows: Observations, options: TargetInput) -> Panel
             "results_of_withheld", cells.row_numbers[has_value & (places < 0)], column=columns[at].name
         )
         if (is_used := has_value & (places >= 0)).any():
-            measured.append(_measured(source, cells.take(is_used), places[is_used]))
+            is_routine = panel.healthy_part(positions[at]) is not None
+            measured.append(_measured(source, cells.take(is_used), places[is_used], is_routine))
             used.append(np.flatnonzero(is_used))
     if not measured:
         raise InvalidInput("no_result_for_panel", field="x")
@@ -125,7 +127,7 @@ def _converted(laws: ColumnLaws, rows: Observations, factor: float) -> ColumnLaw
     )
 
 
-def _measured(source: ColumnLaws, rows: Observations, places: Indices) -> _Measured:
+def _measured(source: ColumnLaws, rows: Observations, places: Indices, is_routine: bool) -> _Measured:
     values, step = rows.low[:, 0], source.column.step
     ends = values[:, None] + np.array([-0.5, 0.5]) * (step or 0)
     ends[~is_exact(rows)] = censored_ends(rows, step)
@@ -133,7 +135,7 @@ def _measured(source: ColumnLaws, rows: Observations, places: Indices) -> _Measu
     low = np.where(values <= source.box.low, -np.inf, ends[:, 0])
     high = np.where(values >= source.box.high, np.inf, ends[:, 1])
     results = Results.of(source.warp.forward(low), source.warp.forward(high), places, source.centiles.spreads)
-    return _Measured(source, rows, places, Evidence(source.centiles, source.warp, results))
+    return _Measured(source, rows, places, Evidence(source.centiles, source.warp, results), is_routine)
 
 
 def _gross_errors(centiles: Centiles, results: Results) -> NDArray[np.bool_]:
@@ -153,7 +155,7 @@ def _gross_errors(centiles: Centiles, results: Results) -> NDArray[np.bool_]:
 def _shaped(own: _Measured, start: Centiles, variances: Floats, left_out: NDArray[np.bool_]) -> ColumnLaws:
     results = own.evidence.results
     weights = results.counts * ~left_out
-    centiles, of_shape = reshaped(start, own.source.doubts, results, weights)
+    centiles, of_shape = reshaped(start, own.source.doubts, own.is_routine, results, weights)
     is_used, warp = is_exact(own.rows) & ~left_out[results.places], own.source.warp
     values = warp.forward(own.rows.low[is_used, 0])
     steps = (results.high - results.low)[results.places[is_used]]

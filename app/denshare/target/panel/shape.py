@@ -21,15 +21,21 @@ from denshare.target.panel.cells import Results
 _NEAR = np.exp(-np.abs(KNOTS[:, None] - KNOTS) / 1.5)
 _GROWTH = 0.3 + 0.7 * (KNOTS / KNOTS[-2]) ** 2  # tails differ more than middles do
 _SHARED, _OWN = 0.12, 0.05  # scores by which a limit tends to differ from the source's, once the bias is known
+# The groups of routine results share one mixture, so they err together: by this much of the least of their doubts,
+# smoothly from one limit to the other. The rest is each group's own.
+_OF_THE_MIXTURE, _SMOOTH = 0.85, _NEAR**0.3
 _PACES = (1, 1, 0.7, 0.5, 0.5, 0.4, 0.3, 0.3)  # at a sharp edge, full moves would overshoot back and forth
 _SETTLED = 0.01
 _ROWS_FOR_EXACT_MOVES = 200
 
 
-def reshaped(start: Centiles, doubts: Floats, results: Results, weights: Floats) -> tuple[Centiles, Floats]:
+def reshaped(
+    start: Centiles, doubts: Floats, is_routine: bool, results: Results, weights: Floats
+) -> tuple[Centiles, Floats]:
     """The curves, and each knot's variance in scores. `doubts` are the center's, and `weights` count the results."""
-    shared = _NEAR * np.outer(_GROWTH, _GROWTH) * _SHARED**2
-    own = np.hypot(_OWN * _GROWTH, doubts)
+    of_mixture = is_routine * _OF_THE_MIXTURE * doubts.min(axis=0)
+    shared = _NEAR * np.outer(_GROWTH, _GROWTH) * _SHARED**2 + _SMOOTH * np.outer(of_mixture, of_mixture)
+    own = np.sqrt((_OWN * _GROWTH) ** 2 + doubts**2 - of_mixture**2)
     own = _NEAR * own[:, :, None] * own[:, None, :]
     rows = np.bincount(results.groups, weights, len(start)).astype(float)
     # A group with no results gets a precision of about 0.
@@ -54,7 +60,7 @@ def reshaped(start: Centiles, doubts: Floats, results: Results, weights: Floats)
         results.low[np.isinf(results.high)].min(initial=np.inf),
     )
     is_unseen = (centiles.knots < below) | (centiles.knots > above)
-    return centiles, np.where(is_unseen, np.maximum(variances, np.diagonal(own, axis1=1, axis2=2)), variances)
+    return centiles, np.where(is_unseen, np.maximum(variances, (_OWN * _GROWTH) ** 2 + doubts**2), variances)
 
 
 def _called_for(centiles: Centiles, results: Results, weights: Floats, rows: Floats) -> Floats:

@@ -7,10 +7,16 @@ import pytest
 
 from denshare.demo.processes import running
 from denshare.notices import sentences
+from denshare.privacy.people import _winners
 from denshare.service.local import Local
 from denshare.store.database import Database, url_of
 from tests.postgres import throw_away_server
 from tests.privacy.seeded import noise_by_content
+
+
+def capped_alike(rows, people, most):
+    """A person's rows are chosen by lot, and other rows would get other noise."""
+    return rows[_winners(people, np.random.default_rng(0).random(len(rows)), most)]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -18,6 +24,7 @@ def _seeded_fits():
     """No threshold is held against unseeded noise. A server's cannot be seeded, so its centers are made here."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("denshare.privacy.curator.add_discrete_gaussian", noise_by_content)
+        patch.setattr("denshare.privacy.rows.capped", capped_alike)
         yield
 
 

@@ -55,7 +55,7 @@ def test_no_source_value_reaches_a_file_a_log_or_an_answer(tmp_path, url, reques
     bodies = [
         {"x": rows},
         {"x": rows, "person": people, "max_rows_per_person": 1, "dataset": "people"},
-        {"x": [marked] * count},
+        {"x": [marked] * count, "epsilon": 0.01},  # paid for, and then far too few for that noise
         {"x": rows, "y": rows},
         {"x": rows, "person": people[1:]},
         {"x": [*rows, str(marked)]},

@@ -12,7 +12,7 @@ from tests.cli.shell import Shell
 from tests.panels.laws import BY, results
 
 COLUMNS = ["sex", "age", "normal", "skewed"]
-SOURCE, VOLUNTEERS = (results(count, 0)[COLUMNS].round(1).query("age < 70") for count in (6000, 42))
+SOURCE, VOLUNTEERS = (results(count, 0)[COLUMNS].round(1).query("age < 70") for count in (12_000, 42))
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_over_http(service, name, refusal):
     assert as_csv.upper.tolist() == as_xlsx.upper.tolist() == [round(line["upper"]["estimate"], 1) for line in table]
     assert (as_csv.unit[0], as_xlsx.unit[0]) == ("'=1+1", "=1+1")
 
-    day = b"Sex,Age,Skewed,Normal\nF,34,900,100\nM,34,,20\nM,99,20,100\n"
+    day = b"Sex,Age,Skewed,Normal\nF,34,900,110\nM,34,,20\nM,99,20,100\n"
     scored = pd.read_csv(
         io.BytesIO(http.post("/score", params={"name": name}, content=day).content), keep_default_na=False
     )

@@ -8,6 +8,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 import denshare
+from denshare.demo.laboratory import VOLUNTEERS_IN_A_GROUP
 from denshare.demo.processes import running
 from denshare.notices import sentences
 from tests.web.user import (
@@ -64,7 +65,7 @@ def test_the_example_goes_from_a_hospitals_file_to_a_report_on_a_phone(visit, se
 
     lines = ask("/intervals").json()["intervals"]
     expect(page.locator(".strip")).to_have_count(len(lines))
-    expect(page.locator(".plot .datum")).to_have_count(lines[0]["rows"])
+    expect(page.locator(".plot .datum")).to_have_count(VOLUNTEERS_IN_A_GROUP)
     assert downloaded(page, "Download as CSV") == ask("/intervals", format="csv").content
     sheet = pd.read_excel(io.BytesIO(downloaded(page, "Download for Excel")), engine="openpyxl")
     assert list(map(float, page.locator(".limits td:nth-of-type(3) strong").all_inner_texts())) == sheet.upper.tolist()

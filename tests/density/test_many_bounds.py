@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 from scipy.stats import qmc
 
-from denshare.density import Box, Density, Part, Terms, slicing
+from denshare.density import Box, Density, Part, Terms, scoring, slicing
 from denshare.density.scoring import Scorer
 from tests.laws import normal_mixture
 
@@ -77,6 +77,15 @@ def test_scores_rank_points_as_the_exact_density_does(width, high):
     shares = np.array([0.01, 0.05, 0.5])
     points = draws[np.argsort(density.logpdf(draws))[(shares * len(draws)).astype(int)]]
     assert (np.abs(Scorer(density).p_values(points) - shares) < 3.5 * np.sqrt(shares / len(draws))).all()
+
+
+def test_errors_in_the_estimated_density_do_not_move_small_p_values(monkeypatch):
+    monkeypatch.setattr(scoring, "_DRAWS", 3000)
+    monkeypatch.setattr(scoring, "_IMAGES", 100)  # so that four columns show what eight would
+    density = piled(4, 1, count=30, deviation=0.35)
+    draws = density.sample(3000, np.random.default_rng(0))
+    points = draws[np.argsort(density.logpdf(draws))[[29, 149]]]
+    assert Scorer(density).p_values(points) == pytest.approx([0.01, 0.05], abs=0.005)
 
 
 def test_quantiles_are_found_across_gaps_spikes_and_many_powers_of_ten():

@@ -13,6 +13,7 @@ _DRAWS = 20_000  # a p-value of 0.05 is then right to about 0.0015
 _DRAWS_FOR_BLAME = 2000
 _CELLS = 4000
 _IMAGES, _IMAGES_FOR_BLAME = 2000, 1500  # errors of a tenth of a nat average out over the draws
+_RAREST, _IMAGES_FOR_RAREST = 0.2, 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,10 @@ class Scorer:
             points, masses = self.density.ppf((edges[:-1] + edges[1:]) / 2)[:, None], np.diff(edges)
         with threadpool_limits(1):  # BLAS's own threads would double the work, and save no time
             logs = self._levels(self._rough, points)
+            if self._rough is not self.density:
+                # Errors widen the spread of the levels, and so raise small p-values where the density is nearly flat.
+                rarest = logs <= np.quantile(logs, _RAREST)
+                logs[rarest] = self._levels(self.density.rough(_IMAGES_FOR_RAREST), points[rarest])
         order = np.argsort(logs)
         return logs[order], np.cumsum(masses[order])
 

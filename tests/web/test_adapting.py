@@ -7,11 +7,13 @@ import pytest
 from playwright.sync_api import expect
 from scipy import stats
 
+import denshare
 from denshare.demo.processes import running
 from denshare.density import Terms
 from denshare.service.access import AccessService
 from denshare.store.database import Database, url_of
 from tests.laws import center_of
+from tests.panels.laws import results
 from tests.web.user import (
     adapt,
     alert,
@@ -57,6 +59,26 @@ def test_columns_are_matched_by_name_or_by_hand_and_those_left_out_are_named(vis
         menu(page, f"{role} column").select_option(heading)
     menu(page, "Your column for ALT").select_option("GPT")
     expect(values_read(page)).to_have_text(["2", "19", "41", "4", "22", "38"])
+
+
+def test_what_was_said_of_a_file_is_proposed_for_the_next_but_no_match_by_place(visit, service, name):
+    panel = denshare.fit_source(results(9000, 0).iloc[:, :4], by={"sex": ["F", "M"]}, columns=["normal", "skewed"])
+    page = visit(service.url, "/#adapt", refusals=[422])
+    give_center(page, panel.to_json())
+    paste(page, "Geschlecht,Wert,\nw,104,21\nM,118,25\nw,lost,19")
+    for column, heading in {"sex": "Geschlecht", "normal": "Wert", "skewed": "column3"}.items():
+        menu(page, f"Your column for {column}").select_option(heading)
+    textbox(page, "No result").fill("lost")
+    expect(alert(page)).to_contain_text("Type w:CATEGORY under “Other spellings of sex”")
+    textbox(page, "Other spellings of sex").fill("w:F")
+    adapt(page, name)
+
+    follow(page, "Verify")
+    expect(button(page, "Verify and store")).to_be_visible()
+    paste(page, "Wert,Geschlecht,\n101,w,7\nlost,M,8")
+    expect(values_read(page)).to_have_text(["2", "F", "101"])
+    expect(menu(page, "Your column for normal")).to_be_visible()
+    expect(textbox(page, "No result")).to_be_visible()
 
 
 def test_decimal_commas_are_kept_in_pasted_values_and_in_a_factor(form, service, name, source_rows):

@@ -92,7 +92,7 @@ def _as_fields(text: pa.ChunkedArray, delimiter: str) -> pa.ChunkedArray:
     if (is_formula := matching(text, _FORMULA)).any():
         is_formula &= ~matching(pc.utf8_trim_whitespace(text), NUMBER)
         text = pc.if_else(is_formula, pc.binary_join_element_wise("'", text, ""), text)
-    if (needs_quotes := matching(text, f'["\r\n{delimiter}]')).any():
+    if (needs_quotes := matching(text, rf'["\r\n\x{ord(delimiter):02x}]')).any():
         quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
         text = pc.if_else(needs_quotes, quoted, text)
     return text

@@ -52,12 +52,9 @@ async function adapt() {
   if (!center.picked) throw new Mistake("Choose a center.", center.origin);
   const { choice } = center.picked;
   const { fields, settings } = await data.read();
-  const chosenName = name.value.trim() || (await freeName(choice));
+  const chosenName = name.value.trim() || (await ask("target/preview", { json: choice })).free_name;
   const json = { ...choice, ...settings, ...fields, name: chosenName, keep_all: keepAll.checked };
   const model = await ask("target/adapt", { json });
   rememberRows(model, fields);
   go("model", { name: model.name, version: model.version });
-  name.placeholder = await freeName(choice);
 }
-
-const freeName = async (choice) => (await ask("target/preview", { json: choice })).free_name;

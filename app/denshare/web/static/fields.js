@@ -11,6 +11,15 @@ export const fields = (...children) => html("div", { class: "fields" }, children
 export const textInput = (placeholder = " ", attributes = {}) =>
   html("input", { placeholder, autocomplete: "off", spellcheck: "false", ...attributes });
 
+const lastTyped = new Map();
+
+/** An input that starts with what was last typed into another for the same `purpose`. */
+export function recalling(purpose, input) {
+  input.value = lastTyped.get(purpose) ?? "";
+  input.addEventListener("input", () => lastTyped.set(purpose, input.value));
+  return input;
+}
+
 export const checkbox = () => html("input", { type: "checkbox" });
 
 export const tick = (label, box, term) => html("label", { class: "tick", "data-term": term }, box, label);

@@ -4,6 +4,10 @@ import { put, stack } from "./dom.js";
 import { Mistake, field, fields, fold, menu, offer } from "./fields.js";
 
 const ALWAYS_SHOWN = 4;
+const BY_PLACE = /^column\d+$/; // what the service calls a column that has no heading
+
+// A laboratory's next file has the same headings, so a match that was made by hand is proposed on the other screens.
+const lastChosen = new Map();
 
 export class Matching {
   #menus = new Map();
@@ -16,21 +20,26 @@ export class Matching {
     [this.tests, this.axes] = [tests, axes];
     for (const name of [...axes, ...tests]) {
       const select = menu();
-      select.oninput = () => this.#byHand.set(name, select.value);
+      select.oninput = () => {
+        this.#byHand.set(name, select.value);
+        lastChosen.set(name, BY_PLACE.test(select.value) ? "" : select.value);
+      };
       this.#menus.set(name, select);
     }
   }
 
   offer(outline) {
     this.#outline = outline;
+    const matched = Object.values(outline.matches);
     const labelled = [...this.#menus].map(([name, select]) => {
       const isAxis = this.axes.includes(name);
       const headings = isAxis ? outline.names : this.#candidates;
       const byHand = this.#byHand.get(name);
       const holds = byHand === "" || headings.includes(byHand);
-      offer(select, headings, isAxis ? "Choose" : "Not measured", holds ? byHand : this.#matchOf(name));
+      const recalled = headings.find((heading) => heading === lastChosen.get(name) && !matched.includes(heading)) ?? "";
+      offer(select, headings, isAxis ? "Choose" : "Not measured", holds ? byHand : this.#matchOf(name) || recalled);
       const label = field(`Your column for ${name}`, select);
-      const isSettled = !holds && select.value && this.#menus.size > ALWAYS_SHOWN;
+      const isSettled = !holds && this.#matchOf(name) && this.#menus.size > ALWAYS_SHOWN;
       label.className = isSettled ? "settled" : "wanted";
       return label;
     });

@@ -3,7 +3,7 @@
 import { ask } from "./api.js";
 import { ColumnSettings, perColumn, typed } from "./column-settings.js";
 import { hint, html, put, stack, table, warning } from "./dom.js";
-import { Mistake, field, fields, fold, menu, textInput, textsIn } from "./fields.js";
+import { Mistake, field, fields, fold, menu, recalling, textInput, textsIn } from "./fields.js";
 import { counted } from "./format.js";
 import { Matching } from "./matching.js";
 import { action, load } from "./step.js";
@@ -61,7 +61,10 @@ export class OwnData {
       axes.map(([name]) => name),
     );
     this.#settings = new Map(tests.map((name) => [name, new ColumnSettings(name, this.#purpose.settings)]));
-    this.#spellings = withCategories.map(([name, [first]]) => [name, textInput(`such as w:${first}`)]);
+    this.#spellings = withCategories.map(([name, levels]) => [
+      name,
+      recalling(JSON.stringify([name, levels]), textInput(`such as w:${levels[0]}`)),
+    ]);
     this.#densities.value = "";
     put(
       this.#controls,
@@ -125,8 +128,9 @@ export class OwnData {
       const query = { ...read.query, known: columns, by: by && JSON.stringify(by) };
       const { fields, shown, reading } = await ask("tables/matched", { file, query, signal });
       this.#read = { ...read, fields };
+      const news = reading.notices.filter(({ code }) => !outline.notices.some((told) => told.code === code));
       this.#preview.append(
-        hint(`Check the values as they were read: ${counted(reading.rows_used, "row")}. ${sentences(reading.notices)}`),
+        hint(`Check the values as they were read: ${counted(reading.rows_used, "row")}. ${sentences(news)}`),
         table("The values as they were read", shown, "short"),
       );
     });

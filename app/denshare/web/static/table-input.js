@@ -3,7 +3,7 @@
 import { ask } from "./api.js";
 import { hint, html, put, stack, status } from "./dom.js";
 import { exampleFile } from "./examples.js";
-import { field, fields, fold, menu, offer, textInput, textsIn } from "./fields.js";
+import { field, fields, fold, menu, offer, recalling, textInput, textsIn } from "./fields.js";
 import { counted } from "./format.js";
 import { load } from "./step.js";
 import { sentences } from "./wording.js";
@@ -29,7 +29,7 @@ export class TableInput {
     header_row: textInput(),
     rows: textInput("such as 3:22"),
   };
-  #missing = textInput("such as haemolysed; -999");
+  #missing = recalling("missing", textInput("such as haemolysed; -999"));
   #where = textInput("such as site=North");
   #long = Object.fromEntries(Object.keys(LONG).map((role) => [role, offer(menu(), [], "None")]));
   #told = stack();

@@ -52,6 +52,9 @@ const OWN = {
     "Look for the center under “Start”. If it is not there, check again.",
   no_such_center: () => "No center has that name. It may have been deleted.",
   no_such_model: () => "No model has that name. It may have been deleted.",
+  other_category: ({ name, text, covered, example }, column) =>
+    `${column} holds ${text}, and the groups are ${covered}. Type ${example} under “Other spellings of ${name}”, ` +
+    "with one of those in place of CATEGORY, or leave such rows out with “Only rows with”.",
   other_columns: ({ kind, columns }) => `The ${kind} of that name is of ${columns.join(", ")}. Choose another name.`,
   other_unit: ({ name, yours, theirs }) =>
     `Your ${name} is in ${yours}, which cannot be converted from ${theirs}. ` +

@@ -61,6 +61,19 @@ def test_a_flag_agrees_with_the_limits_as_they_are_shown(adapted):
     assert ask("/score", x=[lower - 1, lower, upper, upper + 1])["flags"] == {"level": ["L", "", "", "H"]}
 
 
+@pytest.mark.parametrize("place", ["database", "service"])
+def test_a_censored_result_is_flagged_as_a_verification_counts_it(shell, service, name, place):
+    where = f"--name {name}" + f" --url {service.url}" * (place == "service")
+    shell.text(f"adapt center.json rows.csv {where}")
+    lower, upper = (round(shell.json(f"interval {where}")[end]["estimate"]) for end in ("lower", "upper"))
+    Path("new.csv").write_text(f"level\n<{lower}\n{lower}\n<{lower + 5}\n>{upper}\n")
+    scores, [result] = shell.json(f"score new.csv {where}"), shell.json(f"verify new.csv {where}")["results"]
+    assert scores["flags"] == {"level": ["L", "", None, "H"]}
+    assert (result["below"], result["outside"], scores["row_numbers"]) == (1, 2, [2, 3, 4, 5])
+    assert [notice["code"] for notice in scores["reading"]["notices"]] == ["answered_at_limit"]
+    assert "Outside the 95% interval: 2 of 4 rows" in shell.text(f"score new.csv {where}")
+
+
 def test_a_gross_error_is_named_in_every_answer_and_can_be_kept_or_excluded(adapted):
     report, ask = adapted([*ROWS, 999])
     assert [(cell["row"], cell["value"]) for cell in report["set_aside"]] == [(31, 999)]

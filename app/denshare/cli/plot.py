@@ -10,7 +10,7 @@ from denshare.cli.options import InFile, ModelPath, Where, grouped, output_optio
 from denshare.cli.terminal import progress, remark
 from denshare.errors import InvalidInput
 from denshare.formats.options import ReadOptions
-from denshare.target.questions import Interval, Intervals, Score
+from denshare.target.questions import Density, Interval, Intervals
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -64,7 +64,7 @@ def _density_picture(chosen: "ChosenModel", asked: Intervals, rows: "Table | Non
 
     columns, marked = [column.name for column in asked.columns_among(chosen.outline)], None
     if rows:
-        at_rows, found = Score(x=rows, column=asked.column or columns).at_rows(chosen.outline)
+        at_rows, found = Density(x=rows, column=asked.column or columns).at_rows(chosen.outline)
         files.mention(reading_of(found))
         marked = as_points(at_rows.x, columns, found.names)
     source = Center.given(files.read_center(center).model_dump(mode="json")) if center else None

@@ -180,11 +180,12 @@ class Client(Answerer):
             return self._call(kind, "POST", path, body=_as_given(question))
         model = self.model(question.name, question.version)
         at_rows, rows = question.replaced(version=model.version).at_rows(model)
-        body = (
-            _options(at_rows) | with_groups(rows, model.groups)
-            if model.groups and at_rows.x is rows
-            else _as_given(at_rows)
-        )
+        if at_rows.x is not rows:
+            body = _as_given(at_rows)
+        elif model.groups and rows.groups is not None:
+            body = _options(at_rows) | with_groups(rows, model.groups)
+        else:
+            body = _options(at_rows) | {"x": rows.as_cells()}
         return told_of(self._call(kind, "POST", path, body=body), rows)
 
     def check_alive(self) -> None:

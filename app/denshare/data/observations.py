@@ -83,10 +83,14 @@ class Observations:
         return [Notice.of("rows_not_sent", rows=gaps, count=count)] if count else []
 
     @property
+    def has_censored(self) -> bool:
+        return self.low is not self.high and bool((self.low < self.high).any())
+
+    @property
     def exact(self) -> Floats:
         """The cells as numbers, for work that cannot use an interval."""
-        if self.low is not self.high and (censored := self.low < self.high).any():
-            raise InvalidInput("needs_exact_cells", **self.place_of(censored))
+        if self.has_censored:
+            raise InvalidInput("needs_exact_cells", **self.place_of(self.low < self.high))
         return self.low
 
     def place_of(self, cells: NDArray[np.bool_]) -> dict[str, Any]:

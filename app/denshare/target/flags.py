@@ -23,10 +23,11 @@ def recorded_cdf(about: Distribution, x: Floats, step: float) -> Floats:
     return about.cdf((np.floor(x / step + 1e-9) + 0.5) * step)
 
 
-def flags_in(about: Distribution, points: Floats, steps: Sequence[float | None]) -> Flags:
+def flags_in(about: Distribution, low: Floats, high: Floats, steps: Sequence[float | None]) -> Flags:
+    """For cells from `low` to `high`, each (n, d)."""
     return {
-        name: _flags(values, values, np.array([shown_limits(about.marginal(name).interval(), step)]))
-        for name, values, step in zip(about.columns, points.T, steps, strict=True)
+        name: _flags(low[:, at], high[:, at], np.array([shown_limits(about.marginal(name).interval(), steps[at])]))
+        for at, name in enumerate(about.columns)
     }
 
 

@@ -54,7 +54,8 @@ class Model(Distribution, Adapted[StoredModel]):
 
     def flags(self, x: ArrayLike) -> Flags:
         """For each column and point: L below the 95% interval, H above it, and an empty text inside."""
-        return flags_in(self, as_points(x, self.columns, units=self.units), self.report.resolution)
+        points = as_points(x, self.columns, units=self.units)
+        return flags_in(self, points, points, self.report.resolution)
 
     def recorded_cdf(self, x: ArrayLike) -> Floats:
         """The chance that a value, rounded to the resolution, is at most each `x`. For one column."""

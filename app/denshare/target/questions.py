@@ -59,25 +59,35 @@ class Score(AtPoints):
 
         p_value, top_column, percentile = about.score(self.x)
         figures = {"p_value": p_value.tolist(), "percentile": None if percentile is None else percentile.tolist()}
-        flags = flags_in(about, self.x, heading["steps"])
+        flags = flags_in(about, self.x, self.x, heading["steps"])
         return answers.Scores(**heading | figures, top_column=top_column, flags=flags)
 
     def put_to(self, model: "Subject", name: str, version: int) -> answers.Answer:
-        from denshare.intake import told_of
-        from denshare.target.flags import scored_by_group
+        from denshare.intake import is_plain, told_of
+        from denshare.target.flags import flags_in, scored_by_group
 
-        if not self._reads_groups(model):
+        if self._reads_groups(model):
+            rows = self._rows(model, model.groups)
+            heading = heading_of(model, name, version, rows.columns or [])
+            scores = scored_by_group(cast("PanelLaws", model), rows)
+            return told_of(answers.Scores.model_construct(**heading, **scores), rows)
+        if is_plain(self):
             return super().put_to(model, name, version)
-        rows = self._rows(model, model.groups)
-        heading = heading_of(model, name, version, rows.columns or [])
-        return told_of(
-            answers.Scores.model_construct(**heading, **scored_by_group(cast("PanelLaws", model), rows)), rows
-        )
+        at_limits, rows = super().at_rows(model)
+        answer = at_limits.put_to(model, name, version)
+        if rows.has_censored:  # "<5" is scored as 5, but it is below a limit of 5
+            about, steps = self._narrowed(model, answer.columns), [column.step for column in rows.columns or ()]
+            answer = answer.model_copy(update={"flags": flags_in(about, rows.low, rows.high, steps)})
+        return told_of(answer, rows)
 
     def at_rows(self, model: Outline) -> tuple["AtPoints", "Observations"]:
-        if not (model.groups and self._reads_groups(model)):
-            return super().at_rows(model)
-        rows = self._rows(model, model.groups)
+        """Where a group or a censored cell bears on the flags, the rows stay as they are."""
+        if self._reads_groups(model):
+            rows = self._rows(model, model.groups)
+        else:
+            at_points, rows = super().at_rows(model)
+            if not rows.has_censored:
+                return at_points, rows
         return self._bare(x=rows, columns=rows.names, column=[]), rows
 
     def _reads_groups(self, model: Outline) -> bool:

@@ -161,3 +161,12 @@ def test_a_large_long_table_is_not_pooled_in_a_panel():
     long = wide.melt(["sample", "sex", "age"], var_name="test")
     assert code_of(at_source, long, by={"sex": ["F", "M"]}, all_columns=True) == "tests_pooled"
     assert len(at_source(wide, by={"age": [20, 80]}, all_columns=True)) == 25_000
+
+
+def test_labels_that_differ_only_in_their_kind_of_unit_are_two_tests():
+    labels, roles = ["Neut (%)", "Neut (10^9/L)"], {"name": "test", "value": "result", "id": "id"}
+    table = pd.DataFrame({"id": [1, 1, 2, 2], "test": labels * 2, "result": [50, 4, 60, 5]})
+    both = at_source(table, long=roles, columns=[f"share={labels[0]}", f"count={labels[1]}"])
+    assert (both.low.tolist(), [column.unit for column in both.columns]) == ([[50, 4], [60, 5]], ["%", "10^9/L"])
+    assert at_source(table, long=roles, columns=[f"count={labels[1]}"]).low.tolist() == [[4], [5]]
+    assert code_of(at_source, table, long=roles, columns=["a=Neut", f"b={labels[0]}"]) == "column_used_twice"

@@ -1,6 +1,7 @@
 """Long tables, which have a row for each result: how they become records, and how one is told unasked."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -39,10 +40,7 @@ def records_in(
     codes, labels = tests_in(table, long)
     if not all(map(str.isascii, tests.values())):
         table.require_legible([], [table.column(long.name)])
-    places = {bare_key(label): place for place, label in enumerate(tests.values())}
-    if len(places) < len(tests):
-        raise InvalidInput("column_used_twice", field="columns")
-    place = np.array([places.get(bare_key(label), -1) for label in labels], dtype=np.intp)[codes]
+    place = _places(labels, list(tests.values()))[codes]
     ids = numbers_of(table.people(long.id)) if long.id else np.arange(len(table))
     if len(tests) > 1 and not long.id:
         raise InvalidInput("long_needs_id", field="long")
@@ -73,6 +71,23 @@ def records_in(
         origin=Origin(table.header_row, list(tests.values()), table.private),
         notices=tuple(notices),
     )
+
+
+def _places(labels: Sequence[str], wanted: Sequence[str]) -> Indices:
+    """Which of the `wanted` tests each label names, or -1. No label's answer rests on another's."""
+    alike: dict[str, list[int]] = {}
+    for place, test in enumerate(wanted):
+        alike.setdefault(bare_key(test), []).append(place)
+    if any(_units_agree(wanted[one], wanted[other]) for own in alike.values() for one, other in combinations(own, 2)):
+        raise InvalidInput("column_used_twice", field="columns")
+    found = ([at for at in alike.get(bare_key(label), ()) if _units_agree(label, wanted[at])] for label in labels)
+    return np.array([own[0] if len(own) == 1 else -1 for own in found], dtype=np.intp)
+
+
+def _units_agree(label: str, other: str) -> bool:
+    """`Neut (%)` and `Neut (10^9/L)` are two tests."""
+    unit, others = split_unit(label)[1], split_unit(other)[1]
+    return not (unit and others) or factor_between(unit, others) is not None
 
 
 def _records(ids: Indices) -> tuple[Indices, Indices]:

@@ -20,6 +20,7 @@ from denshare.demo.yardstick import Yardstick, limits_in
 
 ENDS = ndtri([0.025, 0.975])
 SCORES = np.linspace(-3.3, 3.3, 133)
+RELEASES, DRAWS = 4, 8  # of a panel
 KINDS = {
     "shifted up": lambda of, rng: of.healthy + rng.uniform(2.5, 4) * of.spread,
     "on both sides": lambda of, rng: of.healthy + rng.uniform(1.5, 6, of.count) * of.spread * np.where(of.rises, 1, -1),
@@ -96,9 +97,9 @@ def panel(rng):
             results[name] = (values / step).round() * step
         for routine in (True, False):
             start = time.perf_counter()
-            centers = [denshare.fit_source(results, by=laboratory.BY, routine=routine) for _ in range(2)]
-            seconds = (time.perf_counter() - start) / 2
-            studies = ((center, in_target.sample(7, replace=True, random_state=rng)) for center in centers * 5)
+            centers = [denshare.fit_source(results, by=laboratory.BY, routine=routine) for _ in range(RELEASES)]
+            seconds = (time.perf_counter() - start) / RELEASES
+            studies = ((center, in_target.sample(7, replace=True, random_state=rng)) for center in centers * DRAWS)
             estimate, low, high = np.swapaxes([limits_in(denshare.adapt(*own).intervals()) for own in studies], 0, 1)
             held = np.mean((low <= yardstick.truth) & (yardstick.truth <= high))
             figures.append((yardstick.error(estimate), held, seconds))

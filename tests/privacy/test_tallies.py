@@ -6,7 +6,7 @@ from scipy import stats
 
 from denshare.density import Warp
 from denshare.privacy.censoring import with_sides
-from denshare.privacy.tallies import Breakdowns, Cells, Contrasts, Count, Cuts, Histograms, Moments, Phases, Roundness
+from denshare.privacy.tallies import Breakdowns, Contrasts, Count, Histograms, Moments, Phases, Roundness
 
 EDGES = np.array([-1e30, -2.5, 0.0, 1e-30, 1.0, 7.0])
 ROWS = np.random.default_rng(0).normal(0, 2, (300, 3)).round(1)
@@ -14,21 +14,17 @@ MEANS = np.array([[0.0, 0, 0], [1, -1, 2], [-2, 0, 1]])
 WHITENING = np.tril(np.random.default_rng(1).normal(0, 0.2, (3, 3, 3)), -1) + np.eye(3) / 2
 WARPS = (Warp(), Warp(1.0, 0.5), Warp())
 WEIGHTS = np.random.default_rng(2).integers(-50, 50, (4, 7))
-HALVES = Cuts(np.zeros((3, 1)), np.array([[1.0], [-1], [0]]))
-UPPER_HALVED = Cuts(np.ones((3, 2)), np.array([[0, 0.0], [0, 0], [0, 1]]))
 TALLIES = {
     "count": Count(),
     "histograms": Histograms({0: EDGES, 2: EDGES[1:]}),
     "histograms with unsorted edges": Histograms({1: np.array([3.0, np.nan, -1.0, 3.0, 0.0])}),
     "breakdowns": Breakdowns({0: EDGES, 2: EDGES[::-1]}, {0: EDGES, 2: np.array([0.0, -0.0, 0.3, 0.3, 9e29])}),
     "contrasts": Contrasts(Breakdowns({0: EDGES, 2: EDGES}, {0: EDGES, 2: np.zeros(1)}), {0: WEIGHTS, 2: WEIGHTS[:2]}),
-    "cells": Cells(WARPS, [HALVES, UPPER_HALVED]),
-    "cells with undefined walls": Cells(WARPS, [Cuts(np.zeros((3, 1)), np.array([[np.inf], [np.nan], [1e300]]))]),
     "phases": Phases({0: 0.3, 1: 1e-30}),
     "roundness": Roundness({0: np.array([0.1, 0.5, 1.0]), 1: np.array([1e-30, 1.0])}),
-    "moments": Moments(WARPS, MEANS, WHITENING, np.log([0.5, 0.3, 0.2]), 2.3),
-    "moments that overflow": Moments(WARPS, MEANS, WHITENING * 1e150, np.zeros(3), 2.3),
-    "moments that are undefined": Moments(WARPS, MEANS, WHITENING, np.array([np.nan, np.inf, 0]), 2.3),
+    "moments": Moments(WARPS, MEANS, WHITENING, np.log([0.5, 0.3, 0.2])),
+    "moments that overflow": Moments(WARPS, MEANS, WHITENING * 1e150, np.zeros(3)),
+    "moments that are undefined": Moments(WARPS, MEANS, WHITENING, np.array([np.nan, np.inf, 0])),
 }
 each_tally = pytest.mark.parametrize("tally", TALLIES.values(), ids=TALLIES)
 values = st.floats(-1e30, 1e30) | st.floats(-5, 5) | st.sampled_from([*EDGES, *np.nextafter(EDGES, 0), 5e-324, -0.0])
@@ -61,11 +57,6 @@ def test_histograms_match_numpy():
         np.bincount(np.digitize(ROWS[:, 2], EDGES[1:]), minlength=6),
     ]
     assert TALLIES["histograms"](ROWS).tolist() == np.concatenate(expected).tolist()
-
-
-def test_cells_hold_the_rows_on_each_side_of_their_walls():
-    upper = ROWS[:, 0] > WARPS[1].forward(ROWS[:, 1])
-    assert TALLIES["cells"](ROWS).tolist() == np.bincount(upper * (1 + (ROWS[:, 2] > 1))).tolist()
 
 
 def test_contrasts_add_the_weights_of_each_rows_bin_and_reach_their_sensitivity():
@@ -109,8 +100,13 @@ def test_moments_match_a_slow_formula():
     expected = np.zeros((3, 4, 4))
     for point in points:
         heights = np.array([0.5, 0.3, 0.2]) * [law.pdf(point) / law.pdf(law.mean) for law in laws]
-        for term, share in enumerate(heights / heights.sum()):
-            z = WHITENING[term] @ (point - MEANS[term])
-            vector = np.r_[1, z * min(1, 2.3 / np.linalg.norm(z))]
-            expected[term] += share * np.outer(vector, vector)
-    np.testing.assert_allclose(tally(ROWS) / tally.unit, expected.ravel(), rtol=0.005, atol=0.05)
+        offsets = np.c_[np.ones(3), np.matvec(WHITENING, point - MEANS)]
+        added = np.array([height * np.outer(z, z) for height, z in zip(heights, offsets, strict=True)])
+        expected += added / np.linalg.norm(added)
+    np.testing.assert_allclose(tally(ROWS) / tally.sensitivity, expected.ravel(), rtol=0.005, atol=0.05)
+
+
+def test_every_row_uses_nearly_all_of_the_sensitivity_of_moments():
+    tally = TALLIES["moments"]
+    for row in np.vstack([ROWS, 100 * ROWS]):
+        assert 0.99 < np.linalg.norm(tally(row[None])) / tally.sensitivity <= 1

@@ -19,7 +19,7 @@ from tests.parts import checked, exact_tally, write
 ROWS = np.random.default_rng(0).normal(size=(12_000, 2))
 PEOPLE = np.arange(12_000) % 1000
 HISTOGRAMS = Histograms({0: np.linspace(-3, 3, 50), 1: np.zeros(1)})
-MOMENTS = Moments([Warp(), Warp(0, 1)], np.eye(2), np.array([np.eye(2)] * 2), np.zeros(2), 2.0)
+MOMENTS = Moments([Warp(), Warp(0, 1)], np.eye(2), np.array([np.eye(2)] * 2), np.zeros(2))
 
 
 @pytest.fixture(scope="module")

@@ -12,9 +12,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from denshare.density import Floats, Indices, Warp
+from denshare.density import Floats, Warp
 from denshare.density.terms import blocks
-from denshare.density.warp import warped
 from denshare.privacy.censoring import ABOVE, BELOW, EXACT
 
 Integers = NDArray[np.int64]
@@ -148,76 +147,42 @@ class Roundness:
 
 
 @dataclass(frozen=True, eq=False)
-class Cuts:
-    """Some of k cells are each cut in two, by a plane through its point. One that stays whole has a normal of zero."""
-
-    points: Floats  # (d, k)
-    normals: Floats  # (d, k)
-
-    @property
-    def pieces(self) -> Indices:
-        return np.asarray(1 + self.normals.any(axis=0))
-
-    def __call__(self, columns: Floats, cells: Indices) -> Indices:
-        """The new cell of each row of `columns` (d, n). Only elementwise steps, so no row sways another."""
-        heights = np.zeros(len(cells))
-        for values, points, normals in zip(columns, self.points, self.normals, strict=True):
-            heights += (values - points[cells]) * normals[cells]
-        return np.asarray((self.pieces.cumsum() - self.pieces)[cells] + (heights > 0))
-
-
-@dataclass(frozen=True, eq=False)
-class Cells:
-    """The rows in each cell of a table whose walls may slant: the warped space, after one set of cuts and another."""
-
-    warps: Sequence[Warp]
-    cuts: Sequence[Cuts]
-
-    sensitivity = 1.0
-
-    def __call__(self, rows: Floats) -> Integers:
-        return np.bincount(self.holding(rows), minlength=self.cuts[-1].pieces.sum())
-
-    def holding(self, rows: Floats) -> Indices:
-        columns, cells = warped(self.warps, rows).T.copy(), np.zeros(len(rows), dtype=np.intp)
-        for cut in self.cuts:
-            cells = cut(columns, cells)
-        return cells
-
-
-@dataclass(frozen=True, eq=False)
 class Moments:
-    """For each of k Gaussian terms, the sum of r (1, z)(1, z)' over the rows, in units of 1 / `unit`.
+    """For each of k Gaussian terms, the sum of g (1, z)(1, z)' over the rows, in units of 1 / `sensitivity`.
 
-    r is the term's responsibility for the row, and z the row's offset from its mean, whitened and cut to `radius`.
-    A row adds v v' to each term, for an integer vector v. The norm of v v' is |v|^2, so the norm of all that the
-    row adds is at most the sum of its |v|^2, which is checked exactly, after rounding.
+    z is the row's offset from the term's mean, whitened. The gate g follows the term's density at the row, and is
+    scaled so that all that the row adds has a norm of 1. No row, near or far, leaves any of its allowance unused.
+    A row adds v v' to each term, for an integer vector v. The norm of v v' is |v|^2, so the squared norm of all that
+    the row adds is the sum of its |v|^4, which is checked exactly, after rounding.
     """
 
     warps: Sequence[Warp]
     means: Floats  # (k, d)
     whitening: Floats  # (k, d, d), lower triangular
-    log_heights: Floats  # (k,), each term's weighted log density at its mean
-    radius: float
+    log_heights: Floats  # (k,), each term's log density at its mean, but for a shared constant
 
     sensitivity = float(_LONGEST**2)
-
-    @property
-    def unit(self) -> float:
-        return self.sensitivity / (1 + self.radius**2)
 
     def __call__(self, rows: Floats) -> Integers:
         count, width = self.means.shape
         totals = np.zeros((count, width + 1, width + 1), dtype=np.int64)
         for block in blocks(len(rows), count * 4):
-            vectors = self.vectors(rows[block])
-            within_bound = np.einsum("jkn,jkn->n", vectors, vectors) <= self.sensitivity  # false for NaN
+            # Whole numbers, whose sums within the bound are far below 2^53, and so exact in whatever order.
+            vectors = self._vectors(rows[block])
+            norms = np.einsum("jkn,jkn->kn", vectors, vectors)
+            within_bound = np.einsum("kn,kn->n", norms, norms) <= self.sensitivity**2  # false for NaN
             vectors[:, :, ~within_bound] = 0
-            # Whole numbers far below 2^53, so the products are exact in whatever order they are summed.
             totals += (vectors.transpose(1, 0, 2) @ vectors.transpose(1, 2, 0)).astype(np.int64)
         return totals.ravel()
 
-    def vectors(self, rows: Floats) -> Floats:
+    def gates(self, squares: Floats) -> Floats:
+        """Each row's g for each term, from its |z|^2. Both are (k, n)."""
+        logs = self.log_heights[:, None] - squares / 2
+        densities = np.exp(np.maximum(logs - logs.max(axis=0), -50))
+        gates: Floats = densities / np.sqrt(sum((densities * (1 + squares)) ** 2))
+        return gates
+
+    def _vectors(self, rows: Floats) -> Floats:
         """Each row's v for each term, (d + 1, k, n).
 
         Only elementwise steps: a matrix product or a reduction may round a row differently as its neighbours change.
@@ -230,8 +195,6 @@ class Moments:
             for later in range(column, width):
                 z[later] += self.whitening[:, later, column, None] * offsets
         squares = sum((coordinate**2 for coordinate in z[1:]), start=z[0] ** 2)
-        logs = self.log_heights[:, None] - squares / 2
-        densities = np.exp(np.maximum(logs - logs.max(axis=0), -50))
-        vectors[0] = np.sqrt(densities * (self.unit / sum(densities)))
-        z *= vectors[0] * (self.radius / np.sqrt(np.maximum(squares, self.radius**2)))
+        vectors[0] = _LONGEST * np.sqrt(self.gates(squares))
+        z *= vectors[0]
         return np.trunc(vectors, out=vectors)

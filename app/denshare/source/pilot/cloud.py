@@ -12,6 +12,7 @@ from scipy.special import entr, ndtri
 from denshare.density import Density, Floats, Indices, Terms
 
 _THINNEST = 1e-4  # a term's least deviation in any direction, as a share of the columns' own
+_LEANING = 0.1  # points' worth of the other terms' shape, in each term's own
 _LEAST_GAIN = 0.002  # nats, for which a term is split
 
 
@@ -55,7 +56,7 @@ class Cloud:
         standard = terms.moved(-mean / spread, 1 / spread)
         heights = np.empty((len(terms), len(self.points)), np.float32)  # half the work, and precise enough for a share
         for _ in range(rounds):
-            logs = _quadratic_forms(standard) @ self._monomials
+            logs = _quadratic_forms(standard) @ self.monomials
             np.subtract(logs, logs.max(axis=0), out=heights)
             np.exp(heights.clip(-50, 0, out=heights), out=heights)
             standard = self._standard_terms(heights, self.weights / heights.sum(axis=0))
@@ -71,6 +72,17 @@ class Cloud:
             pieces.remove(best)
             pieces += [self._best_split(best.shares * side, cuts) for side in (cuts[best.cut], 1 - cuts[best.cut])]
         return self.terms_for(np.array([piece.shares for piece in pieces]))
+
+    def whitened_products(self, means: Floats, whitening: Floats) -> Floats:
+        """For each of k terms, the matrix that turns `monomials` into the same products of (1, z), (k, p, p)."""
+        (mean, spread), (count, width) = self._frame, means.shape
+        affine = np.tile(np.eye(width + 1), (count, 1, 1))
+        affine[:, 1:, 0], affine[:, 1:, 1:] = np.matvec(whitening, mean - means), whitening * spread
+        first, second = pairs(width)
+        one, other = affine[:, first], affine[:, second]
+        return np.asarray(
+            one[..., first] * other[..., second] + (first != second) * one[..., second] * other[..., first]
+        )
 
     def _best_split(self, shares: Floats, cuts: Floats) -> "_Piece":
         mine = shares > 0.01
@@ -91,12 +103,12 @@ class Cloud:
 
     def _standard_terms(self, shares: NDArray[np.floating], weights: Floats) -> Terms:
         size, width = self.points.shape
-        sums, (first, second) = np.empty((len(shares), width + 1, width + 1)), _pairs(width)
-        sums[:, first, second] = sums[:, second, first] = shares @ (self._monomials * weights).T
+        sums, (first, second) = np.empty((len(shares), width + 1, width + 1)), pairs(width)
+        sums[:, first, second] = sums[:, second, first] = shares @ (self.monomials * weights).T
         masses = sums[:, :1, :1] + 1e-12
         means = sums[:, :1, 1:] / masses
         scatters = sums[:, 1:, 1:] - masses * means.mT * means
-        prior = 0.5 / size
+        prior = _LEANING / size
         covariances = (scatters + prior * scatters.sum(axis=0) / masses.sum()) / (masses + prior)
         return thickened(Terms(masses.ravel(), means[:, 0], covariances), np.ones(width))
 
@@ -113,15 +125,16 @@ class Cloud:
         return standard
 
     @cached_property
-    def _monomials(self) -> Floats:
+    def monomials(self) -> Floats:
         """Each point's distinct products of (1, x), in a column. One matrix product then serves every term."""
         vectors = np.vstack([np.ones(len(self.points)), self._standard.T])
-        first, second = _pairs(self.points.shape[1])
+        first, second = pairs(self.points.shape[1])
         return np.asarray(vectors[first] * vectors[second])
 
 
 @cache
-def _pairs(width: int) -> tuple[Indices, ...]:
+def pairs(width: int) -> tuple[Indices, ...]:
+    """The two factors of each distinct product of (1, x)."""
     return np.triu_indices(width + 1)
 
 
@@ -131,7 +144,7 @@ def _quadratic_forms(terms: Terms) -> Floats:
     affine = np.concatenate([-whitening @ terms.means[:, :, None], whitening], axis=2)
     forms: Floats = -affine.mT @ affine / 2
     forms[:, 0, 0] += np.log(terms.weights) - np.log(np.diagonal(terms.roots, axis1=1, axis2=2)).sum(axis=1)
-    first, second = _pairs(terms.width)
+    first, second = pairs(terms.width)
     return np.asarray(forms[:, first, second] * (2 - (first == second)))
 
 

@@ -1,4 +1,8 @@
-"""The mixture over several columns: a start from their marginals and correlations, then noisy rounds and tables."""
+"""The mixture over several columns: a start from their marginals and correlations, then rounds of noisy moments.
+
+Mixtures of a few sizes are fitted side by side. They take turns to gate the rounds, so that each round sees what the
+last could not. The result is their average, which is truer than any one of them.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,60 +14,74 @@ from denshare.solver.curve.coordinates import coordinate_count
 from denshare.source.pilot.cloud import Cloud
 from denshare.source.pilot.column import Marginal
 from denshare.source.pilot.evidence import Evidence
-from denshare.source.pilot.rounds import Rounds
+from denshare.source.pilot.rounds import stepped
 from denshare.source.pilot.survey import Survey
 
 # Tuned; benchmarks/center_loss.py measures a change.
-_MAX_TERMS = 30
-_ROWS_A_PARAMETER = 8
-_OPENING_PORTION = 0.12  # for the rounds on one term, and less when the terms outnumber the columns
-_FEW_COLUMNS = 3  # past which a table's cells are too wide to show a term's shape, and rounds get most of the grant
-_ROUNDS_PORTION = 0.8
-_TABLES_ALONE, _TABLES_AFTER_ROUNDS = 8, 3
-_SPLITTING_TABLES = 4  # the last ones
-_START_DRAWS = 4096
-_REFIT_ROUNDS = 15
+_SIZES = np.array([0.5, 0.75, 1.1])  # of the mixtures, times the affordable number of terms
+_MOST_TERMS, _MOST_IN_ALL = 28, 56  # the ball needs the rest of a center's terms for each column's detail
+_ROWS_A_PARAMETER = 4
+_OPENING_PORTION = 0.2  # for the rounds on one term, and less when the terms outnumber the columns
+_OPENING_EFFORTS, _EFFORTS = np.geomspace(1, 3, 3), np.geomspace(1, 1.5, 8)  # one for each round
+_REFITS = 2
+_DRAWS, _REFIT_DRAWS = 4096, (8192, 16_384)  # for a refit, as many as the rows, within these limits
+_EM_STEPS = 15
 
 
 def fit_joint(survey: Survey, columns: Sequence[Marginal]) -> Part:
     """Spends the rest of the grant."""
-    rng = np.random.default_rng(0)  # for made-up rows and for walls only
-    densities, width = [column.density for column in columns], len(columns)
-    rounds = Rounds(survey, tuple(column.warp for column in columns), np.array([item.grid.step for item in columns]))
+    rng = np.random.default_rng(0)  # for made-up rows only
+    evidence, count = Evidence(survey, columns), _affordable_terms(survey, len(columns))
 
-    # The loss to noise grows as the square of the number of terms, and the loss to misfit falls as its inverse.
-    parameters = coordinate_count(width)
-    affordable = (survey.rows / rounds.noise(survey.curator.left)) ** (2 / 3) / parameters ** (1 / 3)
-    affordable *= 1.3 if width <= _FEW_COLUMNS else 0.9
-    count = int(np.clip(min(affordable, survey.rows / (_ROWS_A_PARAMETER * parameters)), 1, _MAX_TERMS))
+    def refitted(mixtures: Sequence[Terms], draws: int) -> list[Terms]:
+        cloud = evidence.weighted_draws(_average(mixtures), draws, rng)
+        return [cloud.refined(terms, _EM_STEPS) for terms in mixtures]
 
-    terms = Cloud.from_copula(densities, np.eye(width), _START_DRAWS, rng).mixture(1, rng)
-    terms = rounds.run(terms, 3, portion=_OPENING_PORTION * min(width / count, 1))
-    correlation = terms.covariances[0] / np.outer(terms.deviations, terms.deviations)
-    cloud = Cloud.from_copula(densities, correlation, _START_DRAWS, rng)
-    terms = _split(cloud, cloud.mixture(count, rng), columns, most=count + width)
-
-    latest, tables, refits = 1, _TABLES_ALONE, 2 + count // 4
-    if width > _FEW_COLUMNS:
-        latest, tables, refits = 3, _TABLES_AFTER_ROUNDS, 1
-        terms = rounds.run(terms, 3 + int(min(affordable, 34) / 2), _ROUNDS_PORTION)
-
-    evidence = Evidence(survey, columns, rounds.answers[-latest:], rng)
-    for left in range(tables, 0, -1):
-        evidence.add_table(terms, survey.curator.left / left, among=tables)
-        cloud = evidence.weighted_draws(terms)
-        if left <= _SPLITTING_TABLES:
-            terms = _split(cloud, terms, columns, most=min(count * 3 // 2, _MAX_TERMS))
-        terms = cloud.refined(terms, _REFIT_ROUNDS)
-    for _ in range(refits):
-        terms = evidence.weighted_draws(terms).refined(terms, _REFIT_ROUNDS)
-    return Part(rounds.warps, terms)
+    start = _opening(evidence, _OPENING_PORTION * min(len(columns) / count, 1), rng)
+    mixtures = [_started(start, int(size), columns, rng) for size in np.ceil(count * _SIZES).clip(max=_MOST_TERMS)]
+    for done, share in enumerate(_shares(survey, _EFFORTS, portion=1)):
+        evidence.add_round(mixtures[done % len(mixtures)], share)
+        mixtures = refitted(mixtures, _DRAWS)
+    while sum(map(len, mixtures)) > _MOST_IN_ALL:
+        del mixtures[0]
+    for _ in range(_REFITS):
+        mixtures = refitted(mixtures, int(np.clip(survey.rows, *_REFIT_DRAWS)))
+    return Part(evidence.warps, _average(mixtures))
 
 
-def _split(cloud: Cloud, terms: Terms, columns: Sequence[Marginal], most: int) -> Terms:
+def _affordable_terms(survey: Survey, width: int) -> int:
+    """The loss to noise grows as the square of the number of terms, and the loss to misfit falls as its inverse."""
+    rows_each, noise = survey.rows / coordinate_count(width), survey.curator.deviation / np.sqrt(survey.curator.left)
+    return int(np.clip(min(1.7 * (rows_each / noise) ** (2 / 3), rows_each / _ROWS_A_PARAMETER), 1, _MOST_TERMS))
+
+
+def _shares(survey: Survey, efforts: Floats, portion: float) -> Iterator[float]:
+    """`portion` of what is left of the grant, divided by `efforts`. Rounding cannot take the last past the grant."""
+    for share in efforts / efforts.sum() * portion * survey.curator.left:
+        yield min(share, survey.curator.left)
+
+
+def _opening(evidence: Evidence, portion: float, rng: np.random.Generator) -> Cloud:
+    """Made-up rows with the columns' marginals, and with correlations on which `portion` of what is left is spent."""
+    densities = [column.density for column in evidence.columns]
+    term = Cloud.from_copula(densities, np.eye(len(densities)), _DRAWS, rng).mixture(1, rng)
+    middles = zip(evidence.columns, term.means[0], strict=True)
+    steps = np.array([column.grid.step * column.warp.slope(column.warp.inverse(middle)) for column, middle in middles])
+    for share in _shares(evidence.survey, _OPENING_EFFORTS, portion):
+        term = stepped(term, evidence.add_round(term, share), steps)
+    return Cloud.from_copula(densities, term.covariances[0] / np.outer(term.deviations, term.deviations), _DRAWS, rng)
+
+
+def _started(cloud: Cloud, size: int, columns: Sequence[Marginal], rng: np.random.Generator) -> Terms:
+    """`size` terms, and up to one more for each column where its own shape, such as a narrow peak, calls for it."""
+    terms, most = cloud.mixture(size, rng), min(size + len(columns), _MOST_TERMS)
     if len(terms) >= most:
         return terms
     return cloud.refined(cloud.split(terms, np.vstack(list(_cuts(columns, cloud.points))), most), rounds=3)
+
+
+def _average(mixtures: Sequence[Terms]) -> Terms:
+    return Terms.joined(mixtures).with_mass(1)
 
 
 def _cuts(columns: Sequence[Marginal], points: Floats) -> Iterator[Floats]:

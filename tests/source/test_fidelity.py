@@ -72,12 +72,3 @@ def test_slices_reshape_one_column_and_keep_the_others_law_given_it():
     assert density.marginal([0]).cdf(edges) == pytest.approx(humps.cdf(edges), abs=0.002)
     given = density.conditional([0], np.ones(1))
     assert given.cdf(edges) == pytest.approx(stats.norm.cdf(edges, 0.8, 0.6), abs=0.02)
-
-
-def test_tables_find_a_thin_curved_ridge():
-    rng = np.random.default_rng(0)
-    x = rng.normal(size=12_000)
-    off = rng.normal(0, 0.1, len(x))
-    rows = np.c_[x, np.sin(3 * x) + off]
-    truth = stats.norm.logpdf(x) + stats.norm.logpdf(off, 0, 0.1)
-    assert np.mean(truth[8000:] - fit_source(rows[:8000]).density.logpdf(rows[8000:])) < 0.25

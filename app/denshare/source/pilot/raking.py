@@ -10,7 +10,7 @@ from scipy.sparse.linalg import LinearOperator
 from denshare.density import Floats
 from denshare.density.terms import log_sum_exp
 
-_MOST_STEPS = 30
+_MOST_STEPS = 20
 
 
 @dataclass(frozen=True, eq=False)

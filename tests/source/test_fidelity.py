@@ -41,6 +41,15 @@ def test_the_distance_falls_as_epsilon_or_the_rows_grow():
     assert usual > 2 * mean_distance(30_000, 1) > 4 * mean_distance(300_000, 1)
 
 
+@pytest.mark.parametrize("size", [20_000, 200_000])
+def test_a_light_tail_is_kept_beside_a_bell_that_spans_few_steps(size):
+    rng = np.random.default_rng(0)
+    rows = np.where(rng.random(size) < 0.02, rng.normal(134, 3, size), rng.normal(139, 2, size)).round()
+    between = np.arange(128, 148) + 0.5
+    below = np.sort(rows).searchsorted(between) / size
+    assert fit_source(rows, resolution=[1]).density.cdf(between) == pytest.approx(below, abs=0.003)
+
+
 def test_chance_leaves_no_ripples_in_a_smooth_density():
     grid = np.linspace(0.5, 7, 300)[:, None]
     for seed in range(4):

@@ -21,6 +21,7 @@ _PRICE_SLOPE = 0.55  # of log n
 _PATCHES = 3  # terms past the first, which show that a mixture only approximates the law
 _PATIENCE = 2  # terms that may be added in vain
 _PULL = np.array([[0.15], [0.15], [0.3]])  # towards the start, which settles what the counts leave open
+_JAG_ORDER = 6  # of a difference; a lower one would take the curve of a bell over few bins for raggedness
 _FAR = 30  # spreads from the rows, past which a bound folds nothing
 _NARROW = 10  # spreads between two bounds, under which an image is mirrored again
 _FOLLOWED = 2.0  # spreads past a detection limit, up to which a term may lie
@@ -103,8 +104,9 @@ def _dispersion(edges: Floats, counts: Floats, background: float) -> float:
     if kept.sum() < 12:
         return 1.0
     heights, variances = counts[kept] / widths[kept], (np.abs(counts[kept]) + background) / widths[kept] ** 2
-    bends = np.diff(heights, 2) ** 2 / np.convolve(variances, [1, 4, 1], "valid")
-    return max(1.0, float(np.quantile(bends, 0.75)) / 1.8)  # by chance alone that quantile is 1.3
+    differences = np.diff(np.eye(len(heights)), _JAG_ORDER, axis=0)
+    jags = (differences @ heights) ** 2 / (differences**2 @ variances)
+    return max(1.0, float(np.quantile(jags, 0.75)) / 1.8)  # by chance alone that quantile is 1.3
 
 
 @dataclass(frozen=True, eq=False)

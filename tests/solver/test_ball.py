@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import qpsolvers
-from scipy import sparse
+from scipy import sparse, stats
 
 from denshare import SolverError
 from denshare.solver.ball import solve_ball
@@ -61,6 +61,17 @@ def test_units_do_not_matter(unit):
     gram, y = random_problem(3)
     scaled = solve_ball(product_with(gram * unit), y * unit)
     assert scaled.objective / unit == pytest.approx(dense_minimum(gram, y, 1.0), abs=1e-5)
+
+
+def test_near_equal_points_of_very_different_lengths_give_a_ball_as_close_as_rounding_allows():
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        x = np.repeat(rng.normal(size=20), 2) + 10 ** rng.uniform(-8, -2) * rng.normal(size=40)
+        variances = np.repeat(10 ** rng.uniform(-10, 0, 20), 2)
+        gram = stats.norm.pdf(x[:, None], x, np.sqrt(variances[:, None] + variances))
+        y = stats.norm.pdf(x, 0, np.sqrt(1 + variances))
+        residuals = y - gram @ (weights := solve_ball(product_with(gram), y, tolerance=1e-9).weights)
+        assert residuals.max() - weights @ residuals < 1e-4 * max(weights @ gram @ weights, y.max())
 
 
 def test_failures_raise():

@@ -28,6 +28,7 @@ _MAX_KERNEL_VALUES = 5_000_000
 _LARGE_CORE = 40  # from here the program costs more than kernel values do, so a round adds several points
 _PATIENCE = 3  # rounds over which thrift averages the gain
 _QP_TOLERANCES = (1e-10, 1e-8, 1e-6)  # near-equal points can put the first out of reach; the gap has the last word
+_STALLED_TOLERANCE = 1e-3  # once the farthest point is in the core set, as rounding makes it among near-equal ones
 _UNUSED = 1e-9  # an interior-point method leaves weights like this where the optimum has zeros
 
 
@@ -103,16 +104,18 @@ def solve_ball(
         gap = 2 * float(shares @ residuals[farthest] - weights @ residuals)
         quadratic, linear = float(weights @ fitted), float(weights @ y)
         objectives.append(quadratic - 2 * linear)
-        is_closed = gap <= tolerance * max(quadratic, abs(linear), abs(float(y.max())))
+        is_stalled = by_points and not thrift and weights[farthest].all()  # the program can do no better
+        allowed = max(tolerance, _STALLED_TOLERANCE) if is_stalled else tolerance
+        is_closed = gap <= allowed * max(quadratic, abs(linear), abs(float(y.max())))
         if is_closed or (thrift and thrift.is_spent(objectives, len(core))):
             return Ball(weights, objectives[-1], max(gap, 0.0), rounds)
         if len(core) >= _MAX_CORE:
             raise SolverError("core_set_too_large", limit=_MAX_CORE)
+        if is_stalled:
+            raise SolverError("core_set_stalled")
         if thrift:
             farthest = _largest(np.where(weights, -np.inf, (residuals - weights @ residuals) / thrift.lengths), 1)
         elif by_points:
-            if weights[farthest].all():
-                raise SolverError("core_set_stalled")
             if len(core) >= _LARGE_CORE:
                 farthest = _largest(residuals, min(len(shares) + len(core) // 4, len(y)))
             farthest = farthest[weights[farthest] == 0]

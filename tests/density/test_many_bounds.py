@@ -7,8 +7,9 @@ import pytest
 from scipy import stats
 from scipy.stats import qmc
 
-from denshare.density import Box, Density, Part, Terms, scoring, slicing
+from denshare.density import Box, Density, Part, Terms, Warp, scoring, slicing
 from denshare.density.scoring import Scorer
+from denshare.density.summation import RoughSummation, Summation
 from tests.laws import normal_mixture
 
 
@@ -77,6 +78,15 @@ def test_scores_rank_points_as_the_exact_density_does(width, high):
     shares = np.array([0.01, 0.05, 0.5])
     points = draws[np.argsort(density.logpdf(draws))[(shares * len(draws)).astype(int)]]
     assert (np.abs(Scorer(density).p_values(points) - shares) < 3.5 * np.sqrt(shares / len(draws))).all()
+
+
+@pytest.mark.parametrize("unit", [1e-25, 1, 1e25])
+def test_single_precision_changes_no_sum_near_or_far_in_any_unit(unit):
+    terms, warps = piled(4, 1, count=30, deviation=0.35).parts[0].terms.moved(0, unit), (Warp(),) * 4
+    points = unit * np.random.default_rng(0).random((400, 4))
+    points[:, 0] *= np.geomspace(1, 1e20, 400)
+    rough, exact = (summation(warps, terms)(points) for summation in (RoughSummation, Summation))
+    np.testing.assert_allclose(rough, exact, rtol=1e-3)
 
 
 def test_errors_in_the_estimated_density_do_not_move_small_p_values(monkeypatch):

@@ -126,7 +126,7 @@ class Box:
             places, _ = reflections(points[:, column], self.low[column], self.high[column], periods=0)
             before = squares.shape[1]
             squares = ((((places - places[:, :1]) / 2) ** 2)[:, :, None] + squares[:, None]).reshape(len(points), -1)
-            nearest = np.argsort(squares, kind="stable")[:, : min(most, (squares < reach**2).sum(axis=1).max())]
+            nearest = np.argsort(squares)[:, : min(most, (squares < reach**2).sum(axis=1).max())]
             squares = np.take_along_axis(squares, nearest, 1)
             steps.append((column, np.take_along_axis(places, nearest // before, 1), nearest % before))
         images, paths = np.repeat(points[:, :, None], squares.shape[1], axis=2), np.indices(squares.shape)[1]

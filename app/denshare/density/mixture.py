@@ -14,7 +14,7 @@ from scipy.special import ndtr
 from denshare.density.folding import MAX_IMAGES, Box
 from denshare.density.inversion import Inverse
 from denshare.density.slicing import Slicer
-from denshare.density.summation import TRUSTED_ABOVE, Summation, on_all_cores
+from denshare.density.summation import TRUSTED_ABOVE, RoughSummation, Summation, on_all_cores
 from denshare.density.tabulation import WORTH_A_TABLE, Table
 from denshare.density.terms import LOG_2PI, Floats, Terms, blocks, log_sum_exp
 from denshare.density.upright import Upright
@@ -291,7 +291,8 @@ class Density:
 
     @cached_property
     def _summations(self) -> list[Summation | Upright]:
-        return [*(Summation(part.warps, part.terms) for part in pooled(self._unfolded)), *self._uprights]
+        summation = RoughSummation if self.thinned_to else Summation
+        return [*(summation(part.warps, part.terms) for part in pooled(self._unfolded)), *self._uprights]
 
     @cached_property
     def _sorted_terms(self) -> tuple[list[tuple[Part, float]], list[Part]]:

@@ -6,6 +6,7 @@ from itertools import combinations_with_replacement, starmap
 from operator import mul
 
 import numpy as np
+from numpy.typing import NDArray
 
 from denshare.cores import usable_cores
 from denshare.density.terms import LOG_2PI, Floats, Terms, blocks
@@ -16,6 +17,7 @@ TRUSTED_ABOVE = 1e-280
 
 _LEAST_EXPONENT = -700.0  # below this `exp` takes a slow path to zero
 _LARGEST_COEFFICIENT = 1e5  # exponents cancel to 1e-16 of this, which leaves ten digits
+_ROUGH_LEAST_EXPONENT, _ROUGH_TRUSTED_ABOVE, _ROUGH_LARGEST_FEATURE = -80.0, 1e-25, 1e4
 _POINTS_A_TASK = 32_768
 
 
@@ -54,12 +56,12 @@ class Summation:
         coordinates /= self._spread[:, None]
         for feature, first, second in zip(features[1 + len(self._warps) :], *self._pairs, strict=True):
             np.multiply(coordinates[first], coordinates[second], out=feature)
-        for block in blocks(len(points), len(self._ones), at_least=32):  # fewer would starve the matrix product
-            exponents = self._coefficients @ features[:, block]
-            exponents.clip(_LEAST_EXPONENT, np.inf, out=exponents)  # with both ends given, it is vectorised
-            sums[block] += self._ones @ np.exp(exponents, out=exponents)
+        sums += self._sums(features)
         sums *= slopes
         return sums
+
+    def _sums(self, features: Floats) -> Floats:
+        return _sums_of_exponentials(self._coefficients, features, _LEAST_EXPONENT)
 
     def at(self, point: list[float]) -> float:
         """At one point. For so few numbers, each call to numpy costs far more than its arithmetic."""
@@ -72,6 +74,30 @@ class Summation:
             slopes *= slope
         squares = starmap(mul, combinations_with_replacement(coordinates, 2))
         return slopes * float(np.exp(self._coefficients.dot([1.0, *coordinates, *squares])).dot(self._ones))
+
+
+class RoughSummation(Summation):
+    """In single precision, but for far points. That halves the time, and thinned images err far more anyway."""
+
+    def _sums(self, features: Floats) -> Floats:
+        volume, coefficients = self._spread.prod(), self._coefficients.astype(np.float32)
+        coefficients[:, 0] = self._coefficients[:, 0] + np.log(volume)  # so that no unit leaves its range
+        is_near = features.max(axis=0) < _ROUGH_LARGEST_FEATURE
+        sums = _sums_of_exponentials(coefficients, np.where(is_near, features, 0), _ROUGH_LEAST_EXPONENT)
+        is_far = ~(is_near & (sums > _ROUGH_TRUSTED_ABOVE))
+        sums /= volume
+        sums[is_far] = super()._sums(features[:, is_far])
+        return sums
+
+
+def _sums_of_exponentials(coefficients: NDArray[np.floating], features: Floats, least: float) -> Floats:
+    """For each column of `features`, in the precision of the `coefficients`."""
+    sums, ones = np.empty(features.shape[1]), np.ones(len(coefficients), coefficients.dtype)
+    for block in blocks(len(sums), len(ones), at_least=32):  # fewer would starve the matrix product
+        exponents = coefficients @ features[:, block].astype(coefficients.dtype, copy=False)
+        exponents.clip(least, np.inf, out=exponents)  # with both ends given, it is vectorised
+        sums[block] = ones @ np.exp(exponents, out=exponents)
+    return sums
 
 
 def on_all_cores(function: Callable[[Floats], Floats], points: Floats) -> Floats:

@@ -70,11 +70,11 @@ def test_a_cell_that_is_constant_in_one_group_is_withheld():
 
 def test_neighbouring_bands_borrow_from_each_other(monkeypatch):
     rng, ages = np.random.default_rng(0), np.arange(6000) % 17 + 1.5
-    rows = np.column_stack([ages, *(10 + ages / 5 + rng.normal(size=(6, 6000)))])
+    sources = [np.column_stack([ages, *(10 + ages / 5 + rng.normal(size=(6, 6000)))]) for _ in range(5)]
 
     def error():
-        panel = denshare.fit_source(rows, columns=["age", *"abcdef"], by={"age": list(range(1, 19))})
-        lines = [line for line in panel.intervals() if not line.withheld]
+        options = {"columns": ["age", *"abcdef"], "by": {"age": list(range(1, 19))}}
+        lines = [line for x in sources for line in denshare.fit_source(x, **options).intervals() if not line.withheld]
         return np.mean([abs(line.upper.estimate - (11.96 + sum(line.group["age"]) / 10)) for line in lines])
 
     smooth = error()

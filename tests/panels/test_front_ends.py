@@ -74,7 +74,7 @@ def test_three_commands(shell, service, name, place):
     limits = [line.upper.estimate if line.upper else np.nan for line in own.intervals()]
     np.testing.assert_allclose(pd.read_excel("table.xlsx", engine="openpyxl").upper, np.round(limits, 1))
     assert "of 84 results" in shell.text(f"score volunteers.csv -o flagged.csv {where}")
-    assert pd.read_csv("flagged.csv").skewed_flag.fillna("").tolist() == own.flags(VOLUNTEERS)["skewed"]
+    assert pd.read_csv("flagged.csv", keep_default_na=False).skewed_flag.tolist() == own.flags(VOLUNTEERS)["skewed"]
     shell.text(f"plot {where}")
     assert Path("plot.png").stat().st_size > 20_000
     assert "F, age 10 to <30" in shell.text("describe panel.json")

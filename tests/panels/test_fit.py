@@ -68,6 +68,18 @@ def test_a_cell_that_is_constant_in_one_group_is_withheld():
     assert withheld(denshare.fit_source(rows[rows.age < 70], by=BY))["normal"] == [True] + [False] * 5
 
 
+def test_a_noisy_round_closes_no_tail_for_good_where_all_groups_are_small():
+    rng, ages, errors = np.random.default_rng(0), np.arange(4000) % 17 + 1.5, []
+    for _ in range(20):
+        rows = np.column_stack([ages, *(10 + ages / 5 + rng.normal(size=(6, 4000)))])
+        panel = denshare.fit_source(rows, columns=["age", *"abcdef"], by={"age": list(range(1, 19))})
+        for column in panel.columns:
+            lines = [line for line in panel.intervals(columns=[column]) if not line.withheld]
+            ends = [[end.estimate - 10 - sum(line.group["age"]) / 10 for end in line.ends] for line in lines]
+            errors += [np.abs(np.subtract(ends, [-1.96, 1.96])).mean(axis=0).max()] if lines else []
+    assert np.mean(errors) < 0.2
+
+
 def test_neighbouring_bands_borrow_from_each_other(monkeypatch):
     rng, ages = np.random.default_rng(0), np.arange(6000) % 17 + 1.5
     sources = [np.column_stack([ages, *(10 + ages / 5 + rng.normal(size=(6, 6000)))]) for _ in range(5)]

@@ -23,6 +23,7 @@ _MISSED_BY_A_MOVE = 0.6  # a large move is only roughly right, and the next roun
 # How much groups tend to differ in position and in spread, and then in each finer feature of their shape.
 _USUAL = np.array([0.4, 0.25, 0.12, 0.06, 0.04])
 _LEAST_TAIL = 0.6  # of what the other groups' tails would suggest
+_KEPT_BY_NOISE, _MOST_KEPT = 25, 0.6  # of a gap between knots, for a unit of noise on a step's mean over all groups
 _MISFIT = 0.04  # in scores: what seven knots and a few rounds leave of any law
 _USUAL_BEND = 1.2  # real tails are heavier than a normal law's
 _CONSTANT_SHARE = 0.87  # where any other law has two thirds
@@ -93,6 +94,7 @@ class Estimate:
         earlier = (noises / (noises + self.noises))[:, None]
         seen, noises = earlier * self.seen + (1 - earlier) * found, 1 / (1 / noises + 1 / self.noises)
         inner, doubts = self._borrowed(seen[:, _INNER], noises, kernels)
+        inner = _not_collapsed(inner, self.centiles.knots[:, _INNER], noises)
         inner = _not_flattened(inner, 1 / (noises + 1 / self.rows))
         outer, doubt = self._outer(inner, seen[:, [0, -1]], noises)
         knots = np.column_stack([outer[:, 0], inner, outer[:, 1]])
@@ -189,6 +191,15 @@ def for_each_code(exact: Floats, chances: Floats) -> Floats:
     below = (exact * chances).cumsum(axis=1) / chances.cumsum(axis=1)
     above = ((exact * chances)[:, ::-1].cumsum(axis=1) / chances[:, ::-1].cumsum(axis=1))[:, ::-1]
     return np.concatenate([exact, below, above, np.zeros_like(exact[:, :1])], axis=1)
+
+
+def _not_collapsed(inner: Floats, before: Floats, noises: Floats) -> Floats:
+    """A round moves a knot by the gaps beside it, so one that noise has closed in every group would stay closed."""
+    knots, least = inner.copy(), np.diff(before) * min(_KEPT_BY_NOISE / np.sqrt(np.sum(1 / noises)), _MOST_KEPT)
+    for below, above in ((1, 3), (0, 4)):
+        knots[:, below] = np.minimum(knots[:, below], knots[:, below + 1] - least[:, below])
+        knots[:, above] = np.maximum(knots[:, above], knots[:, above - 1] + least[:, above - 1])
+    return knots
 
 
 def _not_flattened(inner: Floats, weights: Floats) -> Floats:

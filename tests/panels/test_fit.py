@@ -68,6 +68,15 @@ def test_a_cell_that_is_constant_in_one_group_is_withheld():
     assert withheld(denshare.fit_source(rows[rows.age < 70], by=BY))["normal"] == [True] + [False] * 5
 
 
+def test_a_column_that_is_half_zeros_keeps_them_among_many_columns():
+    rng = np.random.default_rng(0)
+    for _ in range(3):
+        rows = np.column_stack([np.arange(16_000) % 2, 3 * rng.normal(size=(16_000, 15)).clip(0).round(2)])
+        lines = denshare.fit_source(rows, columns=["age", *"abcdefghijklmno"], by={"age": [0, 1, 2]}).intervals()
+        assert [line.lower and line.lower.estimate for line in lines] == [0] * 30
+        assert [line.upper.estimate for line in lines] == pytest.approx([3 * 1.96] * 30, abs=0.9)
+
+
 def test_a_noisy_round_closes_no_tail_for_good_where_all_groups_are_small():
     rng, ages, errors = np.random.default_rng(0), np.arange(4000) % 17 + 1.5, []
     for _ in range(20):

@@ -77,7 +77,7 @@ def surveyed(curator: Curator, columns: Sequence[Column], rows: float, sampling:
         for at, own in counts.items():
             by_kind, bins = own.reshape(KINDS, -1), edges.pop(at)
             by_kind[1:] *= by_kind[1:] > _CLEAR * noise
-            closer = _closer(bins, by_kind.sum(axis=0)[1:-1], noise, columns[at].step)
+            closer = _closer(bins, by_kind.sum(axis=0), noise, columns[at].step)
             if closer and zooms_left and curator.left > _LEFT_FOR_CELLS:
                 edges[at] = _edges(warps[at], *closer, columns[at])
             else:
@@ -86,12 +86,15 @@ def surveyed(curator: Curator, columns: Sequence[Column], rows: float, sampling:
 
 
 def _closer(edges: Floats, counts: Floats, noise: float, step: float | None) -> tuple[float, float] | None:
-    """The range to zoom in on, if nearly all of the values fill just a few bins."""
+    """The range to zoom in on, if nearly all of the values fill just a few bins.
+
+    The two open bins count too, or a mass at a bound would be left outside.
+    """
     if not (below := np.cumsum(counts * (counts > _CLEAR * noise)))[-1:].any():
         return None
     first, last = below.searchsorted(below[-1] * np.array([_STRAYS, 1 - _STRAYS]))
-    low, high = edges[max(first - 1, 0)], edges[min(last + 2, len(edges) - 1)]
-    is_coarse = np.diff(edges)[first : last + 1].max() > max(1.5 * (step or 0), 1e-9 * abs(low))
+    low, high = edges[max(first - 2, 0)], edges[min(last + 1, len(edges) - 1)]
+    is_coarse = np.diff(edges)[max(first - 1, 0) : last].max(initial=0) > max(1.5 * (step or 0), 1e-9 * abs(low))
     return (low, high) if is_coarse and last - first + 1 < _RESOLVED_BINS else None
 
 
@@ -156,7 +159,9 @@ def _edges(warp: Warp, low: float, high: float, column: Column) -> Floats:
 def _survey(warp: Warp, edges: Floats, by_kind: Floats, noise: float, column: Column) -> Survey:
     inside = _inside(warp, column)
     counts = by_kind.sum(axis=0)
-    counts *= np.convolve(counts > _CLEAR * noise, np.ones(3), "same") > 0  # elsewhere there is little but noise
+    is_faint = np.convolve(counts > _CLEAR * noise, np.ones(3), "same") == 0
+    if counts[is_faint].sum() < _CLEAR * noise * np.sqrt(is_faint.sum()):  # even together, they hold little but noise
+        counts[is_faint] = 0
     below = isotonic_regression(counts.cumsum()).x
     rows = max(float(below[-1]), noise)
     shares = np.clip(below[:-1] / rows, 0, 1) + 1e-9 * np.arange(len(edges))

@@ -74,7 +74,8 @@ def test_a_column_that_is_half_zeros_keeps_them_among_many_columns():
         rows = np.column_stack([np.arange(16_000) % 2, 3 * rng.normal(size=(16_000, 15)).clip(0).round(2)])
         lines = denshare.fit_source(rows, columns=["age", *"abcdefghijklmno"], by={"age": [0, 1, 2]}).intervals()
         assert [line.lower and line.lower.estimate for line in lines] == [0] * 30
-        assert [line.upper.estimate for line in lines] == pytest.approx([3 * 1.96] * 30, abs=0.9)
+        misses = np.abs([line.upper.estimate - 3 * 1.96 for line in lines])
+        assert (misses.mean() < 0.2, misses.max() < 1.5) == (True, True)
 
 
 def test_a_noisy_round_closes_no_tail_for_good_where_all_groups_are_small():

@@ -42,7 +42,7 @@ def test_a_panel_spends_its_grant_and_no_more(rounds):
 @either_kind
 def test_no_row_moves_a_tally_by_more_than_its_sensitivity(rounds):
     rng = np.random.default_rng(0)
-    odd = [5.5, -5.5, 2.0, 0.0, np.nan, 1e30, -1e30, 5e-324]
+    odd = [5.5, -5.5, 2.0, 0.0, np.nan, 999.0, 1e30, -1e30, 5e-324]
     values = np.vstack([np.outer(odd, np.ones(WIDTH)), rng.choice(odd, (25, WIDTH)), rng.normal(size=(5, WIDTH))])
     rows = np.column_stack([np.arange(len(values)) % 2, values])
     censored = np.column_stack([rows, rng.integers(-1, 2, values.shape)])
@@ -67,7 +67,7 @@ def test_a_panel_depends_on_the_rows_only_through_the_noisy_tallies(rounds):
 def test_the_audit_catches_a_row_that_is_not_shortened(monkeypatch, is_shortened):
     """With the tight bound of a table that has few values a row, and a row that is extreme in every column."""
     others, outlier = planted_panel(WIDTH)
-    tally = CellSums(watched(WIDTH)[1][-1][0].features, bound=40, worth=2.0)
+    tally = CellSums(watched(WIDTH)[1][-1][0].tally.features, bound=40, worth=2.0)
     if not is_shortened:
         monkeypatch.setattr(CellSums, "weights", lambda _, squares: (0 * squares + FULL_WEIGHT, 0 * squares))
     remembered = Remembered(tally)

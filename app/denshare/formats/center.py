@@ -1,7 +1,7 @@
 """The center c0: the one document that leaves a source, and untrusted input at a target."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -13,7 +13,7 @@ from denshare.density.warp import unwarped, warped
 from denshare.errors import InvalidInput
 from denshare.formats.document import Document, Number
 from denshare.formats.options import Names, Publisher
-from denshare.formats.release import Asinh, HealthyPart, Privacy, Release, warp_of
+from denshare.formats.release import Asinh, Privacy, Release, warp_of
 from denshare.limits import MAX_CENTER_TERMS, MAX_MAGNITUDE, MIN_SPREAD
 
 if TYPE_CHECKING:
@@ -48,10 +48,9 @@ class Center(Release):
         privacy: Privacy,
         by: Publisher | None = None,
         masses: Sequence[Part] = (),
-        nonnegative: list[bool] | None = None,
-        routine: list[HealthyPart] | None = None,
+        **found: Any,
     ) -> Self:
-        """`masses` keep their shares, and `part` has the rest. A fit to rows gives them, with `nonnegative`."""
+        """`masses` keep their shares, and `part` has the rest. What else a fit to rows has `found` is metadata."""
         parts = [part.with_mass(1 - sum(each.terms.mass for each in masses)), *masses]
         terms = Terms.joined([as_peaks(each, part.warps) for each in parts])
         shared = [list(own) for own in Density(tuple(parts), Box.unbounded(len(columns))).masses]
@@ -59,7 +58,7 @@ class Center(Release):
         return cls.made(
             columns,
             by,
-            {"masses": shared if masses or nonnegative else None, "nonnegative": nonnegative, "routine": routine},
+            {"masses": shared if masses or found else None, **found},
             points=np.vstack([unwarped(each.warps, each.terms.means) for each in parts]).tolist(),
             weights=np.minimum(terms.weights, 1).tolist(),
             kernel=StoredKernel(covariances=covariances.tolist(), transforms=list(map(Asinh.of, part.warps))),

@@ -76,6 +76,8 @@ class Metadata(Publisher):
     """For each column, whether the noisy tallies showed no negative value."""
     routine: Annotated[list[HealthyPart | None] | None, _IF_KNOWN] = None
     """For each column, if the rows included ill people. The center is then of the healthy ones."""
+    left_out: Annotated[list[Annotated[float, Field(ge=0, le=1)]] | None, _IF_KNOWN] = None
+    """For each column, the noisy share of its values that were taken for codes or lay far from all the others."""
 
 
 class Release(Document):
@@ -154,7 +156,9 @@ class Release(Document):
 
     @property
     def notices(self) -> list[Notice]:
-        return indistinct({name: self.healthy_part(at) for at, name in enumerate(self.columns)})
+        shares = zip(self.columns, self.metadata.left_out or (), strict=False)
+        strays = [Notice.of("strays_left_out", column=name, share=share) for name, share in shares if share]
+        return indistinct({name: self.healthy_part(at) for at, name in enumerate(self.columns)}) + strays
 
     @property
     def groups(self) -> Groups | None:
@@ -171,6 +175,7 @@ class Release(Document):
         per_column(self.bounds, self.columns, "bounds")
         per_column(self.resolution, self.columns, "resolution")
         per_column(self.metadata.routine, self.columns, "routine")
+        per_column(self.metadata.left_out, self.columns, "left_out")
         return self
 
 

@@ -43,7 +43,7 @@ class Gain(Document):
 
 
 class SetAside(Document):
-    """A cell that was judged to be a gross error. Its whole row is left out."""
+    """A cell that was judged to be a gross error. In a panel it is left out alone, and otherwise with its row."""
 
     row: int
     column: str

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from denshare.density import Floats, Indices
-from denshare.privacy.censoring import ABOVE, BELOW
+from denshare.privacy.censoring import ABOVE, BELOW, EXACT
 from denshare.privacy.curator import Curator, Noisy
 from denshare.privacy.tallies import Integers, Tally
 
@@ -26,14 +26,14 @@ KINDS = 3
 """Of cell: exact, below its value, and above it."""
 
 
-def _codes(rows: Floats, width: int, column: int, edges: Floats) -> Indices:
-    """Each cell's bin among those of its kind. After them all comes one code for a missing cell."""
+def _slots(rows: Floats, width: int, column: int, edges: Floats) -> Indices:
+    """Each cell's bin among those of its kind. After them all comes one slot for a missing cell."""
     values, bins = rows[:, 1 + column], len(edges) + 1
-    codes = edges.searchsorted(values)
+    slots = edges.searchsorted(values)
     if rows.shape[1] > 1 + width:
         sides = rows[:, 1 + width + column]
-        codes += bins * ((sides == BELOW) + 2 * (sides == ABOVE))
-    return np.where(np.isnan(values), KINDS * bins, codes)
+        slots += bins * ((sides == BELOW) + 2 * (sides == ABOVE))
+    return np.where(np.isnan(values), KINDS * bins, slots)
 
 
 @dataclass(frozen=True)
@@ -46,27 +46,29 @@ class GroupSizes:
         return np.bincount(rows[:, 0].astype(np.intp), minlength=self.groups)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CellSizes:
-    """For each listed column, the values in each group."""
+    """For each listed column, the values in each group, and then those of all groups that are among its `codes`."""
 
     groups: int
-    columns: Sequence[int]
+    width: int
+    codes: Mapping[int, Floats]
 
     @property
     def sensitivity(self) -> float:
-        return math.sqrt(len(self.columns))
+        return math.sqrt(len(self.codes))
 
     def __call__(self, rows: Floats) -> Integers:
-        groups = rows[:, 0].astype(np.intp)
-        return np.concatenate(
-            [np.bincount(groups[~np.isnan(rows[:, 1 + at])], minlength=self.groups) for at in self.columns]
-        )
+        groups, counts = rows[:, 0].astype(np.intp), []
+        for column, codes in self.codes.items():
+            places = np.where(_are_codes(rows, self.width, column, codes), self.groups, groups)
+            counts.append(np.bincount(places[~np.isnan(rows[:, 1 + column])], minlength=self.groups + 1))
+        return np.concatenate(counts)
 
 
 @dataclass(frozen=True, eq=False)
 class PooledHistograms:
-    """For each listed column, the cells of all groups by their code, or with no regard to `kinds` by their bin."""
+    """For each listed column, the cells of all groups by their slot, or with no regard to `kinds` by their bin."""
 
     width: int
     edges: Mapping[int, Floats]
@@ -79,7 +81,7 @@ class PooledHistograms:
     def __call__(self, rows: Floats) -> Integers:
         counts = []
         for column, edges in self.edges.items():
-            found = np.bincount(_codes(rows, self.width, column, edges), minlength=KINDS * (len(edges) + 1) + 1)[:-1]
+            found = np.bincount(_slots(rows, self.width, column, edges), minlength=KINDS * (len(edges) + 1) + 1)[:-1]
             counts.append(found if self.kinds else found.reshape(KINDS, -1).sum(axis=0))
         return np.concatenate(counts)
 
@@ -106,17 +108,17 @@ class AlignedHistograms:
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """For each listed column, a few small integers for a cell, which depend on its group and its code alone."""
+    """For each listed column, a few small integers for a cell, which depend on its group and its slot alone."""
 
     width: int
     edges: Mapping[int, Floats]
-    tables: Mapping[int, NDArray[np.int8]]  # each (groups, codes, k)
+    tables: Mapping[int, NDArray[np.int8]]  # each (groups, slots, k)
 
     def places(self, rows: Floats) -> tuple[list[Indices], Integers]:
         """For each column, where each cell is in its flattened table. Then each row's squared length, exactly."""
         groups = rows[:, 0].astype(np.intp)
         places = [
-            groups * table.shape[1] + _codes(rows, self.width, column, self.edges[column])
+            groups * table.shape[1] + _slots(rows, self.width, column, self.edges[column])
             for column, table in self.tables.items()
         ]
         return places, sum(
@@ -189,6 +191,32 @@ def split(lengths: Floats, worth: float) -> tuple[Floats, Floats]:
     in_group = (1 + worth * np.sqrt((reach / within) ** 2 - 1)) / reach**2
     kept = reach / np.maximum(lengths, reach)
     return np.minimum(in_group + 1e-12, 1) * kept, np.maximum(1 - in_group, 0) * kept
+
+
+@dataclass(frozen=True, eq=False)
+class WithoutCodes:
+    """`tally`, for which a listed column's `codes` are missing cells. A row is changed alone, so the bound holds."""
+
+    tally: Tally
+    width: int
+    codes: Mapping[int, Floats]
+
+    @property
+    def sensitivity(self) -> float:
+        return self.tally.sensitivity
+
+    def __call__(self, rows: Floats) -> Integers:
+        rows = rows.copy(order="F")
+        for column, codes in self.codes.items():
+            rows[_are_codes(rows, self.width, column, codes), 1 + column] = np.nan
+        return self.tally(rows)
+
+
+def _are_codes(rows: Floats, width: int, column: int, codes: Floats) -> NDArray[np.bool_]:
+    values = rows[:, 1 + column]
+    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    is_exact = rows.shape[1] == 1 + width or rows[:, 1 + width + column] == EXACT
+    return np.asarray(np.isin(values, codes[(low <= codes) & (codes <= high)]) & is_exact)
 
 
 class OneGroupCurator(Curator):

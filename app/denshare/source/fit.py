@@ -136,7 +136,7 @@ class PreparedFit:
             part = center_from_pilot(Density((pilot.part,), box), options.bandwidth, options.lambda_, options.nu)
         else:
             part = pilot.reduced()
-        return Center.of(part, self.columns, privacy, options.metadata, pilot.masses, pilot.nonnegative)
+        return Center.of(part, self.columns, privacy, options.metadata, pilot.masses, nonnegative=pilot.nonnegative)
 
     def _from_pairs(self, x: Floats, y: Floats, box: Box) -> Part:
         options = self.options

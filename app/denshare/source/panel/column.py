@@ -6,17 +6,22 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr, ndtri
 
 from denshare.density import Floats
-from denshare.density.centiles import KNOTS, MOVE_COVARIANCE, STEP_MEANS, STEP_SLOPES, Centiles, moves_for, steps_at
+from denshare.density.centiles import (
+    KNOTS,
+    MOVE_COVARIANCE,
+    STEP_MEANS,
+    STEP_SLOPES,
+    Centiles,
+    moves_for,
+    steps_at,
+)
+from denshare.source.panel.bins import UNIT, Bins
 from denshare.source.panel.borrowing import borrowed
-from denshare.source.panel.survey import Survey, on_the_grid
+from denshare.source.panel.strays import CLEAR
+from denshare.source.panel.view import Survey
 
-UNIT = 100
-"""Features are whole hundredths."""
-
-_EDGES = 120
 _CLIPPED_SCORE, _MOMENT_WEIGHTS = 2.4, np.array([0.5, 0.25])
 _STEP_WEIGHTS = np.array([0.6, 1.25, 0.38, 0.25, 0.38, 1.25, 0.6])  # the limits get most of a row's length
 _MISSED_BY_A_MOVE = 0.6  # a large move is only roughly right, and the next round mends it
@@ -28,6 +33,9 @@ _MISFIT = 0.04  # in scores: what seven knots and a few rounds leave of any law
 _USUAL_BEND = 1.2  # real tails are heavier than a normal law's
 _CONSTANT_SHARE = 0.87  # where any other law has two thirds
 _FAR_MOVE = 0.45
+_MOMENTS, _MOMENTS_AFTER_A_LEAP = 3, 5  # rounds at most; only a column whose groups lie far apart needs more than one
+_LEAP, _LEAP_SPREAD = 1.1, 0.5  # of the span between its fences: where a lost cell is sought
+_UNFIT_SHARE = 0.25  # of a cell's rows, on the wrong side of a knot
 _INNER = slice(1, -1)
 _TAIL_DOUBT = 0.45  # of the gap from a limit to its outer knot
 _UNSEEN_DOUBT = 0.4  # for each score by which a knot lies past a detection limit
@@ -36,54 +44,80 @@ _UNSEEN_DOUBT = 0.4  # for each score by which a knot lies past a detection limi
 @dataclass(frozen=True, eq=False)
 class Estimate:
     survey: Survey
-    rows: Floats  # (groups,)
+    values: Floats  # (groups,), strays included
     centiles: Centiles
     doubts: Floats  # (groups, knots), standard deviations in scores
     seen: Floats
     """The knots as all rounds so far have shown them, before groups borrow from each other."""
     noises: Floats  # (groups,), the variance that privacy adds to a weighted step's mean in `seen`
-    is_constant: NDArray[np.bool_] | bool = False
-    is_far: bool = True
-    """Whether the curves may still be far from their cells."""
+    codes: float
+    """The values of all groups that were codes, if they stand out of the noise."""
+    strays: Floats | float = 0.0
+    """The share of each cell's values that are strays."""
+    is_lost: NDArray[np.bool_] | bool = False
+    """Whether most of a cell's values lie past its fences, so that it is the curve that is in the wrong place."""
+    was_lost: NDArray[np.bool_] | bool = False
+    is_unfit: NDArray[np.bool_] | bool = False
+    """Whether a curve is still far from its cell's values, as it stays if they are all the same."""
+    moments_left: int = _MOMENTS
 
     @classmethod
-    def first(cls, survey: Survey, rows: Floats) -> Self:
-        knots = np.tile(survey.pooled.knots, (len(rows), 1))
-        return cls(survey, rows, Centiles(knots), np.ones_like(knots), knots, np.full(len(rows), np.inf))
+    def first(cls, survey: Survey, values: Floats, codes: float) -> Self:
+        knots = np.tile(survey.pooled.knots, (len(values), 1))
+        return cls(survey, values, Centiles(knots), np.ones_like(knots), knots, np.full(len(values), np.inf), codes)
+
+    @property
+    def rows(self) -> Floats:
+        return self.values * (1 - self.strays)
+
+    @property
+    def left_out(self) -> float:
+        """The share of the column's values that are codes or strays."""
+        return float(1 - self.rows.sum() / (self.values.sum() + self.codes))
 
     @cached_property
-    def edges(self) -> Floats:
-        """As many in each group's range, however narrow that is."""
-        values = self.centiles.at(np.linspace(-3.4, 3.4, _EDGES))
-        edges = self.survey.warp.inverse(np.quantile(values, np.linspace(0, 1, _EDGES)))
-        return np.unique(on_the_grid(edges, self.survey.step, self.survey.inside))
+    def bins(self) -> Bins:
+        return Bins(self.survey, self.centiles)
 
     @property
     def moments(self) -> NDArray[np.int8]:
         """Features for a cell's position and spread, beside its present curve."""
-        scores = np.clip(self._scores_in_bins, -_CLIPPED_SCORE, _CLIPPED_SCORE)
-        return whole(self._for_each_code(_MOMENT_WEIGHTS * np.stack([scores, scores**2 - 1], axis=-1)))
+        scores = np.clip(self.bins.scores, -_CLIPPED_SCORE, _CLIPPED_SCORE)
+        return self.bins.table(_MOMENT_WEIGHTS * np.stack([scores, scores**2 - 1], axis=-1))
 
     def after_moments(self, sums: Floats, noise: float, kernels: Floats) -> Self:
-        """`sums` (groups, 2) are of the `moments`."""
-        rows = self.rows[:, None]
+        """`sums` (groups, 4) are of the `moments`."""
+        counted = self._with_strays(sums[:, -2:], noise, kernels)
+        rows = counted.rows[:, None]
         variances = (noise / _MOMENT_WEIGHTS / rows) ** 2 + [1, 2] / rows
-        position, square = borrowed(sums / rows / _MOMENT_WEIGHTS, variances, kernels, _USUAL[[0, 0]])[0].T
-        spread = np.sqrt(np.clip(1 + square - position**2, 0.1, 4))
+        position, square = borrowed(sums[:, :2] / rows / _MOMENT_WEIGHTS, variances, kernels, _USUAL[[0, 0]])[0].T
+        # Scores that are all clipped show no spread, and then the rows lie further off than their mean.
+        least = np.maximum(2 * (position / _CLIPPED_SCORE) ** 8, 0.1)
+        spread = np.sqrt(np.clip(1 + square - position**2, least, 4))
         knots = self.centiles.at(position[:, None] + spread[:, None] * KNOTS)
         is_far = bool(np.any((np.abs(position) > _FAR_MOVE) | (np.abs(np.log(spread)) > _FAR_MOVE)))
-        return replace(self, centiles=self._extended(knots), is_far=is_far)
+        if not np.any(counted.is_lost):
+            return replace(counted, centiles=self._extended(knots), moments_left=(self.moments_left - 1) * is_far)
+        leaps = _LEAP * np.diff(sums[:, -2:] / rows).clip(-1, 1) + _LEAP_SPREAD * KNOTS
+        sought = self.centiles.medians[:, None] + np.diff(self.bins.fences) * leaps
+        knots[counted.is_lost] = sought[counted.is_lost]
+        return replace(
+            counted,
+            centiles=self._extended(knots),
+            was_lost=self.was_lost | counted.is_lost,
+            moments_left=_MOMENTS_AFTER_A_LEAP,
+        )
 
     @cached_property
     def steps(self) -> NDArray[np.int8]:
         """Features for the side of each knot on which a cell lies."""
-        return whole(self._for_each_code(_STEP_WEIGHTS * (steps_at(self._scores_in_bins) - STEP_MEANS)))
+        return self.bins.table(_STEP_WEIGHTS * (steps_at(self.bins.scores) - STEP_MEANS))
 
     def after_steps(self, sums: Floats, noise: float, kept: float, kernels: Floats) -> Self:
-        """`sums` (groups, knots) are of the `steps`. A row in a tail `kept` so much of its weight in its group."""
-        features = self.steps[:, : len(self.edges) + 1] / UNIT
+        """`sums` are of the `steps`. A row in a tail `kept` so much of its weight in its group."""
+        features = self.steps[:, : len(self.bins.edges) + 1, :-2] / UNIT
         rows = self.rows * kept
-        excess = sums / self.rows[:, None] - np.einsum("gb,gbk->gk", self._chances, features)
+        excess = sums[:, :-2] / self.rows[:, None] - np.einsum("gb,gbk->gk", self.bins.chances, features)
         common = np.average(excess, axis=0, weights=self.rows)
         excess, noises = (common + (excess - common) / kept) / _STEP_WEIGHTS, (noise / rows) ** 2
         # Only what stands out of the noise takes the exact move, which is not linear and would turn noise into bias.
@@ -102,15 +136,35 @@ class Estimate:
         missed = _MISSED_BY_A_MOVE * (knots - self.centiles.knots) / slopes
         noises += (missed * _STEP_WEIGHTS * STEP_SLOPES).var(axis=1)
         doubts = np.hypot(doubts, np.minimum(np.abs(missed), 1))
-        # No curve shrinks to a point in a few rounds, but all of a constant cell's rows stay between its middle knots.
-        middle = np.diff((STEP_MEANS + excess)[:, [2, 4]])[:, 0]
-        is_constant = middle - 2 * noise / rows / _STEP_WEIGHTS[2] > _CONSTANT_SHARE
-        centiles = self._extended(knots)
-        return replace(self, centiles=centiles, doubts=doubts, seen=seen, noises=noises, is_constant=is_constant)
+        return replace(
+            self._with_strays(sums[:, -2:], noise, kernels),
+            centiles=self._extended(knots),
+            doubts=doubts,
+            seen=seen,
+            noises=noises,
+            is_unfit=self._is_unfit(excess, noise / rows),
+        )
 
     @property
     def doubts_past_detection(self) -> Floats:
         return np.hypot(np.hypot(self.doubts, _MISFIT), _UNSEEN_DOUBT * self._past_detection(self.centiles))
+
+    def _is_unfit(self, excess: Floats, noises: Floats) -> NDArray[np.bool_]:
+        """A curve that had to be sought gets no benefit of the doubt."""
+        doubts = noises * ~np.array(self.was_lost) / _STEP_WEIGHTS[2]
+        # No curve shrinks to a point in a few rounds, but all of a constant cell's rows stay between its middle knots.
+        is_wide = np.diff((STEP_MEANS + excess)[:, [2, 4]])[:, 0] - 2 * doubts > _CONSTANT_SHARE
+        return np.asarray(is_wide | (np.abs(excess[:, [2, 4]]).max(axis=1) - 3 * doubts > _UNFIT_SHARE))
+
+    def _with_strays(self, counts: Floats, noise: float, kernels: Floats) -> Self:
+        """From the `counts` (groups, 2) past each fence."""
+        shares, doubts = counts / self.values[:, None], noise / self.values
+        is_lost = shares.sum(axis=1) > np.maximum(0.5, CLEAR * np.sqrt(2) * doubts)
+        shares[is_lost] = 0
+        if not self.survey.has_strays.any():
+            return replace(self, is_lost=is_lost)
+        shares = borrowed(shares, np.outer(doubts**2, [1, 1]), kernels, _USUAL[[2, 2]])[0]
+        return replace(self, strays=np.clip(shares @ self.survey.has_strays, 0, 0.5), is_lost=is_lost)
 
     def _borrowed(self, seen: Floats, noises: Floats, kernels: Floats) -> tuple[Floats, Floats]:
         """The inner knots and their doubts. A curve is taken apart into polynomials whose noises are independent."""
@@ -164,34 +218,6 @@ class Estimate:
             np.maximum(np.maximum(scores[:, :1] + margin[:, :1] - KNOTS, KNOTS - scores[:, 1:] + margin[:, 1:]), 0)
         )
 
-    @cached_property
-    def _shares(self) -> Floats:
-        """Below each bin's two ends, (groups, bins + 1)."""
-        edges = np.concatenate([[-np.inf], self.survey.warp.forward(self.edges), [np.inf]])
-        return np.array([self.centiles.shares_below(edges, group) for group in range(len(self.rows))])
-
-    @property
-    def _chances(self) -> Floats:
-        return np.diff(self._shares) + 1e-15
-
-    @property
-    def _scores_in_bins(self) -> Floats:
-        """A few for each bin, spread evenly by chance, (groups, bins, points). Only a step or a bound widens a bin."""
-        points = 1 if len(self.edges) == _EDGES else 8
-        shares = self._shares[:, :-1, None] + np.diff(self._shares)[..., None] * (np.arange(points) + 0.5) / points
-        return np.asarray(ndtri(np.clip(shares, ndtr(-7), ndtr(7))))
-
-    def _for_each_code(self, features: Floats) -> Floats:
-        return for_each_code(features.mean(axis=2), self._chances)
-
-
-def for_each_code(exact: Floats, chances: Floats) -> Floats:
-    """From the features of each bin. A censored cell gets the mean of all past it, and a missing one nothing."""
-    chances = chances[..., None]
-    below = (exact * chances).cumsum(axis=1) / chances.cumsum(axis=1)
-    above = ((exact * chances)[:, ::-1].cumsum(axis=1) / chances[:, ::-1].cumsum(axis=1))[:, ::-1]
-    return np.concatenate([exact, below, above, np.zeros_like(exact[:, :1])], axis=1)
-
 
 def _not_collapsed(inner: Floats, before: Floats, noises: Floats) -> Floats:
     """A round moves a knot by the gaps beside it, so one that noise has closed in every group would stay closed."""
@@ -208,7 +234,3 @@ def _not_flattened(inner: Floats, weights: Floats) -> Floats:
     usual = np.abs(weights @ tails) / (np.abs(weights @ nearer) + 1e-300)
     least = inner[:, [1, 3]] + nearer * _LEAST_TAIL * np.minimum(usual, 1)
     return np.column_stack([np.minimum(inner[:, 0], least[:, 0]), inner[:, 1:4], np.maximum(inner[:, 4], least[:, 1])])
-
-
-def whole(features: Floats) -> NDArray[np.int8]:
-    return np.rint(np.clip(UNIT * features, -127, 127)).astype(np.int8)

@@ -29,12 +29,20 @@ def fit_panel(found: Measured, columns: Sequence[Column], privacy: Privacy, opti
             for at in listed
         ],
         options.metadata,
-        {"routine": healthy and [healthy[at] if at in released else None for at in listed]},
+        {
+            "routine": healthy and [healthy[at] if at in released else None for at in listed],
+            "left_out": left_out([estimates[at] if at in released else None for at in listed]),
+        },
         by=options.by or {},
         transforms=[Asinh.of(estimates[at].survey.warp) if at in estimates else None for at in listed],
         cells=[cells.get(at, withheld) for at in listed],
         privacy=privacy.replaced(noisy_rows=round(rows)),
     )
+
+
+def left_out(estimates: Sequence[Estimate | None]) -> list[float] | None:
+    shares = [round(own.left_out, 2) if own else 0.0 for own in estimates]
+    return shares if any(shares) else None
 
 
 def _bare(column: Column) -> Column:
@@ -44,8 +52,10 @@ def _bare(column: Column) -> Column:
 
 def _cells(estimate: Estimate, least: int) -> Iterable[Cell]:
     quantiles = estimate.survey.warp.inverse(estimate.centiles.knots).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
-    varies = ~np.array(estimate.is_constant) & (np.ptp(quantiles[:, 1:-1], axis=1) > (estimate.survey.step or 0))
+    quantiles = quantiles.clip(*estimate.survey.piles)
+    varies = np.ptp(quantiles[:, 1:-1], axis=1) > (estimate.survey.step or 0)
+    is_sound = varies & ~np.array(estimate.is_unfit | estimate.is_lost) & (estimate.rows >= least)
     for rows, own, doubts, is_released in zip(
-        estimate.rows, quantiles, estimate.doubts_past_detection, varies & (estimate.rows >= least), strict=True
+        estimate.rows, quantiles, estimate.doubts_past_detection, is_sound, strict=True
     ):
         yield Cell.of(rows, own, doubts) if is_released else Cell(withheld=True)

@@ -2,193 +2,141 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from scipy.optimize import isotonic_regression
-from scipy.special import ndtr, ndtri
 
+from denshare.data.codes import USUAL_CODES
 from denshare.data.columns import Column
-from denshare.density import Floats, Indices, Warp
-from denshare.density.centiles import KNOTS, Centiles
+from denshare.density import Floats, Indices
 from denshare.limits import MAX_MAGNITUDE
 from denshare.privacy.curator import Curator
-from denshare.privacy.panels import KINDS, PooledHistograms
-from denshare.privacy.tallies import Roundness
+from denshare.privacy.panels import KINDS, PooledHistograms, WithoutCodes
+from denshare.privacy.tallies import Roundness, Tally
+from denshare.source.panel.piles import located, suspected
+from denshare.source.panel.strays import CLEAR, codes_past, is_a_gap
+from denshare.source.panel.view import Sight, Survey, View
 
 _OCTAVES = 2.0 ** np.arange(-66, 100)
-_BINS, _RESOLVED_BINS, _MOST_ZOOMS = 28, 5, 12
-_STRAYS = 0.06  # of a column, on each side, such as codes for a missing value
-_CLEAR = 4.2  # deviations, which noise alone reaches once in 75,000 bins
+_MOST_ZOOMS = 12
 _CLEAR_ALONE = 5.5
 _NOISE_SHARE = 1 / 130  # of the rows, in one bin
 _LEAST_SHARE, _MOST_SHARE = 0.02, 0.1
-_MARGIN = 1.7  # by which a column's range is taken to pass its clear octaves
-_TAIL_REACH = 0.6, 2.5  # of a tail, over the gap further in
+_GAP_EFFORT, _MOST_FOR_GAPS = 5, 0.04  # in histograms for each column, and of the grant for all
 _DIGITS = 5
 _LEFT_FOR_CELLS = 0.65
-_CONSTANT_SHARE = 0.95
-
-
-@dataclass(frozen=True, eq=False)
-class Survey:
-    warp: Warp
-    """Close to a logarithm for a column that is never negative, since laboratories then differ by factors."""
-    pooled: Centiles
-    """In warped units."""
-    step: float | None
-    """As it was declared, or else as it was found."""
-    rows: float
-    is_constant: bool
-    inside: tuple[float, float]
-    """Just within the bounds. A value at a bound is taken to lie anywhere past it, which makes a mass there."""
-    detection: tuple[float, float]
-    """The limits past which many results are censored, or else infinite."""
 
 
 def surveyed(curator: Curator, columns: Sequence[Column], rows: float, sampling: float) -> dict[int, Survey]:
-    """Of the columns that have enough values to be found. Those that fill too few bins are zoomed in on."""
-    share = np.clip(
-        len(columns) * (curator.deviation / (_NOISE_SHARE * rows * sampling)) ** 2, _LEAST_SHARE, _MOST_SHARE
-    )
+    """Of the columns that have enough values to be found."""
+    share = (curator.deviation / (_NOISE_SHARE * rows * sampling)) ** 2
+    share = np.clip(share, _LEAST_SHARE / len(columns), _MOST_SHARE / len(columns))
+    surveyor = _Surveyor(curator, len(columns), share, sampling)
+    sights = surveyor.settled(views := surveyor.first_views(columns))
+    # One value that most rows share, as when half a detection limit is recorded, makes no strays of the others.
+    spikes = [at for at, sight in sights.items() if sight.survey.is_constant and sight.survey.has_strays.any()]
+    sights |= surveyor.settled({at: views[at] for at in spikes}, ends=())
+    for end in (0, -1):
+        sights |= surveyor.settled(surveyor.with_piles(sights, end), ends=())
+    return {at: sight.survey for at, sight in sorted(sights.items())}
 
-    def measured(edges: Mapping[int, Floats], kinds: bool) -> tuple[dict[int, Floats], float]:
-        tally = PooledHistograms(len(columns), dict(edges), kinds)
-        noisy = curator.measure(tally, share * len(edges) / len(columns), sampling)
+
+@dataclass(frozen=True, eq=False)
+class _Surveyor:
+    curator: Curator
+    width: int
+    share: float
+    """Of the grant, for one histogram of one column."""
+    sampling: float
+
+    def first_views(self, columns: Sequence[Column]) -> dict[int, View]:
+        octaves = {at: _octaves(column) for at, column in enumerate(columns)}
+        counts, noise = self._counted(dict.fromkeys(octaves, USUAL_CODES), octaves)
+        found = {at: clear for at, own in counts.items() if len(clear := _clear_octaves(own[1:-1] / noise))}
+        spans = {at: (octaves[at][clear], octaves[at][clear + 1]) for at, clear in found.items()}
+        unknown = {at: (*spans[at], counts[at][1:-1][found[at]].sum()) for at in found if not columns[at].step}
+        steps, views = self._steps(unknown) if unknown else {}, {}
+        for at, (lows, highs) in spans.items():
+            column = replace(columns[at], step=steps.get(at, columns[at].step))
+            views[at] = View.first(column, lows, highs, codes_past(lows[0] - (column.step or 0), highs[-1]))
+        return views
+
+    def settled(self, views: dict[int, View], ends: Sequence[int] = (0, -1)) -> dict[int, Sight]:
+        """Each view is bettered until it will do, or the cells need what is left. Gaps are sought at `ends`."""
+        sights: dict[int, Sight] = {}
+        for _ in range(_MOST_ZOOMS):
+            if not views:
+                break
+            codes, edges = ({at: getattr(view, part) for at, view in views.items()} for part in ("codes", "tallied"))
+            counts, noise = self._counted(codes, edges, kinds=True)
+            seen = {at: Sight(views[at], own.reshape(KINDS, -1), noise) for at, own in counts.items()}
+            for end in ends:
+                seen |= self._with_gaps(seen, end)
+            sights |= seen
+            views = {at: better for at, sight in seen.items() if self._may_go_on and (better := sight.better)}
+        return sights
+
+    def with_piles(self, sights: Mapping[int, Sight], end: int) -> dict[int, View]:
+        """New views of the columns that have one at this `end`."""
+        suspects = {at: own for at, sight in sights.items() if (own := suspected(sight, end)) and self._may_go_on}
+        views = {at: replace(sights[at].view, codes=sights[at].codes) for at in suspects}
+        found = located(suspects, views, end, partial(self._counted, {at: own.codes for at, own in views.items()}))
+        return {at: views[at].with_pile(value, end) for at, value in found.items()}
+
+    def _with_gaps(self, sights: Mapping[int, Sight], end: int) -> dict[int, Sight]:
+        """Those that have one at this `end`."""
+        edges = {at: own for at, sight in sights.items() if (own := sight.gap(end)) is not None}
+        if not (edges and self._may_go_on):
+            return {}
+        effort = min(_GAP_EFFORT, _MOST_FOR_GAPS / self.share / len(edges))
+        counts, noise = self._counted({at: sights[at].codes for at in edges}, edges, kinds=True, effort=effort)
+        return {
+            at: replace(sights[at], view=sights[at].view.with_gap(edges[at][1], end))
+            for at, own in counts.items()
+            if is_a_gap(own[1 if end else 2], own[2 if end else 1], noise)
+        }
+
+    @property
+    def _may_go_on(self) -> bool:
+        return self.curator.left > _LEFT_FOR_CELLS
+
+    def _steps(self, columns: Mapping[int, tuple[Floats, Floats, float]]) -> dict[int, float]:
+        """From its octaves' ends and its count: the coarsest power of ten of which most values are multiples."""
+        sizes = {at: np.floor(np.log10(np.abs(own[:2]).max())) for at, own in columns.items()}
+        tried = {at: 10.0 ** (size + np.arange(-_DIGITS, 2)) for at, size in sizes.items()}
+        codes = {at: codes_past(lows[0], highs[-1]) for at, (lows, highs, _) in columns.items()}
+        noisy, noise = self._measured(Roundness({1 + at: steps for at, steps in tried.items()}), codes, effort=0.5)
+        found = {}
+        for (at, steps), counts in zip(tried.items(), noisy.reshape(len(tried), -1), strict=True):
+            # The last count holds the zeros, and the first the missing. A tenth of each step's fit the next too.
+            own = counts[1:-1]
+            if own.max() > max(CLEAR * noise, 0.6 * (columns[at][2] - counts[-1])):
+                found[at] = float(f"{steps[own.argmax()]:.0e}")
+        return found
+
+    def _counted(
+        self, codes: Mapping[int, Floats], edges: Mapping[int, Floats], kinds: bool = False, effort: float = 1
+    ) -> tuple[dict[int, Floats], float]:
+        counts, noise = self._measured(
+            PooledHistograms(self.width, edges, kinds), {at: codes[at] for at in edges}, effort
+        )
         ends = np.cumsum([(len(own) + 1) * (KINDS if kinds else 1) for own in edges.values()])
-        return dict(zip(edges, np.split(noisy.values / sampling, ends[:-1]), strict=True)), noisy.deviation / sampling
+        return dict(zip(edges, np.split(counts, ends[:-1]), strict=True)), noise
 
-    octaves = {at: _octaves(column) for at, column in enumerate(columns)}
-    counts, noise = measured(octaves, kinds=False)
-    found = {at: clear for at, own in counts.items() if len(clear := _clear_octaves(own[1:-1] / noise))}
-    spans = {at: (octaves[at][clear], octaves[at][clear + 1]) for at, clear in found.items()}
-    unknown = {at: (np.abs(spans[at]).max(), counts[at][1:-1][found[at]].sum()) for at in found if not columns[at].step}
-    steps = _steps(curator, unknown, share / 2 * len(unknown) / len(columns), sampling) if unknown else {}
-    columns = [replace(column, step=steps.get(at, column.step)) for at, column in enumerate(columns)]
-    starts = {at: _start(*span, columns[at]) for at, span in spans.items()}
-    warps, edges = (
-        {at: start[0] for at, start in starts.items()},
-        {at: _edges(*starts[at], columns[at]) for at in starts},
-    )
-    surveys = {}
-    for zooms_left in range(_MOST_ZOOMS)[::-1]:
-        if not edges:
-            break
-        counts, noise = measured(edges, kinds=True)
-        for at, own in counts.items():
-            by_kind, bins = own.reshape(KINDS, -1), edges.pop(at)
-            by_kind[1:] *= by_kind[1:] > _CLEAR * noise
-            closer = _closer(bins, by_kind.sum(axis=0), noise, columns[at].step)
-            if closer and zooms_left and curator.left > _LEFT_FOR_CELLS:
-                edges[at] = _edges(warps[at], *closer, columns[at])
-            else:
-                surveys[at] = _survey(warps[at], bins, by_kind, noise, columns[at])
-    return dict(sorted(surveys.items()))
-
-
-def _closer(edges: Floats, counts: Floats, noise: float, step: float | None) -> tuple[float, float] | None:
-    """The range to zoom in on, if nearly all of the values fill just a few bins.
-
-    The two open bins count too, or a mass at a bound would be left outside.
-    """
-    if not (below := np.cumsum(counts * (counts > _CLEAR * noise)))[-1:].any():
-        return None
-    first, last = below.searchsorted(below[-1] * np.array([_STRAYS, 1 - _STRAYS]))
-    low, high = edges[max(first - 2, 0)], edges[min(last + 1, len(edges) - 1)]
-    is_coarse = np.diff(edges)[max(first - 1, 0) : last].max(initial=0) > max(1.5 * (step or 0), 1e-9 * abs(low))
-    return (low, high) if is_coarse and last - first + 1 < _RESOLVED_BINS else None
-
-
-def on_the_grid(edges: Floats, step: float | None, inside: tuple[float, float]) -> Floats:
-    """Midway between recorded values, where rounding moves no value across them."""
-    return np.asarray(np.clip((np.floor(edges / step) + 0.5) * step if step else edges, *inside))
+    def _measured(self, tally: Tally, codes: Mapping[int, Floats], effort: float) -> tuple[Floats, float]:
+        """`codes` are those of each column in the `tally`."""
+        share = effort * self.share * len(codes)
+        noisy = self.curator.measure(WithoutCodes(tally, self.width, codes), share, self.sampling)
+        return noisy.values / self.sampling, noisy.deviation / self.sampling
 
 
 def _clear_octaves(deviations: Floats) -> Indices:
     """Of several hundred, so one that stands alone must be clearer than one beside another."""
-    is_clear = deviations > _CLEAR
-    return np.flatnonzero(is_clear & ((np.convolve(is_clear, np.ones(5), "same") > 1) | (deviations > _CLEAR_ALONE)))
+    is_clear = deviations > CLEAR
+    return np.flatnonzero(is_clear & ((np.convolve(is_clear, np.ones(5))[2:-2] > 1) | (deviations > _CLEAR_ALONE)))
 
 
 def _octaves(column: Column) -> Floats:
     above = _OCTAVES[_OCTAVES.searchsorted((column.step or 0) / 4) : _OCTAVES.searchsorted(MAX_MAGNITUDE)]
     low = column.bounds[0]
     return np.concatenate([-above[:1] if low is not None and low >= 0 else -above[::-1], above])
-
-
-def _steps(
-    curator: Curator, columns: Mapping[int, tuple[float, float]], share: float, sampling: float
-) -> dict[int, float]:
-    """For columns of a known size and count: the coarsest power of ten of which most values are multiples."""
-    tried = {at: 10.0 ** (np.floor(np.log10(size)) + np.arange(-_DIGITS, 2)) for at, (size, _) in columns.items()}
-    noisy = curator.measure(Roundness({1 + at: steps for at, steps in tried.items()}), share, sampling)
-    found = {}
-    for (at, steps), counts in zip(tried.items(), noisy.values.reshape(len(tried), -1), strict=True):
-        # The last count holds the zeros, and the first those that are missing. A tenth of each step's fit the next too.
-        own = counts[1:-1]
-        if own.max() > max(_CLEAR * noisy.deviation, 0.6 * (columns[at][1] * sampling - counts[-1])):
-            found[at] = float(f"{steps[own.argmax()]:.0e}")
-    return found
-
-
-def _start(lows: Floats, highs: Floats, column: Column) -> tuple[Warp, float, float]:
-    """A warp and a range, from the octaves that hold values."""
-    low, high = lows[0] * _MARGIN ** -np.sign(lows[0]), highs[-1] * _MARGIN ** np.sign(highs[-1])
-    least = column.bounds[0]
-    if (highs < 0).any() or (least is not None and least < 0):
-        return Warp(), low, high
-    # Beside many zeros it stays straight for longer, so that the curve can pass through them.
-    above = lows[lows > 0] if (lows > 0).any() else highs
-    return Warp(0, max(above[-1] / 4 if lows[0] < 0 else above[0] / 4, column.step or 0)), max(low, 0), high
-
-
-def _inside(warp: Warp, column: Column) -> tuple[float, float]:
-    low, high = column.bounds
-    low = 0 if low is None and warp.scale else low
-    margin = column.step / 2 if column.step else 1e-9 * max(abs(low or 0), abs(high or 0), warp.scale or 1e-20)
-    return -np.inf if low is None else low + margin, np.inf if high is None else high - margin
-
-
-def _edges(warp: Warp, low: float, high: float, column: Column) -> Floats:
-    inside = _inside(warp, column)
-    ends = np.clip([low, high], *inside)
-    start, end = warp.forward(ends)
-    edges = warp.inverse(np.linspace(start, end, _BINS + 1))
-    return np.unique(on_the_grid(np.r_[ends, edges[1:-1]], column.step, inside))
-
-
-def _survey(warp: Warp, edges: Floats, by_kind: Floats, noise: float, column: Column) -> Survey:
-    inside = _inside(warp, column)
-    counts = by_kind.sum(axis=0)
-    is_faint = np.convolve(counts > _CLEAR * noise, np.ones(3), "same") == 0
-    if counts[is_faint].sum() < _CLEAR * noise * np.sqrt(is_faint.sum()):  # even together, they hold little but noise
-        counts[is_faint] = 0
-    below = isotonic_regression(counts.cumsum()).x
-    rows = max(float(below[-1]), noise)
-    shares = np.clip(below[:-1] / rows, 0, 1) + 1e-9 * np.arange(len(edges))
-    knots = np.interp(ndtr(KNOTS), shares, warp.forward(edges))
-    # Noise swamps the tails, so the limits stay near where the middle would put them, and the outer knots follow.
-    gaps = knots[[2, 4]] - knots[3]
-    usual = np.sort([gaps * _TAIL_REACH[0], gaps * _TAIL_REACH[1]], axis=0) + knots[[2, 4]]
-    knots[[1, 5]] = np.clip(knots[[1, 5]], *usual) if noise > rows / 1000 else knots[[1, 5]]
-    knots[[0, 6]] = knots[[1, 5]] + (knots[[1, 5]] - knots[[2, 4]]) * (KNOTS[1] - KNOTS[0]) / (KNOTS[2] - KNOTS[1])
-    # The bin that holds a limit may hold values past it too, so the limit is taken to be its far end.
-    low, high = edges[by_kind[1, :-1] > 0].max(initial=-np.inf), edges[by_kind[2, 1:] > 0].min(initial=np.inf)
-    at_low, at_high = (counts[end] > _CLEAR * noise and edges[end] == inside[end] for end in (0, -1))
-    detection = max(low, inside[0] if at_low else low), min(high, inside[1] if at_high else high)
-    for end, limit in zip((1, -1), detection, strict=True):
-        if np.isfinite(limit):
-            share = np.interp(limit, edges, shares)
-            _continue_past(
-                knots[::end], float(warp.forward(np.array(limit))), float(ndtri(share if end == 1 else 1 - share))
-            )
-    is_alone = np.count_nonzero(counts > _CLEAR * noise) < 2
-    is_constant = bool(is_alone and counts.max() > _CONSTANT_SHARE * rows - _CLEAR * noise) or not np.ptp(knots)
-    return Survey(warp, Centiles.rising(knots[None]), column.step, rows, is_constant, inside, detection)
-
-
-def _continue_past(knots: Floats, limit: float, score: float) -> None:
-    """The first knots lie where censored values were counted. They go on the line by which the curve meets `limit`."""
-    far = min(int(KNOTS.searchsorted(score + 0.7)), len(KNOTS) - 1)
-    if KNOTS[far] > score > KNOTS[0]:
-        past = score > KNOTS
-        knots[past] = limit + (knots[far] - limit) * (KNOTS[past] - score) / (KNOTS[far] - score)

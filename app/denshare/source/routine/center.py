@@ -9,6 +9,7 @@ from denshare.formats.center import Center
 from denshare.formats.options import Publisher
 from denshare.formats.release import Privacy
 from denshare.privacy.curator import Curator
+from denshare.source.panel.fit import left_out
 from denshare.source.routine.rounds import healthy_measured
 
 _TERMS = slice(22, 119, 4)  # 25 of them, out to the score 4.8
@@ -23,4 +24,5 @@ def healthy_center(curator: Curator, column: Column, privacy: Privacy, by: Publi
     warp, step = estimate.survey.warp, estimate.survey.step
     smooth, *masses = laid_out(estimate.centiles, warp, box_under(warp, column.bounds), step, LEAST_SHARE, _TERMS)
     privacy = privacy.replaced(noisy_rows=round(found.rows))
-    return Center.of(smooth, [column], privacy, by, masses, nonnegative=[bool(warp.scale)], routine=healthy)
+    told = {"nonnegative": [bool(warp.scale)], "routine": healthy, "left_out": left_out([estimate])}
+    return Center.of(smooth, [column], privacy, by, masses, **told)

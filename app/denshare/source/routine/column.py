@@ -15,9 +15,10 @@ from scipy.special import ndtr, ndtri
 from denshare.density import Floats, Warp
 from denshare.density.centiles import KNOTS, LIMITS, SCORES, Centiles
 from denshare.formats.release import HealthyPart
+from denshare.source.panel.bins import UNIT, for_each_slot, whole
 from denshare.source.panel.borrowing import borrowed
-from denshare.source.panel.column import UNIT, Estimate, for_each_code, whole
-from denshare.source.panel.survey import on_the_grid
+from denshare.source.panel.column import Estimate
+from denshare.source.panel.view import on_the_grid
 from denshare.source.routine.mixture import Counts, Parts, bent, separated, unbent
 
 # Tuned; benchmarks/routine.py measures a change.
@@ -117,13 +118,13 @@ class Separation:
 
     @cached_property
     def features(self) -> NDArray[np.int8]:
-        """For each code, the efficient scores of the three figures when the ill's share and place are unknown."""
+        """For each slot, the efficient scores of the three figures when the ill's share and place are unknown."""
         chances, slopes = self._chances_and_slopes
         scores = slopes / (chances + 1e-4 / np.sqrt(chances.shape[1]))[..., None]
         freedom = np.r_[np.full(3, 1e-3), np.full(slopes.shape[2] - 3, _ILL_RIDGE)]
         efficient = scores @ np.linalg.inv(scores.mT @ slopes + np.diag(freedom))[..., :3]
         efficient *= WEIGHTS / np.sqrt(np.einsum("gb,gbk->gk", chances, efficient**2) + 1e-12)[:, None]
-        return whole(for_each_code(efficient, chances + 1e-15))
+        return whole(for_each_slot(efficient, chances + 1e-15))
 
     def after(self, sums: Floats, noise: float, kernels: Floats) -> Self:
         """`sums` (groups, 3) are of the `features`."""
@@ -160,9 +161,10 @@ class Separation:
             doubts = np.maximum(doubts, _INDISTINCT_DOUBT * np.maximum(np.abs(KNOTS) / 2, 0.6))
         estimate = replace(
             self.rough,
-            rows=self.rough.rows * parts.share,
+            values=self.rough.values * parts.share,
+            codes=self.rough.codes * parts.share,
             # A rough curve that ill people have made too wide also holds all rows between its middle knots.
-            is_constant=self.rough.is_constant & (self.frames.spreads[:, 0] < np.median(self.frames.spreads) / 2),
+            is_unfit=self.rough.is_unfit & (self.frames.spreads[:, 0] < np.median(self.frames.spreads) / 2),
             centiles=Centiles.rising(self.rough.survey.warp.forward(values)),
             doubts=np.sqrt(doubts**2 + of_frames * np.gradient(KNOTS, standard + 1e-9 * KNOTS) ** 2),
         )
@@ -177,7 +179,7 @@ class Separation:
     @cached_property
     def _chances_and_slopes(self) -> tuple[Floats, Floats]:
         """Each bin's of the rough estimate, (groups, bins), and how the three figures and the ill move them."""
-        parts, edges = self.parts, self.rough.edges
+        parts, edges = self.parts, self.rough.bins.edges
         low = np.interp(np.interp(0, SCORES, parts.healthy), self._grid, parts.ill[:-1])
 
         def between(below: Floats, total: float) -> Floats:

@@ -9,7 +9,7 @@ from denshare.data.columns import Column
 from denshare.data.groups import Groups
 from denshare.privacy.curator import Curator
 from denshare.privacy.panels import AlignedHistograms
-from denshare.source.panel.column import UNIT
+from denshare.source.panel.bins import UNIT
 from denshare.source.panel.rounds import Measured, Rounds
 from denshare.source.routine.column import WEIGHTS, Separation
 
@@ -41,7 +41,7 @@ def _separations(rounds: Rounds, share: float) -> dict[int, Separation]:
     # Each bin brings its own noise, so few rows call for few bins.
     count = int(np.clip(1.8 * math.sqrt(rounds.sizes.sum() / noise), _FEWEST_BINS, _MOST_BINS))
     bins = {at: Separation.bins_for(own, count) for at, own in rounds.estimates.items()}
-    noisy = rounds.curator.measure(AlignedHistograms(bins), share)
+    noisy = rounds.measure(AlignedHistograms(bins), share)
     return {
         at: Separation.first(rounds.estimates[at], bins[at], counts, noisy.deviation)
         for at, counts in zip(bins, noisy.values.reshape(len(bins), -1), strict=True)

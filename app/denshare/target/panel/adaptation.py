@@ -25,6 +25,7 @@ from denshare.target.matching import check_inside, columns_of
 from denshare.target.panel.bias import Evidence, adjusted
 from denshare.target.panel.cells import Results
 from denshare.target.panel.column import ColumnLaws
+from denshare.target.panel.errors import are_codes, gross_errors
 from denshare.target.panel.luck import correlations
 from denshare.target.panel.model import PanelModel
 from denshare.target.panel.piles import with_piles_inside
@@ -33,8 +34,6 @@ from denshare.target.posterior import REFERENCE_LIMITS
 from denshare.target.problem import mu_for
 from denshare.target.reuse import sample_of
 
-_GROSS_SCORE, _GROSS_GAP = 5.0, 1.4
-_MOST_GROSS = 0.05  # of a column's results; more than that so far out are a part of the population
 _OTHER_UNITS = 1.8
 
 
@@ -61,16 +60,17 @@ def adapt_panel(panel: Panel, rows: Observations, options: TargetInput) -> Panel
             raise InvalidInput("not_for_panels", field=field)
     positions, factors, columns = columns_of(panel, rows, options)
     check_inside(rows, columns)
-    measured, used, notices = [], [], []
+    measured, used, coded, notices = [], [], [], []
     for at in np.argsort(positions):
         cells = replace(rows, low=rows.low[:, [at]], high=rows.high[:, [at]], columns=[columns[at]])
-        source = _converted(ColumnLaws.of(panel, positions[at]), cells, factors[at])
-        places = np.array([source.places.get(group, -1) for group in range(len(panel.groups))])[rows.groups]
+        lent, name = ColumnLaws.of(panel, positions[at]), columns[at].name
+        places = np.array([lent.places.get(group, -1) for group in range(len(panel.groups))])[rows.groups]
         has_value = ~np.isnan(cells.low[:, 0])
-        notices += about_rows(
-            "results_of_withheld", cells.row_numbers[has_value & (places < 0)], column=columns[at].name
-        )
-        if (is_used := has_value & (places >= 0)).any():
+        notices += about_rows("results_of_withheld", cells.row_numbers[has_value & (places < 0)], column=name)
+        is_code = are_codes(cells, lent, factors[at]) & (places >= 0) & (not options.keep_all)
+        coded += [(name, cells.take(is_code), places[is_code])] * bool(is_code.any())
+        if (is_used := has_value & (places >= 0) & ~is_code).any():
+            source = _converted(lent, cells.take(~is_code), factors[at])
             is_routine = panel.healthy_part(positions[at]) is not None
             measured.append(_measured(source, cells.take(is_used), places[is_used], is_routine))
             used.append(np.flatnonzero(is_used))
@@ -83,19 +83,13 @@ def adapt_panel(panel: Panel, rows: Observations, options: TargetInput) -> Panel
     healthy = {column.name: panel.healthy_part(at) for column, at in zip(columns, positions, strict=True)}
     notices += notices_of(healthy, [own.source.column.name for own in measured if own.lacks_a_tail])
 
-    evidence = [own.evidence for own in measured]
-    correlation = correlations([own.offsets for own in evidence], used, len(rows))
-    laws, set_aside = [], []
-    for own, (knots, variances) in zip(measured, adjusted(evidence, correlation), strict=True):
-        start = Centiles.rising(knots)
-        errors = _gross_errors(start, own.evidence.results)
-        is_error = errors[own.evidence.results.places]
-        laws.append(_shaped(own, start, variances, errors & (not options.keep_all)))
-        if is_error.any():
-            code = "far_rows" if options.keep_all else "set_aside"
-            notices.append(Notice.of(code, column=own.source.column.name, rows=own.rows.row_numbers[is_error]))
-        if is_error.any() and not options.keep_all:
-            set_aside += _set_aside(own, is_error, _shaped(own, start, variances, np.zeros_like(errors)))
+    laws, set_aside, of_errors = _adjusted(measured, used, len(rows), options.keep_all)
+    notices += of_errors
+    if coded:
+        with_all = adapt_panel(panel, rows, options.replaced(keep_all=True))
+        for name, cells, places in coded:
+            notices.append(Notice.of("set_aside", column=name, rows=cells.row_numbers))
+            set_aside += _set_aside(cells, places, with_all.laws[with_all.columns.index(name)])
     report = _report(panel, measured, laws, len(rows), notices).replaced(set_aside=set_aside)
     adapted = Panel.made(
         [own.column for own in laws],
@@ -115,6 +109,27 @@ def adapt_panel(panel: Panel, rows: Observations, options: TargetInput) -> Panel
             center=CenterSummary.model_validate(panel),
         )
     )
+
+
+def _adjusted(
+    measured: list[_Measured], used: list[Indices], rows: int, keep_all: bool
+) -> tuple[list[ColumnLaws], list[SetAside], list[Notice]]:
+    """`used` are each column's places among all `rows`."""
+    evidence = [own.evidence for own in measured]
+    correlation = correlations([own.offsets for own in evidence], used, rows)
+    laws, set_aside, notices = [], [], []
+    for own, (knots, variances) in zip(measured, adjusted(evidence, correlation), strict=True):
+        start = Centiles.rising(knots)
+        errors = gross_errors(start, own.evidence.results)
+        is_error = errors[own.evidence.results.places]
+        laws.append(_shaped(own, start, variances, errors & (not keep_all)))
+        if is_error.any():
+            code = "far_rows" if keep_all else "set_aside"
+            notices.append(Notice.of(code, column=own.source.column.name, rows=own.rows.row_numbers[is_error]))
+        if is_error.any() and not keep_all:
+            if_kept = _shaped(own, start, variances, np.zeros_like(errors))
+            set_aside += _set_aside(own.rows.take(is_error), own.places[is_error], if_kept)
+    return laws, set_aside, notices
 
 
 def _converted(laws: ColumnLaws, rows: Observations, factor: float) -> ColumnLaws:
@@ -138,20 +153,6 @@ def _measured(source: ColumnLaws, rows: Observations, places: Indices, is_routin
     return _Measured(source, rows, places, Evidence(source.centiles, source.warp, results), is_routine)
 
 
-def _gross_errors(centiles: Centiles, results: Results) -> NDArray[np.bool_]:
-    """The few results that lie far past their curve, and apart from all the others. A real tail has no such gap."""
-    middles = centiles.medians[results.groups]
-    low, high = (centiles.at(np.array([-_GROSS_SCORE, _GROSS_SCORE]))[results.groups] - middles[:, None]).T
-    distances = np.maximum((results.low - middles) / high, (results.high - middles) / low) * np.isfinite(
-        results.high - results.low
-    )
-    order = np.argsort(-distances)
-    nearer = np.append(distances[order][1:], 0)
-    is_few = results.counts[order].cumsum() <= max(2, _MOST_GROSS * results.counts.sum())
-    apart = np.flatnonzero((distances[order] > np.maximum(1, _GROSS_GAP * nearer)) & is_few)
-    return np.isin(np.arange(len(order)), order[: apart.max(initial=-1) + 1])
-
-
 def _shaped(own: _Measured, start: Centiles, variances: Floats, left_out: NDArray[np.bool_]) -> ColumnLaws:
     results = own.evidence.results
     weights = results.counts * ~left_out
@@ -165,9 +166,9 @@ def _shaped(own: _Measured, start: Centiles, variances: Floats, left_out: NDArra
     return replace(own.source, centiles=centiles, doubts=np.sqrt(of_shape + variances / slopes**2), rows=rows)
 
 
-def _set_aside(own: _Measured, is_error: NDArray[np.bool_], if_kept: ColumnLaws) -> list[SetAside]:
+def _set_aside(rows: Observations, places: Indices, if_kept: ColumnLaws) -> list[SetAside]:
     lower, upper = (if_kept.ends(share, 0.9) for share in REFERENCE_LIMITS)
-    cells = zip(own.rows.row_numbers[is_error], own.rows.low[is_error, 0], own.places[is_error], strict=True)
+    cells = zip(rows.row_numbers, rows.low[:, 0], places, strict=True)
     return [
         SetAside(
             row=row, column=if_kept.column.name, value=value, limits_if_kept=Limits(lower=lower[at], upper=upper[at])

@@ -1,0 +1,150 @@
+"""Codes and far values are left out, and whatever else is odd about a column is kept."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import norm
+
+import denshare
+
+BY = {"age": [0, 1, 2, 3, 4]}
+LIMITS = norm.ppf([0.025, 0.975])
+LAWS = {
+    "sodium": lambda z: 140 + 2 * z,
+    "cholesterol": lambda z: np.exp(5.2 + 0.2 * z),
+    "alt": lambda z: np.exp(3 + 0.5 * z),
+}
+
+
+def people(count, seed, laws=LAWS):
+    rng = np.random.default_rng(seed)
+    results = {name: law(rng.normal(size=count)).round(1) for name, law in laws.items()}
+    return pd.DataFrame({"age": np.arange(count) % 4, **results})
+
+
+def with_some(rows, share, value, columns=LAWS):
+    rng = np.random.default_rng(1)
+    return rows.assign(**{name: rows[name].mask(rng.random(len(rows)) < share, value) for name in columns})
+
+
+def estimates(laws, column):
+    return np.array([[end.estimate for end in line.ends] for line in laws.intervals(columns=[column])])
+
+
+def worst_score(laws):
+    """By which a limit misses."""
+    scores = np.linspace(-30, 30, 6001)
+    return max(
+        np.abs(np.interp(estimates(laws, name), law(scores), scores) - LIMITS).max() for name, law in LAWS.items()
+    )
+
+
+@pytest.fixture(scope="module")
+def clean():
+    return denshare.fit_source(people(16_000, 0), by=BY)
+
+
+@pytest.mark.parametrize("share", [0.04, 0.3])
+@pytest.mark.parametrize("value", [-1, 999, -999, 0, "in other units"])
+def test_a_source_leaves_out_codes_and_far_values_and_says_so(value, share):
+    rows = people(16_000, 0)
+    columns = ["sodium", "cholesterol"] if value in (0, "in other units") else list(LAWS)
+    for name in columns:
+        rows = with_some(rows, share, 18 * rows[name] if value == "in other units" else value, [name])
+    panel = denshare.fit_source(rows, by=BY)
+    assert worst_score(panel) < 0.3
+    assert panel.metadata.left_out == pytest.approx([share * (name in columns) for name in LAWS], abs=0.02)
+    assert [(notice.code, notice.column) for notice in panel.notices] == [("strays_left_out", name) for name in columns]
+    assert denshare.Panel.from_json(panel.to_json()).notices == panel.notices
+
+
+def test_nothing_is_left_out_of_clean_columns(clean):
+    assert ("left_out" in clean.to_json(), clean.notices) == (False, [])
+
+
+def test_routine_results_lose_their_codes_too():
+    center = denshare.fit_source(with_some(people(16_000, 0), 0.45, 0)[["sodium"]], routine=True)
+    assert center.density.ppf(np.array([0.025, 0.975])) == pytest.approx([136.1, 143.9], abs=0.5)
+    assert center.metadata.left_out == pytest.approx([0.45], abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("law", "within"),
+    [
+        (lambda z: np.where(z > 1.28, 110 + 3000 * (norm.cdf(z) - 0.9), 90 + 8 * z), 0.15),
+        (lambda z: np.exp(1 + 0.5 * z) * (z > -0.5), 0.06),
+        (lambda z: np.minimum(np.exp(5.4 + z), 999), 0.06),
+        (lambda z: np.where(z > 0.25, np.exp(3 + 0.5 * z), 8), 0.1),
+        (lambda z: 3 + 2 * z, 0.04),
+        (lambda z: np.rint(1 + z), 0.08),
+    ],
+    ids=[
+        "a scattered tail",
+        "zeros below detection",
+        "999 as a ceiling",
+        "most at one value",
+        "a few negatives",
+        "-1 as a result",
+    ],
+)
+def test_what_only_looks_like_a_code_or_a_stray_is_kept(law, within):
+    panel = denshare.fit_source(people(16_000, 0, dict.fromkeys("abcdefghijkl", law)), by=BY)
+    misses = [np.abs(estimates(panel, name) - law(LIMITS)).mean(axis=0) for name in panel.columns]
+    assert np.mean(misses, axis=0).max() < within * np.ptp(law(LIMITS))
+
+
+def test_a_censored_999_is_no_code():
+    rows = people(16_000, 0)[["age", "alt"]]
+    panel = denshare.fit_source(with_some(rows.astype(object), 0.1, ">999", ["alt"]), by=BY)
+    assert (panel.metadata.left_out, estimates(panel, "alt")[:, 1].min() > 200) == (None, True)
+
+
+@pytest.mark.parametrize("factor", [0.1, 10, 100])
+def test_a_small_group_far_from_all_others_is_found(factor):
+    rows = people(40_000, 0)
+    rows = rows[(rows.age > 0) | (rows.index < 6000)]
+    rows.loc[rows.age == 0, ["sodium", "cholesterol"]] *= factor
+    panel = denshare.fit_source(rows, by=BY)
+    for name, spread in (("sodium", 2 / 140), ("cholesterol", 0.2)):
+        truth = np.outer([factor, 1, 1, 1], LAWS[name](LIMITS))
+        assert np.abs(np.log(estimates(panel, name) / truth)).max() < 0.6 * spread
+    assert panel.metadata.left_out is None
+
+
+def test_a_group_that_is_not_found_is_withheld(monkeypatch):
+    monkeypatch.setattr("denshare.source.panel.column._LEAP", 0)
+    monkeypatch.setattr("denshare.source.panel.column._LEAP_SPREAD", 0.07)
+    rows = people(16_000, 0)[["age", "sodium"]]
+    rows.loc[rows.age == 0, "sodium"] *= 100
+    assert [line.withheld for line in denshare.fit_source(rows, by=BY).intervals()] == [True, False, False, False]
+
+
+@pytest.mark.parametrize("is_rounded", [True, False])
+def test_a_floor_and_a_ceiling_are_the_limits_of_a_center(is_rounded):
+    values = np.random.default_rng(0).lognormal(3, 0.5, 16_000).clip(14.3, 31.7)
+    panel = denshare.fit_source(people(16_000, 0, {}).assign(x=values.round(1) if is_rounded else values), by=BY)
+    assert estimates(panel, "x") == pytest.approx(np.tile([14.3, 31.7], (4, 1)), abs=0.01)
+
+
+def test_a_column_of_just_two_values_does_not_stop_the_others():
+    rows = people(16_000, 0).assign(flag=lambda rows: 1.0 * (rows.alt > 60))
+    assert worst_score(denshare.fit_source(rows, by=BY, resolution={"flag": 1})) < 0.3
+
+
+@pytest.mark.parametrize(("count", "coded"), [(42, 1), (42, 10), (400, 40)])
+@pytest.mark.parametrize("code", [0, -1, 999])
+def test_a_target_sets_codes_aside_however_many_they_are(clean, code, count, coded):
+    rows, columns = people(count, 2), list(LAWS)[: 3 if code else 2]
+    blank = denshare.adapt(clean, rows[coded:])
+    rows.loc[: coded - 1, columns] = code
+    model, kept = denshare.adapt(clean, rows), denshare.adapt(clean, rows, keep_all=True)
+    for name in columns:
+        assert estimates(model, name) == pytest.approx(estimates(blank, name), rel=0.03)
+    aside = model.report.set_aside
+    assert [(cell.column, cell.row) for cell in aside] == [(name, row + 1) for name in columns for row in range(coded)]
+    assert aside[0].limits_if_kept.upper.estimate == pytest.approx(estimates(kept, "sodium")[0, 1], rel=1e-4)
+
+
+def test_99_is_a_result_among_others_like_it(clean):
+    rows = people(60, 2).assign(alt=lambda rows: (5 * rows.alt).mask(rows.index < 5, 99))
+    assert denshare.adapt(clean, rows).report.set_aside == []

@@ -17,7 +17,7 @@ CLEAR = 4.2
 _SEEN_SHARE = 0.7  # of a column's values, in or beside clear bins
 _BRIDGED = 3  # bins, from one clear bin of a run to the next
 _SIGN = 2.5  # deviations, for which a closer look is worth its cost
-_MARGIN, _LEAST_GAP, _MOST_GAP = 0.25, 1.0, 2.0  # past the run, in its own width
+_MARGIN, _LEAST_GAP, _MOST_GAP, _FAR_VIEW = 0.25, 1.0, 2.0, 4.0  # past the run, in its own width
 _EMPTY = 0.07  # of what lies beyond a gap
 
 
@@ -50,6 +50,7 @@ def suspected_gap(edges: Floats, counts: Floats, noise: float, least_width: floa
     beyond, starts = counts[main[-1] + 1 :], edges[main[-1] :]
     is_open = starts == edges[-1]  # its values may lie at any distance
     is_sign = np.maximum(beyond, np.convolve(beyond, np.ones(3))[1:-1] / np.sqrt(3)) > _SIGN * noise
+    is_sign[-1] |= edges[-1] > end + _FAR_VIEW * width  # only values in a far octave make a view so wide
     if not len(signs := np.flatnonzero(is_sign & ((starts > end + _LEAST_GAP * width) | is_open))):
         return None
     start, stop = end + _MARGIN * width, end + _MOST_GAP * width

@@ -35,9 +35,9 @@ def surveyed(curator: Curator, columns: Sequence[Column], rows: float, sampling:
     sights = surveyor.settled(views := surveyor.first_views(columns))
     # One value that most rows share, as when half a detection limit is recorded, makes no strays of the others.
     spikes = [at for at, sight in sights.items() if sight.survey.is_constant and sight.survey.has_strays.any()]
-    sights |= surveyor.settled({at: views[at] for at in spikes}, ends=())
+    sights |= surveyor.settled({at: replace(views[at], seeks_gaps=False) for at in spikes})
     for end in (0, -1):
-        sights |= surveyor.settled(surveyor.with_piles(sights, end), ends=())
+        sights |= surveyor.settled(surveyor.with_piles(sights, end))
     return {at: sight.survey for at, sight in sorted(sights.items())}
 
 
@@ -61,8 +61,8 @@ class _Surveyor:
             views[at] = View.first(column, lows, highs, codes_past(lows[0] - (column.step or 0), highs[-1]))
         return views
 
-    def settled(self, views: dict[int, View], ends: Sequence[int] = (0, -1)) -> dict[int, Sight]:
-        """Each view is bettered until it will do, or the cells need what is left. Gaps are sought at `ends`."""
+    def settled(self, views: dict[int, View]) -> dict[int, Sight]:
+        """Each view is bettered until it will do, or the cells need what is left."""
         sights: dict[int, Sight] = {}
         for _ in range(_MOST_ZOOMS):
             if not views:
@@ -70,7 +70,7 @@ class _Surveyor:
             codes, edges = ({at: getattr(view, part) for at, view in views.items()} for part in ("codes", "tallied"))
             counts, noise = self._counted(codes, edges, kinds=True)
             seen = {at: Sight(views[at], own.reshape(KINDS, -1), noise) for at, own in counts.items()}
-            for end in ends:
+            for end in (0, -1):
                 seen |= self._with_gaps(seen, end)
             sights |= seen
             views = {at: better for at, sight in seen.items() if self._may_go_on and (better := sight.better)}

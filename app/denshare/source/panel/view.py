@@ -61,6 +61,8 @@ class View:
     codes: Floats
     body: tuple[float, float] = (-np.inf, np.inf)
     piles: tuple[float, float] = (-np.inf, np.inf)
+    seeks_gaps: bool = True
+    """A closer view does not, since it would take every long tail for a sign of one."""
 
     @classmethod
     def first(cls, column: Column, lows: Floats, highs: Floats, codes: Floats) -> Self:
@@ -99,7 +101,7 @@ class View:
         return np.union1d(self.edges, [-self.inside[0], self.inside[0]]) if self.is_never_negative else self.edges
 
     def with_pile(self, value: float, end: int) -> Self:
-        return replace(self, piles=_with_end(self.piles, value, end))
+        return replace(self, piles=_with_end(self.piles, value, end), seeks_gaps=False)
 
     def with_gap(self, value: float, end: int) -> Self:
         return replace(self, body=_with_end(self.body, value, end))
@@ -137,7 +139,7 @@ class Sight:
         warp = Warp(0, view.warp.scale and view.warp.scale / 100)  # other units differ by a factor at any size
         edges, least = side * warp.forward(view.edges)[::side], _LEAST_WIDTH * (warp.scale or 0)
         found = suspected_gap(edges, self._exact[::side], self.noise, least)
-        if not found or np.isfinite(view.body[end]):
+        if not (found and view.seeks_gaps):
             return None
         edges = on_the_grid(warp.inverse(side * np.array(found)), view.column.step, view.inside)
         outer = view.inside[0] if view.is_never_negative and not end else side * np.inf
@@ -150,7 +152,7 @@ class Sight:
         if view.is_never_negative and view.column.bounds[0] is None and self._clear[0, 0]:
             return replace(self.view, warp=Warp(), low=-view.high / 2)
         closer = _closer(view.edges, self.by_kind.sum(axis=0), self.noise, view.column.step)
-        return closer and replace(view, low=closer[0], high=closer[1])
+        return closer and replace(view, low=closer[0], high=closer[1], seeks_gaps=False)
 
     @cached_property
     def survey(self) -> Survey:

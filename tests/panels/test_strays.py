@@ -89,8 +89,9 @@ def test_routine_results_lose_their_codes_too():
 )
 def test_what_only_looks_like_a_code_or_a_stray_is_kept(law, within):
     panel = denshare.fit_source(people(16_000, 0, dict.fromkeys("abcdefghijkl", law)), by=BY)
-    misses = [np.abs(estimates(panel, name) - law(LIMITS)).mean(axis=0) for name in panel.columns]
-    assert np.mean(misses, axis=0).max() < within * np.ptp(law(LIMITS))
+    found = [[end.estimate for end in line.ends] for line in panel.intervals() if not line.withheld]
+    assert len(found) >= 40
+    assert np.abs(found - law(LIMITS)).mean(axis=0).max() < within * np.ptp(law(LIMITS))
 
 
 def test_a_censored_999_is_no_code():

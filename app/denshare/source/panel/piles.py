@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from denshare.density import Floats
+from denshare.density.masses import roundest
 from denshare.source.panel.strays import CLEAR
 from denshare.source.panel.view import Sight, View, on_the_grid
 
@@ -55,13 +56,9 @@ def located(
             elif zooms_left:
                 suspects[at] = low, high, count
             else:
-                found[at] = _roundest(low, high)
+                found[at] = roundest(low, high)
     return found
 
 
 def _parts(low: float, high: float, view: View) -> Floats:
     return np.unique(on_the_grid(np.linspace(low, high, _BINS + 1), view.column.step, view.inside))
-
-
-def _roundest(low: float, high: float) -> float:
-    return next(value for digits in range(18) if low <= (value := float(f"{(low + high) / 2:.{digits}e}")) <= high)

@@ -158,6 +158,29 @@ def test_a_chance_count_far_from_the_values_does_not_lose_the_column(monkeypatch
     assert (sum(planted), len(found), np.abs(found).max() < 0.6) == (1, 6, True)
 
 
+@pytest.mark.parametrize("kind", [1, 2])
+def test_a_chance_count_of_censored_cells_makes_no_detection_limit(monkeypatch, population, kind):
+    def noise(totals, scale):
+        noisy = noise_by_content(totals, scale)
+        if 60 < len(totals) < 100 and not totals[len(totals) // 3 :].any():  # a survey's three kinds of cell
+            filled = np.flatnonzero(totals > 3 * scale)
+            noisy[kind * len(totals) // 3 + filled[-3 if kind == 1 else 2]] = 5 * scale
+            planted.append(True)
+        return noisy
+
+    planted = []
+    monkeypatch.setattr("denshare.privacy.curator.add_discrete_gaussian", noise)
+    panel = denshare.fit_source(results(18_000, 0)[["sex", "age", "skewed"]], by=BY)
+    assert (any(planted), np.abs(errors(panel.intervals(), population)[0]).max() < 0.3) == (True, True)
+
+
+def test_a_limit_among_scattered_values_has_a_wide_range():
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random(100_000) < 0.035, rng.uniform(110, 410, 100_000), rng.normal(90, 8, 100_000))
+    panel = denshare.fit_source(results(100_000, 0)[["sex", "age"]].assign(glucose=values.round()), by=BY)
+    assert np.median([line.upper.high for line in panel.intervals()]) > np.quantile(values, 0.975)
+
+
 def test_a_row_in_ten_tails_at_once_keeps_its_weight():
     """It is too long for its own group's sum."""
     rng = np.random.default_rng(0)

@@ -62,3 +62,22 @@ def test_made_up_rows_are_judged_by_just_what_the_tally_counts():
     assert found.features @ cloud.weights == pytest.approx(found.means, abs=5e-4)
     multipliers = rng.normal(size=len(found.means))
     assert (found.features.T @ multipliers) @ cloud.weights == pytest.approx(multipliers @ found.means, abs=3e-3)
+
+
+def clumps(rng, size):
+    """Forty of them, and a last column that is often zero."""
+    middles = np.random.default_rng(0).uniform(0, 10, (40, 4))
+    rows = middles[rng.integers(40, size=size)] + rng.normal(0, 0.6, (size, 4))
+    return np.c_[rows, rng.lognormal(size=size) * (rng.random(size) > 0.1)]
+
+
+def test_light_terms_outlast_the_cut_by_masses(monkeypatch):
+    rng = np.random.default_rng(0)
+    rows, unseen = clumps(rng, 6000), clumps(rng, 4000)[:, :4]
+
+    def score():
+        return fit_source(rows, epsilon=10).density.marginal([0, 1, 2, 3]).logpdf(unseen).mean()
+
+    with_them = score()
+    monkeypatch.setattr("denshare.source.pilot.patterns._LEAST_TERM", 0.02)
+    assert with_them > score() + 0.05

@@ -6,10 +6,12 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from denshare.density import Floats
 from denshare.density.centiles import (
     KNOTS,
+    LIMITS,
     MOVE_COVARIANCE,
     STEP_MEANS,
     STEP_SLOPES,
@@ -36,6 +38,8 @@ _FAR_MOVE = 0.45
 _MOMENTS, _MOMENTS_AFTER_A_LEAP = 3, 5  # rounds at most; only a column whose groups lie far apart needs more than one
 _LEAP, _LEAP_SPREAD = 1.1, 0.5  # of the span between its fences: where a lost cell is sought
 _UNFIT_SHARE = 0.25  # of a cell's rows, on the wrong side of a knot
+_USUAL_TAIL = 0.005  # by which groups differ in their share past an outer knot
+_SCATTERED = 2  # times the scores by which an outer knot is surely short
 _INNER = slice(1, -1)
 _TAIL_DOUBT = 0.45  # of the gap from a limit to its outer knot
 _UNSEEN_DOUBT = 0.4  # for each score by which a knot lies past a detection limit
@@ -136,6 +140,7 @@ class Estimate:
         missed = _MISSED_BY_A_MOVE * (knots - self.centiles.knots) / slopes
         noises += (missed * _STEP_WEIGHTS * STEP_SLOPES).var(axis=1)
         doubts = np.hypot(doubts, np.minimum(np.abs(missed), 1))
+        doubts[:, LIMITS] = np.hypot(doubts[:, LIMITS], self._tails_missed(excess, noise / rows, kernels))
         return replace(
             self._with_strays(sums[:, -2:], noise, kernels),
             centiles=self._extended(knots),
@@ -148,6 +153,13 @@ class Estimate:
     @property
     def doubts_past_detection(self) -> Floats:
         return np.hypot(np.hypot(self.doubts, _MISFIT), _UNSEEN_DOUBT * self._past_detection(self.centiles))
+
+    def _tails_missed(self, excess: Floats, noises: Floats, kernels: Floats) -> Floats:
+        """In scores, (groups, 2). Many rows past an outer knot mean that a limit lies among scattered values."""
+        variances = np.outer((noises / _STEP_WEIGHTS[0]) ** 2 + STEP_MEANS[0] / self.rows, [1, 1])
+        more, variances = borrowed(excess[:, [0, -1]] * [1, -1], variances, kernels, np.full(2, _USUAL_TAIL))
+        surely = np.clip(more - 2 * np.sqrt(variances), 0, 0.5)
+        return np.asarray(_SCATTERED * (ndtri(STEP_MEANS[0] + surely) - ndtri(STEP_MEANS[0])))
 
     def _is_unfit(self, excess: Floats, noises: Floats) -> NDArray[np.bool_]:
         """A curve that had to be sought gets no benefit of the doubt."""

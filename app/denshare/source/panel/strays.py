@@ -17,7 +17,8 @@ CLEAR = 4.2
 _SEEN_SHARE = 0.7  # of a column's values, in or beside clear bins
 _BRIDGED = 3  # bins, from one clear bin of a run to the next
 _SIGN = 2.5  # deviations, for which a closer look is worth its cost
-_MARGIN, _LEAST_GAP, _MOST_GAP, _FAR_VIEW = 0.25, 1.0, 2.0, 4.0  # past the run, in its own width
+# Where a gap starts, and the nearest and furthest that it stops: in the run's own width, and at least in the logarithm.
+_GAP_ENDS, _LEAST_GAP_ENDS = np.array([0.25, 1, 2]), np.array([0.1, 0.8, 0.95])
 _EMPTY = 0.07  # of what lies beyond a gap
 
 
@@ -38,7 +39,7 @@ def is_zero_a_code(edges: Floats, counts: Floats, noise: float) -> bool:
     return bool(is_seen and is_zero_far(*quantiles))
 
 
-def suspected_gap(edges: Floats, counts: Floats, noise: float, least_width: float) -> tuple[float, float] | None:
+def suspected_gap(edges: Floats, counts: Floats, noise: float, log_unit: float) -> tuple[float, float] | None:
     """Where one may lie above the fullest run of bins, with values beyond it. `counts` are of open bins too."""
     if not len(clear := np.flatnonzero(counts > CLEAR * noise)):
         return None
@@ -46,14 +47,14 @@ def suspected_gap(edges: Floats, counts: Floats, noise: float, least_width: floa
     if main[-1] == len(edges) or counts[main].sum() < counts.sum() / 2:
         return None
     end = edges[main[-1]]
-    width = max(end - edges[max(min(main[0] - 1, main[-1] - 2), 0)], least_width)
+    width = end - edges[max(min(main[0] - 1, main[-1] - 2), 0)]
+    start, nearest, stop = end + np.maximum(width * _GAP_ENDS, log_unit * _LEAST_GAP_ENDS)
     beyond, starts = counts[main[-1] + 1 :], edges[main[-1] :]
     is_open = starts == edges[-1]  # its values may lie at any distance
     is_sign = np.maximum(beyond, np.convolve(beyond, np.ones(3))[1:-1] / np.sqrt(3)) > _SIGN * noise
-    is_sign[-1] |= edges[-1] > end + _FAR_VIEW * width  # only values in a far octave make a view so wide
-    if not len(signs := np.flatnonzero(is_sign & ((starts > end + _LEAST_GAP * width) | is_open))):
+    is_sign[-1] |= edges[-1] > end + 2 * (stop - end)  # only values in a far octave make a view so wide
+    if not len(signs := np.flatnonzero(is_sign & ((starts > nearest) | is_open))):
         return None
-    start, stop = end + _MARGIN * width, end + _MOST_GAP * width
     stop = stop if is_open[signs[0]] else min(stop, starts[signs[0] - 1])
     held = beyond[(starts >= start) & (starts < stop) & ~is_open]
     return (start, stop) if start < stop and held.sum() <= CLEAR * noise * np.sqrt(len(held)) else None

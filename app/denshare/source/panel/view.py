@@ -20,7 +20,6 @@ _TAIL = 0.06  # of a column, on each side, which does not keep it from being zoo
 _MARGIN = 1.7  # by which a column's range is taken to pass its clear octaves
 _TAIL_REACH = 0.6, 2.5  # of a tail, over the gap further in
 _CONSTANT_SHARE = 0.95
-_LEAST_WIDTH = 0.35  # in the logarithm, so that strays differ from a narrow column by a half at least
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,8 +136,8 @@ class Sight:
         """The edges at which to test one that is suspected at this `end`. Its far side is the outer closed bin."""
         view, side = self.view, 1 if end else -1
         warp = Warp(0, view.warp.scale and view.warp.scale / 100)  # other units differ by a factor at any size
-        edges, least = side * warp.forward(view.edges)[::side], _LEAST_WIDTH * (warp.scale or 0)
-        found = suspected_gap(edges, self._exact[::side], self.noise, least)
+        edges = side * warp.forward(view.edges)[::side]
+        found = suspected_gap(edges, self._exact[::side], self.noise, warp.scale or 0)
         if not (found and view.seeks_gaps):
             return None
         edges = on_the_grid(warp.inverse(side * np.array(found)), view.column.step, view.inside)
@@ -209,8 +208,8 @@ def _survey(view: View, by_kind: Floats, noise: float) -> Survey:
     usual = np.sort([gaps * _TAIL_REACH[0], gaps * _TAIL_REACH[1]], axis=0) + knots[[2, 4]]
     knots[[1, 5]] = np.clip(knots[[1, 5]], *usual) if noise > rows / 1000 else knots[[1, 5]]
     knots[[0, 6]] = knots[[1, 5]] + (knots[[1, 5]] - knots[[2, 4]]) * (KNOTS[1] - KNOTS[0]) / (KNOTS[2] - KNOTS[1])
-    # The bin that holds a limit may hold values past it too, so the limit is taken to be its far end.
-    low, high = edges[by_kind[1, :-1] > 0].max(initial=-np.inf), edges[by_kind[2, 1:] > 0].min(initial=np.inf)
+    low = _detection_limit(edges, by_kind[0], by_kind[1], noise)
+    high = -_detection_limit(-edges[::-1], by_kind[0, ::-1], by_kind[2, ::-1], noise)
     at_low, at_high = (counts[end] > CLEAR * noise and edges[end] == inside[end] for end in (0, -1))
     detection = max(low, inside[0] if at_low else low), min(high, inside[1] if at_high else high)
     for end, limit in zip((1, -1), detection, strict=True):
@@ -225,6 +224,14 @@ def _survey(view: View, by_kind: Floats, noise: float) -> Survey:
     codes = view.codes[(view.codes < inside[0]) | are_far(warp.forward(view.codes), pooled)]
     body = warp.forward(np.array(view.body))
     return Survey(warp, pooled, view.column.step, rows, is_constant, inside, detection, codes, body, view.piles)
+
+
+def _detection_limit(edges: Floats, exact: Floats, censored: Floats, noise: float) -> float:
+    """The highest below which most values are `censored`. Noise alone may fill such a bin amid exact values."""
+    exact_below = np.r_[0, np.cumsum(exact * (exact > CLEAR * noise))[:-1]]
+    is_limit = (censored > 0) & (censored.cumsum() > exact_below)
+    # The bin that holds a limit may hold values past it too, so the limit is taken to be its far end.
+    return float(edges[is_limit[:-1]].max(initial=-np.inf))
 
 
 def _continue_past(knots: Floats, limit: float, score: float) -> None:

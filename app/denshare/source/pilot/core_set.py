@@ -13,7 +13,7 @@ from denshare.source.pilot.column import Marginal
 # Tuned; benchmarks/fidelity.py and benchmarks/center_loss.py measure a change.
 _MOST_TERMS_ALONE, _MOST_TERMS = 36, 90
 _PRICE = 0.01, 3e-4  # of a term: in variances of a count's noise, and over the rows, for what chance puts there
-_MUCH_NOISE = 0.002
+_MUCH_NOISE, _CHANCE_SPAN = 0.002, 0.3
 _STIFF_SPAN, _SPANS = 7, (0.002, 0.012)  # the share of the rows over which a gap is not chased: in noises, and at most
 
 
@@ -31,8 +31,10 @@ class Detail:
 
     def core_set(self, terms: Terms) -> Terms:
         most = _MOST_TERMS_ALONE if terms.width == 1 else _MOST_TERMS
-        stiffness = float(np.clip(_STIFF_SPAN * self.noise, *_SPANS)) ** 2
-        if terms.width > 1:  # with few rows, every column's noise would add its own loss
+        # Every column's noise would add its own loss, and so would what chance puts in its rows.
+        chance = _CHANCE_SPAN / np.sqrt(self.rows) * (terms.width > 1)
+        stiffness = float(np.clip(max(_STIFF_SPAN * self.noise, chance), *_SPANS)) ** 2
+        if terms.width > 1:
             stiffness *= 1 + (self.noise / _MUCH_NOISE) ** 2
         price = _PRICE[0] * self.noise**2 + _PRICE[1] / self.rows
         return reshaped(terms, self.goals, self.box, stiffness, price, most)

@@ -9,10 +9,10 @@ from denshare.density.masses import by_pattern, free_columns, held, point
 from denshare.source.pilot.cloud import Cloud
 from denshare.source.pilot.column import Marginal
 
-_DRAWS = 8192
+_DRAWS = 16_384
 _MOST_PATTERNS = 16
 _DRAWS_A_COLUMN = 5  # that a term needs
-_LEAST_TERM = 0.02  # of its pattern
+_LEAST_TERM = 0.002  # of its pattern
 _QUANTILES = np.linspace(0, np.pi, 402)[1:-1]
 
 

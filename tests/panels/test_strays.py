@@ -149,3 +149,21 @@ def test_a_target_sets_codes_aside_however_many_they_are(clean, code, count, cod
 def test_99_is_a_result_among_others_like_it(clean):
     rows = people(60, 2).assign(alt=lambda rows: (5 * rows.alt).mask(rows.index < 5, 99))
     assert denshare.adapt(clean, rows).report.set_aside == []
+
+
+@pytest.mark.parametrize(("column", "value", "is_named"), [("sodium", 0, True), ("alt", 999, True), ("alt", 0, False)])
+def test_a_plain_density_keeps_a_code_and_names_it(column, value, is_named):
+    center = denshare.fit_source(with_some(people(8000, 0), 0.1, value)[[column]])
+    rows = people(40, 2)[[column]]
+    rows[:5] = value
+    told = {notice.code: notice for notice in denshare.adapt(center, rows).report.notices}
+    assert (center.metadata.masses, [own.code for own in center.notices]) == ([[value]], ["shared_code"] * is_named)
+    assert ("shared_code" in told, "may_be_codes" in told) == (is_named, is_named)
+    assert not is_named or told["may_be_codes"].rows == (1, 2, 3, 4, 5)
+
+
+def test_a_limit_on_a_floor_has_a_narrow_range():
+    laws = {"alt": lambda z: np.exp(3 + 0.5 * np.maximum(z, -1))}
+    panel = denshare.fit_source(people(16_000, 0, laws), by=BY)
+    lines = [line for seed in range(6) for line in denshare.adapt(panel, people(48, seed, laws)).intervals()]
+    assert max(line.lower.high for line in lines) < 15

@@ -160,7 +160,12 @@ def describe(
     center = files.read_center(file)
     found = Intervals().put_to(subject_of(center), center.name, center.version)
     about = center.model_dump(mode="json", include={"id", "created_at", "privacy", "metadata", "by"})
-    answer(found, [*lines.center(center), *lines.of_answer(found)], as_json, **about)
+    answer(
+        found,
+        [*lines.center(center), *lines.of_answer(found), *lines.warnings(center.odd_values, FLAGS)],
+        as_json,
+        **about,
+    )
 
 
 @app.command(context_settings={"default_map": {"n_": 10}})

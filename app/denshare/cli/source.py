@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 from denshare.cli.options import AsJson, Reading, Where, Which, grouped, output_option
 from denshare.cli.terminal import answer, remark
+from denshare.cli.vocabulary import FLAGS
 from denshare.errors import DenshareError, Unavailable
 from denshare.formats.requests import FitRequest, WhichDocument
 
@@ -54,7 +55,7 @@ def fit(
         except (DenshareError, OSError) as error:
             raise Unavailable("center_not_saved", path=str(output), cause=str(error)) from None
     mention(fitted.reading)
-    answer(fitted, lines.fit(fitted, backend.url), as_json, ledger=backend.url)
+    answer(fitted, lines.fit(fitted, backend.url, FLAGS), as_json, ledger=backend.url)
     remark(f"Saved {output}, the only file to share." if output else "`denshare export` saves it as a file to share.")
 
 

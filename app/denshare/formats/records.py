@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from denshare.formats.document import Document
 from denshare.formats.options import By, Method
-from denshare.formats.reading import FromRows
+from denshare.formats.reading import FromRows, SentNotice
 from denshare.formats.release import HealthyPart, Metadata, Privacy, Release
 from denshare.formats.report import Report
 
@@ -82,6 +82,7 @@ class FitAnswer(FromRows):
     routine: list[HealthyPart | None] | None = Field(
         default=None, exclude_if=lambda parts: parts is None, description="For each column of routine results."
     )
+    notices: list[SentNotice] = Field(default=[], description="Of values that look like codes for a missing one.")
     privacy: Privacy
     budget: BudgetSummary
 

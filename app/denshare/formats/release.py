@@ -156,9 +156,13 @@ class Release(Document):
 
     @property
     def notices(self) -> list[Notice]:
+        return indistinct({name: self.healthy_part(at) for at, name in enumerate(self.columns)}) + self.odd_values
+
+    @property
+    def odd_values(self) -> list[Notice]:
+        """Of the source's values that look like codes for a missing one."""
         shares = zip(self.columns, self.metadata.left_out or (), strict=False)
-        strays = [Notice.of("strays_left_out", column=name, share=share) for name, share in shares if share]
-        return indistinct({name: self.healthy_part(at) for at, name in enumerate(self.columns)}) + strays
+        return [Notice.of("strays_left_out", column=name, share=share) for name, share in shares if share]
 
     @property
     def groups(self) -> Groups | None:

@@ -30,6 +30,8 @@ def of_center(center: Center | Panel) -> Iterator[Fact]:
     yield from _publisher(center.metadata)
     if parts := " ".join(healthy_parts(center.columns, center.metadata.routine)):
         yield "Routine results", parts
+    if odd := center.odd_values:
+        yield "Odd values", " ".join(f"In {notice}." for notice in odd)
     if privacy.noisy_rows:
         yield "Made from", f"About {int(float(f'{privacy.noisy_rows:.3g}')):,} rows"
     yield "Privacy", _guarantee(privacy.epsilon, privacy.unit)

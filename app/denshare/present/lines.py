@@ -40,7 +40,7 @@ _MOST_LISTED = 20
 _PLACES = {"L": "below", "": "inside", "H": "above", None: "unknown"}
 
 
-def fit(answer: FitAnswer, ledger: str) -> Iterator[str]:
+def fit(answer: FitAnswer, ledger: str, vocabulary: Vocabulary) -> Iterator[str]:
     privacy, columns = answer.privacy, ", ".join(answer.columns)
     size = counted(answer.terms, "term" if answer.withheld is None else "cell")
     withheld = f", with {answer.withheld:,} more withheld as too thin or constant" if answer.withheld else ""
@@ -51,6 +51,7 @@ def fit(answer: FitAnswer, ledger: str) -> Iterator[str]:
     else:
         yield f"It protects each {privacy.unit} at epsilon {privacy.epsilon:g}, charged to the ledger at {ledger}"
     yield _left(answer.budget)
+    yield from warnings(answer.notices, vocabulary)
 
 
 def plan(of: "Plan", cost: Quote) -> Iterator[str]:

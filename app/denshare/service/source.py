@@ -57,6 +57,7 @@ class SourceService:
             input=fit.input,
             **_size_of(center),
             routine=center.metadata.routine,
+            notices=center.odd_values,
             budget=after.summary(),
         )
         return told_of(answer, fit.data) if isinstance(fit.data, Observations) else answer

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from denshare.data.codes import codes_apart
 from denshare.data.columns import Column
 from denshare.data.observations import Observations
 from denshare.density import Box, Density, Floats
@@ -136,6 +137,16 @@ class _Job:
             return adapt_to_pairs(problem, y)
         return with_masses(problem, self.centers, adapt_to_rows)
 
+    def _odd_values(self, main: UsedCenter, problem: Problem, rows: Observations) -> list[Notice]:
+        """A lone one is judged as a gross error. Several make a mass, which may be real."""
+        used = [main.center.columns[at] for at in main.positions]
+        notices = [own for own in main.center.odd_values if own.code == "shared_code" and own.column in used]
+        for name, values in zip(self.names, problem.x.T, strict=True) if rows.y is None else ():
+            for code in codes_apart(values).tolist():
+                if 1 < len(numbers := rows.row_numbers[is_exact(rows)][values == code]) < len(values):
+                    notices.append(Notice.of("may_be_codes", column=name, rows=numbers, code_value=code))
+        return notices
+
     def _report(self, adaptation: Adaptation, problem: Problem, rows: Observations) -> Report:
         """It compares the target with the center that it leans on most."""
         options, share, gain = self.options, adaptation.source_share, diagnosis.gain(adaptation.gains)
@@ -155,6 +166,7 @@ class _Job:
                 lacking.append(name)
         healthy = {name: main.center.healthy_part(at) for name, at in zip(self.names, main.positions, strict=True)}
         notices += notices_of(healthy, [] if notices else lacking)
+        notices += self._odd_values(main, problem, rows)
         return Report(
             columns=self.names,
             method=options.chosen_method,

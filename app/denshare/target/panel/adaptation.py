@@ -161,7 +161,7 @@ def _shaped(own: _Measured, start: Centiles, variances: Floats, left_out: NDArra
     values = warp.forward(own.rows.low[is_used, 0])
     steps = (results.high - results.low)[results.places[is_used]]
     centiles = with_piles_inside(centiles, own.source.centiles, values, own.places[is_used], steps)
-    slopes = np.maximum(centiles.slopes, centiles.spreads[:, None] / 10)
+    slopes = np.maximum(centiles.slopes, centiles.spreads[:, None] / 2)  # a flat stretch would make any doubt vast
     rows = np.bincount(results.groups, weights, len(start)).astype(int).tolist()
     return replace(own.source, centiles=centiles, doubts=np.sqrt(of_shape + variances / slopes**2), rows=rows)
 

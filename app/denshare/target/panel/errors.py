@@ -2,9 +2,8 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr
 
-from denshare.data.codes import CODE_SCORE, USUAL_CODES, is_zero_far
+from denshare.data.codes import SCORES, codes_apart, far_codes
 from denshare.data.observations import Observations
 from denshare.density.centiles import Centiles
 from denshare.target.censoring import is_exact
@@ -22,20 +21,11 @@ def are_codes(cells: Observations, source: ColumnLaws, factor: float) -> NDArray
     One or two positive ones may be real, and are judged as any other result is.
     """
     values = cells.low[is_exact(cells), 0]
-    candidates = np.intersect1d(values, [0, *USUAL_CODES])
-    if not (len(candidates) and source.places):
-        return np.zeros(len(cells), dtype=bool)
-    others = values[~np.isin(values, candidates)]
-    lowest, low, middle, high, highest = factor * source.values_at(np.array([-CODE_SCORE, -1, 0, 1, CODE_SCORE])).T
-    is_far = (candidates < lowest.min()) | (candidates > highest.max())
-    is_far &= np.where(candidates == 0, is_zero_far(low, middle, high), True)
-    is_far &= (candidates <= 0) | ((values[:, None] == candidates).sum(axis=0) >= _LEAST_TIES)
-    if len(others):
-        low, middle, high = np.quantile(others, ndtr([-1, 0, 1]))
-        reach = CODE_SCORE * np.array([low - middle, high - middle]) + middle
-        is_below = (candidates < others.min()) & ((candidates < reach[0]) | (candidates < 0) & (others.min() >= 0))
-        is_far &= is_below | (candidates > max(others.max(), reach[1]))
-    return is_exact(cells) & np.isin(cells.low[:, 0], candidates[is_far])
+    codes = codes_apart(values) if source.places else values[:0]
+    if len(codes):
+        codes = far_codes(codes, factor * source.values_at(SCORES))
+        codes = codes[(codes <= 0) | ((values[:, None] == codes).sum(axis=0) >= _LEAST_TIES)]
+    return is_exact(cells) & np.isin(cells.low[:, 0], codes)
 
 
 def gross_errors(centiles: Centiles, results: Results) -> NDArray[np.bool_]:

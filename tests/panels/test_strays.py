@@ -167,3 +167,21 @@ def test_a_limit_on_a_floor_has_a_narrow_range():
     panel = denshare.fit_source(people(16_000, 0, laws), by=BY)
     lines = [line for seed in range(6) for line in denshare.adapt(panel, people(48, seed, laws)).intervals()]
     assert max(line.lower.high for line in lines) < 15
+
+
+@pytest.mark.parametrize("seed", [*range(5), 50])  # in the last, the distinct bins change in number between rounds
+def test_odd_columns_give_finite_limits_or_none(seed):
+    rng = np.random.default_rng(seed)
+    shapes = [np.exp, np.rint, lambda z: 1.0 * (z > 0), lambda z: np.maximum(z, -0.7), lambda z: 1e6 + z]
+    laws = {name: (rng.choice(shapes), 10.0 ** rng.choice([-3, 0, 9]), rng.choice([1, 0, -1, 1e-3])) for name in "abcd"}
+
+    def odd(count):
+        rows = people(count, count)[["age", "alt"]]
+        for name, (shape, size, first_group) in laws.items():
+            rows[name] = shape(rng.normal(size=count)) * size * np.where(rows.age == 0, first_group, 1)
+        return with_some(rows, 0.1, rng.choice([0, -5, 99, 1e6]), ["a", "b"])
+
+    panel = denshare.fit_source(odd(2500), by=BY, epsilon=10, routine=seed % 4 > 0)
+    lines = [line for line in denshare.adapt(panel, odd(40)).intervals() if not line.withheld]
+    assert {line.column for line in lines} >= {"alt"}
+    assert all(-1e31 < line.lower.estimate <= line.upper.estimate < 1e31 for line in lines)

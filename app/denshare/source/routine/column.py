@@ -15,6 +15,7 @@ from scipy.special import ndtr, ndtri
 from denshare.density import Floats, Warp
 from denshare.density.centiles import KNOTS, LIMITS, SCORES, Centiles
 from denshare.formats.release import HealthyPart
+from denshare.limits import MAX_MAGNITUDE
 from denshare.source.panel.bins import UNIT, for_each_slot, whole
 from denshare.source.panel.borrowing import borrowed
 from denshare.source.panel.column import Estimate
@@ -150,9 +151,9 @@ class Separation:
     def healthy(self, parts: Parts) -> tuple[Estimate, HealthyPart]:
         """By `parts`, which may be those of the round before, since frames move only against each other."""
         standard = np.interp(KNOTS, SCORES, parts.healthy)
-        values = self.frames.warp.inverse(self.frames.warped(standard))
+        values = self.frames.warp.inverse(self.frames.warped(standard)).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
         of_frames = self.doubts**2 @ np.square([standard**0, standard, standard**2 / 2])
-        overlap = np.ptp(np.interp(standard[LIMITS], self._grid, parts.ill[:-1]))
+        overlap = np.ptp(np.interp(standard[LIMITS], parts.grid, parts.ill[:-1]))
         unseen = np.linalg.norm(_UNSEEN * [1, 1 - parts.share, overlap]) * np.maximum(np.abs(KNOTS) / 2, 0.4)
         doubts = np.hypot(parts.doubts, unseen)
         is_apart = parts.share > _LEAST_SHARE and overlap < _MOST_OVERLAP

@@ -88,8 +88,9 @@ class Parts(NamedTuple):
     doubts: Floats
     """At `KNOTS`, in scores."""
     share: float
+    grid: Floats
     ill: Floats
-    """Their share of all rows below each point of the grid, and then in all."""
+    """Their share of all rows below each point of the `grid`, and then in all."""
     expected: Floats
     """Of each bin."""
     misfit: float
@@ -111,13 +112,15 @@ def separated(counts: Counts) -> Parts:
         for sides in _PRICES:
             found += _Arrangement(counts, sides).fits(found)
     weights = softmax(np.array([fit.evidence for fit in found]) / _TEMPER)
-    healthy, doubts, share, ill, expected, misfit = (
+    healthy, doubts, share, _, ill, expected, misfit = (
         np.array(each) for each in zip(*(fit.parts for fit in found), strict=True)
     )
     mean = weights @ healthy
     scores = np.array([np.interp(np.interp(KNOTS, SCORES, own), mean, SCORES) for own in healthy])
     doubts = np.sqrt(weights @ (doubts**2 + (scores - KNOTS) ** 2))
-    return Parts(mean, doubts, float(weights @ share), weights @ ill, weights @ expected, float(weights @ misfit))
+    return Parts(
+        mean, doubts, float(weights @ share), counts.grid, weights @ ill, weights @ expected, float(weights @ misfit)
+    )
 
 
 def bent(values: Floats, skew: Floats) -> Floats:
@@ -175,9 +178,8 @@ class _Arrangement:
         doubts = np.interp(KNOTS, SCORES, np.linalg.norm(np.linalg.solve(root.T, in_scores), axis=0))
         healthy, ill = (own[0] for own in self._shares(best.x[None]))
         total, misfit = healthy.sum() + ill.sum(), np.mean(best.fun[: len(self.counts.noisy)] ** 2)
-        parts = Parts(
-            quantiles[0], doubts, healthy.sum() / total, ill.cumsum() / total, self.counts.of(healthy + ill), misfit
-        )
+        share, below, expected = healthy.sum() / total, ill.cumsum() / total, self.counts.of(healthy + ill)
+        parts = Parts(quantiles[0], doubts, share, self.counts.grid, below, expected, misfit)
         return _Fit(-best.cost - np.log(np.abs(np.diag(root))).sum(), self.sides, best.x, parts)
 
     def _residuals(self, at: Floats) -> Floats:

@@ -47,7 +47,8 @@ class ColumnLaws:
 
     def values_at(self, scores: Floats) -> Floats:
         """(laws, m)."""
-        return self.warp.inverse(self.centiles.at(scores)).clip(self.box.low, self.box.high)
+        values = self.warp.inverse(self.centiles.at(scores)).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
+        return values.clip(self.box.low, self.box.high)
 
     def shares_below(self, values: Floats, place: int) -> Floats:
         shares = self.centiles.shares_below(self.warp.forward(values), place)

@@ -12,17 +12,18 @@ from denshare.density.masses import roundest
 from denshare.source.panel.strays import CLEAR
 from denshare.source.panel.view import Sight, View, on_the_grid
 
-_OVER_ITS_NEIGHBOUR = 2
+_OVER_ITS_NEIGHBOUR = 1.2
 _BINS, _MOST_ZOOMS = 32, 3
 _KEPT = 0.5  # of a bin's count, by its fullest part
-_FAINT = 2.5  # deviations
+_ALONE = 2  # times the next fullest part
+_FAINT = 3  # deviations
 
 Suspect = tuple[float, float, float]
 """A bin's two edges, and its count."""
 
 
 def suspected(sight: Sight, end: int) -> Suspect | None:
-    """The last clear bin at an `end`, 0 or -1, if it stands far above the next and holds several recorded values."""
+    """The last clear bin at an `end`, 0 or -1, if it stands above the next and holds several recorded values."""
     view, counts, noise = sight.view, sight.by_kind.sum(axis=0), sight.noise
     if sight.by_kind[1 if end == 0 else 2].any():  # a detection limit is known already
         return None
@@ -30,7 +31,7 @@ def suspected(sight: Sight, end: int) -> Suspect | None:
         return None
     (low, high), beside = view.edges[at - 1 : at + 1], counts[at + (1 if end == 0 else -1)]
     is_wide = high - low > 1.5 * (view.column.step or 0)
-    return (low, high, counts[at]) if is_wide and counts[at] > _OVER_ITS_NEIGHBOUR * (beside + 2 * noise) else None
+    return (low, high, counts[at]) if is_wide and counts[at] > _OVER_ITS_NEIGHBOUR * beside + _FAINT * noise else None
 
 
 def located(
@@ -49,7 +50,8 @@ def located(
         for at, own in counts.items():
             top, step = int(own[1:-1].argmax()), views[at].column.step
             (low, high), count = edges[at][top : top + 2], own[1 + top]
-            if count < max(_KEPT * before[at][2], CLEAR * noise) or own[end] > _FAINT * noise:
+            rival = np.delete(own[1:-1], top).max(initial=0)
+            if count < max(_KEPT * before[at][2], CLEAR * noise, _ALONE * rival) or own[end] > _FAINT * noise:
                 continue
             if step and high - low < 1.5 * step:
                 found[at] = (low + high) / 2

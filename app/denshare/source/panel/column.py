@@ -162,11 +162,11 @@ class Estimate:
         return np.asarray(_SCATTERED * (ndtri(STEP_MEANS[0] + surely) - ndtri(STEP_MEANS[0])))
 
     def _is_unfit(self, excess: Floats, noises: Floats) -> NDArray[np.bool_]:
-        """A curve that had to be sought gets no benefit of the doubt."""
+        """A curve that had to be sought must show that it fits. Any other is near enough for its last move."""
         doubts = noises * ~np.array(self.was_lost) / _STEP_WEIGHTS[2]
         # No curve shrinks to a point in a few rounds, but all of a constant cell's rows stay between its middle knots.
         is_wide = np.diff((STEP_MEANS + excess)[:, [2, 4]])[:, 0] - 2 * doubts > _CONSTANT_SHARE
-        return np.asarray(is_wide | (np.abs(excess[:, [2, 4]]).max(axis=1) - 3 * doubts > _UNFIT_SHARE))
+        return np.asarray(is_wide | self.was_lost & (np.abs(excess[:, [2, 4]]).max(axis=1) > _UNFIT_SHARE))
 
     def _with_strays(self, counts: Floats, noise: float, kernels: Floats) -> Self:
         """From the `counts` (groups, 2) past each fence."""

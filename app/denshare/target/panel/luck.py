@@ -48,4 +48,5 @@ def told_by_others(grids: Floats, likelihoods: Floats, posteriors: Floats, corre
 def _moments(grids: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """A grid cannot show a variance below that of one of its steps."""
     mean = np.average(grids, axis=1, weights=weights)
-    return mean, np.average((grids - mean[:, None]) ** 2, axis=1, weights=weights) + np.diff(grids)[:, 0] ** 2 / 12
+    steps = np.maximum(np.diff(grids)[:, 0], np.spacing(np.abs(mean)))
+    return mean, np.average((grids - mean[:, None]) ** 2, axis=1, weights=weights) + steps**2 / 12

@@ -6,9 +6,10 @@ from scipy.special import ndtr
 from denshare.density import Floats
 
 USUAL_CODES = np.array([-9999, -999, -99, -9, -8, -7, -1, 99, 999, 999.9, 8888, 9999, 99999])
+CODES_AND_ZERO = np.r_[0, USUAL_CODES]
 CODE_SCORE = 2.9
 """Nearer to the middle of its column than this, such a number may be a result, or a ceiling for results."""
-SCORES = np.array([-CODE_SCORE, -1, 0, 1, CODE_SCORE])
+JUDGED_SCORES = np.array([-CODE_SCORE, -1, 0, 1, CODE_SCORE])
 
 _ZERO_SPREADS = 3.5
 
@@ -19,15 +20,15 @@ def is_zero_far(low: Floats, middle: Floats, high: Floats) -> bool:
 
 
 def far_codes(values: Floats, quantiles: Floats) -> Floats:
-    """Those of `values` that are zero or a usual code, and lie far from each law. `quantiles` are at `SCORES`."""
-    codes, (lowest, low, middle, high, highest) = np.intersect1d(values, [0, *USUAL_CODES]), quantiles.T
+    """Those of `values` that are zero or a usual code, far from each law. `quantiles` are at `JUDGED_SCORES`."""
+    codes, (lowest, low, middle, high, highest) = np.intersect1d(values, CODES_AND_ZERO), quantiles.T
     is_far = (codes < lowest.min()) | (codes > highest.max())
     return np.asarray(codes[is_far & ((codes != 0) | is_zero_far(low, middle, high))])
 
 
 def codes_apart(values: Floats) -> Floats:
     """Those of `values` that are zero or a usual code, and lie past all the others by a margin."""
-    if not len(others := values[~np.isin(values, [0, *USUAL_CODES])]):
+    if not len(others := values[~np.isin(values, CODES_AND_ZERO)]):
         return np.unique(values)
     low, middle, high = np.quantile(others, ndtr([-1, 0, 1]))
     lowest = max(middle - CODE_SCORE * (middle - low), 0 if others.min() >= 0 else -np.inf)

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy.special import ndtr
 
-from denshare.data.codes import SCORES, USUAL_CODES, far_codes
+from denshare.data.codes import CODES_AND_ZERO, JUDGED_SCORES, far_codes
 from denshare.data.columns import Column, per_column
 from denshare.density import Box, Density, Part, Terms
 from denshare.density.masses import as_peaks, by_pattern, from_peaks, places_among
@@ -99,8 +99,8 @@ class Center(Release):
         """A density keeps a mass wherever it lies, so its owner has to judge."""
         notices = super().odd_values
         for at, values in enumerate(self.metadata.masses or ()):
-            if np.isin(values, [0, *USUAL_CODES]).any() and (rest := self.density.marginal([at]).smooth):
-                codes = far_codes(np.array(values), rest[0].ppf(ndtr(SCORES)))
+            if np.isin(values, CODES_AND_ZERO).any() and (rest := self.density.marginal([at]).smooth):
+                codes = far_codes(np.array(values), rest[0].ppf(ndtr(JUDGED_SCORES)))
                 notices += [
                     Notice.of("shared_code", column=self.columns[at], code_value=code) for code in codes.tolist()
                 ]

@@ -67,8 +67,8 @@ class _Surveyor:
         for _ in range(_MOST_ZOOMS):
             if not views:
                 break
-            codes, edges = ({at: getattr(view, part) for at, view in views.items()} for part in ("codes", "tallied"))
-            counts, noise = self._counted(codes, edges, kinds=True)
+            codes = {at: view.codes for at, view in views.items()}
+            counts, noise = self._counted(codes, {at: view.tallied for at, view in views.items()}, kinds=True)
             seen = {at: Sight(views[at], own.reshape(KINDS, -1), noise) for at, own in counts.items()}
             for end in (0, -1):
                 seen |= self._with_gaps(seen, end)
@@ -79,7 +79,7 @@ class _Surveyor:
     def with_piles(self, sights: Mapping[int, Sight], end: int) -> dict[int, View]:
         """New views of the columns that have one at this `end`."""
         suspects = {at: own for at, sight in sights.items() if (own := suspected(sight, end)) and self._may_go_on}
-        views = {at: replace(sights[at].view, codes=sights[at].codes) for at in suspects}
+        views = {at: sights[at].with_codes for at in suspects}
         found = located(suspects, views, end, partial(self._counted, {at: own.codes for at, own in views.items()}))
         return {at: views[at].with_pile(value, end) for at, value in found.items()}
 

@@ -132,13 +132,20 @@ class Sight:
         has_zero = view.is_never_negative and is_zero_a_code(view.edges, self._exact[1:-1], self.noise)
         return np.union1d(view.codes, [0] * has_zero)
 
+    @cached_property
+    def with_codes(self) -> View:
+        """Its view, with the codes that it has shown."""
+        return replace(self.view, codes=self.codes)
+
     def gap(self, end: int) -> Floats | None:
         """The edges at which to test one that is suspected at this `end`. Its far side is the outer closed bin."""
         view, side = self.view, 1 if end else -1
+        if not view.seeks_gaps:
+            return None
         warp = Warp(0, view.warp.scale and view.warp.scale / 100)  # other units differ by a factor at any size
         edges = side * warp.forward(view.edges)[::side]
         found = suspected_gap(edges, self._exact[::side], self.noise, warp.scale or 0)
-        if not (found and view.seeks_gaps):
+        if not found:
             return None
         edges = on_the_grid(warp.inverse(side * np.array(found)), view.column.step, view.inside)
         outer = view.inside[0] if view.is_never_negative and not end else side * np.inf
@@ -147,7 +154,7 @@ class Sight:
     @property
     def better(self) -> View | None:
         """The view to take next, if this one will not do."""
-        view = replace(self.view, codes=self.codes)
+        view = self.with_codes
         if view.is_never_negative and view.column.bounds[0] is None and self._clear[0, 0]:
             return replace(self.view, warp=Warp(), low=-view.high / 2)
         closer = _closer(view.edges, self.by_kind.sum(axis=0), self.noise, view.column.step)
@@ -155,7 +162,7 @@ class Sight:
 
     @cached_property
     def survey(self) -> Survey:
-        return _survey(replace(self.view, codes=self.codes), self.by_kind, self.noise)
+        return _survey(self.with_codes, self.by_kind, self.noise)
 
     @property
     def _clear(self) -> Floats:

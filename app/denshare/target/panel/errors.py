@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from denshare.data.codes import SCORES, codes_apart, far_codes
+from denshare.data.codes import JUDGED_SCORES, codes_apart, far_codes
 from denshare.data.observations import Observations
 from denshare.density.centiles import Centiles
 from denshare.target.censoring import is_exact
@@ -23,7 +23,7 @@ def are_codes(cells: Observations, source: ColumnLaws, factor: float) -> NDArray
     values = cells.low[is_exact(cells), 0]
     codes = codes_apart(values) if source.places else values[:0]
     if len(codes):
-        codes = far_codes(codes, factor * source.values_at(SCORES))
+        codes = far_codes(codes, factor * source.values_at(JUDGED_SCORES))
         codes = codes[(codes <= 0) | ((values[:, None] == codes).sum(axis=0) >= _LEAST_TIES)]
     return is_exact(cells) & np.isin(cells.low[:, 0], codes)
 

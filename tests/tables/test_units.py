@@ -43,7 +43,7 @@ def center():
         ("mEq/L", "mmol/L", None),
         ("%", "mmol/mol", None),
         ("mg/g", "mmol/mol", None),
-        ("G/L", "10^9/L", None),
+        ("g/L", "10^9/L", None),
         ("9**9**9/L", "g/L", None),
     ],
 )

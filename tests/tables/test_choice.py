@@ -1,5 +1,6 @@
 """Which columns a source shares, and which of a target's match a center's."""
 
+import pandas as pd
 import pytest
 
 from denshare.errors import InvalidInput
@@ -72,10 +73,17 @@ def test_another_name_is_refused_with_the_mapping_that_works():
     assert matched("id,Glc\n1,90\n", ["glucose"], ["glucose=Glc"]) == {"glucose": [90]}
 
 
-def test_a_heading_of_guessed_letters_is_published_only_if_it_is_typed():
-    with pytest.raises(InvalidInput, match="save the file as CSV UTF-8"):
-        source_selection(read_table("Größe\n170\n".encode("cp1252")), None, None, None)
-    table = read_table("age,Größe\n40,170\n".encode("cp1252"))
-    assert source_selection(table, ["Größe"], None, None).names == ["Größe"]
-    assert target_selection(table, ["age", "Größe"], None, None).exact.tolist() == [[40, 170]]
-    assert target_selection(table, ["age", "weight"], None, None).exact.tolist() == [[40]]
+def test_a_heading_in_another_encoding_is_published_as_it_was_written():
+    table = read_table("Größe\n170\n".encode("cp1252"), encoding="cp1252")
+    assert source_selection(table, None, None, None).names == ["Größe"]
+
+
+def test_text_that_is_declared_missing_is_never_published_as_a_name():
+    with pytest.raises(InvalidInput, match=r"^columns: "):
+        observed(SourceInput(x=read_table(b"refused\n5\n6\n"), missing=["Refused"]))
+
+
+def test_one_cell_of_text_takes_no_column_of_a_frame_out_of_a_center():
+    frame = pd.DataFrame({"ward": list("ABC"), "age": [30, 40, 50], "level": ["5", "6", "pending"]})
+    with pytest.raises(InvalidInput, match="'level' holds mostly numbers"):
+        source_selection(frame, None, None, None)

@@ -29,7 +29,7 @@ SAVED = {
     "UTF-16 with no mark": CLEAN.encode("utf-16-be"),
     "a zero byte": CLEAN.replace("A", "A\0"),
     "UTF-32": CLEAN.encode("utf-32"),
-    "Windows-1252": CLEAN.replace("A", "Müller").encode("cp1252"),
+    "a title with commas": "Lab export, ward 3, 2024\n" + GERMAN.replace("15000", "15000,0"),
     "carriage returns": CLEAN.replace("\n", "\r"),
     "sep line": "sep=;\r\n" + GERMAN,
     "title": "Lab export, ward 3, 2024\n\n" + CLEAN,
@@ -88,7 +88,10 @@ def test_decimal_settles_an_ambiguous_number(decimal, expected):
         ("Probe,level\n1,8,765\n2,2,5\n", "row 2 has more cells than the header"),
         ('id,note,level\nA,",8765\nB,ok,2\nC,",3\n', "row 2, column 'note': a cell in quotes spans lines"),
         ('id,note,level\nA,ok,1\nNB:,",8765\nB,ok,2\nC,",3\n', "row 3, column 'note': a cell in quotes spans lines"),
-        ("id,8765 ok\nid,fine\nA,2\n", "in row 2, which was taken for the header"),
+        ("id,8765 ok\nid,fine\nA,2\n", "rows 1, 2 both name a column"),
+        ("id,8765 ok\nZorn,fine\nA,2\n", "in row 2, which was taken for the header"),
+        ("id,level\nA,8765\nMüller,3\n".encode("cp1252"), "line 3 has a letter that is not in UTF-8"),
+        ("level,note\n8765,a;1\n2,b;2\n3,c\n", "say which it is in a first line, such as sep=,"),
         ("id,level\n1,A,8765\n2,B,3\n", "row 2 has more cells than the header"),
         ('level,id\n1,A\n2,"8765\n3,C\n', "a quote opens in line 3"),
         ("id,level\nA1,8000\nA2,765\nSubtotal,8765\nA3,5\n", "row 4 may hold totals"),
@@ -178,13 +181,15 @@ def test_valid_utf8_is_never_taken_for_another_encoding(text):
     assert table.column("note").text().to_pylist() == [f"x{text}"]
 
 
-def test_a_source_takes_no_id_and_publishes_no_heading_from_guessed_letters():
-    table = read_table("id;code;Größe\nAmy;A;170\nZoë;B;180\n".encode("cp1252"))
-    assert table.select([table.names[2]], person="code").rows.tolist() == [[170], [180]]
-    with pytest.raises(InvalidInput, match=r"^row 3 has letters that are not in UTF-8"):
-        table.people("id")
-    with pytest.raises(InvalidInput, match=r"^the header has letters"):
-        table.require_legible(table.names)
+@pytest.mark.parametrize("private", [False, True])
+def test_any_encoding_may_be_given_and_a_byte_order_mark_overrules_it(private):
+    text = "id;Wapń\nŻak;2,5\nB;2,25\n"
+    for content in (text.encode("cp1250"), text.encode("utf-8-sig"), text.encode("utf-16")):
+        table = read_table(content, encoding="cp1250", private=private)
+        assert (table.select(["Wapń"], person="id").rows.tolist(), table.notices) == ([[2.5], [2.25]], [])
+    for encoding, cause in [("ascii", "line 1 has a letter"), ("hex", "no such encoding"), ("nope", "no such enc")]:
+        with pytest.raises(InvalidInput, match=cause):
+            read_table(text.encode("cp1250"), encoding=encoding, private=private)
 
 
 POTASSIUM = "4,1\n3,8\n4,6\n5,0\n3,9\n4,2\n"

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import denshare
 from denshare.errors import InvalidInput
 from denshare.tables import read_table
 from tests.tables.test_packed import parquet, workbook
@@ -59,11 +60,25 @@ def test_a_record_that_lacks_its_first_value_is_no_row_of_units():
     assert refusal("cost,level\n,pending\n1.5,5\n2.5,6\n") == ("text_for_number", (2,))
 
 
-def test_a_word_that_could_be_a_records_is_never_a_sources_unit():
-    text = f"id,level\n,haemolysed\n{lines()}"
-    table = read(text, private=True)
-    assert (table.units, left_out(table)) == ([None, None], {"row_of_units": (2,)})
-    assert refusal(text, rows=(2, None)) == ("text_for_number", (2,))
+@pytest.mark.parametrize("first", [",haemolysed", "qxv,(refused - on dialysis)", "qxv,n/d", "qxv,mg/dL", "Zorn,%"])
+def test_a_sources_first_record_is_no_row_of_units(first):
+    table = read(f"id,level\n{first}\n{lines('names')}", private=True, header_row=1)
+    assert (table.units, len(table)) == ([None, None], 11)
+
+
+@pytest.mark.parametrize("cell", ["(refused - on dialysis)", "n/d"])
+def test_what_a_source_cannot_tell_from_a_unit_is_typed_or_declared_missing(cell):
+    def units(**options):
+        return denshare.plan(read(f"id,level\n,{cell}\n{lines()}", private=True), **options).units
+
+    with pytest.raises(InvalidInput, match="a unit that is not known"):
+        units()
+    assert (units(missing=[cell]), units(metadata={"units": ["scoops"]})) == ([None], ["scoops"])
+
+
+def test_a_row_of_units_may_not_contradict_the_heading():
+    with pytest.raises(InvalidInput, match="headed as in mmol/L"):
+        levels(read(f"id,level (mmol/L)\n,mg/dL\n{lines()}"))
 
 
 @pytest.mark.parametrize(

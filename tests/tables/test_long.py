@@ -77,11 +77,13 @@ def test_clashes_are_refused():
 
 def test_a_source_publishes_no_name_or_unit_that_rests_on_one_row():
     assert code_of(at_source, LONG, long=ROLES) == "name_the_tests"
-    for spelling in ("mmol/l", ""):
+    for spelling in ("µmol/mL", ""):
         frame = LONG.assign(unit=LONG.unit.mask(LONG.index == 2, spelling))
         assert code_of(at_source, frame, long=ROLES, columns=["glucose"]) == "two_units"
         assert at_target(frame, long=ROLES).columns[0].unit == "mmol/L"
-    assert at_source(LONG.assign(unit="see Ann Lee"), long=ROLES, columns=["glucose"]).columns[0].unit is None
+    frame, options = LONG.assign(unit="see Ann Lee"), {"long": ROLES, "columns": ["glucose"]}
+    assert code_of(at_source, frame, **options) == "unit_not_known"
+    assert at_source(frame, **options, metadata={"units": ["scoops"]}).columns[0].unit is None
 
 
 def test_one_test_may_repeat_for_a_person():

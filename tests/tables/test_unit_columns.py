@@ -55,10 +55,13 @@ def test_a_unit_that_contradicts_the_heading_is_refused():
 
 
 def test_no_row_of_a_source_changes_the_unit_that_is_published():
-    for spelling in ("g/dl", "", "ICU"):
+    for spelling in ("g/L", "", "ICU"):
         frame = ALBUMIN.assign(unit=ALBUMIN.unit.mask(ALBUMIN.index == 2, spelling))
         assert code_of(at_source, frame, columns=["albumin"]) == "two_units"
-    assert units_of(at_source(ALBUMIN.assign(unit="g/dL, Ann Lee"), columns=["albumin"])) == [None]
+    for row in (0, 2):
+        frame = ALBUMIN.assign(unit=ALBUMIN.unit.mask(ALBUMIN.index == row, "G/DL"))
+        assert units_of(at_source(frame, columns=["albumin"])) == ["g/dL"]
+    assert code_of(at_source, ALBUMIN.assign(unit="g/dL, Ann Lee"), columns=["albumin"]) == "unit_not_known"
     in_doubt = ALBUMIN.assign(device="A")[["albumin", "device", "unit"]]
     assert units_of(at_source(in_doubt, columns=["albumin"])) == [None]
     mixed = in_doubt.assign(unit=np.resize(["g/dL", "g/L"], len(ALBUMIN)), age=40)

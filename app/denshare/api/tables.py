@@ -12,7 +12,7 @@ from denshare.api.gate import Allowed
 from denshare.api.pools import pools_of
 from denshare.data.columns import matches_of
 from denshare.data.groups import Groups
-from denshare.data.units import split_unit
+from denshare.data.units import is_known, split_unit
 from denshare.errors import InvalidInput
 from denshare.formats.document import Typed
 from denshare.formats.options import By, Data, ManyNames, TargetInput
@@ -92,7 +92,7 @@ def _columns(_: Context, data: TableToMatch) -> ColumnsAnswer:
     if not isinstance(table := data.x, Table):
         raise InvalidInput("json_for_table")
     found = [
-        _heading(name, unit, numeric=name in table.numeric_names)
+        _heading(name, unit if data.target or is_known(unit or "") else None, numeric=name in table.numeric_names)
         for name, unit in zip(table.names, table.units, strict=True)
     ]
     tests = sorted(filter(None, tests_in(table, data.long)[1])) if data.long else []

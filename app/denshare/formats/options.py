@@ -86,6 +86,7 @@ class ReadOptions(Document):
 
     sheet: Label | None = Field(default=None, description="The sheet of a workbook, if several hold numbers.")
     decimal: DecimalMark | None = Field(default=None, description="The decimal mark, if the file leaves doubt.")
+    encoding: Label | None = Field(default=None, description="Of a text file that is not in UTF-8, such as cp1252.")
     header_row: int | None = Field(default=None, ge=0, lt=2**31, description="The header's row, or 0 for none.")
     rows: Annotated[tuple[int | None, int | None] | None, BeforeValidator(typed.row_range), Typed("FIRST:LAST")] = (
         Field(default=None, description="The rows that hold the records, as a spreadsheet numbers them.")

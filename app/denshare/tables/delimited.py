@@ -5,7 +5,6 @@ import re
 from dataclasses import replace
 from statistics import median_high
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,20 +14,20 @@ from denshare.errors import InvalidInput
 from denshare.limits import MAX_FILE_COLUMNS
 from denshare.notices import Notice, about_rows
 from denshare.tables.cells import Cells, matching
+from denshare.tables.decoding import decoded
 from denshare.tables.layout import HEAD_ROWS, Header, Options, find_header, table_under
 from denshare.tables.sizes import check_count, check_shape
+from denshare.tables.spelling import ABOVE, BELOW, GROUPING_MARKS, MINUS
 from denshare.tables.splitting import NO_DELIMITER, cells_of, find_delimiter, header_over_row_names, length_of, rows_of
 from denshare.tables.table import Dialect, Table
 
 _HEAD_CHARACTERS = 2**17  # the longest cell that the csv module takes
 _BLOCK_BYTES = 2**22
-# With cp1250 among them, two in five small Western files are taken for it.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "latin_1"]
-_UNMARKED_UTF16 = ["utf_16_le", "utf_16_be"]  # nearly any bytes are valid in these, so they need a zero as a sign
+_RESULT_IN_A_LINE = f"[-+= .,{MINUS}{BELOW}{ABOVE}]*[0-9][-+0-9.,eE{GROUPING_MARKS}]*"
 
 
 def read_delimited(content: bytes, options: Options) -> Table:
-    text, encoding = _decoded(content)
+    text, encoding, notices = decoded(content, options)
     if re.match(r'\s*(\{\s*"|\[\s*[-\d[{])', text):
         raise InvalidInput("json_for_table")
     if declared := re.match(r'"?sep=([\t -~])"?[\t;,]*(\r\n?|\n)', text, re.IGNORECASE):
@@ -59,23 +58,10 @@ def read_delimited(content: bytes, options: Options) -> Table:
     # A source's rows must each show the shift, or one of them could decide it for the others.
     if short and options.private and not (filled := table.cells[-1].filled()).all():
         raise InvalidInput("row_names_unclear", rows=[table.row_numbers[filled.argmin()]])
-    notices = about_rows("row_names", [short] if short else [])
+    notices += about_rows("row_names", [short] if short else [])
     if lines > header.end + len(grid[0]) - (not text.endswith(("\n", "\r"))) and b'"' in body:
         notices += _cells_over_lines(header, grid, delimiter, options.private)
-    if dialect.is_guessed:
-        notices.append(Notice.of("encoding_guessed", encoding=encoding))
     return replace(table, notices=table.notices + notices)
-
-
-def _decoded(content: bytes) -> tuple[str, str]:
-    """The text and its encoding. No table is like prose, so none is rejected as a mess, and valid UTF-8 is UTF-8."""
-    among = _UNMARKED_UTF16 if b"\0" in content[:2] else _ENCODINGS
-    matches = charset_normalizer.from_bytes(content, threshold=np.inf, cp_isolation=among, preemptive_behaviour=False)
-    best = max(matches, key=lambda match: match.bom or "utf_8" in match.could_be_from_charset, default=None)
-    if best is None or re.match(r"[^\r\n]*\0", text := str(best)):
-        raise InvalidInput("not_a_table")
-    encoding = "utf-8" if best.encoding == "ascii" else best.encoding.replace("_", "-")
-    return text.removeprefix("\ufeff"), "utf-8-sig" if best.bom and encoding == "utf-8" else encoding
 
 
 def _has_ditto_marks(body: bytes, delimiter: str, width: int) -> bool:
@@ -94,7 +80,7 @@ def _cells_over_lines(header: Header, grid: list[Cells], delimiter: str, private
         name = "".join(header.names[at : at + 1]) or f"column{at + 1}"
         if (spans := matching(cells.values, r"[\r\n]")).any():
             text, rows = cells.values.filter(spans), header.end + 1 + np.flatnonzero(spans)
-            if private and (swallows := matching(text, rf"{ends} *[-+]?[0-9][0-9.,eE]* *{ends}")).any():
+            if private and (swallows := matching(text, rf"{ends}{_RESULT_IN_A_LINE}{ends}")).any():
                 raise InvalidInput("cell_holds_records", column=name, rows=rows[swallows])
             lines = pc.max(pc.count_substring_regex(text, r"\r\n?|\n")).as_py() + 1
             notices.append(Notice.of("cell_spans_lines", column=name, rows=rows, count=len(rows), lines=lines))

@@ -45,8 +45,6 @@ def _in_no_group(outside: Table, heading: str, axis: Axis) -> InvalidInput:
 
 
 def _categories(table: Table, heading: str, axis: Axis, labels: Mapping[str, str], missing: Sequence[str]) -> Indices:
-    if not all(map(str.isascii, [*axis.categories, *labels])):
-        table.require_legible([], [table.column(heading)])
     levels = dict.fromkeys([*MISSING, *map(category_key, missing)], UNKNOWN_GROUP)
     for spelling, category in {**dict(zip(axis.categories, axis.categories, strict=True)), **labels}.items():
         if (level := axis.level_of(category)) == NO_GROUP:

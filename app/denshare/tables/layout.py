@@ -10,6 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from denshare.data.columns import bare_key
+from denshare.data.headings import whose_unit
+from denshare.data.units import is_known
 from denshare.density import Indices
 from denshare.errors import InvalidInput
 from denshare.formats.options import DecimalMark
@@ -21,7 +24,6 @@ from denshare.tables.table import Dialect, Kind, Table
 HEAD_ROWS = 200
 """How far down a header is looked for."""
 _FOOT_ROWS = 30
-_SYMBOL_LETTERS = 4
 _COMMENT = r"^(# .*|[^0-9]*:)$"  # as in `# from the lab` and `Year:, 2024`
 
 Row = Sequence[str]
@@ -32,6 +34,7 @@ class Options:
     """What the caller says of a file. See `read_table`."""
 
     decimal: DecimalMark | None
+    encoding: str | None
     header_row: int | None
     first: int | None
     last: int | None
@@ -64,17 +67,22 @@ def find_header(head: Sequence[Row], options: Options) -> Header:
     if not number:
         return Header(0)
     above, names, below = rows[: number - 1], rows[number - 1], rows[number:]
+    rivals = [row for row in above if 2 * _span(row) > _span(names)]
+    if options.private and not options.header_row and any(_shares_a_name(row, names) for row in rivals):
+        raise InvalidInput("two_headers", rows=[rows.index(rivals[0]) + 1, number])
     could_be_record = (
-        any(is_result(cell) for row in (*above, names) for cell in row)
-        or any(_filled(row) >= records.width and not _is_comment(row) for row in above)
+        bool(rivals)
+        or any(is_result(cell) for row in (*above, names) for cell in row)
         or any(name and name == cell for row in below for name, cell in zip(names, row, strict=False))
     )
     is_clear = bool(options.header_row) or not could_be_record
     notices = about_rows("rows_above_header", [at for at, row in enumerate(above, 1) if any(row)])
     end, row = next(((at, row) for at, row in enumerate(below, number + 1) if any(row)), (number, []))
     units: list[str | None] = []
-    if end != options.first and records.has_units(row):
-        units = [_unit(cell, options.private) if at or at in records.numeric else None for at, cell in enumerate(row)]
+    has_units = _shows_units(row, names, end < (options.first or 0)) if options.private else records.has_units(row)
+    if end != options.first and has_units:
+        is_label = whose_unit(row[0]) is not None if options.private else 0 not in records.numeric
+        units = [None if is_label and not at else _unit(cell) for at, cell in enumerate(row)]
         notices += about_rows("row_of_units", [end])
     return Header(end if units else number, number, [names[0].removeprefix("# "), *names[1:]], units, is_clear, notices)
 
@@ -156,7 +164,7 @@ def _best_header(rows: Sequence[Row], records: _Records) -> int:
         named = sum(map(is_name, cells))
         is_sodium = "NA" in cells and not ranks and not any(map(is_result, row))
         is_sodium = is_sodium and not any("NA" in other for other in rows[number:])
-        span = _filled(row) + (len(row) > 1 and not row[0])  # an index column often has no name
+        span = _span(row)
         is_named_above = all(name or not cell for cell, name in zip_longest(row[1:], over[1:]))
         if over and is_named_above and records.has_units(row):
             continue
@@ -170,9 +178,30 @@ def _best_header(rows: Sequence[Row], records: _Records) -> int:
     return best[-1] if numeric else best[0]
 
 
-def _unit(cell: str, private: bool) -> str | None:
-    """A source's units are published, so a whole word, which could be a record's `haemolysed`, is not taken."""
-    if cell.casefold() in MISSING or (private and len(cell) > _SYMBOL_LETTERS and not looks_like_unit(cell)):
+def _shares_a_name(row: Row, names: Row) -> bool:
+    """Then the lower of the two may be a record that has taken the header's place, and its units or its order."""
+    own = [row[0].removeprefix("# "), *row[1:]]
+    return own != list(names) and bool({*map(bare_key, own)} & {*map(bare_key, names)} - {""})
+
+
+def _shows_units(row: Row, names: Row, is_no_record: bool) -> bool:
+    """Whether a source's row under the header holds units. No other row has a say, and a record's id rules it out."""
+    cells = [cell for cell in row if cell.casefold() not in MISSING]
+    if not cells or any(map(is_result, row)):
+        return False
+    label = next((cell for cell, name in zip(row, names, strict=False) if name), "")
+    has_signs = [looks_like_unit(cell) or _is_unit(cell) for cell in cells]
+    if label.casefold() in MISSING or whose_unit(label) is not None:
+        return any(has_signs)
+    return any(map(_is_unit, cells)) and (is_no_record or all(has_signs))
+
+
+def _is_unit(cell: str) -> bool:
+    return is_known(_unit(cell) or "")
+
+
+def _unit(cell: str) -> str | None:
+    if cell.casefold() in MISSING:
         return None
     return re.sub(r"^\(([^()]*)\)$|^\[([^][]*)\]$", r"\1\2", cell).strip() or None
 
@@ -209,6 +238,10 @@ def _footnotes(grid: Sequence[Cells], filled_rows: Indices) -> list[int]:
 
 def _is_comment(row: Row) -> bool:
     return bool(re.match(_COMMENT, next(filter(None, row), "")))
+
+
+def _span(row: Row) -> int:
+    return _filled(row) + (len(row) > 1 and not row[0] and any(row))  # an index column often has no name
 
 
 def _filled(row: Row) -> int:

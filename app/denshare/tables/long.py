@@ -38,8 +38,6 @@ def records_in(
 ) -> Observations:
     """A record for each id, under the number of its first row. `tests` has the table's label for each column."""
     codes, labels = tests_in(table, long)
-    if not all(map(str.isascii, tests.values())):
-        table.require_legible([], [table.column(long.name)])
     place = _places(labels, list(tests.values()))[codes]
     ids = numbers_of(table.people(long.id)) if long.id else np.arange(len(table))
     if len(tests) > 1 and not long.id:

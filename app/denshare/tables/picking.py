@@ -29,8 +29,6 @@ def picked(table: Table, data: Data) -> tuple[Table, Mask]:
     for name, choice in data.where.items():
         wanted, cells = wanted_of(choice), table.column(name)
         if ANY_VALUE not in wanted:
-            if not all(map(str.isascii, wanted)):
-                table.require_legible([], [cells])
             has_it = np.asarray(pc.is_in(_spelling(cells.text()), _spelling(pa.array(wanted, pa.string()))), dtype=bool)
             notices += about_rows("rows_not_picked", table.row_numbers[kept & ~has_it], name=name, wanted=wanted)
             kept &= has_it

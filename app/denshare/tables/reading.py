@@ -27,6 +27,7 @@ def read_table(
     *,
     sheet: str | None = None,
     decimal: DecimalMark | None = None,
+    encoding: str | None = None,
     header_row: int | None = None,
     rows: tuple[int | None, int | None] | None = None,
     private: bool = True,
@@ -53,7 +54,7 @@ def read_table(
     ends = [end for end in (first, last) if end is not None]
     if ends and not (header_row or 0) < ends[0] <= ends[-1]:
         raise InvalidInput("bad_range_of_rows", field="rows")
-    return guarded(lambda: _read(content, sheet, Options(decimal, header_row, first, last, private)))
+    return guarded(lambda: _read(content, sheet, Options(decimal, encoding, header_row, first, last, private)))
 
 
 def is_parquet(start: bytes) -> bool:

@@ -24,14 +24,15 @@ from denshare.tables.grouping import groups_in
 from denshare.tables.long import records_in, refuse_pooling, tests_in
 from denshare.tables.picking import ANY_VALUE, as_texts, picked, wanted_of
 from denshare.tables.serials import refuse_serials
-from denshare.tables.spelling import RESULT
+from denshare.tables.spelling import RESULT, UNCALCULATED
 from denshare.tables.table import Table
-from denshare.tables.unit_columns import UnitColumn, holds_units, unit_columns, with_stated_units
+from denshare.tables.unit_columns import UnitColumn, holds_units, unit_columns, with_known_units, with_stated_units
 
 Headings = dict[str, str]
 """The table's heading for each column that is used, by that column's name. In a long table, it is a test's label."""
 
 _LISTED = 30
+_RESULT_OR_FORMULA = f"{RESULT}|^{UNCALCULATED}$"
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def from_table(data: Data, known: Sequence[str] | None, groups: Groups | None) -
 def _without_results(table: Table, choice: Choice, rows: Observations) -> list[Notice]:
     empty = [heading for at, heading in enumerate(choice.headings.values()) if np.isnan(rows.low[:, at]).all()]
     empty = [heading for heading in empty if not holds_units(table, heading)]
-    return [Notice.of("columns_without_results", headings=empty[:_LISTED])] if empty else []
+    return [Notice.of("columns_without_results", headings=empty)] if empty else []
 
 
 def from_list(data: Data, known: Sequence[str] | None, groups: Groups | None) -> Observations:
@@ -96,13 +97,17 @@ def observations_in(table: Table, choice: Choice, data: Data) -> Observations:
     else:
         cells = table.chosen([*headings.values(), *filter(None, [y])], person, most)
         if choice.skips_text:
-            cells = {name: own if own.holds(RESULT) else Cells.empty(len(own)) for name, own in cells.items()}
+            cells = {
+                name: own if own.holds(_RESULT_OR_FORMULA) else Cells.empty(len(own)) for name, own in cells.items()
+            }
         rows = table.observations(cells, missing)
         columns = [replace(column, name=name) for name, column in zip(headings, rows.columns or (), strict=False)]
         rows = replace(rows, columns=columns, people=numbers_of(table.people(person)) if person else None)
         rows = with_stated_units(rows, table, choice.units)
+    if table.private:
+        rows = with_known_units(rows, data)
     if choice.ids:
-        rows = rows.noting(Notice.of("columns_of_ids", headings=list(choice.ids[:_LISTED])))
+        rows = rows.noting(Notice.of("columns_of_ids", headings=list(choice.ids)))
     if y:
         x = rows.exact[:, :-1]
         rows = replace(rows, low=x, high=x, y=rows.exact[:, -1])
@@ -166,8 +171,11 @@ def _headings(
     if known is not None:
         return _known(table, known, others)
     if not table.is_file and (numeric := [name for name in others if _is_typed_as_numbers(table, name)]):
+        # One cell of text makes a frame's whole column text, and must not take it out of the center.
+        if mixed := [name for name in table.numeric_names if name in others and name not in numeric]:
+            raise InvalidInput("numbers_as_text", field="columns", column=mixed[0])
         return _without_units(numeric)
-    heading = _only_measurement(table, others)
+    heading = _only_measurement(table, others, as_texts(data.missing))
     return _without_units([heading]) if table.has_header else {"x1": heading}
 
 
@@ -178,7 +186,6 @@ def _every_column(table: Table, entries: Sequence[str], taken: Sequence[str]) ->
     renamed = {table.spelling(heading): name for name, heading in _pairs(table, entries, ())}
     repeated_units = [name for name in table.names if whose_unit(name) is not None and table.names.count(name) > 1]
     headings = [name for name in table.names if name not in [*taken, *table.unnamed, *repeated_units]]
-    table.require_legible([name for name in headings if name not in renamed and not table.is_headed_like_ids(name)])
     return _named_once(
         [(renamed.get(heading, name), heading) for name, heading in _without_units(headings).items()], None
     )
@@ -277,7 +284,7 @@ def _known(table: Table, known: Sequence[str], others: Sequence[str]) -> Heading
     )
 
 
-def _only_measurement(table: Table, others: Sequence[str]) -> str:
+def _only_measurement(table: Table, others: Sequence[str], missing: Sequence[str]) -> str:
     """A single number in a second column stops the choice, so no row can move it from one column to another."""
     found, listed = [name for name in table.names_with_numbers() if name in others], table.names[:_LISTED]
     if not found:
@@ -286,9 +293,8 @@ def _only_measurement(table: Table, others: Sequence[str]) -> str:
         suggested = [name for name in found if name in table.numeric_names] or found
         raise InvalidInput("choose_columns", field="columns", suggested=suggested[:8], headings=listed)
     [heading] = found
-    table.require_legible([heading])
     # The heading is published, so it must not be a record's cell.
     is_clear = table.header_is_clear and heading[:1].isalpha() if table.has_header else len(others) == 1
-    if not is_clear or heading not in table.numeric_names:
+    if not is_clear or matches_of(heading, missing) or heading not in table.numeric_names:
         raise InvalidInput("name_the_column", field="columns", headings=listed)
     return heading

@@ -22,9 +22,9 @@ NUMBER_WITH = {".": _number(".", ","), ",": _number(",", ".")}
 NUMBER = "|".join(NUMBER_WITH.values())
 BELOW, ABOVE = "<≤\uff1c", ">≥\uff1e"
 CENSORED = rf"^[{BELOW}{ABOVE}]=?\s*([^<>]+)$"  # the limit may be no number, as in <LOD
-RESULT = rf"{NUMBER}|^[{BELOW}{ABOVE}]=? ?[0-9]"
+RESULT = rf"{NUMBER}|^[{BELOW}{ABOVE}]=?\s*[-+{MINUS}]?[.,]?[0-9]"  # it must match whatever is read as a result
 DATE = "|".join(["^[0-9]+:[0-9]{2}", *(f"^[0-9]{{1,4}}[{mark}][0-9]{{1,2}}[{mark}][0-9]" for mark in "-/.")])
-NEAR_NUMBER = rf"^[-<>≤≥=~($€£ ]*[0-9][0-9., ]*[^0-9]*$|^{UNCALCULATED}$"  # such as <5 and 5 mg
+NEAR_NUMBER = rf"^[-<>≤≥=~($€£ .,]*[0-9][0-9., ]*[^0-9]*$|^{UNCALCULATED}$"  # such as <5 and 5 mg
 # As a number it would lose its leading zeros, its last digits, a telephone number's plus or a well's letter.
 CODE = r"^([-+]?(0[0-9]+|[0-9]{16,})|\+[0-9]{7,}|[0-9]{2,}[eE][0-9]+)$"
 _POWER = r"1(0\d*)?( \d+)? ?([\^*²³⁰-⁹]|[eE]\d|/ ?\D)"  # as 10^9/L and 1/min start

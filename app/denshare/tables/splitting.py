@@ -8,12 +8,13 @@ from itertools import islice, pairwise
 
 from denshare.errors import InvalidInput
 from denshare.tables.layout import Options
-from denshare.tables.spelling import is_result, looks_like_unit
+from denshare.tables.spelling import is_number, is_result, looks_like_unit
 from denshare.tables.table import ID_NAME
 
 NO_DELIMITER = "\x1f"
 _DELIMITERS = "\t;|,"  # the comma comes last, since it also stands inside numbers
 _FEW_DIGITS = 5
+_MOVED_BY_A_ROW = 2  # one count falls as another rises
 _COUNTER = re.compile(r"(?i)(sample|specimen|patient|subject|no|nr|#)\b")
 
 
@@ -35,8 +36,16 @@ def find_delimiter(head: str, most: int, options: Options) -> str:
     """The one that frees a number in the most rows. Empty for a file of one column."""
     below = slice(options.header_row, options.last)
     split = {mark: rows_of(head, mark, most) for mark in _DELIMITERS}
-    freed = {mark: sum(len(row) > 1 and _holds_number(row) for row in rows[below]) for mark, rows in split.items()}
+    frees = {mark: [len(row) > 1 and _holds_number(row) for row in rows[below]] for mark, rows in split.items()}
+    for mark in _DELIMITERS[:-1]:  # the comma of A;5,4 frees nothing
+        for at, row in enumerate(split[mark][below][: len(frees[","])]):
+            frees[","][at] &= not (len(row) > 1 and any("," in cell and is_number(cell.strip()) for cell in row))
+    freed = {mark: sum(own) for mark, own in frees.items()}
     best = max(freed, key=freed.__getitem__)
+    # A tie goes to the first, so with this margin no one row can move the choice.
+    for rival in _DELIMITERS.partition(best)[0] if options.private else ():
+        if freed[rival] and freed[best] - freed[rival] <= _MOVED_BY_A_ROW:
+            raise InvalidInput("delimiter_unclear", delimiter=best, other=rival)
     lines = ["".join(row).strip() for row in rows_of(head, "", most)]
     whole = [line for line in lines[below] if is_result(line) and not re.search(r"[\t;|]|,\D", line)]
     if not whole:

@@ -15,7 +15,7 @@ from denshare.data.columns import Column, matches_of
 from denshare.data.headings import names_an_id
 from denshare.data.ids import identities, numbers_of
 from denshare.data.observations import Observations, Origin
-from denshare.data.units import is_known, split_unit
+from denshare.data.units import factor_between, is_known, split_unit
 from denshare.density import Floats, Indices
 from denshare.errors import InvalidInput
 from denshare.formats.options import DecimalMark
@@ -23,13 +23,15 @@ from denshare.limits import MAX_COLUMNS
 from denshare.notices import Notice
 from denshare.tables.cells import Cells, Mask, matching
 from denshare.tables.numbers import NumberReader
-from denshare.tables.spelling import MISSING, NEAR_NUMBER, NUMBER
+from denshare.tables.spelling import MISSING, NEAR_NUMBER, RESULT
 
 Kind = Literal["csv", "tsv", "parquet", "xlsx"]
 
 ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|mrn|uuid|zip)$|^(id[\W_]|row$|index$|unnamed:|__index)|\w[ _](no|nr)\.?$)|[a-z]I[Dd]$"
 )
+UNKNOWN_UNIT = "?"
+"""Stands in for what a source's cell gives as a unit, where that is none that is known."""
 _GLANCE = 1000
 _LISTED_NAMES = 30
 
@@ -41,10 +43,6 @@ class Dialect:
     line_end: str = "\n"
     declared: bool = False
     """The file starts with Excel's `sep=` line."""
-
-    @property
-    def is_guessed(self) -> bool:
-        return not self.encoding.startswith(("utf", "ascii"))
 
 
 class Selection(NamedTuple):
@@ -103,11 +101,11 @@ class Table:
 
     def is_headed_like_ids(self, name: str) -> bool:
         """A lone column called `sample` is a sample of values."""
-        return bool(ID_NAME.search(name)) or (len(self.names) > 1 and names_an_id(name))
+        return bool(ID_NAME.search(name)) or (len(self.names) - len(self.unnamed) > 1 and names_an_id(name))
 
     def names_with_numbers(self) -> list[str]:
         """The columns that are typed as numbers, or hold even one number or something much like one."""
-        spelling = f"{NUMBER}|{NEAR_NUMBER}"
+        spelling = f"{RESULT}|{NEAR_NUMBER}"
         return [name for name, cells in zip(self.names, self.cells, strict=True) if cells.holds(spelling)]
 
     def take(self, mask: Mask) -> Self:
@@ -133,7 +131,7 @@ class Table:
 
     def observations(self, chosen: Mapping[str, Cells], missing: Sequence[str] = ()) -> Observations:
         """Every row, with NaN where a value is missing or is one of `missing`, in any letter case."""
-        columns = [Column(name, self.unit_of(name)) for name in chosen]
+        columns = [Column(name, self.unit_of(name, missing)) for name in chosen]
         origin = Origin(self.header_row, list(chosen), self.private)
         return Observations(
             *self.number_reader.read(chosen, missing),
@@ -143,14 +141,17 @@ class Table:
             notices=tuple(self.notices),
         )
 
-    def unit_of(self, name: str) -> str | None:
-        """A source's is published, so it is not taken from what may be a record's cell or a guessed letter."""
+    def unit_of(self, name: str, missing: Sequence[str] = ()) -> str | None:
+        """A source's is published, and its row of units could be a record, so that gives only a known unit."""
         position = self._position(name)
-        unit = self.units[position] or split_unit(self.names[position])[1]
-        if self.private and unit and not (self.header_is_clear or is_known(unit)):
-            return None
-        self.require_legible([(unit or "").replace("µ", "")])  # the one letter that every guess reads alike
-        return unit
+        unit, in_heading = self.units[position], split_unit(self.names[position])[1]
+        if not unit or unit.casefold() in (text.strip("()[] ").casefold() for text in missing):
+            return in_heading
+        if not is_known(unit):
+            return (in_heading or UNKNOWN_UNIT) if self.private else unit
+        if in_heading and factor_between(unit, in_heading) != 1:
+            raise InvalidInput("row_contradicts_unit", column=self.names[position], unit=in_heading)
+        return in_heading or unit
 
     def column(self, name: str) -> Cells:
         return self.cells[self._position(name)]
@@ -162,7 +163,6 @@ class Table:
             is_id = [isinstance(cell, str | int | float | None) and not isinstance(cell, bool) for cell in cells.native]
             if not all(is_id):
                 raise InvalidInput("id_is_a_date", field="person", rows=[self.row_numbers[is_id.index(False)]])
-        self.require_legible([], [cells])
         people = identities(cells.values, self.row_numbers)
         return pc.if_else(pc.is_in(people, pa.array(MISSING)), None, people)
 
@@ -178,19 +178,10 @@ class Table:
     def has(self, name: str) -> bool:
         return bool(matches_of(name, self.names))
 
-    def require_legible(self, names: Sequence[str], columns: Sequence[Cells] = ()) -> None:
-        """A guessed encoding rests on every row, so a source may not publish or match the letters that it gave."""
-        if not (self.private and self.dialect and self.dialect.is_guessed):
-            return
-        if not all(map(str.isascii, names)):
-            raise InvalidInput("header_not_utf8")
-        for cells in columns:
-            if (guessed := matching(cells.text(), r"[^\x00-\x7f]")).any():
-                raise InvalidInput("row_not_utf8", rows=[self.row_numbers[guessed.argmax()]])
-
     def _position(self, name: str) -> int:
         positions = matches_of(name, self.names)
-        if not positions and self.header_row and not self.header_is_clear and self.private:
+        is_named = any(self.names[at] not in self.unnamed for at in positions)
+        if not is_named and self.header_row and not self.header_is_clear and self.private:
             raise InvalidInput("no_such_heading_in_row", column=name, rows=[self.header_row])
         if not positions:
             raise InvalidInput("no_such_heading", column=name, headings=self.names[:_LISTED_NAMES])

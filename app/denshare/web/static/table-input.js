@@ -26,6 +26,7 @@ export class TableInput {
       [",", "Comma: 1,5"],
     ]),
     sheet: textInput(),
+    encoding: textInput("such as cp1252"),
     header_row: textInput(),
     rows: textInput("such as 3:22"),
   };
@@ -39,7 +40,7 @@ export class TableInput {
   /** `asked()` gives more of the query for the outline, and `onRead()` is called whenever the outline changes. */
   constructor({ mayPaste, asked = () => ({}), onRead }) {
     [this.#asked, this.#onRead] = [asked, onRead];
-    const { decimal, sheet, header_row, rows } = this.#layout;
+    const { decimal, sheet, encoding, header_row, rows } = this.#layout;
     this.element = stack(
       html("label", { class: "drop" }, html("span", {}, "A file: Excel, CSV, TSV or Parquet"), this.chooser),
       mayPaste && field("Or type or paste, a row on each line", this.#pasted),
@@ -48,6 +49,7 @@ export class TableInput {
         fields(
           field("Decimal mark", decimal, "decimal"),
           field("Sheet", sheet, "sheet"),
+          field("Encoding", encoding, "encoding"),
           field("Header row", header_row, "header_row"),
           field("Rows of records", rows, "rows"),
           field("No result", this.#missing, "missing"),

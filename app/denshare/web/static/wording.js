@@ -12,6 +12,7 @@ const CONTROLS = {
   coverage: "“Covering”",
   dataset: "“Dataset”",
   decimal: "“Decimal mark”",
+  encoding: "“Encoding”",
   epsilon: "“Epsilon”",
   exclude: "“Leave out rows”",
   fit: "“Share”",

@@ -27,6 +27,8 @@ MAX_PAGE = 1000
 MAX_FILE_ROWS = MAX_SOURCE_ROWS
 MAX_FILE_COLUMNS = 2000
 MAX_FILE_CELLS = 100_000_000
+# A long table's records have a cell for every test, so a large one must fill some share of them.
+MAX_SPARSE_CELLS, MAX_CELLS_A_RESULT = 25_000_000, 25
 MAX_UNPACKED_BYTES = 2**30
 MAX_SHEET_CELLS = 10_000_000
 MAX_WORKBOOK_BYTES = 256 * 2**20

@@ -52,6 +52,14 @@ class Observations:
     notices: tuple[Notice, ...] = ()
     """The rows that were left out and why, and any doubt about the reading."""
 
+    @classmethod
+    def stacked(cls, parts: Sequence["Observations"], columns: list[Column] | None, people: Indices | None) -> Self:
+        """The cells and the groups of `parts`, one under another."""
+        low, groups = np.concatenate([part.low for part in parts]), [part.groups for part in parts]
+        high = low if all(part.low is part.high for part in parts) else np.concatenate([part.high for part in parts])
+        known = [own for own in groups if own is not None]
+        return cls(low, high, columns, people=people, groups=np.concatenate(known) if known else None)
+
     def __len__(self) -> int:
         return len(self.low)
 
@@ -121,8 +129,9 @@ class Observations:
             has_all &= self.groups != UNKNOWN_GROUP
         if not is_tame(self.low):
             has_all &= ~(np.any if self.groups is None else np.all)(np.isnan(self.low), axis=1)
-            huge = (np.abs(self.low) > MAX_MAGNITUDE) & (np.abs(self.high) > MAX_MAGNITUDE) & has_all[:, None]
-            if huge.any():
+            huge = (self.low > MAX_MAGNITUDE) | (self.low < -MAX_MAGNITUDE)  # np.abs would copy the cells
+            huge &= (self.high > MAX_MAGNITUDE) | (self.high < -MAX_MAGNITUDE)
+            if (huge := huge & has_all[:, None]).any():
                 raise InvalidInput("too_large", **self.place_of(huge), limit=MAX_MAGNITUDE)
         in_none = has_all & (False if self.groups is None else self.groups == NO_GROUP)
         if (kept := has_all & ~in_none).all():

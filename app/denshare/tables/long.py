@@ -1,7 +1,9 @@
 """Long tables, which have a row for each result: how they become records, and how one is told unasked."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Sized
+from dataclasses import replace
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +15,9 @@ from denshare.density import Floats, Indices
 from denshare.density.robust import QUARTILES, median_and_spread
 from denshare.errors import InvalidInput
 from denshare.formats.options import Long
+from denshare.limits import MAX_CELLS_A_RESULT, MAX_FILE_CELLS, MAX_SPARSE_CELLS
 from denshare.notices import about_rows
-from denshare.tables.cells import Cells
+from denshare.tables.cells import Cells, Mask
 from denshare.tables.layout import stem
 from denshare.tables.numbers import loosely
 from denshare.tables.spelling import MISSING, is_name, looks_like_unit
@@ -33,42 +36,84 @@ def tests_in(table: Table, long: Long) -> tuple[Indices, list[str]]:
     return codes, labels
 
 
-def records_in(
+class Results(NamedTuple):
+    """The rows of a long table that hold one of the chosen tests."""
+
+    table: Table
+    is_used: Mask
+    """Which of the whole table's rows they are."""
+    test: Indices
+    cells: Observations
+    """Their one column, with the notices of the whole table."""
+    columns: list[Column]
+
+
+def results_in(
     table: Table, long: Long, tests: Mapping[str, str], missing: Sequence[str], person: str | None
-) -> Observations:
-    """A record for each id, under the number of its first row. `tests` has the table's label for each column."""
+) -> Results:
+    """`tests` has the table's label for each column."""
     codes, labels = tests_in(table, long)
     place = _places(labels, list(tests.values()))[codes]
-    ids = numbers_of(table.people(long.id)) if long.id else np.arange(len(table))
     if len(tests) > 1 and not long.id:
         raise InvalidInput("long_needs_id", field="long")
     is_used = place >= 0
     notices = table.notices + about_rows("rows_of_other_tests", table.row_numbers[~is_used])
-    table, place, ids = table.take(is_used), place[is_used], ids[is_used]
+    table, place = replace(table.take(is_used), notices=notices), place[is_used]
+    cells = table.observations(table.chosen([long.value], person), missing)
+    in_heading, has_value = table.unit_of(long.value, missing), ~np.isnan(cells.low[:, 0])
+    codes, labels = table.column(long.unit or long.name).labels()
+    stated = [label if long.unit else split_unit(label)[1] or "" for label in labels]
+    columns = []
+    for at, name in enumerate(tests):
+        rows = np.flatnonzero(has_value & (place == at))
+        found, own = np.unique(codes[rows], return_inverse=True)
+        unit = one_unit(own, [stated[code] for code in found], table.row_numbers[rows], name, table.private)
+        columns.append(Column(name, unit or (in_heading if len(rows) else None)))
+    return Results(table, is_used, place, cells, columns)
 
-    results = table.observations(table.chosen([long.value], person), missing)
-    people = numbers_of(table.people(person)) if person else None
-    has_value = ~np.isnan(results.low[:, 0])
-    units = [_unit_of(table.take(has_value & (place == at)), long, name) for at, name in enumerate(tests)]
-    # With one test, `person` already says which results belong together.
-    stands_alone = (ids == NOBODY) | ~has_value | (len(tests) == 1 and people is not None)
-    first, record = _records(np.where(stands_alone, -1 - np.arange(len(ids)), ids))
-    _refuse_clashes(table.row_numbers, record * len(tests) + place, people, first[record])
 
-    low, high = np.full((2, len(first), len(tests)), np.nan)
-    low[record, place], high[record, place] = results.low[:, 0], results.high[:, 0]
+def joins_by_id(long: Long, tests: Sized, person: str | None) -> bool:
+    """With one test, `person` already says which results belong together."""
+    return long.id is not None and not (len(tests) == 1 and person)
+
+
+def records_in(
+    table: Table, long: Long, tests: Mapping[str, str], missing: Sequence[str], person: str | None
+) -> Observations:
+    """A record for each id, under the number of its first row."""
+    table, is_used, test, cells, columns = results_in(table, long, tests, missing, person)
+    ids = numbers_of(table.people(long.id or "")) if joins_by_id(long, tests, person) else np.full(len(table), NOBODY)
+    cells = replace(cells, people=numbers_of(table.people(person)) if person else None)
+    records, first = joined(cells, test, ids, columns)
     kept = np.zeros(len(is_used), dtype=bool)
     kept[np.flatnonzero(is_used)[first]] = True
+    return replace(records, kept=kept, origin=Origin(table.header_row, list(tests.values()), table.private))
+
+
+def joined(cells: Observations, test: Indices, ids: Indices, columns: list[Column]) -> tuple[Observations, Indices]:
+    """The records that results make, and the first result of each. One with no id or no value stands alone."""
+    stands_alone = (ids == NOBODY) | np.isnan(cells.low[:, 0])
+    first, record = _records(np.where(stands_alone, -1 - np.arange(len(ids)), ids))
+    size = len(first) * len(columns)
+    if size > min(max(MAX_SPARSE_CELLS, MAX_CELLS_A_RESULT * len(cells)), MAX_FILE_CELLS):
+        raise InvalidInput("long_too_wide", field="long", records=len(first), tests=len(columns), results=len(cells))
+    _refuse_clashes(cells.row_numbers, record * len(columns) + test, cells.people, first[record])
+
+    def spread(values: Floats) -> Floats:
+        wide = np.full((len(first), len(columns)), np.nan)
+        wide[record, test] = values[:, 0]
+        return wide
+
+    low = spread(cells.low)
     return Observations(
         low,
-        low if results.low is results.high else high,
-        [Column(name, unit) for name, unit in zip(tests, units, strict=True)],
-        table.row_numbers[first],
-        people=None if people is None else people[first],
-        kept=kept,
-        origin=Origin(table.header_row, list(tests.values()), table.private),
-        notices=tuple(notices),
-    )
+        low if cells.low is cells.high else spread(cells.high),
+        columns,
+        cells.row_numbers[first],
+        people=None if cells.people is None else cells.people[first],
+        groups=None if cells.groups is None else cells.groups[first],
+        notices=cells.notices,
+    ), first
 
 
 def _places(labels: Sequence[str], wanted: Sequence[str]) -> Indices:
@@ -96,18 +141,11 @@ def _records(ids: Indices) -> tuple[Indices, Indices]:
 
 
 def _refuse_clashes(numbers: Indices, cells: Indices, people: Indices | None, first_rows: Indices) -> None:
-    if len(repeated := np.flatnonzero(np.bincount(cells)[cells] > 1)):
+    _, which, counts = np.unique(cells, return_inverse=True, return_counts=True)
+    if len(repeated := np.flatnonzero(counts[which] > 1)):
         raise InvalidInput("test_repeated", field="long", rows=numbers[cells == cells[repeated[0]]])
     if people is not None and len(mixed := np.flatnonzero(people != people[first_rows])):
         raise InvalidInput("record_of_two_people", field="long", rows=numbers[[first_rows[mixed[0]], mixed[0]]])
-
-
-def _unit_of(results: Table, long: Long, name: str) -> str | None:
-    codes, labels = results.column(long.unit or long.name).labels()
-    units = [label if long.unit else split_unit(label)[1] or "" for label in labels]
-    if units and all(unit.casefold() in MISSING for unit in units):
-        return results.unit_of(long.value)
-    return one_unit(codes, units, results.row_numbers, name, results.private)
 
 
 def refuse_pooling(table: Table, headings: Mapping[str, str], settled: Collection[str]) -> None:

@@ -1,15 +1,15 @@
 """Pieces of files that can be read again and again, on any machine that sees the files, in bounded memory."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from denshare.data.columns import name_key
+from denshare.data.columns import Column, name_key
 from denshare.data.observations import NOBODY, Observations
 from denshare.density import Floats
 from denshare.errors import InvalidInput
@@ -21,6 +21,8 @@ from denshare.tables.parquet import read_columns, row_group_runs, stream_parquet
 from denshare.tables.reading import guarded, read_table
 from denshare.tables.selection import Choice, observations_in
 from denshare.tables.table import Table
+
+T = TypeVar("T")
 
 _HASHED_ROWS = 2**16
 
@@ -101,40 +103,47 @@ class HeldPart(FilePart):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class WholeFile(FilePart):
-    """Text and workbooks show their layout only as a whole."""
-
+class OfOneFile(FilePart):
     file: FoundFile
     layout: Layout
 
+    @abstractmethod
+    def each(self, work: Callable[[Table, FoundFile], T]) -> Iterator[T]:
+        """What `work` makes of each run of its rows."""
+
     def batches(self) -> Iterator[Batch]:
+        return self.each(self.layout.batch_of)
+
+
+class WholeFile(OfOneFile):
+    """Text and workbooks show their layout only as a whole."""
+
+    def each(self, work: Callable[[Table, FoundFile], T]) -> Iterator[T]:
         with self.file.reading():
             self.layout.check(table := columns_of(self.file, self.layout.reading))
-            batch = self.layout.batch_of(table, self.file)
+            done = work(table, self.file)
         del table
-        yield batch
+        yield done
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RowGroups(FilePart):
-    file: FoundFile
-    layout: Layout
+class RowGroups(OfOneFile):
     columns: list[str]
     """Those that the layout needs, as this file spells them."""
     groups: range
     first_row: int
 
-    def batches(self) -> Iterator[Batch]:
+    def each(self, work: Callable[[Table, FoundFile], T]) -> Iterator[T]:
         # The mark is never inferred: a row's reading must not depend on which rows share its batch.
         mark = self.layout.reading.decimal or "."
         tables = stream_parquet(self.file.path, self.groups, self.first_row, self.columns)
-        batches = (self.layout.batch_of(replace(table, decimal=mark), self.file) for table in tables)
+        results = (work(replace(table, decimal=mark), self.file) for table in tables)
         while True:
             with self.file.reading():
-                batch = guarded(lambda: next(batches, None))
-            if batch is None:
+                done = guarded(lambda: next(results, None))
+            if done is None:
                 return
-            yield batch
+            yield done
 
 
 def columns_of(file: FoundFile, reading: ReadOptions) -> Table:
@@ -144,17 +153,23 @@ def columns_of(file: FoundFile, reading: ReadOptions) -> Table:
     return read_table(file.path.read_bytes(), **dict(reading))
 
 
-def parts_of(layout: Layout, file: FoundFile) -> list[FilePart]:
+def parts_of(layout: Layout, file: FoundFile) -> list[OfOneFile]:
     if not file.is_parquet:
         return [WholeFile(file, layout)]
     with file.reading():
         layout.check(table := columns_of(file, layout.reading))
         if layout.reading.rows or layout.reading.header_row is not None:
             raise InvalidInput("rows_of_streamed_file")
-        if layout.options.long and len(layout.choice.headings) > 1:
-            raise InvalidInput("long_in_parts", field="long")
         columns = list(dict.fromkeys(map(table.spelling, layout.needed)))
         return [RowGroups(file, layout, columns, *run) for run in guarded(lambda: row_group_runs(file.path))]
+
+
+def agreed_columns(columns: Sequence[Column], filled: set[Column]) -> list[Column]:
+    """Each with the unit that it has wherever it holds a result."""
+    by_name = {column.name: column for column in filled}
+    if others := filled - set(by_name.values()):
+        raise InvalidInput("files_differ_in_units", column=min(column.name for column in others))
+    return [by_name.get(column.name, column) for column in columns]
 
 
 def _as_text(ids: pa.ChunkedArray) -> Ids:

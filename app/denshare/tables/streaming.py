@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import is_
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -20,7 +19,9 @@ from denshare.limits import MAX_PANEL_COLUMNS
 from denshare.notices import Notice
 from denshare.privacy.partitions import Map
 from denshare.tables.finding import FoundFile, find_files
-from denshare.tables.parts import FilePart, HeldPart, Layout, columns_of, parts_of
+from denshare.tables.joining import JoinedParts
+from denshare.tables.long import joins_by_id
+from denshare.tables.parts import FilePart, HeldPart, Layout, agreed_columns, columns_of, parts_of
 from denshare.tables.selection import check_choice, chosen
 
 
@@ -56,15 +57,9 @@ class CheckedParts:
 
     def gathered(self) -> Observations:
         batches = [batch for part in self.parts for batch in part.batches()]
-        low, high, groups = ([getattr(batch.rows, part) for batch in batches] for part in ("low", "high", "groups"))
         ids = [chunk for batch in batches if batch.ids is not None for chunk in batch.ids.cast(pa.string()).chunks]
-        return Observations(
-            joined := np.concatenate(low),
-            joined if all(map(is_, low, high)) else np.concatenate(high),
-            self.columns,
-            people=numbers_of(pa.chunked_array(ids)) if ids else None,
-            groups=None if groups[0] is None else np.concatenate(groups),
-        )
+        people = numbers_of(pa.chunked_array(ids)) if ids else None
+        return Observations.stacked([batch.rows for batch in batches], self.columns, people)
 
 
 def find(options: SourceInput, reading: ReadOptions, folder: Path, names: Iterable[str]) -> FileSet:
@@ -82,17 +77,17 @@ def find(options: SourceInput, reading: ReadOptions, folder: Path, names: Iterab
 
 def check(found: FileSet, map: Map) -> CheckedParts:
     """Reads every row once, and refuses only what is malformed."""
-    parts = [part for parts in map(partial(parts_of, found.layout), found.files) for part in parts]
+    layout, options = found.layout, found.layout.options
+    own = [part for parts in map(partial(parts_of, layout), found.files) for part in parts]
+    must_join = options.long and joins_by_id(options.long, layout.choice.headings, options.person)
+    parts: Sequence[FilePart] = [JoinedParts(own, layout)] if must_join else own
     counts = list(map(_counted, parts))
     if not (columns := [columns for count in counts for columns in count.columns]):
         raise InvalidInput("no_complete_row")
     filled = {column for count in counts for column in count.filled}
-    by_name = {column.name: column for column in filled}
-    if others := filled - set(by_name.values()):
-        raise InvalidInput("files_differ_in_units", column=min(column.name for column in others))
     notices = _summed(notice for count in counts for notice in count.notices)
     sizes, size = [count.rows for count in counts], sum(count.size for count in counts)
-    return CheckedParts(parts, [by_name.get(column.name, column) for column in columns[0]], sizes, notices, size)
+    return CheckedParts(parts, agreed_columns(columns[0], filled), sizes, notices, size)
 
 
 class _Count(NamedTuple):

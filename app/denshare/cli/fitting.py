@@ -121,12 +121,12 @@ def _counted_and_fitted(backend: Backend, anyway: bool, x: Any, /, **options: An
     rows = x if isinstance(x, RowsInParts) else observed(request)
     cost = backend.cost(request.dataset, request.epsilon)
     count = sum(rows.sizes) if isinstance(rows, RowsInParts) else len(rows)
-    if count < _ROWS_THAT_NEED_NO_COUNT and cost.releases_left:
+    if (count < _ROWS_THAT_NEED_NO_COUNT or request.bounds) and cost.releases_left:
         plan = planned(PreparedFit.of(request.replaced(x=rows)))
         shortfall = plan.shortfall(cost.largest_epsilon)
         if plan.hopeless and not anyway:
             raise InvalidInput.of([*shortfall, Notice.of("stopped_for_free")])
-        warn_of_shortfall(shortfall)
+        warn_of_shortfall([notice for notice in shortfall if notice not in plan.faults])  # the answer has those
     fitted = backend.fit(rows, **options)
     if cost.new_dataset and request.dataset != "default":
         remark(f"This opened the new dataset {request.dataset}. Charge every fit of these people to it.")

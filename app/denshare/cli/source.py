@@ -25,7 +25,7 @@ def fit(
     output: Annotated[Path | None, output_option("Also save the center as this JSON file.")] = None,
     options: Annotated[dict[str, Any], FitRequest],
     plan: Annotated[bool, Option("--plan", help="Show what it would cost and release, and spend nothing.")] = False,
-    anyway: Annotated[bool, Option("--anyway", help="Pay for a fit even if the rows seem far too few.")] = False,
+    anyway: Annotated[bool, Option("--anyway", help="Pay for a fit even if its plan shows a fault.")] = False,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, to tally on its workers.")] = None,
     reading: Reading,
     where: Where,
@@ -44,6 +44,8 @@ def fit(
             cost = backend.cost(request.dataset, request.epsilon)
             mention(found.reading)
             answer(found, lines.plan(found, cost), as_json, cost=cost.model_dump())
+            for notice in found.withheld:
+                warn_of_shortfall([notice])
             warn_of_shortfall(found.shortfall(cost.largest_epsilon))
             return
         if output:

@@ -82,7 +82,10 @@ class FitAnswer(FromRows):
     routine: list[HealthyPart | None] | None = Field(
         default=None, exclude_if=lambda parts: parts is None, description="For each column of routine results."
     )
-    notices: list[SentNotice] = Field(default=[], description="Of values that look like codes for a missing one.")
+    notices: list[SentNotice] = Field(
+        default=[],
+        description="Of what was withheld and why, of bounds, and of codes.",
+    )
     privacy: Privacy
     budget: BudgetSummary
 

@@ -43,7 +43,7 @@ _PLACES = {"L": "below", "": "inside", "H": "above", None: "unknown"}
 def fit(answer: FitAnswer, ledger: str, vocabulary: Vocabulary) -> Iterator[str]:
     privacy, columns = answer.privacy, ", ".join(answer.columns)
     size = counted(answer.terms, "term" if answer.withheld is None else "cell")
-    withheld = f", with {answer.withheld:,} more withheld as too thin or constant" if answer.withheld else ""
+    withheld = f", with {answer.withheld:,} more withheld" if answer.withheld else ""
     yield f"Center {answer.name}, version {answer.version}: {columns}, in {size}{withheld}."
     yield from healthy_parts(answer.columns, answer.routine)
     if privacy.epsilon is None:

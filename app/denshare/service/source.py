@@ -20,6 +20,7 @@ from denshare.service import budget
 from denshare.service.access import Caller
 from denshare.service.budget import Budget
 from denshare.source.fit import PreparedFit
+from denshare.source.plan import not_released
 from denshare.store import attempts, audit, ledger
 from denshare.store.attempts import Attempt, Outcome
 from denshare.store.database import Database
@@ -57,7 +58,7 @@ class SourceService:
             input=fit.input,
             **_size_of(center),
             routine=center.metadata.routine,
-            notices=center.odd_values,
+            notices=[*not_released(fit, center), *center.odd_values],
             budget=after.summary(),
         )
         return told_of(answer, fit.data) if isinstance(fit.data, Observations) else answer

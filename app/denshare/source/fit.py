@@ -1,5 +1,6 @@
 """From a source's rows, or from a curve that it publishes, to its center."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, overload
@@ -20,6 +21,7 @@ from denshare.privacy.accounting import DELTA, rho_for
 from denshare.privacy.curator import Curator
 from denshare.privacy.panels import OneGroupCurator
 from denshare.privacy.rows import RowsInMemory, RowsInParts, as_tallied, check_censored
+from denshare.source.census import Census
 from denshare.source.curve import fit_curve
 from denshare.source.panel.fit import fit_panel
 from denshare.source.panel.rounds import measured
@@ -52,7 +54,15 @@ def fit_source(x: Any, y: Any = None, **options: Any) -> Center | Panel:
     fit = PreparedFit.of(SourceInput.checked({"x": x, "y": y, **options}))
     if isinstance(fit.data, Observations):
         warn_of_skipped(fit.data)
-    return fit.run()
+    center = fit.run()
+    # A withheld cell shows in the panel, but `all_columns` does not list a column that has no other kind.
+    if len(center.columns) < len(fit.columns):
+        from denshare.source.plan import not_released  # it imports this module
+
+        for notice in not_released(fit, center):
+            if set(notice.values.get("columns", ())) - set(center.columns):
+                warnings.warn(str(notice), stacklevel=2)
+    return center
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +111,10 @@ class PreparedFit:
         return (
             self.data if isinstance(self.data, RowsInParts) else RowsInMemory(as_tallied(self.data), self.data.people)
         )
+
+    def census(self) -> Census:
+        """Exact, and for the rows' owner alone."""
+        return Census.of(self.rows, self.options.max_rows_per_person or 1, self.columns, self.options.groups)
 
     def run(self) -> Center | Panel:
         """Draws the noise. Raises `UnusableRows` if the noisy tallies show too few rows or a constant column."""

@@ -38,7 +38,7 @@ export async function review(file, query) {
       : [
           meter(cost.limit_epsilon, cost.spent_epsilon, cost.spent_epsilon_after),
           facts(found.spending),
-          [refusal, shortfall].map((notices) => notices.length > 0 && warning(sentences(notices))),
+          [refusal, shortfall, plan.withheld].map((notices) => notices.length > 0 && warning(sentences(notices))),
           supersedes && !refusal.length && warning(superseding(found)),
           needsConsent && tick("Pay for an attempt anyway, although it will probably fail", anyway),
           hint(
@@ -59,13 +59,14 @@ async function fit(file, query, label, attempt) {
   // The service knows a retry by its key, but only from the same caller. The count of releases covers the rest.
   const headers = { "Idempotency-Key": attempt.key, "Denshare-Releases-Seen": attempt.seen };
   try {
-    const { name, version, budget } = await ask("source/fit", {
+    const { name, version, budget, notices } = await ask("source/fit", {
       file,
       query: { ...query, name: attempt.name },
       headers,
     });
     const spent = `${figure(budget.spent_epsilon)} of ${budget.limit_epsilon}`;
-    go("center", { name, version }, `Published. With this center, the dataset ${budget.dataset} has spent ${spent}.`);
+    const news = `Published. With this center, the dataset ${budget.dataset} has spent ${spent}.`;
+    go("center", { name, version }, `${news} ${sentences(notices)}`.trim());
   } catch (error) {
     if (error.codes?.some((code) => ENDS_AN_ATTEMPT.includes(code))) sessionStorage.removeItem(label);
     throw error;

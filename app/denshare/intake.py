@@ -1,7 +1,7 @@
 """Whatever a caller gives as `x` into observations: a list, an array, a data frame or a file's table."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -40,11 +40,20 @@ def observed(data: Data, known: Sequence[str] | None = None, groups: Groups | No
         rows = replace(rows, people=numbered(person, len(rows.has_row))[rows.has_row])
     if units := getattr(data, "units", None):
         rows = replace(rows, columns=described(rows.columns or _of_width(rows, known or ()), unit=units))
-    rows = rows.complete()
+    rows = rows.complete(in_place=rows.origin is not None)  # a table's cells were made just now
     if not len(rows):
         raise InvalidInput("no_complete_row" if rows.groups is None else "no_row_in_a_group")
     if rows.y is not None:
         _check_densities(rows, rows.y)
+    return rows
+
+
+def alone(options: Data, read: Callable[[], Any]) -> Observations:
+    """The rows of the table that `read` gives, which is let go of, since a fit needs the memory."""
+    import pyarrow
+
+    rows = observed(options.replaced(x=read()))
+    pyarrow.default_memory_pool().release_unused()
     return rows
 
 

@@ -17,7 +17,8 @@ from denshare.api import arrays, queries
 from denshare.api.queries import D
 from denshare.errors import InvalidInput
 from denshare.formats.document import Document, options_of
-from denshare.formats.options import Data, ReadOptions
+from denshare.formats.options import Data, ReadOptions, SourceInput
+from denshare.intake import alone
 from denshare.limits import UPLOAD_SECONDS
 from denshare.notices import Notice
 from denshare.tables import read_table
@@ -48,7 +49,8 @@ def from_json(kind: type[D], body: bytes) -> D:
 
 
 def _from_file(options: Any, reading: ReadOptions, body: bytes) -> Any:
-    return options.replaced(x=read_table(body, **dict(reading), private=options.is_private))
+    read = partial(read_table, body, **dict(reading), private=options.is_private)
+    return options.replaced(x=alone(options, read) if isinstance(options, SourceInput) else read())
 
 
 def refuse_forms(request: Request, body: Sequence[bytes]) -> None:

@@ -17,7 +17,7 @@ from denshare.formats.options import ReadOptions, SourceInput
 from denshare.formats.reading import FromRows
 from denshare.formats.records import FitAnswer
 from denshare.formats.requests import FitRequest
-from denshare.intake import observed
+from denshare.intake import alone, observed
 from denshare.limits import MAX_FIT_BYTES, MAX_SOURCE_ROWS
 from denshare.notices import Notice
 from denshare.present.digits import counted
@@ -71,9 +71,9 @@ class SourceFiles:
     def _given_to(self, work: Callable[..., A], options: dict[str, Any]) -> A:
         request = FitRequest.checked({"x": None, **options})
         if self._is_one_small_file():
-            table = files.read(Path(self.names[0]), self.reading, private=True)
-            with progress(f"Fitting {len(table):,} rows"):
-                return work(table, **options)
+            rows = alone(request, lambda: files.read(Path(self.names[0]), self.reading, private=True))
+            with progress(f"Fitting {len(rows):,} rows"):
+                return work(rows, **options)
         if request.y:
             raise InvalidInput("curve_from_many_files")
         if self.cluster and self.are_sent:
@@ -126,7 +126,7 @@ def _counted_and_fitted(backend: Backend, anyway: bool, x: Any, /, **options: An
         shortfall = plan.shortfall(cost.largest_epsilon)
         if plan.hopeless and not anyway:
             raise InvalidInput.of([*shortfall, Notice.of("stopped_for_free")])
-        warn_of_shortfall([notice for notice in shortfall if notice not in plan.faults])  # the answer has those
+        warn_of_shortfall([notice for notice in shortfall if notice.code != "bounds_cut_tails"])  # the answer has it
     fitted = backend.fit(rows, **options)
     if cost.new_dataset and request.dataset != "default":
         remark(f"This opened the new dataset {request.dataset}. Charge every fit of these people to it.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from denshare.notices import Notice, about_rows
 
 NOBODY = -1
 """Stands for the person of a row that has no id."""
+_MOVED_ROWS = 2**13
 
 
 @dataclass(frozen=True)
@@ -106,13 +108,15 @@ class Observations:
         column = int(cells.any(axis=0).argmax())
         return {"column": self.names[column] if self.names else column + 1, "rows": self.row_numbers[cells[:, column]]}
 
-    def take(self, which: NDArray[np.bool_]) -> Self:
-        low, kept = self.low.compress(which, axis=0), self.has_row.copy()
+    def take(self, which: NDArray[np.bool_], *, in_place: bool = False) -> Self:
+        """`in_place` spares a copy of the cells, and spoils these rows."""
+        select = _moved_up if in_place else partial(np.compress, axis=0)
+        low, kept = select(which, self.low), self.has_row.copy()
         kept[self.has_row] = which
         return replace(
             self,
             low=low,
-            high=low if self.low is self.high else self.high[which],
+            high=low if self.low is self.high else select(which, self.high),
             numbers=self.row_numbers[which],
             y=None if self.y is None else self.y[which],
             people=None if self.people is None else self.people[which],
@@ -120,7 +124,7 @@ class Observations:
             kept=kept,
         )
 
-    def complete(self) -> Self:
+    def complete(self, *, in_place: bool = False) -> Self:
         """The rows that lack no value, density, id or group."""
         has_all = np.ones(len(self), dtype=bool) if self.people is None else self.people != NOBODY
         if self.y is not None:
@@ -137,7 +141,7 @@ class Observations:
         if (kept := has_all & ~in_none).all():
             return self
         lacking, outside = self.row_numbers[~has_all], self.row_numbers[in_none]
-        return self.take(kept).noting(
+        return self.take(kept, in_place=in_place).noting(
             *about_rows("rows_lack_a_value", lacking), *about_rows("rows_in_no_group", outside)
         )
 
@@ -160,6 +164,14 @@ class Observations:
             below = low[row, column] == -np.inf
             cells[row][column] = f"<{high[row, column]:.15g}" if below else f">{low[row, column]:.15g}"
         return cells
+
+
+def _moved_up(which: NDArray[np.bool_], cells: Floats) -> Floats:
+    places = np.flatnonzero(which)
+    kept = cells[: len(places)]
+    for start in range(0, len(places), _MOVED_ROWS):
+        kept[start : start + _MOVED_ROWS] = cells[places[start : start + _MOVED_ROWS]]
+    return kept
 
 
 def skipped_in(notices: Sequence[Notice]) -> int:

@@ -45,13 +45,9 @@ class Plan(FromRows):
     groups: list[PlannedGroup]
     rows: int = Field(description="Those that count, in the column that has the most.")
     needed_rows: int = Field(description="How many of them a good center needs at this epsilon.")
-    hopeless: bool = Field(
-        description="The fit would be paid for, and probably be refused or be cut off by its bounds."
-    )
+    hopeless: bool = Field(description="The fit would be paid for, and probably refused or spoilt by its bounds.")
     enough_epsilon: float | None = Field(description="The least at which the rows would do, if any is.")
-    faults: list[SentNotice] = Field(
-        description="Of bounds that many results lie outside, or results that do not vary."
-    )
+    faults: list[SentNotice] = Field(description="Of bounds that many results lie outside, and of constant columns.")
     withheld: list[SentNotice] = Field(description="The columns and cells that would probably be withheld, and why.")
 
     def shortfall(self, largest_epsilon: float | None) -> list[Notice]:
@@ -88,15 +84,15 @@ def planned(fit: PreparedFit) -> Plan:
     faults = cut_by_bounds(census, fit.columns) if fit.epsilon else []
     # One constant column ends a joint fit, whereas a panel needs only one cell that varies.
     if fit.epsilon and (not is_thin.all() and (is_thin | is_flat).all() if options.groups else is_flat.any()):
-        faults.append(
-            Notice.of("nothing_varies", columns=[fit.columns[at].name for at in used if is_flat[:, at].any()])
-        )
+        flat = [fit.columns[at].name for at in used if is_flat[:, at].any()]
+        faults.append(Notice.of("nothing_varies", columns=flat))
 
     def suffices(epsilon: float) -> bool:
         for_a_cell = _CELL_MARGIN * least_rows(len(used), _deviation(options, epsilon)) if options.groups else 0
         return bool(in_a_column >= _needed(fit, len(used), epsilon) and in_a_cell >= for_a_cell)
 
     groups = options.groups.listed if options.groups else [{}]
+    is_spoilt = any(fault.code != "bounds_cut_tails" for fault in faults)
     found = Plan(
         columns=[fit.columns[at].name for at in used],
         units=[fit.columns[at].unit for at in used],
@@ -111,9 +107,7 @@ def planned(fit: PreparedFit) -> Plan:
         ],
         rows=in_a_column,
         needed_rows=needed,
-        hopeless=in_a_column < needed / 2
-        or in_a_cell < (least or 0)
-        or any(own.code != "bounds_cut_tails" for own in faults),
+        hopeless=in_a_column < needed / 2 or in_a_cell < (least or 0) or is_spoilt,
         faults=faults,
         withheld=_explained(fit, census, is_thin | is_flat, is_thin, "would be"),
         enough_epsilon=next(iter(_ROUND_EPSILONS[bisect_left(_ROUND_EPSILONS, True, key=suffices) :]), None),

@@ -8,7 +8,7 @@ but never into another reading. A target needs no such care, so there any one nu
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -60,28 +60,34 @@ class NumberReader:
         missing = [text.strip() for text in missing if text.strip().casefold() not in MISSING]
         if censored := [text for text in missing if re.match(CENSORED, text)]:
             raise InvalidInput("censored_is_not_missing", field="missing", text=censored[0])
-        texts, signs = {name: _without(cells.spelled(), missing) for name, cells in columns.items()}, np.zeros(0)
-        if not (spelled := self._plain(texts)):
-            limits, sides = zip(*map(_without_signs, texts.values()), strict=True)
-            texts, signs = dict(zip(texts, limits, strict=True)), np.column_stack(sides)
-            spelled = self._plain(texts) or self._formatted(texts)
-        numbers = np.column_stack(list(map(np.fmin, (cells.stored for cells in columns.values()), spelled)))
+        # A column at a time, so that a wide table is not held several times over.
+        numbers = np.empty((len(self.row_numbers), len(columns)))
+        signs, mark = np.zeros(numbers.shape, np.int8), self.decimal or self._usual_mark
+        has_been_shown = False
+        for at, cells in enumerate(columns.values()):
+            text = _without(cells.spelled(), missing)
+            if (spelled := _plain(text, mark)) is None:
+                text, signs[:, at] = _without_signs(text)
+                spelled = _plain(text, mark)
+            if spelled is None and not has_been_shown:
+                limits = {name: _without_signs(_without(own.spelled(), missing))[0] for name, own in columns.items()}
+                mark, has_been_shown = self._checked_mark(limits), True
+            stored = replace(cells).stored  # the table would keep what its own cells had worked out
+            numbers[:, at] = np.fmin(stored, _converted(text, mark or ".") if spelled is None else spelled)
         if codes := [float(text.replace(",", ".")) for text in missing if re.fullmatch(r"-?\d+([.,]\d\d?)?", text)]:
             numbers[np.isin(numbers, codes) & (signs == 0 if signs.any() else True)] = np.nan
         if not signs.any():
             return numbers, numbers
-        return np.where(signs < 0, -np.inf, numbers), np.where(signs > 0, np.inf, numbers)
+        high = np.where(signs > 0, np.inf, numbers)
+        numbers[signs < 0] = -np.inf
+        return numbers, high
 
-    def _plain(self, texts: Mapping[str, pa.ChunkedArray]) -> list[Floats] | None:
-        """A short cut for numbers as programs write them, several times faster than matching patterns."""
-        if self.decimal == "." or (self.decimal is None and self.point_is_usual):
-            with suppress(pa.ArrowInvalid):
-                numbers = [text.cast(pa.float64()) for text in texts.values()]
-                if all(pc.all(pc.is_finite(column), min_count=0).as_py() for column in numbers):
-                    return [np.asarray(column) for column in numbers]
-        return None
+    @property
+    def _usual_mark(self) -> DecimalMark | None:
+        return "." if self.point_is_usual else None
 
-    def _formatted(self, texts: Mapping[str, pa.ChunkedArray]) -> list[Floats]:
+    def _checked_mark(self, texts: Mapping[str, pa.ChunkedArray]) -> DecimalMark:
+        """The decimal mark, once every cell is known to be a number with it."""
         names = list(texts)
         fits = {mark: np.array([matching(text, NUMBER_WITH[mark]) for text in texts.values()]) for mark in ".,"}
         present = np.array([text.is_valid() for text in texts.values()], dtype=bool)
@@ -96,7 +102,7 @@ class NumberReader:
                 faults.append(Notice.of("other_decimal_mark", column=name, rows=rows, count=len(rows), mark=mark))
         if faults:
             raise InvalidInput.of(faults)
-        return [_converted(text, mark) for text in texts.values()]
+        return mark
 
     def _kinds(self, name: str, texts: Mapping[str, pa.ChunkedArray], is_text: Mask) -> Iterator[Notice]:
         """A notice for each kind of text in a column. At a target, each of the commonest texts is a kind."""
@@ -151,6 +157,16 @@ class NumberReader:
     def _first(self, cells: Mask, names: list[str]) -> dict[str, Any]:
         row = cells.any(axis=0).argmax()
         return {"rows": [int(self.row_numbers[row])], "column": names[cells[:, row].argmax()]}
+
+
+def _plain(text: pa.ChunkedArray, mark: DecimalMark | None) -> Floats | None:
+    """A short cut for numbers as programs write them, several times faster than matching patterns."""
+    if mark == "." or text.null_count == len(text):
+        with suppress(pa.ArrowInvalid):
+            numbers = text.cast(pa.float64())
+            if pc.all(pc.is_finite(numbers), min_count=0).as_py():
+                return np.asarray(numbers)
+    return None
 
 
 def loosely(cells: Cells) -> Floats:

@@ -8,6 +8,7 @@ from denshare.errors import InvalidInput
 from denshare.formats.options import SourceInput, TargetInput
 from denshare.intake import observed
 from denshare.tables import read_table
+from tests.cli.shell import Shell
 
 RNG = np.random.default_rng(0)
 WIDE = pd.DataFrame({"Glucose": RNG.normal(5, 0.5, 12).round(1), "NA": RNG.normal(140, 2, 12).round()})
@@ -172,3 +173,28 @@ def test_labels_that_differ_only_in_their_kind_of_unit_are_two_tests():
     assert (both.low.tolist(), [column.unit for column in both.columns]) == ([[50, 4], [60, 5]], ["%", "10^9/L"])
     assert at_source(table, long=roles, columns=[f"count={labels[1]}"]).low.tolist() == [[4], [5]]
     assert code_of(at_source, table, long=roles, columns=["a=Neut", f"b={labels[0]}"]) == "column_used_twice"
+
+
+def test_a_long_table_of_nearly_empty_records_is_refused_before_they_are_made():
+    tests = [f"T{number}" for number in range(200)]
+    frame = pd.DataFrame({"id": range(130_000), "test": np.resize(tests, 130_000), "result": 5.0})
+    options = {"long": {"name": "test", "value": "result", "id": "id"}, "by": {}}
+    assert code_of(observed, SourceInput(x=frame, columns=tests, **options)) == "long_too_wide"
+    assert len(observed(SourceInput(x=frame, columns=tests[:20], **options))) == 13_000
+
+
+@pytest.mark.parametrize("files", ["'*.csv'", "'*.parquet'"])
+@pytest.mark.parametrize("options", ["", "--by sex=F,M", "--by sex=F,M --person who"])
+def test_a_record_counts_once_however_its_table_is_cut(files, options, tmp_path, monkeypatch, capsys):
+    shell, frame = Shell.within(tmp_path, monkeypatch, capsys), LONG.assign(sex="F", who=LONG.patient.str[:2])
+    for test, rows in frame.groupby("test"):
+        rows.to_csv(f"{test}.csv", index=False)
+    frame.to_parquet("all.parquet", row_group_size=5)
+    fit = f"fit {files} --long name=test,value=result,id=patient,unit=unit -c glucose -c na {options} --plan"
+    plan = shell.json(fit)
+    assert (plan["groups"][0]["rows"], plan["units"]) == (10 if "who" in options else 12, ["mmol/L", "mEq/L"])
+    frame[3:4].to_csv("z.csv", index=False)
+    frame[3:4].to_parquet("z.parquet")
+    said = shell.failure(fit)
+    assert " and z." in said
+    assert "the same test for the same id" in said

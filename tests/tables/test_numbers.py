@@ -1,9 +1,14 @@
 """Cells become numbers, or one refusal lists all that do not."""
 
+import tracemalloc
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from denshare.errors import InvalidInput
+from denshare.formats.options import SourceInput
+from denshare.intake import observed
 from denshare.tables import read_table
 from tests.tables.test_packed import workbook
 
@@ -59,3 +64,17 @@ def test_only_a_target_learns_the_decimal_mark_from_another_column(other, expect
     assert numbers(text, names="a", private=False).tolist() == [[expected]] * 2
     with pytest.raises(InvalidInput, match="ambiguous"):
         numbers(text, names="a")
+
+
+def test_a_wide_table_is_read_in_little_more_memory_than_its_numbers():
+    cells = np.random.default_rng(0).normal(size=(40_000, 50))
+    cells[::7] = np.nan
+    options = SourceInput(x=pd.DataFrame(cells).add_prefix("t"), by={})
+    tracemalloc.start()
+    try:
+        rows = observed(options)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    np.testing.assert_array_equal(rows.low, cells[np.arange(len(cells)) % 7 > 0])
+    assert peak < 1.7 * cells.nbytes

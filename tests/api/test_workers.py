@@ -98,6 +98,19 @@ def test_no_process_holds_a_source_row_after_the_answer(patient, name):
     assert traces(b"Patient-") == 0
 
 
+@ON_LINUX
+@pytest.mark.parametrize("count", [3, 20_000])
+@pytest.mark.parametrize("route", ["/tables/rows?columns=level", "/tables/matched?known=level"])
+def test_no_process_holds_rows_that_it_has_read_and_sent_back(patient, route, count):
+    def traces():
+        return sum(region.count(b"7654321.") for process in family_of(patient) for region in memory_of(process))
+
+    file = "who,level\n" + "".join(f"P{number},7654321.{number}\n" for number in range(count))
+    assert patient.http.post(route, content=file).text.count("7654321.") >= count
+    until(lambda: not jobs(patient, "questions"))
+    assert traces() == 0
+
+
 @pytest.mark.parametrize("question", ["interval", "quantile?p=0.5", "cdf?x=0", "density?x=0&column=level"])
 def test_a_question_ends_when_its_caller_leaves(patient, question):
     worker = stall_the_next_question(patient)

@@ -1,8 +1,6 @@
 """Puts one role's application together."""
 
-import ctypes
 import gc
-import platform
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
@@ -31,8 +29,7 @@ from denshare.api.pools import started_pools
 from denshare.api.queries import refuse_repeats
 from denshare.api.settings import Settings
 from denshare.api.telemetry import Telemetry
-
-_M_PERTURB = -6
+from denshare.wiping import wipe_freed_memory
 
 # In the order of /docs, whose examples build on those above them.
 _OF_TARGET = [target.router, questions.router, verification.router]
@@ -46,9 +43,9 @@ _ROUTERS = {
 def create_app(settings: Settings, example_files: site.Examples) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
+        wipe_freed_memory()
         with context.opened(settings) as shared, started_pools(settings) as pools:
             shared.access.needs_key()  # known from the start, so that /healthz never has to ask the database
-            _wipe_freed_memory()
             gc.freeze()  # or a full collection would walk the loaded libraries, and stall every request meanwhile
             yield {"context": shared, "pools": pools}
 
@@ -74,9 +71,3 @@ def create_app(settings: Settings, example_files: site.Examples) -> FastAPI:
     describe = app.openapi
     app.openapi = cache(lambda: examples.kept_apart(describe()))  # type: ignore[method-assign]
     return app
-
-
-def _wipe_freed_memory() -> None:
-    """Bodies pass through the serving process, and would stay legible in its heap until the space was used again."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_PERTURB, 0xFF)

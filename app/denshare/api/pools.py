@@ -15,6 +15,7 @@ import anyio
 from anyio import to_thread
 from fastapi import Request, Response
 from pydantic import BaseModel
+from starlette.background import BackgroundTask
 from starlette.requests import ClientDisconnect
 
 from denshare.api.bodies import declared_size, reader_for, received
@@ -107,6 +108,7 @@ class Pool:
             tasks.cancel_scope.cancel()
         if isinstance(outcome, Exception):
             raise outcome
+        outcome.background = BackgroundTask(_emptied, outcome)
         return outcome
 
     async def _in_worker(
@@ -160,6 +162,11 @@ def started_pools(settings: Settings) -> Iterator[Pools]:
 def pools_of(request: Request) -> Pools:
     pools: Pools = request.state.pools
     return pools
+
+
+async def _emptied(sent: Response) -> None:
+    """It may hold a source's rows, and cycles of references would keep it until the next collection."""
+    sent.body = b""
 
 
 async def _in_thread(function: Callable[..., T], *arguments: Any, abandon: bool = False) -> T:

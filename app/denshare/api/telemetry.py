@@ -27,7 +27,7 @@ SHARED_METRICS_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 JOBS = Gauge("denshare_jobs", "Jobs that are running or waiting.", ["lane"], multiprocess_mode="livesum")
 _REQUESTS = Counter("denshare_requests", "Requests answered.", ["method", "route", "status"])
 _SECONDS = Histogram("denshare_request_seconds", "Time to answer, except where a source's rows may be sent.", ["route"])
-_ROUTES_OF_SOURCE_ROWS = {"/source/fit", "/source/plan", "/tables/columns", "/tables/rows"}
+_ROUTES_OF_SOURCE_ROWS = {"/source/fit", "/source/plan", "/tables/columns", "/tables/rows", "/tables/matched"}
 
 _log = logging.getLogger("denshare")
 _request_id: ContextVar[str | None] = ContextVar("request_id", default=None)

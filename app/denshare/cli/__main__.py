@@ -17,6 +17,10 @@ class _WithoutPandas:
 
 
 def run() -> None:
+    if sys.argv[1:2] == ["serve"]:
+        from denshare.wiping import restart_to_wipe_small_blocks
+
+        restart_to_wipe_small_blocks()
     # Imports make many objects and no garbage, so the collector would walk them in vain: now, and at the exit.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

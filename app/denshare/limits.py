@@ -22,6 +22,7 @@ MAX_CENTER_BYTES = 16 * 2**20  # twice the largest panel that the limits above a
 MAX_OPTION_VALUES = 1_000_000  # in a JSON body, beside its rows; the largest panel has 800,000
 MAX_VERSION = 2**31 - 1
 MAX_PAGE = 1000
+MAX_PAGE_BYTES = 4 * 2**20  # of verifications; one that is larger has a page to itself
 
 # A file is read whole, with the columns that are not used. A workbook's cells cost far more to read than others.
 MAX_FILE_ROWS = MAX_SOURCE_ROWS

@@ -4,11 +4,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import HTMLResponse
+from pydantic import Field
 
 from denshare.api import bodies, examples
-from denshare.api.context import Context, Shared
+from denshare.api.context import Context
 from denshare.api.gate import Allowed
 from denshare.api.pools import pools_of
+from denshare.api.queries import Page
 from denshare.formats.requests import WhichDocument
 from denshare.formats.verification import Verification, Verifications, VerifyRequest
 from denshare.service.access import Caller
@@ -37,10 +39,18 @@ def _verify(context: Context, request: VerifyRequest, caller: Caller) -> Verific
     return context.target.verify(caller, request)
 
 
-@router.get("/target/verifications", dependencies=[Depends(Allowed("query"))])
-def verifications(which: Annotated[WhichDocument, Query()], shared: Shared) -> Verifications:
-    """Every round of a model's verification."""
-    return Verifications(verifications=shared.target.verifications(which.name, which.version))
+class PageOfRounds(WhichDocument, Page):
+    after: int = Field(default=0, ge=0, lt=2**31, description="How many rounds the pages before have held.")
+
+
+@router.get("/target/verifications", dependencies=[Depends(Allowed("query"))], response_model=Verifications)
+async def verifications(page: Annotated[PageOfRounds, Query()], request: Request) -> Response:
+    """The rounds of a model's verification, a page at a time."""
+    return await pools_of(request).questions.answer_query(request, page, _verifications)
+
+
+def _verifications(context: Context, page: PageOfRounds) -> Verifications:
+    return context.target.verifications(page.name, page.version, page.after, page.limit)
 
 
 @router.get("/report", dependencies=[Depends(Allowed("query"))], response_class=HTMLResponse)

@@ -163,8 +163,14 @@ class Client(Answerer):
 
     def verifications(self, name: str = "default", version: int | None = None) -> list[Verification]:
         """The oldest first."""
-        query = {"name": name, "version": version}
-        return self._call(Verifications, "GET", "/target/verifications", query=query).verifications
+        query: dict[str, Any] = {"name": name, "version": version}
+        rounds: list[Verification] = []
+        while True:
+            page = self._call(Verifications, "GET", "/target/verifications", query=query)
+            rounds += page.verifications
+            if page.next is None:
+                return rounds
+            query |= {"version": rounds[0].version, "after": page.next}
 
     def report(self, name: str = "default", version: int | None = None) -> str:
         """A model's record, as one HTML document."""

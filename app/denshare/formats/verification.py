@@ -127,3 +127,4 @@ class Verification(FromRows):
 
 class Verifications(BaseModel):
     verifications: list[Verification] = Field(description="The oldest first.")
+    next: int | None = Field(default=None, description="The `after` of the next page, if there is one.")

@@ -5,7 +5,7 @@ from functools import lru_cache
 from denshare.formats.answers import Answer
 from denshare.formats.records import Deleted, Listed, ModelAnswer, Provenance
 from denshare.formats.requests import AdaptRequest
-from denshare.formats.verification import Verification, VerifyRequest
+from denshare.formats.verification import Verification, Verifications, VerifyRequest
 from denshare.intake import told_of
 from denshare.present.verdicts import in_words
 from denshare.service.access import Caller
@@ -70,8 +70,9 @@ class TargetService:
             audit.record(connection, caller.actor, "verify", name=entry.name, version=entry.version)
         return done
 
-    def verifications(self, name: str, version: int | None = None) -> list[Verification]:
-        return self._verifications(self.find(name, version)[0])
+    def verifications(self, name: str, version: int | None, after: int, limit: int) -> Verifications:
+        with self._database.reading() as connection:
+            return verifications.page(connection, name, MODELS.entry(connection, name, version).version, after, limit)
 
     def report(self, name: str, version: int | None = None) -> str:
         from denshare.present.record import html_report  # with its template and its library

@@ -17,7 +17,12 @@ export function verification(model, which) {
   const [history, limits] = [stack(), new OtherLimits(model)];
   const showHistory = () =>
     load(history, async (signal) => {
-      const { verifications } = await ask("target/verifications", { query: which, signal });
+      const verifications = [];
+      for (let after = 0; after !== null; ) {
+        const page = await ask("target/verifications", { query: { ...which, after }, signal });
+        verifications.push(...page.verifications);
+        after = page.next;
+      }
       const entries = verifications.reverse().map(earlier);
       put(history, entries.length > 0 && card("Stored verifications", entries));
     });

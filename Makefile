@@ -1,4 +1,4 @@
-# Needs only Python 3.11+ and make. Everything is installed into .uv/ and .venv/, at the versions in uv.lock.
+# Needs only Python 3.11+ and make. Everything is installed into .uv/, .venv/ and .lowest/.
 PYTHON ?= python3
 UV := .uv/bin/uv
 BIN := .venv/bin
@@ -6,7 +6,7 @@ BIN := .venv/bin
 # Many containers set this. uv compiles nothing either, so every process would compile scipy and the rest anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint install install-dev
+.PHONY: run test test-lowest lint install install-dev
 
 run: install
 	$(BIN)/denshare demo
@@ -14,6 +14,14 @@ run: install
 # The packaging tests call uv. Three processes fill two cores, since tests often wait; each gets one BLAS thread.
 test: install-dev
 	PATH="$(CURDIR)/.uv/bin:$$PATH" OMP_NUM_THREADS=1 $(BIN)/pytest -n 3
+
+# The file tests again, at the lowest version of each dependency that pyproject.toml allows. The tools are the lock's.
+test-lowest: $(UV)
+	$(UV) venv --quiet --clear --python $(PYTHON) .lowest
+	$(UV) pip install --quiet --python .lowest --resolution lowest-direct --editable .
+	$(UV) export --quiet --frozen --only-dev --no-hashes | grep -E '^(hypothesis|openpyxl|pandas|psutil|pytest.*|ucumvert)==' \
+		| $(UV) pip install --quiet --python .lowest --requirements -
+	OMP_NUM_THREADS=1 .lowest/bin/pytest -n 2 tests/tables tests/api/test_files.py --ignore tests/tables/test_neighbours.py
 
 lint: install-dev
 	$(BIN)/ruff check .

@@ -40,6 +40,7 @@ def observed(data: Data, known: Sequence[str] | None = None, groups: Groups | No
         rows = replace(rows, people=numbered(person, len(rows.has_row))[rows.has_row])
     if units := getattr(data, "units", None):
         rows = replace(rows, columns=described(rows.columns or _of_width(rows, known or ()), unit=units))
+    _check_filled(rows)
     rows = rows.complete(in_place=rows.origin is not None)  # a table's cells were made just now
     if not len(rows):
         raise InvalidInput("no_complete_row" if rows.groups is None else "no_row_in_a_group")
@@ -167,6 +168,14 @@ def _as_given(data: Data, known: Sequence[str] | None, groups: Groups | None = N
     from denshare.tables import selection  # Arrow is slow to import, and an array has no need of it
 
     return (selection.from_table if is_table(data.x) else selection.from_list)(data, known, groups)
+
+
+def _check_filled(rows: Observations) -> None:
+    """Only a panel can do without one of its columns."""
+    if rows.groups is None and rows.names and len(rows.names) > 1:
+        is_empty = np.isnan(np.fmax.reduce(rows.low, axis=0))
+        if is_empty.any():
+            raise InvalidInput("column_is_empty", column=rows.names[is_empty.argmax()])
 
 
 def _of_width(rows: Observations, known: Sequence[str]) -> list[Column]:

@@ -198,3 +198,17 @@ def test_a_record_counts_once_however_its_table_is_cut(files, options, tmp_path,
     said = shell.failure(fit)
     assert " and z." in said
     assert "the same test for the same id" in said
+
+
+def test_one_record_does_not_show_a_source_the_decimal_mark():
+    def glucose(*more):
+        text = "".join(f"{line}\n" for line in ["patient;test;result;unit", "P1;Glucose;1,234;", "P1;K;4;", *more])
+        return observed(SourceInput(x=read_table(text.encode()), long=ROLES, columns=["glucose", "k"])).low[0, 0]
+
+    assert code_of(glucose, "P2;Glucose;5,5;", "P2;K;4,1;") == "decimal_mark_unclear"
+    assert glucose("P2;Glucose;5,5;", "P3;K;4,1;") == 1.234
+
+
+def test_a_test_that_the_table_lacks_is_named():
+    with pytest.raises(InvalidInput, match="column 'sodium' has no result"):
+        at_source(LONG, long=ROLES, columns=["glucose", "sodium"])

@@ -57,6 +57,8 @@ def wide_case(pick):
     options = pick.choice([{}, {"columns": ["level"]}, {"all_columns": True}, {"all_columns": True}])
     options |= pick.choice([{}, {"by": {"sex": GROUPS}}, {"where": {"sex": "F"}}]) if "sex" in names else {}
     options |= {"person": "patient"} if "patient" in names and pick.random() < 0.3 else {}
+    if pick.random() < 0.15:
+        head, options = [], {"columns": [f"level=column{names.index('level') + 1}"]}
     return head, lambda: [[cells[name]() for name in names]], options
 
 
@@ -78,7 +80,7 @@ def neighbours(seed):
     is_long = seed % 4 == 0
     head, record, options = (long_case if is_long else wide_case)(pick)
     options |= {"missing": ["n/d", "pending"]} if pick.random() < 0.4 else {}
-    kind = pick.choice(["csv", "csv", "csv", "xlsx", "parquet"])
+    kind = pick.choice(["csv", "csv", "csv", "xlsx", "parquet" if head else "csv"])
     records = [record() for _ in range(pick.randint(8, 14))]
     case = Case(head, records, options, kind, pick.choice(",,;\t"), pick.choice([1, 1, 3]))
 

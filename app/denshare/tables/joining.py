@@ -51,13 +51,12 @@ class JoinedParts(FilePart):
         options, choice = self.layout.options, self.layout.choice
         long, person = options.long, options.person
         assert long is not None
-        table, _, test, cells, columns = results_in(
+        table, _, test, cells, columns, ids, _ = results_in(
             picked(table, options)[0], long, choice.headings, as_texts(options.missing), person
         )
         cells = replace(cells, groups=groups_in(table, choice.groups, choice.axes, options) if choice.groups else None)
         filled = {columns[at] for at in np.unique(test[~np.isnan(cells.low[:, 0])])}
-        ids, people = table.people(long.id or ""), table.people(person) if person else None
-        return _Piece(file.name, cells, test, ids, people, filled)
+        return _Piece(file.name, cells, test, ids, table.people(person) if person else None, filled)
 
     def _joined(self, pieces: Sequence[_Piece]) -> Batch:
         """Results are numbered through all of the pieces here, and told of by their own files' numbers."""

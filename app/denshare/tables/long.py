@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from denshare.data.columns import Column, bare_key, name_key
 from denshare.data.ids import numbers_of
@@ -46,6 +47,9 @@ class Results(NamedTuple):
     cells: Observations
     """Their one column, with the notices of the whole table."""
     columns: list[Column]
+    ids: pa.ChunkedArray | None
+    records: Indices
+    """The same for the results of one id."""
 
 
 def results_in(
@@ -59,7 +63,10 @@ def results_in(
     is_used = place >= 0
     notices = table.notices + about_rows("rows_of_other_tests", table.row_numbers[~is_used])
     table, place = replace(table.take(is_used), notices=notices), place[is_used]
-    cells = table.observations(table.chosen([long.value], person), missing)
+    ids = table.people(long.id) if long.id and joins_by_id(long, tests, person) else None
+    records = np.full(len(table), NOBODY) if ids is None else numbers_of(ids)
+    records = np.where(records == NOBODY, -2 - np.arange(len(table)), records)
+    cells = table.observations(table.chosen([long.value], person), missing, records)
     in_heading, has_value = table.unit_of(long.value, missing), ~np.isnan(cells.low[:, 0])
     codes, labels = table.column(long.unit or long.name).labels()
     stated = [label if long.unit else split_unit(label)[1] or "" for label in labels]
@@ -69,7 +76,7 @@ def results_in(
         found, own = np.unique(codes[rows], return_inverse=True)
         unit = one_unit(own, [stated[code] for code in found], table.row_numbers[rows], name, table.private)
         columns.append(Column(name, unit or (in_heading if len(rows) else None)))
-    return Results(table, is_used, place, cells, columns)
+    return Results(table, is_used, place, cells, columns, ids, records)
 
 
 def joins_by_id(long: Long, tests: Sized, person: str | None) -> bool:
@@ -81,8 +88,7 @@ def records_in(
     table: Table, long: Long, tests: Mapping[str, str], missing: Sequence[str], person: str | None
 ) -> Observations:
     """A record for each id, under the number of its first row."""
-    table, is_used, test, cells, columns = results_in(table, long, tests, missing, person)
-    ids = numbers_of(table.people(long.id or "")) if joins_by_id(long, tests, person) else np.full(len(table), NOBODY)
+    table, is_used, test, cells, columns, _, ids = results_in(table, long, tests, missing, person)
     cells = replace(cells, people=numbers_of(table.people(person)) if person else None)
     records, first = joined(cells, test, ids, columns)
     kept = np.zeros(len(is_used), dtype=bool)

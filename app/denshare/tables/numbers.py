@@ -54,6 +54,8 @@ class NumberReader:
     private: bool = True
     neighbours: Sequence[Cells] = ()
     """All of the file's columns."""
+    records: Indices | None = None
+    """Each row's record, where one may have several rows. They count as one witness."""
 
     def read(self, columns: Mapping[str, Cells], missing: Sequence[str] = ()) -> tuple[Floats, Floats]:
         """Each cell's low and high end, (n, d). They are NaN if it is missing, and differ if it is censored."""
@@ -141,7 +143,8 @@ class NumberReader:
         unclear = (holds["."] | holds[","]) & fits["."] & fits[","] & ~shown
         if unclear.any() and not self.private and not shown.any() and len(marks := self._marks_nearby()) == 1:
             return marks.pop()
-        if unclear.any() and shown.any(axis=0).sum() < (_WITNESSES if self.private else 1):
+        witnesses = (self.row_numbers if self.records is None else self.records)[shown.any(axis=0)]
+        if unclear.any() and len(np.unique(witnesses)) < (_WITNESSES if self.private else 1):
             raise InvalidInput("decimal_mark_unclear", **self._first(unclear, names))
         return "," if commas.any() else "."
 

@@ -129,12 +129,14 @@ class Table:
             raise InvalidInput("column_used_twice", field="columns")
         return {self.names[position]: self.cells[position] for position in positions}
 
-    def observations(self, chosen: Mapping[str, Cells], missing: Sequence[str] = ()) -> Observations:
+    def observations(
+        self, chosen: Mapping[str, Cells], missing: Sequence[str] = (), records: Indices | None = None
+    ) -> Observations:
         """Every row, with NaN where a value is missing or is one of `missing`, in any letter case."""
         columns = [Column(name, self.unit_of(name, missing)) for name in chosen]
         origin = Origin(self.header_row, list(chosen), self.private)
         return Observations(
-            *self.number_reader.read(chosen, missing),
+            *replace(self.number_reader, records=records).read(chosen, missing),
             columns,
             self.row_numbers,
             origin=origin,

@@ -18,6 +18,13 @@ Mask = NDArray[np.bool_]
 _GLANCE = 1000
 
 
+class Percentage(float):
+    """A number that a sheet shows a hundred times as large. It is read as that text, and written back as it was."""
+
+    def __str__(self) -> str:
+        return f"{100 * self:.15g}%"
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Cells:
     values: pa.ChunkedArray

@@ -6,7 +6,7 @@ ends the process if memory runs out. An XML parser would take a minute to forese
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import IO
 from zipfile import BadZipFile, ZipFile
@@ -63,6 +63,15 @@ def check_workbook(content: bytes) -> dict[str, "Part"]:
             )
         _check_shared_texts(parts)
         return dict(zip(archive.namelist(), parts, strict=True))
+
+
+def cells_in_styles(stream: IO[bytes], styles: Sequence[int]) -> Iterator[list[int]]:
+    """The row and column of each, in a sheet that has been checked."""
+    part = Part(sought_styles=styles)
+    for block in _blocks(stream):
+        part.add(block)
+        while part.styled:
+            yield from part.styled.pop().tolist()
 
 
 def _check_shared_texts(parts: list["Part"]) -> None:
@@ -152,6 +161,9 @@ class Part:
     blanks: list[Indices] = field(default_factory=list)
     zeros: list[Indices] = field(default_factory=list)
     """The rows and columns of the formulas that were saved with no value, and with 0."""
+    sought_styles: Sequence[int] = ()
+    styled: list[Indices] = field(default_factory=list)
+    """The rows and columns of the cells that have one of those styles."""
     row: int = 0
     column: int = 0
     is_sheet: bool = False
@@ -192,6 +204,12 @@ class Part:
             is_shared = np.append(self.is_shared, is_shared[cells])[cells.cumsum()]
             self.shown.append(tags.numbers(tags.ends[values & is_shared] + 1)[0].astype(np.int32))
 
+        if self.sought_styles:
+            owners, start = tags.attributes("s", cells)
+            styles = np.zeros(len(cells), np.intp)
+            styles[owners] = tags.numbers(start)[0]
+            is_styled = cells & np.isin(styles, self.sought_styles)
+            self.styled.append(np.column_stack([row[is_styled], column[is_styled]]))
         if has_hidden:
             owners, start = tags.attributes("hidden", rows)
             self.hidden.append(row[owners[np.isin(tags.xml[start], list(b"1t"))]])

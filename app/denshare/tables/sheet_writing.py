@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from denshare.density import Indices
 from denshare.errors import InvalidInput
+from denshare.tables.cells import Percentage
 from denshare.tables.text import TICKS_A_SECOND, as_text
 
 _SHEET_ROWS = 2**20
@@ -39,6 +40,7 @@ def write_workbook(names: list[str], columns: Sequence[pa.ChunkedArray | np.ndar
     book = xlsxwriter.Workbook(stream, {"in_memory": True})
     sheet = book.add_worksheet()
     formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in _DATE_FORMATS.items()}
+    as_percent = book.add_format({"num_format": "0.0###%"})
     for position, (name, column) in enumerate(zip(names, columns, strict=True)):
         cells = column if isinstance(column, np.ndarray) else (cell for part in column.chunks for cell in _cells(part))
         for row, cell in enumerate(map(_as_held, (name, *cells))):
@@ -47,7 +49,7 @@ def write_workbook(names: list[str], columns: Sequence[pa.ChunkedArray | np.ndar
             elif isinstance(cell, bool):
                 sheet.write_boolean(row, position, cell)
             elif not isinstance(cell, str):
-                sheet.write_number(row, position, _Exact(cell))
+                sheet.write_number(row, position, _Exact(cell), as_percent if type(cell) is Percentage else None)
             elif len(cell.encode("utf-16-le")) > 2 * _CELL_CHARACTERS:
                 place = {"rows": [row_numbers[row - 1]], "column": name} if row else {"column": position + 1}
                 raise InvalidInput("text_too_long", **place, limit=_CELL_CHARACTERS)

@@ -1,6 +1,8 @@
 """An xlsx workbook's sheet into a table."""
 
 import io
+import re
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import fromstring
@@ -13,19 +15,28 @@ from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVis
 from denshare.data.columns import name_key
 from denshare.errors import InvalidInput
 from denshare.notices import about_rows
-from denshare.tables.cells import Cells
+from denshare.tables.cells import Cells, Percentage
 from denshare.tables.layout import HEAD_ROWS, Options, find_header, table_under
-from denshare.tables.sheet_sizes import Part, check_workbook
+from denshare.tables.sheet_sizes import Part, cells_in_styles, check_workbook
 from denshare.tables.spelling import UNCALCULATED, is_number
 from denshare.tables.table import Table
+
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].')  # in a number's format
 
 
 def read_workbook(content: bytes, sheet: str | None, options: Options) -> Table:
     parts = check_workbook(content)
     with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
         rows = _rows(book, title := _chosen(book, sheet))
-    part, awaits_calculation = _part_of(title, content, parts)
-    _mark_uncalculated(rows, part, awaits_calculation)
+    with ZipFile(io.BytesIO(content)) as archive:
+        names = {name.lower().replace("\\", "/").rpartition("/")[2]: name for name in parts}
+        part, styles = Part(), _percent_styles(archive.read(names["styles.xml"])) if "styles.xml" in names else []
+        if styles or any(own.hidden or own.formulas for own in parts.values()):
+            name, awaits_calculation = _part_of(title, archive, names)
+            if styles:
+                with archive.open(name) as stream:
+                    _mark_percentages(rows, cells_in_styles(stream, styles))
+            _mark_uncalculated(rows, part := parts[name], awaits_calculation)
     head = rows[: HEAD_ROWS + (options.header_row or 0)]
     header = find_header([[_text(_native(cell)) for cell in row] for row in head], options)
     del rows[: header.end]
@@ -35,18 +46,31 @@ def read_workbook(content: bytes, sheet: str | None, options: Options) -> Table:
     return replace(table, notices=table.notices + about_rows("hidden_rows", hidden))
 
 
-def _part_of(title: str, content: bytes, parts: dict[str, Part]) -> tuple[Part, bool]:
-    """A sheet's XML, and whether the workbook asks to be calculated when it is opened."""
-    if not any(part.hidden or part.formulas for part in parts.values()):
-        return Part(), False
-    names = {name.lower().replace("\\", "/").rpartition("/")[2]: name for name in parts}
-    with ZipFile(io.BytesIO(content)) as archive:
-        book, links = (fromstring(archive.read(names[name])) for name in ("workbook.xml", "workbook.xml.rels"))
+def _part_of(title: str, archive: ZipFile, names: dict[str, str]) -> tuple[str, bool]:
+    """The name of a sheet's XML, and whether the workbook asks to be calculated when it is opened."""
+    book, links = (fromstring(archive.read(names[name])) for name in ("workbook.xml", "workbook.xml.rels"))
     sheet = next(sheet for sheet in book.iterfind(".//{*}sheet") if sheet.get("name") == title)
     link = next(value for key, value in sheet.items() if key.endswith("}id"))
     target = next(own.get("Target", "") for own in links if own.get("Id") == link)
     awaits = any(own.get("fullCalcOnLoad") in ("1", "true") for own in book.iterfind("{*}calcPr"))
-    return parts[names[target.lower().rpartition("/")[2]]], awaits
+    return names[target.lower().rpartition("/")[2]], awaits
+
+
+def _percent_styles(xml: bytes) -> list[int]:
+    """The reader tells no cell's format."""
+    styles = fromstring(xml)
+    codes = {"9": "%", "10": "%"} | {
+        own.get("numFmtId"): own.get("formatCode", "") for own in styles.iterfind("{*}numFmts/{*}numFmt")
+    }
+    scales = {number for number, code in codes.items() if "%" in _LITERAL.sub("", code)}
+    return [at for at, own in enumerate(styles.iterfind("{*}cellXfs/{*}xf")) if own.get("numFmtId") in scales]
+
+
+def _mark_percentages(rows: list[list[Any]], places: Iterable[list[int]]) -> None:
+    """5.4% is stored as 0.054, and nothing tells which of the two is meant."""
+    for number, column in places:
+        if number <= len(rows) and column <= len(row := rows[number - 1]) and type(row[column - 1]) in (int, float):
+            row[column - 1] = Percentage(row[column - 1])
 
 
 def _mark_uncalculated(rows: list[list[Any]], part: Part, awaits_calculation: bool) -> None:

@@ -26,8 +26,13 @@ A = TypeVar("A", bound=BaseModel)
 _FIRST_VALUES = 5
 
 
-def observed(data: Data, known: Sequence[str] | None = None, groups: Groups | None = None) -> Observations:
-    """The complete rows of `data`. A source's columns are those that it chose; a target's are among the `known`."""
+def observed(
+    data: Data, known: Sequence[str] | None = None, groups: Groups | None = None, *, partial: bool = False
+) -> Observations:
+    """The complete rows of `data`, or with `partial` all that have any value.
+
+    A source's columns are those that it chose; a target's are among the `known`.
+    """
     if isinstance(data.x, Observations):
         return data.x
     rows = _as_given(data, known, groups or getattr(data, "groups", None))
@@ -38,12 +43,15 @@ def observed(data: Data, known: Sequence[str] | None = None, groups: Groups | No
         from denshare.data.ids import numbered
 
         rows = replace(rows, people=numbered(person, len(rows.has_row))[rows.has_row])
-    if units := getattr(data, "units", None):
+    if units := (groups or Groups(())).units_apart(getattr(data, "units", None))[1]:
         rows = replace(rows, columns=described(rows.columns or _of_width(rows, known or ()), unit=units))
-    _check_filled(rows)
-    rows = rows.complete(in_place=rows.origin is not None)  # a table's cells were made just now
+    if partial:
+        rows = rows.with_results()
+    else:
+        _check_filled(rows)
+        rows = rows.complete(in_place=rows.origin is not None)  # a table's cells were made just now
     if not len(rows):
-        raise InvalidInput("no_complete_row" if rows.groups is None else "no_row_in_a_group")
+        raise InvalidInput("no_complete_row" if rows.groups is None or partial else "no_row_in_a_group")
     if rows.y is not None:
         _check_densities(rows, rows.y)
     return rows
@@ -60,11 +68,15 @@ def alone(options: Data, read: Callable[[], Any]) -> Observations:
 
 def observed_like(data: TargetData, known: Sequence[Column], groups: Groups | None = None) -> Observations:
     """The same under the names of a model's columns, and in their units."""
+    return converted(observed(data, [column.name for column in known], groups), known, data.convert)
+
+
+def converted(rows: Observations, known: Sequence[Column], convert: Any) -> Observations:
+    """Rows of some of the `known` columns, from the sender's units to those."""
     names = [column.name for column in known]
-    rows = observed(data, names, groups)
     own = rows.columns or _of_width(rows, names)
     columns = [known[position] for position in positions_of([column.name for column in own], names)]
-    factors = conversions(columns, own, data.convert)
+    factors = conversions(columns, own, convert)
     told = [
         Notice.of("converted", column=new.name, old=old.unit or "yours", new=new.unit or "its own", factor=1 / factor)
         for old, new, factor in zip(own, columns, factors, strict=True)
@@ -119,7 +131,7 @@ def as_sent(rows: Floats) -> Any:
 def with_groups(rows: Observations, groups: Groups) -> dict[str, Any]:
     """A panel's rows as `x` and `columns` to send. A band stands for each age in it, so the ages stay behind."""
     assert rows.groups is not None
-    values = [groups.values_for(number) for number in range(len(groups))]
+    values = {number: groups.values_for(number) for number in np.unique(rows.groups).tolist()}
     x = [values[group] + cells for group, cells in zip(rows.groups.tolist(), rows.as_cells(), strict=True)]
     return {"x": x, "columns": [*groups.names, *(rows.names or ())]}
 

@@ -68,7 +68,7 @@ def test_a_censored_result_is_flagged_as_a_verification_counts_it(shell, service
     lower, upper = (round(shell.json(f"interval {where}")[end]["estimate"]) for end in ("lower", "upper"))
     Path("new.csv").write_text(f"level\n<{lower}\n{lower}\n<{lower + 5}\n>{upper}\n")
     scores, [result] = shell.json(f"score new.csv {where}"), shell.json(f"verify new.csv {where}")["results"]
-    assert scores["flags"] == {"level": ["L", "", None, "H"]}
+    assert scores["flags"] == {"level": ["L", "", "?", "H"]}
     assert (result["below"], result["outside"], scores["row_numbers"]) == (1, 2, [2, 3, 4, 5])
     assert [notice["code"] for notice in scores["reading"]["notices"]] == ["answered_at_limit"]
     assert "Outside the 95% interval: 2 of 4 rows" in shell.text(f"score new.csv {where}")

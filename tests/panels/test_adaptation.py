@@ -114,7 +114,7 @@ def test_results_are_flagged_by_their_own_group(model):
     for own in (day.sex == "F", day.sex == "M"):
         assert np.mean(np.array(flags["apart"])[own] != "") == pytest.approx(0.05, abs=0.035)
     rows = [["F", 20, 300], ["M", 20, 300], ["M", 20, "<5"], ["M", 99, 300], ["F", 20, "<30"]]
-    assert model.flags(rows, columns=["sex", "age", "apart"]) == {"apart": ["H", "", "L", None, None]}
+    assert model.flags(rows, columns=["sex", "age", "apart"]) == {"apart": ["H", "", "L", "?", "?"]}
 
 
 def test_a_row_in_no_group_is_refused_until_it_is_mapped(panel, volunteers, model):

@@ -54,7 +54,7 @@ def test_over_http(service, name, refusal):
     scored = pd.read_csv(
         io.BytesIO(http.post("/score", params={"name": name}, content=day).content), keep_default_na=False
     )
-    assert (scored.skewed_flag.tolist(), scored.normal_flag.tolist()) == (["H", "", ""], ["", "L", ""])
+    assert (scored.skewed_flag.tolist(), scored.normal_flag.tolist()) == (["H", "", "?"], ["", "L", "?"])
 
 
 @pytest.mark.parametrize("place", ["database", "service"])

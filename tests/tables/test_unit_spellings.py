@@ -34,10 +34,22 @@ from denshare.data.units import factor_between, is_known, split_unit, ucum_code
         ("eGFR, mL/min/1,73 m²", "eGFR", "mL/min/1,73 m²"),
         ("Anti-CCP RU/mL", "Anti-CCP", "RU/mL"),
         ("Age (Weeks)", "Age", "Weeks"),
+        ("patient_age_days", "patient_age", "days"),
         ("Vitamin K U/L", "Vitamin K", "U/L"),
         ("S 100 g/L", "S 100", "g/L"),
         ("Interleukin 10 pg/mL", "Interleukin 10", "pg/mL"),
-        *((own, own, None) for own in ("Lp(a)", "Chloride (Cl)", "Magnesium (Mg)", "Sodium (U)", "Cortisol (pm)")),
+        *(
+            (own, own, None)
+            for own in (
+                "Lp(a)",
+                "ALT (units)",
+                "Storage days",
+                "Chloride (Cl)",
+                "Magnesium (Mg)",
+                "Sodium (U)",
+                "Cortisol (pm)",
+            )
+        ),
     ],
 )
 def test_a_heading_is_split_where_its_unit_starts(heading, name, unit):
@@ -109,6 +121,11 @@ def test_no_conversion_rests_on_an_earlier_one():
         "n/d",
         "n/a",
         "y/n",
+        "NM",
+        "pm",
+        "ND",
+        "qns",
+        "neg",
         "/",
         "1",
         "103",

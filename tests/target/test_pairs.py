@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 from denshare.density import Box, Density, Part, Warp
+from denshare.errors import InvalidInput
 from denshare.source.curve import fit_curve
 from denshare.target.pairs.adaptation import adapt_to_pairs
 from denshare.target.problem import Problem
@@ -170,3 +171,12 @@ def test_arbitrary_pairs_give_a_density(seed):
     x = box.fold(rng.normal(size=(count, 1)).round(1) * 10.0 ** rng.integers(-3, 5))
     density = adapted(TWO_MODES, x, 10 ** rng.uniform(-12, 3, count), box).density
     assert density.cdf(density.ppf(np.array([0.1, 0.9]))) == pytest.approx([0.1, 0.9], abs=1e-6)
+
+
+@pytest.mark.parametrize("mass", [0.01, 0.1, 10])
+@pytest.mark.parametrize("target", [stats.norm(0.3, 1.1), stats.norm(30, 4), stats.logistic(0.1, 0.62)])
+def test_a_few_pairs_that_are_no_density_are_refused(target, mass):
+    x = target.ppf([[0.05], [0.25], [0.5], [0.75], [0.95]])
+    with pytest.raises(InvalidInput, match="not to 1") as refused:
+        adapted(NORMAL, x, mass * target.pdf(x[:, 0]))
+    assert refused.value.notices[0].values["mass"] == pytest.approx(mass, rel=0.1)

@@ -79,7 +79,7 @@ def test_the_example_goes_from_a_hospitals_file_to_a_report_on_a_phone(visit, se
     paste(page, "Geschlecht,Age,Sodium,ALT\nF,30,140,900\nM,60,99,20")
     menu(page, "Your column for Sex").select_option("Geschlecht")
     button(page, "Flag the results").click()
-    flags = cells(page, "Results outside their interval")
+    flags = cells(page, "Results outside their interval or not judged")
     expect(flags).to_have_text(["2", "ALT (U/L)", "900", "Above", "3", "Sodium (mmol/L)", "99", "Below"])
     flagged = pd.read_csv(io.BytesIO(downloaded(page, "Download your table with its flags")), keep_default_na=False)
     assert (flagged.ALT_flag.tolist(), flagged.Sodium_flag.tolist()) == (["H", ""], ["", "L"])

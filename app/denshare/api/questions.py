@@ -17,7 +17,7 @@ from denshare.formats.options import TargetData
 from denshare.intake import told_of
 from denshare.limits import MAX_BATCH_POINTS
 from denshare.present.intervals import as_columns
-from denshare.tables import Kind, Table, new_table, with_columns
+from denshare.tables import Kind, Table, new_table, with_answers
 from denshare.target.asking import AtPoints, Question
 from denshare.target.model import Model
 from denshare.target.models import subject_of
@@ -127,4 +127,4 @@ def _ask_of_body(context: Context, question: AtPoints, name: str, accepted: list
         "Denshare-Rows-Used": str(len(rows)),
         "Denshare-Reading": ",".join(f"{notice.code}={notice.values.get('count', 1)}" for notice in rows.notices),
     }
-    return _as_file(with_columns(table, rows.has_row, answer.per_point(), kind), name, kind, answer, told)
+    return _as_file(with_answers(table, question, rows, answer, kind), name, kind, answer, told)

@@ -93,6 +93,8 @@ class SourceFiles:
         with progress("Finding the files"):
             find = partial(streaming.find, request, ReadOptions.checked(self.reading), Path.cwd())
             [found] = (remote or in_threads)(find, [self.names])
+        if request.by and (groups := found.layout.choice.groups):
+            options = options | {"by": request.with_axes(groups.names).by}
         # Files that are read whole take turns, so that memory holds only one.
         map = remote or (in_threads if all(file.is_parquet for file in found.files) else _in_turn)
         with progress_bar() as show:

@@ -62,7 +62,7 @@ def _command_at_points(kind: type[AtPoints]) -> Callable[..., None]:
         from denshare.cli import backends, files
         from denshare.intake import reading_of, told_of
         from denshare.present import lines
-        from denshare.tables import with_columns
+        from denshare.tables import with_answers
 
         file_kind, (points, file) = files.kind_of(output), _points_or_file(at, kind)
         if output and not file:
@@ -80,7 +80,7 @@ def _command_at_points(kind: type[AtPoints]) -> Callable[..., None]:
                 if rows.groups is None and (absent := [column for column in asked if column not in found.columns]):
                     remark(f"The file has no {' or '.join(absent)}, so this is about {', '.join(found.columns)} alone.")
         if output and isinstance(found, Pointwise):
-            saving.save(output, with_columns(table, rows.has_row, found.per_point(), file_kind), private=True)
+            saving.save(output, with_answers(table, question, rows, found, file_kind), private=True)
         said = (
             lines.of_rows(found, question, level, are_saved=bool(output), is_by_group=rows.groups is not None)
             if file

@@ -31,7 +31,7 @@ from denshare.formats.records import (
 )
 from denshare.formats.requests import AdaptRequest, CenterChoice, FitRequest, LimitRequest, ObserveRequest
 from denshare.formats.verification import Verification, Verifications, VerifyRequest
-from denshare.intake import as_sent, is_plain, observed, observed_like, told_of, with_groups
+from denshare.intake import as_sent, converted, is_plain, observed, observed_like, told_of, with_groups
 from denshare.limits import MAX_PAGE, WORK_SECONDS
 from denshare.target.asking import AtPoints, Question
 from denshare.target.questions import Answerer
@@ -75,9 +75,10 @@ class Client(Answerer):
         The fit is paid for once, even if a dropped connection makes this send it again.
         """
         rows, key = observed(request), request.idempotency_key or secrets.token_hex(16)
+        request = request.with_axes(rows.axes)
         body = _body(request, rows, request.groups) | {"person": None if rows.people is None else rows.people.tolist()}
         if rows.columns and any(column.unit for column in rows.columns):
-            units = [column.unit for column in described(rows.columns, unit=request.metadata.units)]
+            units = [column.unit for column in described(rows.columns, unit=request.column_units)]
             body["metadata"] = request.metadata.model_dump() | {"units": units}
         return told_of(self._call(FitAnswer, "POST", "/source/fit", body=body, idempotency_key=key), rows)
 
@@ -118,11 +119,7 @@ class Client(Answerer):
         body = _body(request, rows, groups) | (
             {"center": documents[0]} if len(centers) == 1 else {"centers": documents or None}
         )
-        body |= request.model_dump(mode="json", include={"convert"}, exclude_none=True)
-        if rows.numbers is not None:
-            body["row_numbers"] = rows.numbers.tolist()
-        if rows.columns and any(units := [column.unit for column in rows.columns]):
-            body["units"] = units
+        body |= _units_and_numbers(request, rows)
         return told_of(self._call(ModelAnswer, "POST", "/target/adapt", body=body), rows)
 
     def model(self, name: str = "default", version: int | None = None) -> ModelAnswer:
@@ -157,8 +154,9 @@ class Client(Answerer):
     def verify(self, request: VerifyRequest) -> Verification:
         """Tests a model's limits, or the given `limits`, on new healthy rows. The service keeps the result."""
         model = self.model(request.name, request.version)
-        rows = observed_like(request, model.described, groups := model.groups or Groups(()))
-        body = _body(request, rows, groups) | {"version": model.version, "row_numbers": rows.row_numbers.tolist()}
+        read = observed(request, model.columns, groups := model.groups or Groups(()))
+        rows = converted(read, model.described, request.convert)
+        body = _body(request, read, groups) | _units_and_numbers(request, read) | {"version": model.version}
         return told_of(self._call(Verification, "POST", "/target/verify", body=body), rows)
 
     def verifications(self, name: str = "default", version: int | None = None) -> list[Verification]:
@@ -186,12 +184,12 @@ class Client(Answerer):
             return self._call(kind, "POST", path, body=_as_given(question))
         model = self.model(question.name, question.version)
         at_rows, rows = question.replaced(version=model.version).at_rows(model)
-        if at_rows.x is not rows:
+        if not isinstance(read := at_rows.x, Observations):
             body = _as_given(at_rows)
-        elif model.groups and rows.groups is not None:
-            body = _options(at_rows) | with_groups(rows, model.groups)
         else:
-            body = _options(at_rows) | {"x": rows.as_cells()}
+            groups = None if read.groups is None else model.groups
+            cells = with_groups(read, groups) if groups else {"x": read.as_cells()}
+            body = _options(at_rows) | cells | _units_and_numbers(at_rows, read)
         return told_of(self._call(kind, "POST", path, body=body), rows)
 
     def check_alive(self) -> None:
@@ -246,6 +244,16 @@ def _body(request: Data, rows: Observations, groups: Groups | None = None) -> di
         return options | with_groups(rows, groups)
     cells = as_sent(rows.low) if rows.low is rows.high else rows.as_cells()
     return {**options, **pairs, "columns": rows.names, "x": cells}
+
+
+def _units_and_numbers(request: TargetData, rows: Observations) -> dict[str, Any]:
+    """Rows go in their own units, so that the service can tell whether those fit."""
+    body = request.model_dump(mode="json", include={"convert"}, exclude_none=True)
+    if rows.numbers is not None:
+        body["row_numbers"] = rows.numbers.tolist()
+    if rows.columns and any(units := [column.unit for column in rows.columns]):
+        body["units"] = units
+    return body
 
 
 def _segment(name: str) -> str:

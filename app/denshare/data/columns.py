@@ -1,15 +1,19 @@
 """A column, and the one rule by which names match."""
 
+import math
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from denshare.data.units import factor_between, split_unit
+from denshare.data.headings import usual_unit
+from denshare.data.units import factor_between, is_known, is_surely_a_unit, split_unit
 from denshare.errors import InvalidInput
 
 T = TypeVar("T")
 Ends = tuple[float | None, float | None]
+
+_ROUNDED = 0.01  # how far a factor that was typed may miss the exact one
 
 OTHER_COLUMNS = "*"
 """In an option that is given by name, it stands for every column that is not named."""
@@ -28,13 +32,22 @@ class Column:
         low, high, step = (value and value * factor for value in (*self.bounds, self.step))
         return replace(self, bounds=(low, high), step=step)
 
-    def factor_to(self, unit: str | None) -> float:
-        """From its own unit. Where either is unknown, the two are taken to be the same."""
+    def factor_to(self, unit: str | None, given: float | None = None) -> float:
+        """From its own unit, unless a factor is `given`. A side that names no unit is in the other's."""
         if not (self.unit and unit):
-            return 1.0
-        if (factor := factor_between(self.unit, unit)) is None:
-            raise InvalidInput("other_unit", column=self.name, name=self.name, theirs=self.unit, yours=unit)
+            usual = usual_unit(self.name)
+            return given or (unit and usual and factor_between(usual, unit)) or 1.0
+        implied, told = factor_between(self.unit, unit), {"column": self.name, "theirs": self.unit, "yours": unit}
+        if given and implied and not math.isclose(given, implied, rel_tol=_ROUNDED):
+            raise InvalidInput("factor_against_units", field="convert", given=given, implied=implied, **told)
+        if not (factor := given or implied):
+            raise InvalidInput("other_unit", name=self.name, **told)
         return factor
+
+    def check_unit(self, typed: str) -> None:
+        """A unit that is typed may restate the table's, or replace what only looked like one, as `AST/ALT` does."""
+        if self.unit and (is_known(self.unit) or is_surely_a_unit(self.unit)) and factor_between(self.unit, typed) != 1:
+            raise InvalidInput("unit_differs", field="units", column=self.name, found=self.unit, typed=typed)
 
 
 def name_key(name: str) -> str:
@@ -99,6 +112,8 @@ def described(columns: Sequence[Column], unit: Any = None, bounds: Any = None, s
         "step": per_column(step, names, "resolution"),
     }
     given["unit"] = {at: unit for at, unit in given["unit"].items() if unit}
+    for at, typed in given["unit"].items():
+        columns[at].check_unit(typed)
     return [
         replace(column, **{field: values[at] for field, values in given.items() if at in values})
         for at, column in enumerate(columns)
@@ -108,7 +123,15 @@ def described(columns: Sequence[Column], unit: Any = None, bounds: Any = None, s
 def conversions(known: Sequence[Column], own: Sequence[Column], convert: Any) -> list[float]:
     """The factor from each `known` column to the caller's `own`: as the option `convert` says, or else the units."""
     given = per_column(convert, [column.name for column in known], "convert")
-    return [given[at] if at in given else column.factor_to(own[at].unit) for at, column in enumerate(known)]
+    factors, refusals = [], []
+    for at, column in enumerate(known):
+        try:
+            factors.append(column.factor_to(own[at].unit, given.get(at)))
+        except InvalidInput as refusal:
+            refusals += refusal.notices
+    if refusals:
+        raise InvalidInput.of(refusals)
+    return factors
 
 
 def with_units(names: Sequence[str], units: Sequence[str | None] | None = None) -> list[Column]:

@@ -5,12 +5,14 @@ import math
 import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise, product
 from typing import Any, Self
 
-from denshare.data.columns import name_key, positions_of
+from denshare.data.columns import matches_of, name_key, positions_of
+from denshare.data.headings import usual_unit
+from denshare.data.units import factor_between, split_unit
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_GROUPS
 
@@ -30,6 +32,22 @@ class Axis:
     name: str
     categories: tuple[str, ...] = ()
     edges: tuple[float, ...] = ()
+
+    @property
+    def unit(self) -> str | None:
+        """Of its edges."""
+        return split_unit(self.name)[1] or usual_unit(self.name)
+
+    def in_unit(self, unit: str | None) -> "Axis":
+        """Named with `unit`, unless its name tells one already.
+
+        >>> [Axis("age", edges=(0, 28)).in_unit(unit).name for unit in ("days", "yrs", None)]
+        ['age (days)', 'age', 'age']
+        """
+        if not (unit and self.edges) or split_unit(self.name)[1] or factor_between(unit, self.unit or "") == 1:
+            return self
+        named = replace(self, name=f"{self.name} ({unit})")
+        return named if split_unit(named.name)[1] else self
 
     @property
     def levels(self) -> list[Any]:
@@ -83,6 +101,14 @@ class Groups:
     def listed(self) -> list[Group]:
         return [dict(zip(self.names, levels, strict=True)) for levels in product(*(axis.levels for axis in self.axes))]
 
+    def units_apart(self, units: Any) -> tuple[dict[int, str], Any]:
+        """The option `units` in two: what it says of the axes, by their place, and what it says of columns."""
+        if not isinstance(units, Mapping):
+            return {}, units
+        places = {name: found[0] for name in units if (found := matches_of(name, self.names))}
+        others = {name: unit for name, unit in units.items() if name not in places}
+        return {place: units[name] for name, place in places.items() if units[name]}, others or None
+
     def matching(self, given: Mapping[str, str | float]) -> list[int]:
         """The groups that hold these values of some of the axes."""
         levels = [range(len(axis.levels)) for axis in self.axes]
@@ -102,8 +128,12 @@ class Groups:
             raise InvalidInput("give_the_group", field="given", example=example)
         return numbers[0]
 
-    def values_for(self, number: int) -> list[str | float]:
-        """Those of a row in that group."""
+    def values_for(self, number: int) -> list[Any]:
+        """Those of a row in that group, or in none."""
+        if number == UNKNOWN_GROUP:
+            return [None] * len(self.axes)
+        if number == NO_GROUP:
+            return [axis.edges[-1] if axis.edges else f"not {axis.in_words}" for axis in self.axes]
         return [level if isinstance(level, str) else level[0] for level in self.listed[number].values()]
 
     def given_for(self, number: int) -> dict[str, str | float]:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from denshare.data.units import split_unit
+from denshare.data.units import AGE, split_unit
 
 _NUMBERED = (
     "pat|patient|patienten|paciente|paziente|person|subj|subject|participant|proband|volunteer|donor|respondent|member"
@@ -50,6 +50,11 @@ def names_an_id(heading: str) -> bool:
 
 def names_an_age(heading: str) -> bool:
     return bool(_AGE.search(words := words_of(heading))) and not _CLASS.search(words)
+
+
+def usual_unit(name: str) -> str | None:
+    """What a column is in if nothing says: a plain age is in years."""
+    return "years" if re.fullmatch(rf"((pat|patient) )?({AGE})( (at|on) .*)?", words_of(name)) else None
 
 
 def names_a_sex(heading: str) -> bool:

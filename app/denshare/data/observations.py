@@ -19,6 +19,7 @@ from denshare.notices import Notice, about_rows
 NOBODY = -1
 """Stands for the person of a row that has no id."""
 _MOVED_ROWS = 2**13
+_LACKING = ("rows_lack_a_value", "rows_only_flagged")
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,10 @@ class Observations:
     """Which of a table's records these rows are."""
     groups: Indices | None = None
     """Only a panel's rows have them, and may lack some of their values."""
+    axes: list[str] | None = None
+    """The names of the groups' axes, with any unit that a source's table gave them."""
+    cell_numbers: Indices | None = None
+    """For a target's long table: the number of the row that each cell came from, or 0."""
     origin: Origin | None = None
     notices: tuple[Notice, ...] = ()
     """The rows that were left out and why, and any doubt about the reading."""
@@ -121,6 +126,7 @@ class Observations:
             y=None if self.y is None else self.y[which],
             people=None if self.people is None else self.people[which],
             groups=None if self.groups is None else self.groups[which],
+            cell_numbers=None if self.cell_numbers is None else self.cell_numbers[which],
             kept=kept,
         )
 
@@ -133,10 +139,7 @@ class Observations:
             has_all &= self.groups != UNKNOWN_GROUP
         if not is_tame(self.low):
             has_all &= ~(np.any if self.groups is None else np.all)(np.isnan(self.low), axis=1)
-            huge = (self.low > MAX_MAGNITUDE) | (self.low < -MAX_MAGNITUDE)  # np.abs would copy the cells
-            huge &= (self.high > MAX_MAGNITUDE) | (self.high < -MAX_MAGNITUDE)
-            if (huge := huge & has_all[:, None]).any():
-                raise InvalidInput("too_large", **self.place_of(huge), limit=MAX_MAGNITUDE)
+            self._check_magnitude(has_all)
         in_none = has_all & (False if self.groups is None else self.groups == NO_GROUP)
         if (kept := has_all & ~in_none).all():
             return self
@@ -144,6 +147,18 @@ class Observations:
         return self.take(kept, in_place=in_place).noting(
             *about_rows("rows_lack_a_value", lacking), *about_rows("rows_in_no_group", outside)
         )
+
+    def with_results(self) -> Self:
+        """The rows that have any value, whatever else they lack."""
+        self._check_magnitude(has_any := np.asarray(~np.isnan(self.low).all(axis=1)))
+        lacking = about_rows("rows_lack_a_value", self.row_numbers[~has_any])
+        return self.take(has_any).noting(*lacking) if lacking else self
+
+    def _check_magnitude(self, among: NDArray[np.bool_]) -> None:
+        huge = (self.low > MAX_MAGNITUDE) | (self.low < -MAX_MAGNITUDE)  # np.abs would copy the cells
+        huge &= (self.high > MAX_MAGNITUDE) | (self.high < -MAX_MAGNITUDE)
+        if (huge := huge & among[:, None]).any():
+            raise InvalidInput("too_large", **self.place_of(huge), limit=MAX_MAGNITUDE)
 
     def noting(self, *notices: Notice) -> Self:
         return replace(self, notices=(*self.notices, *notices))
@@ -175,5 +190,5 @@ def _moved_up(which: NDArray[np.bool_], cells: Floats) -> Floats:
 
 
 def skipped_in(notices: Sequence[Notice]) -> int:
-    """How many records were left out for lack of a value."""
-    return sum(notice.values["count"] for notice in notices if notice.code == "rows_lack_a_value")
+    """How many records were left out, or given only their flags, for lack of a value."""
+    return sum(notice.values["count"] for notice in notices if notice.code in _LACKING)

@@ -24,6 +24,8 @@ _ENDS_WITH_UNIT = re.compile(rf"(.*?\S)\s*(?:{_BRACKETED}|,\s*(?!\d+ ?m)((?:[^,]
 _HOLDS_UNIT = re.compile(rf"(.*?\S)\s*(?:{_BRACKETED})\s+(\S.*)")
 _ENDS_WITH_POWER = re.compile(r"(.*?\S)\s*[(\[]?((?:[x\xd7*] ?)?(?<!\d)10(?:(?:\*\*|[\^*eE])\d\d?|[²³⁰-⁹¹]+))[)\]]?")
 _PER_VOLUME_OR_TIME = re.compile(r"[\w\]}]/([dmµ\u03bcun]?l|min|mmol|24 ?h)\b|^m?g/g\b", re.IGNORECASE)
+AGE = "age|alter|edad|eta|età|idade|leeftijd|wiek"
+_AGE_IN = re.compile(rf"((?:.*[\W_])?(?:{AGE}))[ _.]*(?:in[ _.]?)?([^\W\d_]{{2,}}|(?<=[ _.])[dy])", re.IGNORECASE)
 _WIDE_BRACKETS = str.maketrans("\uff08\uff09", "()")
 
 
@@ -52,13 +54,15 @@ def split_unit(heading: str) -> tuple[str, str | None]:
 
 @lru_cache(4096)
 def _split(heading: str) -> tuple[str, str] | None:
+    if (age := _AGE_IN.fullmatch(heading)) and TERMS.get(age[2].lower(), TERMS["g"]).kind == "time":
+        return age[1], age[2]
     tails = [(heading[: gap.start()], heading[gap.end() :]) for gap in re.finditer(r"(?<=\S)\s+(?=[^\s(\[])", heading)]
     for name, tail in tails[-2 * _MOST_TERMS :]:
         if (_SIGN.search(tail) or tail.lower().endswith(("hg", "hg]"))) and is_known(tail):
             return name.rstrip(",") or name, tail
     if found := _ENDS_WITH_UNIT.fullmatch(heading):
         name, unit = (part.strip() for part in found.groups() if part)
-        if _SIGN.search(unit) or _SYMBOL.fullmatch(unit) or (len(unit) > 3 and is_known(unit)):
+        if _SIGN.search(unit) or _SYMBOL.fullmatch(unit) or _is_spelled_out(unit):
             return name, unit
     if found := _HOLDS_UNIT.fullmatch(heading):
         name, unit, rest = (part.strip() for part in found.groups() if part)
@@ -96,8 +100,12 @@ def is_surely_a_unit(label: str) -> bool:
     >>> [is_surely_a_unit(label) for label in ("U/L", "fL", "%", "ng/mL FEU", "CU", "L", "Med/Surg")]
     [True, True, True, True, False, False, False]
     """
-    is_plain = _SIGN.search(label) or (len(label) > 1 and _SYMBOL.fullmatch(label)) or len(label) > 3
-    return bool((is_plain and is_known(label)) or _PER_VOLUME_OR_TIME.search(label))
+    is_plain = _SIGN.search(label) or (len(label) > 1 and _SYMBOL.fullmatch(label))
+    return bool((is_plain and is_known(label)) or _is_spelled_out(label) or _PER_VOLUME_OR_TIME.search(label))
+
+
+def _is_spelled_out(text: str) -> bool:
+    return len(text) > 3 and is_known(text) and text.lower() not in ("unit", "units")
 
 
 def factor_between(given: str, wanted: str) -> float | None:
@@ -141,7 +149,7 @@ def _readings(unit: str) -> list[_Reading]:
     text = re.sub(r" ?/ ?|(?:^| )per ", "/", text)
     if molar := _MOLAR.fullmatch(text):
         return [_reading(f"{molar[1]}mol/l")]
-    if re.fullmatch(r"[MUNP]M(/L)?", text):
+    if re.fullmatch(r"[MU]M|[MUNP]M/L", text):
         return [_reading(f"{text[0]}mol/l"), _reading(text)]
     return [_reading(text), _reading("10*9/l")] if text in ("G/L", "G/l") else [_reading(text)]
 

@@ -7,7 +7,8 @@ from pydantic import BaseModel, Field
 from denshare.formats.limits import CellLimits, Limits, Side
 from denshare.formats.reading import FromRows, SentNotice
 
-Flag = Literal["L", "", "H"]
+Flag = Literal["L", "", "H", "?"]
+NOT_JUDGED: Flag = "?"
 
 
 class Answer(BaseModel):
@@ -21,7 +22,7 @@ class Answer(BaseModel):
 class Pointwise(FromRows, Answer):
     """Each further field has a value for each point."""
 
-    x: list[float] | list[list[Any]] = Field(description="For a panel's rows, a cell may be null or censored.")
+    x: list[float] | list[list[Any]] = Field(description="In a table's scores, a cell may be null or censored.")
     row_numbers: list[int] | None = Field(
         default=None, exclude_if=lambda numbers: numbers is None, description="Where each point stands in its table."
     )
@@ -45,17 +46,45 @@ class Shares(Pointwise):
 
 
 class Scores(Pointwise):
-    p_value: list[float] = Field(description="The share of the population at a lower density.")
+    p_value: list[float | None] = Field(
+        description="The share of the population at a lower density. Null for a row that cannot be scored."
+    )
     top_column: list[str] = Field(description="The column whose value is the most surprising, given the others.")
     percentile: list[float] | None = Field(description="From 0 to 100. Null for several columns.")
     flags: dict[str, list[Flag | None]] = Field(
         default={},
-        description="For each column: L below its 95% interval, H above it, empty inside, and null for no answer.",
+        description="For each column: L below its 95% interval, H above it, empty inside, ? if the result was not "
+        "judged, and null for no result.",
+    )
+    not_judged: dict[str, list[str | None]] = Field(
+        default={}, description="For each column that has the flag ?: the reason at each such point, and else null."
     )
 
+    def reasons_of(self, column: str) -> list[str | None]:
+        return self.not_judged.get(column) or [None] * len(self.p_value)
+
+    def figures(self) -> dict[str, list[Any]]:
+        """What it says of each point as a whole."""
+        return {field: values for field, values in super().per_point().items() if field not in ("flags", "not_judged")}
+
     def per_point(self) -> dict[str, list[Any]]:
-        figures = {field: values for field, values in super().per_point().items() if field != "flags"}
-        return figures | {f"{column}_flag": flags for column, flags in self.flags.items()}
+        reasons = [
+            _joined(dict(zip(self.not_judged, own, strict=True))) for own in zip(*self.not_judged.values(), strict=True)
+        ]
+        flags: dict[str, list[Any]] = {f"{column}_flag": flags for column, flags in self.flags.items()}
+        return self.figures() | flags | {"not_judged": reasons or [""] * len(self.p_value)}
+
+
+def _joined(reasons: dict[str, str | None]) -> str:
+    """
+    >>> _joined({"K": "withheld", "Na": None, "ALT": "withheld"})
+    'K, ALT: withheld'
+    """
+    columns: dict[str, list[str]] = {}
+    for column, reason in reasons.items():
+        if reason:
+            columns.setdefault(reason, []).append(column)
+    return "; ".join(f"{', '.join(names)}: {reason}" for reason, names in columns.items())
 
 
 class Insides(Pointwise):

@@ -139,6 +139,11 @@ class Data(Document):
         """Whether they are read with the care that a source's need."""
         return not isinstance(self, TargetData)
 
+    @property
+    def typed_units(self) -> Any:
+        """The option `units`, wherever it stands."""
+        return getattr(getattr(self, "metadata", self), "units", None)
+
 
 class TargetData(Data):
     """Rows that meet a center or a model, and may be in other units than it."""
@@ -221,6 +226,14 @@ class SourceInput(_FitOrAdaptation):
     def groups(self) -> Groups | None:
         """None unless it asks for a panel."""
         return Groups.of(self.by or {}) if self.by is not None or self.all_columns else None
+
+    @property
+    def column_units(self) -> Any:
+        return self.groups.units_apart(self.metadata.units)[1] if self.groups else self.metadata.units
+
+    def with_axes(self, names: Sequence[str] | None) -> Self:
+        """With the groups' axes as they were read, and so are to be published."""
+        return self.replaced(by=dict(zip(names, self.by.values(), strict=True))) if names and self.by else self
 
     @model_validator(mode="after")
     def _panel_of_rows(self) -> Self:

@@ -4,11 +4,16 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from denshare.data.columns import name_key
 from denshare.data.groups import group_in_words
 from denshare.formats.answers import CentralInterval, IntervalTable
 from denshare.formats.limits import CellLimits, End, Limits
 from denshare.present.digits import percent, table
 from denshare.target.shown import figures, interval_in_words, rounded
+
+_HEADINGS = {"column", "unit", "rows", "interval", "coverage", "confidence", "note"}
+_HEADINGS |= {f"{side}{end}" for side in ("lower", "upper") for end in ("", " low", " high")}
+"""Those of the file's own columns. A group's key of such a name gives way."""
 
 
 def in_words(answer: CentralInterval) -> Iterator[str]:
@@ -45,9 +50,11 @@ def as_columns(answer: IntervalTable) -> dict[str, Sequence[Any]]:
     for line in answer.intervals:
         record: dict[str, Any] = {"column": line.column, "unit": line.unit or ""}
         for name, level in line.group.items():
-            record |= (
-                {f"{name}_from": level[0], f"{name}_below": level[1]} if isinstance(level, tuple) else {name: level}
-            )
+            ends = {f"{name}_from": level[0], f"{name}_below": level[1]} if isinstance(level, tuple) else {name: level}
+            for heading, value in ends.items():
+                while heading in record or name_key(heading) in _HEADINGS:
+                    heading = f"group_{heading}"
+                record[heading] = value
         record |= {"rows": line.rows, "interval": interval_in_words(line, line.resolution)}
         for side in ("lower", "upper") if answer.side is None else (answer.side,):
             end = getattr(line, side)

@@ -1,8 +1,9 @@
 """Answers as lines for people to read."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import singledispatch
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -10,10 +11,12 @@ import numpy as np
 from denshare.data.columns import bare_key
 from denshare.data.groups import group_in_words
 from denshare.formats.answers import (
+    NOT_JUDGED,
     Answer,
     CentralInterval,
     Densities,
     DriftAnswer,
+    Flag,
     Insides,
     IntervalTable,
     Pointwise,
@@ -37,7 +40,7 @@ if TYPE_CHECKING:
     from denshare.source.plan import Plan
 
 _MOST_LISTED = 20
-_PLACES = {"L": "below", "": "inside", "H": "above", None: "unknown"}
+_PLACES = {"L": "below", "": "inside", "H": "above", "?": "not judged", None: "missing"}
 
 
 def fit(answer: FitAnswer, ledger: str, vocabulary: Vocabulary) -> Iterator[str]:
@@ -222,11 +225,10 @@ def of_rows(answer: Answer, question: Question, level: float, *, are_saved: bool
 
 def _flagged(answer: Scores) -> Iterator[str]:
     """For a panel: each result that is outside its own group's interval."""
-    found = sorted(
-        (row, at, flag) for at, flags in enumerate(answer.flags.values()) for row, flag in enumerate(flags) if flag
-    )
-    total = sum(flag is not None for flags in answer.flags.values() for flag in flags)
-    yield f"Outside their group's 95% interval: {len(found):,} of {counted(total, 'result')}."
+    found, counts = flagged_cells(answer), flag_counts(answer)
+    judged = counted(counts["L"] + counts[""] + counts["H"], "result")
+    yield f"Outside their group's 95% interval: {counts['L'] + counts['H']:,} of {judged}."
+    yield from not_judged(answer)
     names, numbers, cells = _headings(answer), answer.row_numbers or [], cast(list[list[Any]], answer.x)
     rows = [
         (str(numbers[row]), names[at], *_coordinates(cells[row][at]), flag) for row, at, flag in found[:_MOST_LISTED]
@@ -237,13 +239,31 @@ def _flagged(answer: Scores) -> Iterator[str]:
         yield f"... and {len(found) - _MOST_LISTED:,} more. --output saves the flag of every result."
 
 
+def flagged_cells(answer: Scores) -> list[tuple[int, int, Flag]]:
+    """The row, column and flag of each result that is not inside. Those that were judged come first."""
+    cells = (
+        (row, at, flag) for at, flags in enumerate(answer.flags.values()) for row, flag in enumerate(flags) if flag
+    )
+    return sorted(cells, key=lambda cell: (cell[2] == NOT_JUDGED, cell))
+
+
+def flag_counts(answer: Scores) -> Counter[Flag | None]:
+    return Counter(chain.from_iterable(answer.flags.values()))
+
+
+def not_judged(answer: Scores) -> list[str]:
+    reasons = Counter(filter(None, chain.from_iterable(answer.not_judged.values())))
+    return [f"Not judged (?), {counted(count, 'result')}: {reason}." for reason, count in reasons.most_common()]
+
+
 def _unusual(answer: Scores, level: float) -> Iterator[str]:
-    p_values, total = np.array(answer.p_value), len(answer.p_value)
-    count = int(np.sum(p_values < level))
-    outside = sum(map(any, zip(*answer.flags.values(), strict=True)))
+    p_values, total = np.array(answer.p_value, dtype=float), len(answer.p_value)
+    count, scored = int(np.sum(p_values < level)), int(np.sum(~np.isnan(p_values)))
+    outside = sum("L" in own or "H" in own for own in zip(*answer.flags.values(), strict=True))
     which = " of some column" * (len(answer.columns) > 1)
     yield f"Outside the 95% interval{which}: {outside:,} of {counted(total, 'row')}."
-    yield f"Unusual at p < {level:g}: {count:,} of {counted(total, 'row')}. Chance alone gives {level * total:,.0f}."
+    yield from not_judged(answer)
+    yield f"Unusual at p < {level:g}: {count:,} of {counted(scored, 'row')}. Chance alone gives {level * scored:,.0f}."
     if listed := np.argsort(p_values, kind="stable")[: min(count, _MOST_LISTED)].tolist():
         labels = ["ROW", *(str((answer.row_numbers or [])[at]) for at in listed)]
         yield from ["", *table([(label, *row) for label, row in zip(labels, _scored(answer, listed), strict=True)])]
@@ -280,7 +300,7 @@ def drift(answer: DriftAnswer) -> Iterator[str]:
 def _scored(answer: Scores, positions: Sequence[int]) -> list[tuple[str, ...]]:
     rows = [(*_headings(answer), "95% INTERVAL", "P-VALUE", "PERCENTILE" if answer.percentile else "MOST SURPRISING")]
     for at in positions:
-        p_value = f"{answer.p_value[at]:.2g}" if answer.p_value[at] >= 1e-4 else "<0.0001"
+        p_value = "" if (own := answer.p_value[at]) is None else f"{own:.2g}" if own >= 1e-4 else "<0.0001"
         where = f"{answer.percentile[at]:.1f}" if answer.percentile else answer.top_column[at]
         places = {name: _PLACES[flags[at]] for name, flags in answer.flags.items() if flags[at] != ""}
         place = ", ".join(places.values() if answer.percentile else map(" ".join, places.items())) or "inside"

@@ -1,7 +1,6 @@
 """Rows as they were read, limits and flags, as the cells of the page's tables."""
 
 from collections.abc import Mapping
-from itertools import islice
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -13,11 +12,11 @@ from denshare.formats.limits import CellLimits, End
 from denshare.formats.reading import FromRows, SentNotice
 from denshare.present.digits import counted, estimated_percent
 from denshare.present.intervals import note
-from denshare.present.lines import with_units
+from denshare.present.lines import flag_counts, flagged_cells, not_judged, with_units
 from denshare.target.shown import figures
 
 _MOST_SHOWN = 200
-_PLACES = {"L": "Below", "": "Inside", "H": "Above"}
+_PLACES = {"L": "Below", "": "Inside", "H": "Above", "?": "Not judged"}
 
 
 class ShownEnd(End):
@@ -43,7 +42,7 @@ class ShownTable(BaseModel):
 
 class Flagged(FromRows):
     headline: str
-    shown: list[list[str]] = Field(description="Headings, and then the first results that lie outside their interval.")
+    shown: list[list[str]] = Field(description="Headings, and then the first results that are outside or not judged.")
 
 
 def as_read(rows: Observations, groups: Groups | None) -> list[list[str]]:
@@ -84,27 +83,25 @@ def given_for(group: Mapping[str, Any]) -> list[str]:
 
 
 def of_flags(scores: Scores) -> Flagged:
-    flags = [flag for own in scores.flags.values() for flag in own if flag is not None]
-    outside = len(flags) - flags.count("")
-    if len(flags) == len(scores.p_value) == 1:
-        rarer = f"Rarer values make up {estimated_percent(scores.p_value[0])} of the population."
-        headline = f"{_PLACES[flags[0]]} the 95% interval. {rarer}"
+    found, counts = flagged_cells(scores), flag_counts(scores)
+    outside, judged = counts["L"] + counts["H"], counts["L"] + counts[""] + counts["H"]
+    if judged == counts.total() == 1 and (p_value := scores.p_value[0]) is not None:
+        rarer = f"Rarer values make up {estimated_percent(p_value)} of the population."
+        sentences = [f"{_PLACES[found[0][2] if found else '']} the 95% interval.", rarer]
     else:
-        headline = (
-            f"Outside their 95% interval: {outside:,} of {counted(len(flags), 'result')}. "
-            f"Among healthy people, chance alone gives about {0.05 * len(flags):,.0f}."
-            + f" The first {_MOST_SHOWN} are listed."
-            * (outside > _MOST_SHOWN)
-        )
+        sentences = [
+            f"Outside their 95% interval: {outside:,} of {counted(judged, 'result')}.",
+            f"Among healthy people, chance alone gives about {0.05 * judged:,.0f}.",
+            *not_judged(scores),
+            *[f"The first {_MOST_SHOWN} are listed."] * (len(found) > _MOST_SHOWN),
+        ]
     numbers = scores.row_numbers or range(1, len(scores.x) + 1)
+    names = [with_units([name], [unit]) for name, unit in zip(scores.columns, scores.units, strict=True)]
     points: list[list[Any]] = [point if isinstance(point, list) else [point] for point in scores.x]
-    found = (
-        [str(number), with_units([name], [unit]), _cell(point[at]), _PLACES[flag]]
-        for row, (number, point) in enumerate(zip(numbers, points, strict=True))
-        for at, (name, unit) in enumerate(zip(scores.columns, scores.units, strict=True))
-        if (flag := scores.flags[name][row])
-    )
-    return Flagged(headline=headline, shown=[["Row", "Test", "Result", "Flag"], *islice(found, _MOST_SHOWN)])
+    shown = [
+        [str(numbers[row]), names[at], _cell(points[row][at]), _PLACES[flag]] for row, at, flag in found[:_MOST_SHOWN]
+    ]
+    return Flagged(headline=" ".join(sentences), shown=[["Row", "Test", "Result", "Flag"], *shown])
 
 
 def _shown(line: CellLimits, end: End | None) -> ShownEnd | None:

@@ -87,6 +87,7 @@ class PreparedFit:
             found: Sequence[Column] = data.columns
         else:
             data = observed(options)
+            options = options.with_axes(data.axes)
             has_curve, has_people = data.y is not None, data.people is not None
             found = data.columns or [Column(f"x{number + 1}") for number in range(data.low.shape[1])]
         _check_privacy_options(options, has_curve, has_people)
@@ -95,7 +96,7 @@ class PreparedFit:
         if options.routine and not options.groups and len(found) > 1:
             raise InvalidInput("routine_of_several", field="routine")
         Data.checked({"x": None, "columns": [*(options.by or ()), *(column.name for column in found)]})
-        columns = described(found, unit=options.metadata.units, bounds=options.bounds, step=options.resolution)
+        columns = described(found, unit=options.column_units, bounds=options.bounds, step=options.resolution)
         return cls(columns, options, data, None if has_curve else "person" if has_people else "row")
 
     @property

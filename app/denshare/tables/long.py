@@ -110,7 +110,10 @@ def joined(cells: Observations, test: Indices, ids: Indices, columns: list[Colum
         wide[record, test] = values[:, 0]
         return wide
 
-    low = spread(cells.low)
+    low, cell_numbers = spread(cells.low), None
+    if cells.origin and not cells.origin.is_private:
+        cell_numbers = np.zeros(low.shape, dtype=np.intp)
+        cell_numbers[record, test] = cells.row_numbers
     return Observations(
         low,
         low if cells.low is cells.high else spread(cells.high),
@@ -118,6 +121,7 @@ def joined(cells: Observations, test: Indices, ids: Indices, columns: list[Colum
         cells.row_numbers[first],
         people=None if cells.people is None else cells.people[first],
         groups=None if cells.groups is None else cells.groups[first],
+        cell_numbers=cell_numbers,
         notices=cells.notices,
     ), first
 

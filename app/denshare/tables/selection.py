@@ -15,12 +15,12 @@ from denshare.data.ids import numbers_of
 from denshare.data.observations import Observations
 from denshare.data.units import split_unit
 from denshare.errors import InvalidInput
-from denshare.formats.options import Data, Long
+from denshare.formats.options import Data, Long, SourceInput
 from denshare.limits import MAX_COLUMNS, MAX_PANEL_COLUMNS
 from denshare.notices import Notice
 from denshare.tables.cells import Cells
 from denshare.tables.frames import Listed, as_table
-from denshare.tables.grouping import groups_in
+from denshare.tables.grouping import groups_in, with_units_of
 from denshare.tables.long import records_in, refuse_pooling, tests_in
 from denshare.tables.picking import ANY_VALUE, as_texts, picked, wanted_of
 from denshare.tables.serials import refuse_serials
@@ -111,9 +111,9 @@ def observations_in(table: Table, choice: Choice, data: Data) -> Observations:
     if y:
         x = rows.exact[:, :-1]
         rows = replace(rows, low=x, high=x, y=rows.exact[:, -1])
-    return replace(
-        rows, kept=kept, groups=groups_in(table, choice.groups, choice.axes, data) if choice.groups else None
-    )
+    if choice.groups:
+        rows = replace(rows, groups=groups_in(table, choice.groups, choice.axes, data), axes=choice.groups.names)
+    return replace(rows, kept=kept)
 
 
 def chosen(table: Table, data: Data, known: Sequence[str] | None, groups: Groups | None) -> Choice:
@@ -121,6 +121,9 @@ def chosen(table: Table, data: Data, known: Sequence[str] | None, groups: Groups
 
 
 def _with_units(table: Table, choice: Choice, data: Data) -> Choice:
+    if choice.groups and isinstance(data, SourceInput):
+        groups = with_units_of(table, choice.groups, choice.axes, data)
+        choice = replace(choice, groups=groups, axes=dict(zip(groups.names, choice.axes.values(), strict=True)))
     if data.long:
         return choice
     axes = list(map(table.spelling, choice.axes.values()))

@@ -86,7 +86,7 @@ def with_stated_units(rows: Observations, table: Table, stated: Mapping[str, Seq
 def with_known_units(rows: Observations, data: Data) -> Observations:
     """A center with no unit would be taken to be in any target's, so its owner must type one that is not known."""
     columns = list(rows.columns or ())
-    typed = per_column(data.metadata.units, rows.names or (), "units") if isinstance(data, SourceInput) else None
+    typed = per_column(data.column_units, rows.names or (), "units") if isinstance(data, SourceInput) else None
     for at, column in enumerate(columns):
         if column.unit == UNKNOWN_UNIT:
             if typed is not None and typed.get(at) is None and not np.isnan(rows.low[:, at]).all():

@@ -5,6 +5,7 @@ from typing import Any, overload
 
 from threadpoolctl import threadpool_limits
 
+from denshare.data.columns import bare_key
 from denshare.data.observations import Observations
 from denshare.errors import InvalidInput
 from denshare.formats.center import Center
@@ -13,10 +14,12 @@ from denshare.formats.panel import Panel, any_center
 from denshare.intake import observed, warn_of_skipped
 from denshare.limits import MAX_CENTERS
 from denshare.target.adaptation import adapt_to
+from denshare.target.matching import columns_of
 from denshare.target.model import Model
-from denshare.target.models import AnyModel
+from denshare.target.models import AnyModel, subject_of
 from denshare.target.panel.adaptation import adapt_panel
 from denshare.target.panel.model import PanelModel
+from denshare.target.scale import misfits
 
 GivenCenter = Center | dict[str, Any]
 
@@ -46,5 +49,22 @@ def adapted(centers: Sequence[Center | Panel], data: TargetInput) -> tuple[AnyMo
     rows = observed(data, first.columns, first.groups)
     data.check_count(len(rows), field="x")
     with threadpool_limits(1):  # BLAS's own threads make its many small matrices far slower
+        if rows.y is None:
+            _check_scale(centers, rows, data)
         model = adapt_panel(first, rows, data) if isinstance(first, Panel) else adapt_to(joint, rows, data)
     return model, rows
+
+
+def _check_scale(centers: Sequence[Center | Panel], rows: Observations, data: TargetInput) -> None:
+    """Rows that suit any center are in the right unit. One that names no unit lends none, and is simply stretched."""
+    first = subject_of(centers[0])
+    columns_of(centers[0], rows, data)  # for its checks
+    named = {column.name for column in first.described if column.unit}
+    found = [own for own in misfits(first, rows, data.convert, are_healthy=True) if own.field or own.column in named]
+    for other in centers[1:] if found else ():
+        doubted = {
+            bare_key(str(own.column)) for own in misfits(subject_of(other), rows, data.convert, are_healthy=True)
+        }
+        found = [own for own in found if bare_key(str(own.column)) in doubted]
+    if found:
+        raise InvalidInput.of(found)

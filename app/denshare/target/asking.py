@@ -18,7 +18,7 @@ from denshare.formats.document import Label, Many, Typed
 from denshare.formats.options import Rows, TargetData
 from denshare.formats.requests import WhichDocument
 from denshare.limits import MAX_BATCH_POINTS
-from denshare.notices import about_rows
+from denshare.notices import Notice, about_rows
 
 if TYPE_CHECKING:
     from denshare.data.observations import Observations
@@ -107,6 +107,10 @@ def heading_of(model: "Subject", name: str, version: int, columns: Sequence[Colu
     return {"name": name, "version": version, "notices": model.notices, "steps": [own.step for own in columns], **named}
 
 
+def at_limits(rows: "Observations") -> list[Notice]:
+    return about_rows("answered_at_limit", rows.row_numbers[(rows.low < rows.high).any(axis=1)])
+
+
 class AtPoints(Question, TargetData):
     """It has an answer for each point, so it also takes a batch or a table, which comes back with more columns."""
 
@@ -132,18 +136,16 @@ class AtPoints(Question, TargetData):
         """The same question at a table's complete rows, and about those of the model's columns that it has."""
         import numpy as np
 
-        rows = self._rows(model)
-        censored = about_rows("answered_at_limit", rows.row_numbers[(rows.low < rows.high).any(axis=1)])
-        points = np.where(np.isinf(rows.low), rows.high, rows.low)
-        return self._bare(x=points, column=rows.names), rows.noting(*censored)
-
-    def _rows(self, model: Outline, groups: Groups | None = None) -> "Observations":
         from denshare.intake import observed_like
 
-        data = self.replaced(columns=self.columns or self._entries or None)
-        rows = observed_like(data, self.columns_among(model), groups)
+        rows = observed_like(self._as_data, self.columns_among(model))
         self.check_count(len(rows))
-        return rows
+        points = np.where(np.isinf(rows.low), rows.high, rows.low)
+        return self._bare(x=points, column=rows.names), rows.noting(*at_limits(rows))
+
+    @property
+    def _as_data(self) -> TargetData:
+        return self.replaced(columns=self.columns or self._entries or None)
 
     def _bare(self, **data: Any) -> "AtPoints":
         """With none of the options for reading."""

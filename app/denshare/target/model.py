@@ -1,6 +1,7 @@
 """An adapted density with its report: what a target serves and stores."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,11 +10,12 @@ from denshare.data.columns import positions_of
 from denshare.density import Density, Floats
 from denshare.formats.limits import CellLimits, Side
 from denshare.formats.model import StoredModel
+from denshare.formats.options import TargetData
 from denshare.formats.records import CenterSummary
-from denshare.intake import as_points
+from denshare.intake import as_points, is_plain
 from denshare.target.adapted import Adapted
 from denshare.target.distribution import Distribution
-from denshare.target.flags import Flags, flags_in, recorded_cdf
+from denshare.target.flags import Flags, for_every_row, judged, recorded_cdf, rows_to_flag
 from denshare.target.posterior import Posterior, worth_of_fit
 from denshare.target.reach import Reach
 from denshare.target.subjects import Given, Joint
@@ -52,10 +54,13 @@ class Model(Distribution, Adapted[StoredModel]):
         columns = [name for at, name in enumerate(self.columns) if at not in taken]
         return self.subject.intervals(coverage, confidence, side, columns, given or {})
 
-    def flags(self, x: ArrayLike) -> Flags:
-        """For each column and point: L below the 95% interval, H above it, and an empty text inside."""
-        points = as_points(x, self.columns, units=self.units)
-        return flags_in(self, points, points, self.report.resolution)
+    def flags(self, x: ArrayLike, **options: Any) -> Flags:
+        """For each column and point: L below the 95% interval, H above it, empty inside, and ? if not judged."""
+        data = TargetData.checked({"x": x, **options})
+        if is_plain(data):
+            data = data.replaced(x=as_points(x, self.columns, data.columns, self.units), columns=None)
+        rows = rows_to_flag(self.subject, data, None)
+        return for_every_row(judged(self, rows)["flags"], rows)
 
     def recorded_cdf(self, x: ArrayLike) -> Floats:
         """The chance that a value, rounded to the resolution, is at most each `x`. For one column."""

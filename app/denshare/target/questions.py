@@ -8,6 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Concatenate, Protocol, TypeVar, cast
 
 from pydantic import Field, WithJsonSchema
@@ -17,7 +18,8 @@ from denshare.errors import InvalidInput
 from denshare.formats import answers
 from denshare.formats.document import Label, P, Typed, takes
 from denshare.formats.limits import CellLimits, Side
-from denshare.target.asking import AtPoints, Outline, Question, heading_of, typed_points
+from denshare.notices import about_rows
+from denshare.target.asking import AtPoints, Outline, Question, at_limits, heading_of, typed_points
 
 if TYPE_CHECKING:
     from denshare.data.observations import Observations
@@ -55,40 +57,52 @@ class Score(AtPoints):
     """Find whether values lie below, inside or above the interval, and how unusual they are."""
 
     def answer(self, about: "Distribution", **heading: Any) -> answers.Scores:
-        from denshare.target.flags import flags_in
+        from denshare.target.flags import scored_together
 
-        p_value, top_column, percentile = about.score(self.x)
-        figures = {"p_value": p_value.tolist(), "percentile": None if percentile is None else percentile.tolist()}
-        flags = flags_in(about, self.x, self.x, heading["steps"])
-        return answers.Scores(**heading | figures, top_column=top_column, flags=flags)
+        return answers.Scores.model_construct(**heading, **scored_together(about, self.x))
 
     def put_to(self, model: "Subject", name: str, version: int) -> answers.Answer:
-        from denshare.intake import is_plain, told_of
-        from denshare.target.flags import flags_in, scored_by_group
+        """By the time of `answer`, `x` is the rows in the model's units."""
+        import numpy as np
 
-        if self._reads_groups(model):
-            rows = self._rows(model, model.groups)
-            heading = heading_of(model, name, version, rows.columns or [])
+        from denshare.data.observations import Observations
+        from denshare.intake import as_points, is_plain, told_of
+        from denshare.target.flags import scored_by_group
+        from denshare.target.scale import check_scale
+
+        if is_plain(self) and not self._reads_groups(model):
+            columns = self.columns_among(model)
+            points = as_points(self.x, [own.name for own in columns], self.columns, [own.unit for own in columns])
+            read = Observations(points, points, [Column(own.name) for own in columns])
+            rows = replace(read, columns=columns)
+        else:
+            as_read, rows = self.at_rows(model)
+            read = as_read.x
+        heading = heading_of(model, name, version, rows.columns or [])
+        if rows.groups is not None:
+            check_scale(model, read, self.convert, are_healthy=False)
             scores = scored_by_group(cast("PanelLaws", model), rows)
             return told_of(answers.Scores.model_construct(**heading, **scores), rows)
-        if is_plain(self):
-            return super().put_to(model, name, version)
-        at_limits, rows = super().at_rows(model)
-        answer = at_limits.put_to(model, name, version)
-        if rows.has_censored:  # "<5" is scored as 5, but it is below a limit of 5
-            about, steps = self._narrowed(model, answer.columns), [column.step for column in rows.columns or ()]
-            answer = answer.model_copy(update={"flags": flags_in(about, rows.low, rows.high, steps)})
-        return told_of(answer, rows)
+        about = self._narrowed(model, heading["columns"])
+        groups = np.full(len(read), model.groups.number_of(self.given)) if model.groups else None
+        check_scale(model, replace(read, groups=groups), self.convert, are_healthy=False)
+        return told_of(self.replaced(x=rows).answer(about, **heading), rows)
 
     def at_rows(self, model: Outline) -> tuple["AtPoints", "Observations"]:
-        """Where a group or a censored cell bears on the flags, the rows stay as they are."""
-        if self._reads_groups(model):
-            rows = self._rows(model, model.groups)
-        else:
-            at_points, rows = super().at_rows(model)
-            if not rows.has_censored:
-                return at_points, rows
-        return self._bare(x=rows, columns=rows.names, column=[]), rows
+        """Every row that has a result. The question keeps them in their own units, for the model to check."""
+        import numpy as np
+
+        from denshare.intake import converted, observed
+
+        known, groups = self.columns_among(model), model.groups if self._reads_groups(model) else None
+        read = observed(self._as_data, [column.name for column in known], groups, partial=True)
+        self.check_count(len(read))
+        rows = converted(read, known, self.convert)
+        question = self._bare(x=read, columns=rows.names, column=[] if groups else rows.names, convert=self.convert)
+        if groups:
+            return question, rows
+        lacking = about_rows("rows_only_flagged", rows.row_numbers[np.isnan(rows.low).any(axis=1)])
+        return question, rows.noting(*lacking, *at_limits(rows))
 
     def _reads_groups(self, model: Outline) -> bool:
         """Unless it picks one cell of a panel, each row says which group it is in."""

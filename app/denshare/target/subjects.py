@@ -6,6 +6,7 @@ from typing import Protocol
 
 from denshare.data.columns import Column
 from denshare.data.groups import Groups
+from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.formats.limits import CellLimits, Side
 from denshare.notices import Notice
@@ -28,6 +29,9 @@ class Subject(Protocol):
         self, coverage: float, confidence: float, side: Side | None, columns: Sequence[str], given: Given
     ) -> list[CellLimits]: ...
 
+    def quantiles(self, column: str, shares: Floats) -> Floats:
+        """(groups, shares), with NaN for a group that has no law."""
+
 
 def law_of(model: Subject, column: str, group: int) -> Distribution:
     """Of one column in the group with that number. A model with no groups has only 0."""
@@ -49,6 +53,9 @@ class Joint:
         if len(numbers) < len(given):
             raise InvalidInput("bad_given", field="given")
         return (self.whole.given(numbers) if given else self.whole).marginal(*columns)
+
+    def quantiles(self, column: str, shares: Floats) -> Floats:
+        return self.whole.marginal(column).ppf(shares)[None]
 
     def intervals(
         self, coverage: float, confidence: float, side: Side | None, columns: Sequence[str], given: Given

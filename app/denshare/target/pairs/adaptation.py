@@ -21,6 +21,7 @@ from denshare.solver.curve.probes import Probes
 from denshare.solver.curve.regression import CurveFit, first_guess, thinned
 from denshare.target.pairs.anchor import Anchor, Pairs
 from denshare.target.pairs.changes import CHANGES, Changes
+from denshare.target.pairs.mass import check_mass
 from denshare.target.pairs.reshaping import Reshaping, reshape
 from denshare.target.posterior import Draws, Weighted, scores_of
 from denshare.target.problem import Adaptation, Problem, mu_for, share_for
@@ -51,7 +52,10 @@ def adapt_to_pairs(problem: Problem, y: Floats) -> Adaptation:
     kept = thinned(everything.y, _MAX_WEIGHED)
     pairs, center = Pairs(everything.x[kept], everything.y[kept]), Anchor.at(problem.center, problem.box)
     guess = first_guess(everything.x, everything.y, center.spread)
-    lent = [_with_source(Anchor.at(part, problem.box), pairs, guess, problem.align) for part, _ in problem.sources]
+    homes = [Anchor.at(part, problem.box) for part, _ in problem.sources]
+    at_pairs = [home.rehomed(guess.means[0], guess.deviations[0]) for home in homes]
+    check_mass(pairs, [*homes, *at_pairs, Anchor.at(Part.straight(guess), problem.box)])
+    lent = [_with_source(home, pairs, guess, problem.align) for home in homes]
     sourced = [replace(each, log_evidences=each.log_evidences - np.log(len(lent))) for own, _ in lent for each in own]
     anchors = [anchor for _, own in lent for anchor in own]
     normal = _placed(Anchor.at(Part.straight(guess), problem.box), pairs, guess)

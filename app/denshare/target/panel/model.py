@@ -11,16 +11,14 @@ from denshare.data.columns import Ends, positions_of
 from denshare.data.groups import group_in_words
 from denshare.density import Floats
 from denshare.errors import InvalidInput
-from denshare.formats.answers import Flag
 from denshare.formats.limits import CellLimits, Limits, Side, shares_for
 from denshare.formats.model import StoredPanelModel
 from denshare.formats.options import TargetData
 from denshare.formats.panel import Panel
-from denshare.intake import observed_like
 from denshare.notices import Notice
 from denshare.target.adapted import Adapted
 from denshare.target.distribution import Distribution
-from denshare.target.flags import scored_by_group
+from denshare.target.flags import Flags, for_every_row, rows_to_flag, scored_by_group
 from denshare.target.panel.column import ColumnLaws
 from denshare.target.posterior import Posterior
 from denshare.target.subjects import Given
@@ -104,14 +102,17 @@ class PanelLaws:
                 )
         return lines
 
-    def flags(self, x: Any, **options: Any) -> dict[str, list[Flag | None]]:
-        """For each column that the rows `x` have: L, H or nothing for each row, by its own group's 95% interval."""
-        rows = observed_like(TargetData.checked({"x": x, **options}), self.described, self.groups)
-        places = (np.cumsum(rows.has_row) - 1).tolist()
-        return {
-            name: [own[place] if is_read else None for place, is_read in zip(places, rows.has_row, strict=True)]
-            for name, own in scored_by_group(self, rows)["flags"].items()
-        }
+    def quantiles(self, column: str, shares: Floats) -> Floats:
+        laws = self.laws[positions_of([column], self.columns, "column")[0]]
+        values = np.full((len(self.groups), len(shares)), np.nan)
+        if laws.places:
+            values[list(laws.places)] = laws.values_at(ndtri(shares))[list(laws.places.values())]
+        return values
+
+    def flags(self, x: Any, **options: Any) -> Flags:
+        """For each column that the rows `x` have, each row's flag by its own group's 95% interval."""
+        rows = rows_to_flag(self, TargetData.checked({"x": x, **options}), self.groups)
+        return for_every_row(scored_by_group(self, rows)["flags"], rows)
 
 
 class PanelModel(PanelLaws, Adapted[StoredPanelModel]):

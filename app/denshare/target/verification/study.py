@@ -13,9 +13,10 @@ from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.formats.model import Sample
 from denshare.formats.verification import CellResult, ColumnFit, Verification, VerifyInput
-from denshare.intake import observed_like, told_of
+from denshare.intake import converted, observed, told_of
 from denshare.notices import Notice, about_rows
 from denshare.target.reuse import is_reused, remembered
+from denshare.target.scale import check_scale
 from denshare.target.subjects import Subject
 from denshare.target.verification import rule
 from denshare.target.verification.cells import Cell, cells_of, given_cells
@@ -43,8 +44,10 @@ def verified(
 ) -> Verification:
     """`earlier` are the same model's, the oldest first. They tell which cells are in their second round."""
     # Each column is tested alone, so a row may lack some of them, as a panel's may.
-    rows = observed_like(data, model.described, groups_of_model := model.groups or Groups(()))
-    data.check_count(len(rows), field="x")
+    read = observed(data, [column.name for column in model.described], groups_of_model := model.groups or Groups(()))
+    data.check_count(len(read), field="x")
+    rows = converted(read, model.described, data.convert)
+    check_scale(model, read, data.convert, are_healthy=True)
     cells, notices = _cells(model, rows, data)
     is_new = ~is_reused(rows, adapted_to.rows if adapted_to and not data.limits else None)
     notices += about_rows("rows_were_adapted_to", rows.row_numbers[~is_new])

@@ -37,7 +37,7 @@ export function scoring(model, which) {
       "Flagged results",
       html("p", {}, headline),
       hint(sentences(reading.notices)),
-      shown.length > 1 && table("Results outside their interval", shown),
+      shown.length > 1 && table("Results outside their interval or not judged", shown),
       action("Download your table with its flags", () => download("flagged.", "score", asked)),
     );
   };

@@ -79,7 +79,7 @@ def test_a_name_stays_one_query_value_under_the_configured_path(mock, shared_cen
         (lambda request, center: request.answer({**center, "format": 2}), "center.format"),
         (lambda request, center: request.answer({**center, "name": "other"}), "another center"),
         (lambda request, center: request.answer({**center, "version": 2}), "another center"),
-        (lambda request, center: request.answer(b" " * (MAX_CENTER_BYTES + 1)), "over 16 MiB"),
+        (lambda request, center: request.answer(b" " * (MAX_CENTER_BYTES + 1)), "over 48 MiB"),
         (
             lambda request, center: request.answer(gzip.compress(json.dumps(center).encode()), Content_Encoding="gzip"),
             "not a JSON document",

@@ -78,6 +78,8 @@ class Metadata(Publisher):
     """For each column, if the rows included ill people. The center is then of the healthy ones."""
     left_out: Annotated[list[Annotated[float, Field(ge=0, le=1)]] | None, _IF_KNOWN] = None
     """For each column, the noisy share of its values that were taken for codes or lay far from all the others."""
+    detection_limits: Annotated[list[Ends] | None, _IF_KNOWN] = None
+    """For each column, low and high. Past one, the law is extrapolated and only its total is known."""
 
 
 class Release(Document):
@@ -180,6 +182,7 @@ class Release(Document):
         per_column(self.resolution, self.columns, "resolution")
         per_column(self.metadata.routine, self.columns, "routine")
         per_column(self.metadata.left_out, self.columns, "left_out")
+        per_column(self.metadata.detection_limits, self.columns, "detection_limits")
         return self
 
 

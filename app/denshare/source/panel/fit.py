@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from denshare.data.columns import Column
+from denshare.density.laws import Laws
 from denshare.errors import UnusableRows
 from denshare.formats.options import SourceInput
 from denshare.formats.panel import Cell, Panel
@@ -55,7 +56,10 @@ def _cells(estimate: Estimate, least: int) -> Iterable[Cell]:
     quantiles = quantiles.clip(*estimate.survey.piles)
     varies = np.ptp(quantiles[:, 1:-1], axis=1) > (estimate.survey.step or 0)
     is_sound = varies & ~np.array(estimate.is_unfit | estimate.is_lost) & (estimate.rows >= least)
-    for rows, own, doubts, is_released in zip(
-        estimate.rows, quantiles, estimate.doubts_past_detection, is_sound, strict=True
+    warp = estimate.survey.warp
+    laws = Laws.through_knots(warp.forward(quantiles))
+    for rows, values, scores, doubts, is_released in zip(
+        estimate.rows, laws.values, laws.scores, estimate.doubts_past_detection, is_sound, strict=True
     ):
-        yield Cell.of(rows, own, doubts) if is_released else Cell(withheld=True)
+        values = warp.inverse(values).clip(*estimate.survey.piles)
+        yield Cell.of(rows, values, scores, doubts, warp) if is_released else Cell(withheld=True)

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from denshare.data.columns import Column, Ends
 from denshare.density import Box, Density, Floats, Warp
-from denshare.density.centiles import KNOTS, Centiles
+from denshare.density.centiles import KNOTS, SCORES, Centiles
 from denshare.density.layout import box_under, laid_out
 from denshare.formats.limits import End
 from denshare.formats.panel import Cell, Panel
@@ -34,12 +34,12 @@ class ColumnLaws:
     def of(cls, panel: Panel, position: int, detection_limits: Ends = (None, None)) -> Self:
         warp, column = warp_of(panel.transforms[position]), panel.column(position)
         cells = {group: cell for group, cell in enumerate(panel.cells[position]) if not cell.withheld}
-        quantiles, doubts = (
-            np.reshape([getattr(cell, part) for cell in cells.values()], (-1, len(KNOTS)))
-            for part in ("quantiles", "doubts")
-        )
+        doubts = np.reshape([np.array(cell.standard_errors) for cell in cells.values()], (-1, len(KNOTS)))
+        knots = panel.laws_of(position).at(KNOTS)
+        if panel.format == 2:
+            knots = warp.forward(np.reshape([np.array(cell.quantiles) for cell in cells.values()], (-1, len(KNOTS))))
         places, rows = {group: place for place, group in enumerate(cells)}, [cell.rows for cell in cells.values()]
-        return cls(column, warp, places, Centiles.rising(warp.forward(quantiles)), doubts, rows, detection_limits)
+        return cls(column, warp, places, Centiles.rising(knots), doubts, rows, detection_limits)
 
     @cached_property
     def box(self) -> Box:
@@ -68,6 +68,9 @@ class ColumnLaws:
         return Density(tuple(laid_out(curve, self.warp, self.box, self.column.step, _LEAST_MASS)), self.box)
 
     def cells(self, groups: int) -> list[Cell]:
-        quantiles = self.warp.inverse(self.centiles.knots).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
-        found = {group: Cell.of(self.rows[at], quantiles[at], self.doubts[at]) for group, at in self.places.items()}
+        quantiles = self.warp.inverse(self.centiles.table)
+        found = {
+            group: Cell.of(self.rows[at], quantiles[at], SCORES, self.doubts[at], self.warp)
+            for group, at in self.places.items()
+        }
         return [found.get(group, Cell(withheld=True)) for group in range(groups)]

@@ -215,6 +215,7 @@ class SourceInput(_FitOrAdaptation):
     )
     all_columns: bool = Field(default=False, description="Makes a panel of every column of a table that holds results.")
     routine: bool = Field(default=False, description="The rows include ill people. The center is of the healthy part.")
+    keep_all: bool = Field(default=False, description="Keep the lone far values that would be left out as codes.")
 
     @property
     def groups(self) -> Groups | None:

@@ -77,7 +77,9 @@ class Metadata(Publisher):
     routine: Annotated[list[HealthyPart | None] | None, _IF_KNOWN] = None
     """For each column, if the rows included ill people. The center is then of the healthy ones."""
     left_out: Annotated[list[Annotated[float, Field(ge=0, le=1)]] | None, _IF_KNOWN] = None
-    """For each column, the noisy share of its values that were taken for codes or lay far from all the others."""
+    """For each column, the noisy share of its values that were taken for codes."""
+    codes: Annotated[list[Annotated[list[Number], Field(max_length=MAX_CENTER_TERMS)]] | None, _IF_KNOWN] = None
+    """For each column, those of them that enough rows had for the noisy tallies to show."""
     detection_limits: Annotated[list[Ends] | None, _IF_KNOWN] = None
     """For each column, low and high. Past one, the law is extrapolated and only its total is known."""
 
@@ -182,6 +184,7 @@ class Release(Document):
         per_column(self.resolution, self.columns, "resolution")
         per_column(self.metadata.routine, self.columns, "routine")
         per_column(self.metadata.left_out, self.columns, "left_out")
+        per_column(self.metadata.codes, self.columns, "codes")
         per_column(self.metadata.detection_limits, self.columns, "detection_limits")
         return self
 

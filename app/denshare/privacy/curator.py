@@ -8,7 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from denshare.density import Box, Floats
+from denshare.density import Floats
 from denshare.privacy.noise import Noise, add_discrete_gaussian
 from denshare.privacy.partitions import Map, Partition, in_threads
 from denshare.privacy.tallies import Integers, Tally
@@ -26,22 +26,21 @@ class Noisy:
 class Curator:
     """Spends at most `rho` on `partitions`, which `map` tallies wherever they are. The noise is added here.
 
-    The unit of privacy is any group of up to `rows_each` rows. Rows outside `box` are clamped to it.
+    The unit of privacy is any group of up to `rows_each` rows. Each row has at least `width` numbers.
     """
 
     def __init__(
         self,
         partitions: Sequence[Partition],
-        box: Box,
+        width: int,
         rho: float,
         rows_each: int = 1,
         noise: Noise | None = None,
         map: Map = in_threads,
     ) -> None:
-        self.box = box
         self.deviation = rows_each / math.sqrt(2 * rho)
         """The noise on a tally of sensitivity 1 that is given the whole grant."""
-        self._partitions, self._map = list(enumerate(partitions)), map
+        self._partitions, self._width, self._map = list(enumerate(partitions)), width, map
         self._noise = noise or add_discrete_gaussian  # looked up now, so that a test can replace it
         self._left = Fraction(1)
 
@@ -59,7 +58,7 @@ class Curator:
             raise RuntimeError("a measurement would pass the privacy grant")
         self._left -= Fraction(share)
         deviation = tally.sensitivity * self.deviation / math.sqrt(share) * _ROUNDED_UP
-        one_pass = _Pass(tally, self.box, sampling, secrets.randbits(128))
+        one_pass = _Pass(tally, self._width, sampling, secrets.randbits(128))
         totals = sum(self._map(one_pass, self._partitions), start=one_pass.nothing())
         return Noisy(self._noise(totals, deviation).astype(float), deviation)
 
@@ -69,12 +68,12 @@ class _Pass:
     """A pure function from a numbered partition to its exact totals, so work that is lost can be done again."""
 
     tally: Tally
-    box: Box
+    width: int
     sampling: float
     secret: int
 
     def nothing(self) -> Integers:
-        return self.tally(np.empty((0, len(self.box.low))))
+        return self.tally(np.empty((0, self.width)))
 
     def __call__(self, numbered: tuple[int, Partition]) -> Integers:
         with np.errstate(all="ignore"):  # a warning would tell of an extreme row
@@ -82,17 +81,10 @@ class _Pass:
 
     def _blocks(self, number: int, partition: Partition) -> Iterator[Floats]:
         coins = np.random.default_rng([self.secret, number])
-        is_bounded = np.isfinite([self.box.low, self.box.high]).any()
         for batch in [partition] if isinstance(partition, np.ndarray) else partition:
             if self.sampling < 1:
                 # The same law as a coin for each row, at the cost of only the rows that are drawn.
                 count = coins.binomial(len(batch), self.sampling)
                 batch = batch[coins.choice(len(batch), count, replace=False, shuffle=False)]
             for start in range(0, len(batch), _BLOCK_ROWS):
-                block = batch[start : start + _BLOCK_ROWS]
-                yield self._clamped(block) if is_bounded else block
-
-    def _clamped(self, block: Floats) -> Floats:
-        width = len(self.box.low)
-        values = np.clip(block[:, :width], self.box.low, self.box.high)
-        return values if block.shape[1] == width else np.hstack([values, block[:, width:]])  # censored cells' sides
+                yield batch[start : start + _BLOCK_ROWS]

@@ -5,7 +5,7 @@ exactly over any split into blocks, and one more row moves a tally by no more th
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from denshare.density import Floats, Warp
 from denshare.density.terms import blocks
-from denshare.privacy.censoring import ABOVE, BELOW, EXACT
 
 Integers = NDArray[np.int64]
 
@@ -30,84 +29,6 @@ class Tally(Protocol):
         """The flat sum over `rows` (n, d), of the same size for any rows or none."""
 
 
-@dataclass(frozen=True)
-class Count:
-    sensitivity = 1.0
-
-    def __call__(self, rows: Floats) -> Integers:
-        return np.array([len(rows)])
-
-
-@dataclass(frozen=True, eq=False)
-class Histograms:
-    """For each listed column, the rows below its first edge, from each edge to the next, and from the last one up."""
-
-    edges: Mapping[int, Floats]
-
-    @property
-    def sensitivity(self) -> float:
-        return math.sqrt(len(self.edges))
-
-    def __call__(self, rows: Floats) -> Integers:
-        return np.concatenate([_binned(_in_order(rows[:, column]), edges) for column, edges in self.edges.items()])
-
-
-@dataclass(frozen=True, eq=False)
-class Breakdowns:
-    """Histograms from which some rows are counted apart. A row still adds 1 to just one count for each column.
-
-    A column's counts are its bins, then the rows that equal each of its distinct `values`. With `sides`, which is for
-    a fit of one column, they go on with the bins of the limits that rows lie below, and of those that rows lie above.
-    """
-
-    edges: Mapping[int, Floats]
-    values: Mapping[int, Floats]
-    sides: bool = False
-
-    @property
-    def sensitivity(self) -> float:
-        return math.sqrt(len(self.edges))
-
-    def __call__(self, rows: Floats) -> Integers:
-        return np.concatenate([counts for column in self.by_column(rows) for counts in column])
-
-    def by_column(self, rows: Floats) -> Iterator[list[Integers]]:
-        exact, censored = rows, [rows[:0], rows[:0]] if self.sides else []
-        if self.sides and rows.shape[1] > 1:
-            exact, *censored = (rows[rows[:, 1] == side] for side in (EXACT, BELOW, ABOVE))
-        for column, edges in self.edges.items():
-            cells, values = _in_order(exact[:, column]), np.unique(self.values[column])
-            bins, ties = _binned(cells, edges), cells.searchsorted(values, "right") - cells.searchsorted(values)
-            np.subtract.at(bins, np.sort(edges).searchsorted(values, "right"), ties)
-            yield [bins, ties, *(_binned(_in_order(limits[:, column]), edges) for limits in censored)]
-
-
-@dataclass(frozen=True, eq=False)
-class Contrasts:
-    """Weighted sums of the bins of `breakdowns`. For each column, a row adds the weights of its one bin, or nothing."""
-
-    breakdowns: Breakdowns
-    weights: Mapping[int, Integers]  # (sums, bins)
-
-    @property
-    def sensitivity(self) -> float:
-        return math.sqrt(sum(int((self.weights[column] ** 2).sum(axis=0).max()) for column in self.breakdowns.edges))
-
-    def __call__(self, rows: Floats) -> Integers:
-        counted = zip(self.breakdowns.edges, self.breakdowns.by_column(rows), strict=True)
-        return np.concatenate([self.weights[column] @ bins for column, (bins, *_) in counted])
-
-
-def _binned(in_order: Floats, edges: Floats) -> Integers:
-    return np.diff(np.concatenate([[0], in_order.searchsorted(np.sort(edges)), [len(in_order)]]))
-
-
-def _in_order(values: Floats) -> Floats:
-    """Sorting a block is vectorised, and several times faster than searching the edges for each row."""
-    values = np.ascontiguousarray(values)
-    return values if (values[:-1] <= values[1:]).all() else np.sort(values)
-
-
 @dataclass(frozen=True, eq=False)
 class Phases:
     """For each listed column, the rows by how far past a multiple of its step they lie, to the nearest `PHASES`th."""
@@ -119,13 +40,16 @@ class Phases:
         return math.sqrt(len(self.steps))
 
     def __call__(self, rows: Floats) -> Integers:
-        phases = (np.rint(rows[:, column] / step * PHASES).astype(np.int64) for column, step in self.steps.items())
-        return np.concatenate([np.bincount(phase % PHASES, minlength=PHASES) for phase in phases])
+        phases = (np.rint(_present(rows[:, column]) / step * PHASES) for column, step in self.steps.items())
+        return np.concatenate([np.bincount(phase.astype(np.int64) % PHASES, minlength=PHASES) for phase in phases])
 
 
 @dataclass(frozen=True, eq=False)
 class Roundness:
-    """For each listed column, the rows that are a multiple of none of its steps, of the first only, of two, ..."""
+    """For each listed column, the rows that are a multiple of none of its steps, of the first only, of two, ...
+
+    A value is judged to the digits that it has, which are fewer if it has been through 32 bits.
+    """
 
     steps: Mapping[int, Floats]
 
@@ -136,14 +60,18 @@ class Roundness:
     def __call__(self, rows: Floats) -> Integers:
         counts: list[int] = []
         for column, steps in self.steps.items():
-            values = rows[:, column]
+            values = _present(rows[:, column])
             for step in steps:
-                multiples = values / step
-                whole = np.abs(multiples - np.rint(multiples)) < 1e-3
+                multiples, digits = values / step, np.where(values.astype(np.float32) == values, 2e-7, 1e-13)
+                whole = np.abs(multiples - np.rint(multiples)) <= np.minimum(digits * np.abs(multiples), 1e-2)
                 counts.append(len(values) - int(np.count_nonzero(whole)))
                 values = values[whole]
             counts.append(len(values))
         return np.array(counts)
+
+
+def _present(values: Floats) -> Floats:
+    return values[~np.isnan(values)]
 
 
 @dataclass(frozen=True, eq=False)

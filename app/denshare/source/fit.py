@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from denshare.data.columns import Column, described
 from denshare.data.groups import By
 from denshare.data.observations import Observations
-from denshare.density import Box, Density, Floats, Part
+from denshare.density import Box, Floats, Part
 from denshare.errors import InvalidInput
 from denshare.formats.center import Center
 from denshare.formats.options import Data, PrivacyUnit, SourceInput
@@ -18,15 +18,11 @@ from denshare.formats.release import Privacy
 from denshare.intake import observed, warn_of_skipped
 from denshare.privacy.accounting import DELTA, rho_for
 from denshare.privacy.curator import Curator
-from denshare.privacy.panels import OneGroupCurator
 from denshare.privacy.rows import RowsInMemory, RowsInParts, as_tallied, check_censored
 from denshare.source.curve import fit_curve
-from denshare.source.panel.fit import fit_panel
-from denshare.source.panel.rounds import measured
-from denshare.source.paper import center_from_pairs, center_from_pilot
-from denshare.source.pilot.fit import fit_pilot
-from denshare.source.routine.center import healthy_center
-from denshare.source.routine.rounds import healthy_measured
+from denshare.source.paper import center_from_pairs
+from denshare.source.release import released
+from denshare.source.tallier import Tallier
 
 
 @overload
@@ -107,17 +103,15 @@ class PreparedFit:
         data, box = self.data, Box.from_ends([column.bounds for column in self.columns])
         if isinstance(data, RowsInParts) or data.y is None:
             with threadpool_limits(1):  # BLAS's own threads make its many small matrices far slower
-                return self._from_rows(self.rows, box)
+                return self._from_rows(self.rows)
         part = self._from_pairs(data.exact, data.y, box)
         return Center.of(part, self.columns, Privacy(mechanism="none"), self.options.metadata)
 
-    def _from_rows(self, rows: RowsInMemory | RowsInParts, box: Box) -> Center | Panel:
+    def _from_rows(self, rows: RowsInMemory | RowsInParts) -> Center | Panel:
         options, rows_each = self.options, self.options.max_rows_per_person or 1
-        groups, grant = options.groups, (rho_for(options.epsilon), rows_each)
-        if groups or options.routine:  # their bins see to the bounds
-            box = Box.unbounded(len(self.columns) + bool(groups))
-        keeper = OneGroupCurator if options.routine and not groups else Curator
-        curator = keeper(rows.partitions(rows_each), box, *grant, map=rows.map)
+        is_grouped = options.groups is not None
+        width, rho = is_grouped + len(self.columns), rho_for(options.epsilon)
+        curator = Curator(rows.partitions(rows_each), width, rho, rows_each, map=rows.map)
         privacy = Privacy(
             mechanism="discrete_gaussian",
             epsilon=options.epsilon,
@@ -125,18 +119,7 @@ class PreparedFit:
             unit=self.unit,
             max_rows_per_person=rows_each if rows.has_people else None,
         )
-        if groups:
-            found = (healthy_measured if options.routine else measured)(curator, self.columns, groups)
-            return fit_panel(found, self.columns, privacy, options)
-        if options.routine:
-            return healthy_center(curator, self.columns[0], privacy, options.metadata)
-        pilot = fit_pilot(curator, [column.name for column in self.columns], [column.step for column in self.columns])
-        privacy = privacy.replaced(noisy_rows=round(pilot.rows))
-        if options.chosen_method == "paper":
-            part = center_from_pilot(Density((pilot.part,), box), options.bandwidth, options.lambda_, options.nu)
-        else:
-            part = pilot.reduced()
-        return Center.of(part, self.columns, privacy, options.metadata, pilot.masses, nonnegative=pilot.nonnegative)
+        return released(Tallier(curator, self.columns, is_grouped), privacy, options)
 
     def _from_pairs(self, x: Floats, y: Floats, box: Box) -> Part:
         options = self.options

@@ -19,9 +19,9 @@ from denshare.limits import MAX_EPSILON
 from denshare.notices import Notice
 from denshare.privacy.accounting import rho_for
 from denshare.privacy.partitions import Partition
+from denshare.source.cells.sizes import least_rows, rows_to_survey
 from denshare.source.fit import PreparedFit
-from denshare.source.panel.rounds import least_rows, rows_to_survey
-from denshare.source.pilot.fit import rows_needed
+from denshare.source.joint.pilot import rows_needed
 
 _ROUND_EPSILONS = [n / 100 for n in range(1, 10)] + [n / 10 for n in range(1, 10 * MAX_EPSILON + 1)]
 _CELL_MARGIN = 1.5  # a cell with just the least rows is withheld as often as not

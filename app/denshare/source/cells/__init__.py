@@ -1,0 +1,1 @@
+"""The log of all that was measured of a column, and the one regression on it."""

@@ -1,0 +1,101 @@
+"""The Gaussian process that carries a column's log density away from its bell, in low rank.
+
+    f(group, bin) = sum over j of basis(bin, j) * (sum over r of loadings(group, r) * shared(r, j) + own(group, j))
+
+Coefficients are independent. Those of one kind of basis function and one kind of loading form a block, and each block
+has one variance, which the evidence sets.
+"""
+
+from dataclasses import dataclass
+from functools import reduce
+from typing import Self
+
+import numpy as np
+
+from denshare.data.groups import Axis, Groups
+from denshare.density import Floats, Indices
+from denshare.source import tuning
+from denshare.source.cells.bins import Bins
+from denshare.source.survey.bell import log_heaviness
+
+_WAVELENGTHS = {"slow": (3.5, np.inf), "medium": (1.4, 3.5), "fast": (0.55, 1.4)}  # in positions
+_MOST_WAVES = 64
+_LEAST_VARIATION = 0.03  # of a kernel over groups, that a loading must carry
+_ALONG_AXES = ("line", "square", "regions", "slow")
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    basis: Floats
+    """(bins, functions). The groups' own coefficients use the first few."""
+    loadings: Floats
+    """For each shared coefficient, its weight in each group, (groups, shared)."""
+    functions: Indices
+    """For each shared coefficient, its basis function."""
+    shared_blocks: Indices
+    own_blocks: Indices
+    variances: Floats
+    """For each block, the usual one."""
+
+    @classmethod
+    def of(cls, bins: Bins, loadings: list[Floats], heaping: bool) -> Self:
+        """`loadings` are those of `loadings_of`."""
+        groups, bases = len(loadings[0]), _bases(bins) | ({"heaping": np.eye(len(bins))} if heaping else {})
+        kinds = sorted(bases, key=lambda kind: kind not in tuning.GROUP_VARIANCES)
+        ends = np.cumsum([bases[kind].shape[1] for kind in kinds])
+        members = dict(zip(kinds, np.split(np.arange(ends[-1]), ends[:-1]), strict=True))
+        of_all = tuning.SHARED_VARIANCES | {"heaping": tuning.HEAPING_VARIANCE}
+        shared = [(loadings[0], kind, of_all[kind]) for kind in kinds]
+        shared += [(own, kind, tuning.GROUP_VARIANCES[kind]) for own in loadings[1:] for kind in _ALONG_AXES]
+        own_kinds = [kind for kind in kinds if kind in tuning.GROUP_VARIANCES and groups > 1]
+        return cls(
+            np.hstack([bases[kind] for kind in kinds]),
+            np.hstack([np.repeat(own, len(members[kind]), axis=1) for own, kind, _ in shared]),
+            np.concatenate([np.tile(members[kind], own.shape[1]) for own, kind, _ in shared]),
+            np.repeat(np.arange(len(shared)), [own.shape[1] * len(members[kind]) for own, kind, _ in shared]),
+            len(shared) + np.repeat(np.arange(len(own_kinds)), [len(members[kind]) for kind in own_kinds] or 0),
+            np.array([*(variance for *_, variance in shared), *map(tuning.GROUP_VARIANCES.get, own_kinds)]),
+        )
+
+    def tilts(self, shared: Floats, own: Floats) -> Floats:
+        """f (groups, bins, k), for k sets of coefficients: `shared` (shared, k) and `own` (groups, own, k)."""
+        of_shared = self.basis[:, self.functions] @ (self.loadings[:, :, None] * shared)
+        return np.asarray(of_shared + self.basis[:, : own.shape[1]] @ own)
+
+
+def loadings_of(groups: Groups) -> list[Floats]:
+    """The ways in which groups are alike, each (groups, few): all of them, those near on one axis, and on every axis."""
+    kernels = [_kernel(axis) for axis in groups.axes if len(axis.levels) > 1]
+    along = [[own if own is kernel else np.ones_like(own) for own in kernels] for kernel in kernels]
+    loadings = [np.ones((len(groups), 1))]
+    for factors in along + [kernels] * (len(kernels) > 1):
+        centred = (kernel := reduce(np.kron, factors)) - kernel.mean(axis=0)
+        sizes, directions = np.linalg.eigh(centred - centred.mean(axis=1, keepdims=True))
+        is_kept = sizes > _LEAST_VARIATION * sizes.sum()
+        if 0 < is_kept.sum() < len(groups) - 1:  # or each group's own coefficients do the same
+            loadings.append(directions[:, is_kept] * np.sqrt(sizes[is_kept]))
+    return loadings
+
+
+def _kernel(axis: Axis) -> Floats:
+    if axis.categories:
+        return np.eye(len(axis.categories))
+    places = np.linspace(0, 1, len(axis.levels))
+    return np.asarray(np.exp(-(((places[:, None] - places) / tuning.BAND_REACH) ** 2) / 2))
+
+
+def _bases(bins: Bins) -> dict[str, Floats]:
+    """Each (bins, few). A line moves a bell, a square stretches it, and `tails` makes them heavier or normal."""
+    scores, positions = bins.scores[:, None], bins.positions
+    line = 2 * np.arcsinh(scores.clip(*bins.reach) / 2)
+    tails = 4 * np.tanh(log_heaviness(scores) / 4)
+    bases = {"line": line, "square": line**2, "tails": tails, "regions": bins.regions}
+    halves = np.arange(1, _MOST_WAVES + 1)
+    waves = np.cos(np.pi * halves * (positions[1:] + positions[:-1])[:, None] / 2 / positions[-1])
+    waves *= np.hypot(1, tuning.TAIL_GROWTH * line.clip(-3, 3))
+    wavelengths = 2 * positions[-1] / halves
+    for kind, (shortest, longest) in _WAVELENGTHS.items():
+        is_in = (shortest <= wavelengths) & (wavelengths < longest)
+        powers = np.minimum(wavelengths[is_in], 2 * shortest) ** 2
+        bases[kind] = waves[:, is_in] * np.sqrt(2 * powers / powers.sum())
+    return bases

@@ -1,0 +1,211 @@
+"""One regression of a column's log density on its whole log.
+
+    share(bin | group) = softmax(log prior(bin) + f(group, bin))
+
+The mode of f is found by Gauss-Newton steps with a line search. Between steps, MacKay's update sets each block's
+variance by the evidence. The Laplace posterior at the mode gives the standard errors.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.special import ndtr, softmax
+
+from denshare.density import Floats
+from denshare.density.laws import KNOTS
+from denshare.source import tuning
+from denshare.source.cells.arrow import Answers, Arrow
+from denshare.source.cells.bins import Bins
+from denshare.source.cells.log import Log
+from denshare.source.cells.prior import Prior
+
+_LONGEST_STEP = 1.0  # the root mean square change of a cell's log density, past which it is far from linear
+_SETTLED = 0.02  # the same, for a last step
+_MOST_HALVINGS = 6
+_DAMPING = 0.5  # coefficients' worth of a variance's last value in its next
+_TUNING_DRAWS, _ERROR_DRAWS = 24, 200
+
+
+class Coefficients(NamedTuple):
+    """k sets of them."""
+
+    shared: Floats  # (shared, k)
+    own: Floats  # (groups, own, k)
+
+    def towards(self, other: "Coefficients", length: float) -> "Coefficients":
+        return Coefficients(*(here + length * (there - here) for here, there in zip(self, other, strict=True)))
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    log: Log
+    prior: Prior
+    mode: Coefficients
+    variances: Floats
+    """Of each block."""
+    oddness: Floats
+    """For each group, the factor on the variances of its own coefficients. One far group loosens no other."""
+    offsets: Floats | float = 0.0
+    """A part of f that no coefficients give, from which a fit may start."""
+
+    @classmethod
+    def first(cls, log: Log, prior: Prior) -> Self:
+        zero = Coefficients(np.zeros((len(prior.functions), 1)), np.zeros((log.groups, len(prior.own_blocks), 1)))
+        return cls(log, prior, zero, prior.variances, np.ones(log.groups))
+
+    @cached_property
+    def tilts(self) -> Floats:
+        return np.asarray(self.prior.tilts(*self.mode)[..., 0] + self.offsets)
+
+    @cached_property
+    def shares(self) -> Floats:
+        """(groups, bins)."""
+        return np.asarray(softmax(np.log(self.log.bins.prior) + self.tilts, axis=1))
+
+    def on(self, bins: Bins, prior: Prior) -> Self:
+        """Nearly the same laws on finer `bins`, under another `prior`: one step of the regression from these."""
+        wider, fresh = (
+            bins.within(self.log.bins),
+            replace(self.first(self.log.on(bins), prior), variances=self.variances),
+        )
+        tilts = np.log(self.shares + 1e-300)[:, wider] - np.log(np.bincount(wider, bins.prior))[wider]
+        start = replace(fresh, oddness=self.oddness, offsets=tilts)
+        linear = _Linearised(start)
+        return replace(start, mode=linear.solved(linear.working_answers), offsets=0.0)
+
+    def refitted(self, log: Log, most_steps: int) -> Self:
+        fit = replace(self, log=log)
+        for done in range(most_steps):
+            linear = _Linearised(fit)
+            goal = linear.solved(linear.working_answers)
+            length = fit._distance(goal)
+            moved = fit._searched(linear, goal, min(1, _LONGEST_STEP / (length + 1e-9)))
+            fit = moved._tuned(linear, goal)
+            if done == most_steps - 1 or (length < _SETTLED and np.allclose(fit.variances, moved.variances, 0.3, 0)):
+                return moved
+        return fit
+
+    def standard_errors(self) -> Floats:
+        """Of each group's quantiles at `KNOTS`, in scores, (groups, knots)."""
+        errors, shares, levels = (
+            _Linearised(self).simulated(_ERROR_DRAWS)[1],
+            self.shares[:, None],
+            ndtr(KNOTS)[:, None],
+        )
+        below = ((levels - shares.cumsum(axis=2) + shares) / np.maximum(shares, 1e-300)).clip(0, 1)
+        moves = ((below - levels) * shares) @ self.prior.tilts(*errors)
+        return np.asarray(np.sqrt((moves**2).mean(axis=2)) * np.sqrt(2 * np.pi) * np.exp(KNOTS**2 / 2))
+
+    @cached_property
+    def coefficient_variances(self) -> Coefficients:
+        own = np.outer(self.oddness, self.variances[self.prior.own_blocks])
+        return Coefficients(self.variances[self.prior.shared_blocks, None], own[..., None])
+
+    @cached_property
+    def residuals(self) -> Answers:
+        (queries, answers, _), pooled, counts = self.log.by_group, self.log.pooled, self.log.rows[:, None] * self.shares
+        by_group = answers[..., None] - queries @ counts[..., None]
+        return Answers(by_group, (pooled.answers - pooled.queries @ counts.sum(axis=0))[:, None])
+
+    def _distance(self, goal: Coefficients) -> float:
+        change = self.prior.tilts(goal.shared - self.mode.shared, goal.own - self.mode.own)[..., 0]
+        change -= np.vecdot(self.shares, change)[:, None]
+        return float(np.sqrt(np.vecdot(self.shares, change**2).max()))
+
+    def _searched(self, linear: "_Linearised", goal: Coefficients, length: float) -> Self:
+        def cost(fit: Fit) -> float:
+            of_prior = sum((own**2 / variances).sum() for own, variances in zip(fit.mode, scales, strict=True))
+            return float((linear.noise.whitened(fit.residuals) ** 2).sum() + of_prior)
+
+        scales = self.coefficient_variances
+        before = cost(self)
+        for halvings in range(_MOST_HALVINGS):
+            if cost(moved := replace(self, mode=self.mode.towards(goal, length / 2**halvings))) < before:
+                return moved
+        return self
+
+    def _tuned(self, linear: "_Linearised", mode: Coefficients) -> Self:
+        """A block's variance is its coefficients' sum of squares over the number of them that the answers determine."""
+        found, missed = ([(own**2).mean(axis=-1) for own in each] for each in linear.simulated(_TUNING_DRAWS))
+        shared, own = (known / (known + unknown) for known, unknown in zip(found, missed, strict=True))
+        prior, squares = self.prior, mode.own[..., 0] ** 2
+        blocks, count = np.r_[prior.shared_blocks, prior.own_blocks], len(prior.variances)
+        sums = np.bincount(blocks, np.r_[mode.shared[:, 0] ** 2, (1 / self.oddness) @ squares], count)
+        determined = np.bincount(blocks, np.r_[shared, own.sum(axis=0)], count)
+        pull = 2 * np.log(self.variances / prior.variances) / tuning.VARIANCE_LOG_SPREAD**2
+        variances = (sums + self.variances * (_DAMPING - pull.clip(max=0))) / (determined + _DAMPING + pull.clip(0))
+        of_groups = squares @ (1 / variances[prior.own_blocks])
+        oddness = (of_groups + tuning.GROUP_FREEDOM) / (own.sum(axis=1) + tuning.GROUP_FREEDOM)
+        return replace(self, variances=variances, oddness=oddness)
+
+
+class _Linearised:
+    """The answers as linear in the coefficients, about a fit. Their errors are the noise and the rows' own chance."""
+
+    def __init__(self, fit: Fit) -> None:
+        self._fit, (log, prior, shares) = fit, (fit.log, fit.prior, fit.shares)
+        queries, pooled, counts = log.by_group.queries.astype(float), log.pooled.queries, log.rows[:, None] * shares
+        means, pooled_means = queries @ shares[..., None], shares @ pooled.T
+        weighted, (groups, answers, bins) = (queries - means) * counts[:, None], queries.shape
+
+        # Multinomial chance, and the error in each group's number of rows.
+        unsure = log.row_variances[:, None, None] * means
+        blocks = weighted @ queries.mT + unsure * means.mT + log.by_group.variances[..., None] * np.eye(answers)
+        border = (weighted.reshape(-1, bins) @ pooled.T).reshape(groups, answers, len(pooled)) + unsure * pooled_means[
+            :, None
+        ]
+        corner = pooled * counts.sum(axis=0) @ pooled.T + np.diag(log.pooled.variances)
+        corner += pooled_means.T * (log.row_variances - log.rows) @ pooled_means
+        self.noise = Arrow.of(blocks, border, corner)
+
+        slopes, size = weighted @ prior.basis, len(prior.own_blocks)
+        basis, own_basis = prior.basis[:, prior.functions], prior.basis[:, :size]
+        of_pooled = pooled @ (counts.T @ prior.loadings * basis) - pooled_means.T @ (counts @ basis * prior.loadings)
+        self._shared = Answers(slopes[:, :, prior.functions] * prior.loadings[:, None], of_pooled)
+        self._own = slopes[:, :, :size]
+        products = (pooled.T[:, :, None] * own_basis[:, None]).reshape(bins, -1)
+        own_pooled = (counts @ products).reshape(groups, len(pooled), size)
+        own_pooled -= pooled_means[..., None] * (counts @ own_basis)[:, None]
+        self._own_pooled = own_pooled.transpose(1, 0, 2).reshape(len(pooled), -1)
+
+        # Each group's own coefficients are integrated out, which keeps the arrow's shape.
+        variances = fit.coefficient_variances
+        scaled = self._own * variances.own.mT
+        self._marginal = Arrow.of(
+            blocks + scaled @ self._own.mT,
+            border + scaled @ own_pooled.mT,
+            corner + self._own_pooled * variances.own.ravel() @ self._own_pooled.T,
+        )
+        self._design = self._marginal.whitened(self._shared)
+        self._precision = cho_factor(self._design.T @ self._design + np.diag(1 / variances.shared[:, 0]))
+
+    @property
+    def working_answers(self) -> Answers:
+        """What the answers would be if they were linear in f."""
+        fit, log = self._fit, self._fit.log
+        moves = log.rows[:, None] * fit.shares * (fit.tilts - np.vecdot(fit.shares, fit.tilts)[:, None])
+        by_group, pooled = log.by_group.queries @ moves[..., None], log.pooled.queries @ moves.sum(axis=0)
+        return Answers(fit.residuals.by_group + by_group, fit.residuals.pooled + pooled[:, None])
+
+    def solved(self, answers: Answers) -> Coefficients:
+        """The posterior mean."""
+        white = self._marginal.whitened(answers)
+        shared = cho_solve(self._precision, self._design.T @ white, check_finite=False)
+        dual = self._marginal.dual(white - self._design @ shared)
+        own = self._own.mT @ dual.by_group
+        own += (self._own_pooled.T @ dual.pooled).reshape(own.shape)
+        return Coefficients(shared, self._fit.coefficient_variances.own * own)
+
+    def simulated(self, count: int) -> tuple[Coefficients, Coefficients]:
+        """For made-up truths from the prior: what the regression finds, and what it misses, which is posterior error."""
+        rng = np.random.default_rng(0)
+        scales = self._fit.coefficient_variances
+        truth = Coefficients(*(np.sqrt(own) * rng.normal(size=(*own.shape[:-1], count)) for own in scales))
+        errors = self.noise.drawn(count, rng)
+        by_group = self._shared.by_group @ truth.shared + self._own @ truth.own + errors.by_group
+        pooled = self._shared.pooled @ truth.shared + self._own_pooled @ truth.own.reshape(-1, count) + errors.pooled
+        found = self.solved(Answers(by_group, pooled))
+        return found, Coefficients(truth.shared - found.shared, truth.own - found.own)

@@ -1,0 +1,74 @@
+"""The one mechanism, for a column alone or a whole panel: survey; then measure, log and fit, round by round."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from denshare.data.codes import USUAL_CODES
+from denshare.data.groups import Groups
+from denshare.density import Floats
+from denshare.source import tuning
+from denshare.source.cells.bins import Bins
+from denshare.source.cells.features import features_for
+from denshare.source.cells.log import Log
+from denshare.source.cells.prior import Prior, loadings_of
+from denshare.source.cells.regression import Fit
+from denshare.source.cells.sizes import counted_cells
+from denshare.source.cells.sums import Asked, with_sums
+from denshare.source.survey.findings import Survey
+from denshare.source.survey.rounds import histograms_of
+from denshare.source.tallier import Tallier
+
+_STEPS_BETWEEN, _STEPS_AFTER, _LAST_STEPS = 4, 2, 10
+_BINS_FOR_LIMITS, _MOST_BINS = 28, 150  # over a column's bulk
+
+
+@dataclass(eq=False)
+class Cells:
+    tallier: Tallier
+    sizes: Floats
+    """Of the groups."""
+    prior_for: Callable[[Bins], Prior]
+    fits: dict[int, Fit]
+    """Of the columns that were found and vary."""
+    left_out: dict[int, float]
+    """The share of each one's values that were codes."""
+
+    @classmethod
+    def surveyed(cls, tallier: Tallier, groups: Groups, sizes: Floats, *, detailed: bool, keep_codes: bool) -> Self:
+        """`sizes` are those of `group_sizes`. The fits rest on the survey alone."""
+        box, deviation = tallier.box, tallier.curator.deviation
+        prior_for = partial(Prior.of, loadings=loadings_of(groups), heaping=detailed)
+        if not keep_codes:  # these would be clamped to a bound, and pass for results
+            ends = zip(box.low, box.high, strict=True)
+            tallier.codes = {at: USUAL_CODES[USUAL_CODES.clip(*own) != USUAL_CODES] for at, own in enumerate(ends)}
+        surveys = {at: Survey(own, keep_codes) for at, own in histograms_of(tallier, sizes.sum()).items()}
+        if not (surveys := {at: own for at, own in surveys.items() if own.varies}):
+            return cls(tallier, sizes, prior_for, {}, {})
+        tallier.codes = {at: np.union1d(own.codes, tallier.codes.get(at, [])) for at, own in surveys.items()}
+
+        rows, variances, of_codes = counted_cells(tallier, sizes)
+        fits, left_out = {}, {}
+        noise = deviation * math.sqrt(len(surveys))
+        count = min(5 * sizes.sum() ** (1 / 3), 1.5 * math.sqrt(sizes.sum() / noise), _MOST_BINS)
+        for (at, survey), own, of_own, coded in zip(surveys.items(), rows, variances, of_codes, strict=True):
+            bins = Bins.of(survey, count if detailed else _BINS_FOR_LIMITS)
+            log = Log.of_survey(bins, own, of_own)
+            fits[at] = Fit.first(log, prior_for(bins)).refitted(log, _STEPS_BETWEEN)
+            coded = max(coded, survey.histogram.exact @ survey.is_code)
+            left_out[at] = coded / (coded + own.sum())
+        return cls(tallier, sizes, prior_for, fits, left_out)
+
+    def measure(self, rounds: Sequence[tuning.Round], share: float) -> None:
+        """Spends `share` of the grant."""
+        for each in rounds:
+            asked = {at: Asked(fit.log, features_for(fit.shares, each), fit.shares) for at, fit in self.fits.items()}
+            logs = with_sums(self.tallier, self.sizes, asked, min(each.portion * share, self.tallier.curator.left))
+            for at, log in logs.items():
+                fit = self.fits[at].refitted(log, _STEPS_BETWEEN)
+                fit = fit.on(bins := log.bins.about(fit.shares, log.rows), self.prior_for(bins))
+                self.fits[at] = fit.refitted(fit.log, _LAST_STEPS if each is rounds[-1] else _STEPS_AFTER)

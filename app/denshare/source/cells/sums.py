@@ -1,0 +1,94 @@
+"""One round: every cell's features summed under one bound on a row's length, and entered in its column's log."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from denshare.density import Floats
+from denshare.privacy.cells import FULL_WEIGHT, CellSums, Features
+from denshare.source import tuning
+from denshare.source.cells.bins import Bins, DetectionLimit
+from denshare.source.cells.log import Log
+from denshare.source.cells.sizes import least_rows
+from denshare.source.tallier import Tallier
+
+_LARGEST_FEATURE, _USUAL_LENGTH = 127, 28
+_FEWEST_TO_SHORTEN = 4  # columns; with fewer, a row's length varies too much to gain by a bound below the longest
+_MOST_SLACK = 2
+_ROWS_A_GROUP, _ROWS_IN_ALL = 100_000, 2_000_000  # over all rounds; more would cost time, and add little
+
+Table = NDArray[np.int8]
+
+
+class Asked(NamedTuple):
+    log: Log
+    features: Floats
+    """(groups, k, bins), of a length near 1."""
+    shares: Floats
+    """(groups, bins), as now believed."""
+
+
+def with_sums(tallier: Tallier, sizes: Floats, asked: Mapping[int, Asked], share: float) -> dict[int, Log]:
+    """Few rows lie in the tails of many columns at once, so a bound near the usual length saves much noise.
+
+    The less noise there is, the less that gains, and the more the bias of shortening the longer rows shows.
+    """
+    groups, deviation = len(sizes), tallier.curator.deviation
+    slack = max(tuning.NOISE_AT_BOUND * np.median(sizes) / deviation / math.sqrt(len(asked)), 1) ** 0.3
+    is_shortened = groups > 1 and len(asked) >= _FEWEST_TO_SHORTEN and slack < _MOST_SLACK
+    tables = {at: _table(own, 1 / math.sqrt(len(asked)) if is_shortened else 1) for at, own in asked.items()}
+    squares = {at: np.square(table, dtype=np.int32).sum(axis=2) for at, table in tables.items()}
+    usual = sum(own.log.rows @ np.vecdot(squares[at][:, : len(own.log.bins)], own.shares) for at, own in asked.items())
+    bound = math.sqrt(sum(own.max() for own in squares.values()))
+    if is_shortened:
+        bound = min(bound, tuning.BOUND * slack * math.sqrt(usual / sizes.sum()))
+
+    worth = math.sqrt(max(groups, 3))  # the shared sum then has about as much noise as all the groups' together
+    smallest = sizes[sizes >= min(least_rows(1, deviation), sizes.max())].min()
+    sampling = min(1, share * max(_ROWS_A_GROUP / smallest, _ROWS_IN_ALL / sizes.sum()))
+    features = Features(tallier.width, {at: own.log.bins.edges[1:-1] for at, own in asked.items()}, tables)
+    noisy = tallier.of_cells(CellSums(features, max(math.ceil(bound), 1), worth), share, sampling)
+
+    ends, logs = np.cumsum([(groups + 1) * table.shape[2] for table in tables.values()]), {}
+    for (at, (log, _, shares)), own in zip(asked.items(), np.split(noisy.values / FULL_WEIGHT, ends[:-1]), strict=True):
+        sums, shared = np.split(own.reshape(groups + 1, -1), [groups])
+        rows, variance = log.rows[:, None], (noisy.deviation / FULL_WEIGHT) ** 2
+        if is_shortened:  # what long rows gave to the shared sum goes back to the groups, as their own sums suggest
+            kept, together = 1 - (1 - tuning.KEPT) / slack**4, sums.sum(axis=0)
+            sums = (sums - rows / rows.sum() * together) / kept + rows / rows.sum() * (together + worth * shared)
+            variance *= (1 + worth**2 / groups / 4) / kept**2
+        exact = tables[at][:, : len(log.bins)].mT.astype(float)
+        of_sampling = rows * (exact**2 @ shares[..., None])[..., 0] * (1 / sampling - 1)
+        censored = [_at_limit(tables[at], log.bins, limit) for limit in log.bins.limits]
+        logs[at] = log.with_sums(exact, censored, sums, variance + of_sampling)
+    return logs
+
+
+def _table(asked: Asked, evenness: float) -> Table:
+    """Whole features for each slot of a tally, (groups, slots, k): exact, below, above and missing.
+
+    With an `evenness` of 1 a row is as long in every bin, and none wastes its allowance.
+    """
+    _, features, shares = asked
+    features = features / (np.linalg.norm(features, axis=1, keepdims=True) + 0.01) ** evenness
+    if evenness < 1:  # centred, a sum hardly depends on how many rows there are
+        features -= features @ shares[..., None]
+        features *= _USUAL_LENGTH / _LARGEST_FEATURE / np.sqrt(np.mean((features**2 @ shares[..., None]).sum(1)) + 1e-9)
+    slots = [features, *(_of_censored(features, shares, side) for side in (1, -1)), 0 * features[..., :1]]
+    return np.ascontiguousarray(np.rint(_LARGEST_FEATURE * np.concatenate(slots, axis=2).clip(-1, 1)).mT, np.int8)
+
+
+def _of_censored(features: Floats, shares: Floats, side: int) -> Floats:
+    """For a row that lies below each bin, or with a `side` of -1 above it: the mean of the features where it may lie."""
+    weights = shares[:, None, ::side] + 1e-300
+    up_to = (features[..., ::side] * weights).cumsum(axis=2) / weights.cumsum(axis=2)
+    return np.concatenate([up_to[..., :1], up_to[..., :-1]], axis=2)[..., ::side]
+
+
+def _at_limit(table: Table, bins: Bins, limit: DetectionLimit) -> Floats:
+    """The features (groups, k) of a row that it censors."""
+    first, last = bins.edges[1:-1].searchsorted([np.nextafter(limit.ends[0], np.inf), limit.ends[1]])
+    return np.asarray(table[:, limit.kind * len(bins) :][:, first : last + 1].mean(axis=1))

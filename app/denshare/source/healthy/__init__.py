@@ -1,0 +1,1 @@
+"""The healthy part of routine results, found in the same log."""

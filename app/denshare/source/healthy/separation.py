@@ -1,0 +1,145 @@
+"""One column of routine results. Its groups share the shape of a mixture, and each has its own frame for it.
+
+One histogram of all groups, each in its frame, shows the mixture. The log then tells how far each group's healthy part
+lies from where its frame puts it, while the share and the place of its ill people are left free.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from denshare.density import Floats
+from denshare.density.laws import KNOTS, LIMITS
+from denshare.formats.release import HealthyPart
+from denshare.source.cells.log import Log
+from denshare.source.healthy.frames import Frames, borrowed
+from denshare.source.healthy.mixture import SCORES, Counts, Parts, separated
+from denshare.source.panel import Estimate
+
+# Tuned; benchmarks/routine.py measures a change.
+_WEIGHTS = np.array([0.4, 0.4, 0.25])  # of the features for middle, spread and skew
+_USUAL = np.array([0.4, 0.25, 0.08])  # by which groups differ in the three
+_ILL_VARIANCE = 0.5  # by which they differ in the log share and the place of their ill people
+_MISFIT = 0.015  # in spreads: no group has quite the shared shape
+# The error that no model shows, in scores: always, by the ill share, and by the share of it inside the interval.
+_UNSEEN = np.array([0.04, 0.25, 2.2])
+_LEAST_SHARE, _MOST_OVERLAP, _MOST_MISFIT, _MOST_ERROR, _INDISTINCT_ERROR = 0.6, 0.15, 3.0, 0.5, 0.8
+
+_MOST_POINTS, _MOST_SKEW, _STEPS = 80, 0.3, 3
+_NUDGES = np.diag([0.1, 0.02, 0.02])
+
+
+@dataclass(frozen=True, eq=False)
+class Separation:
+    log: Log
+    edges: Floats
+    """Of the histogram, for each group, (groups, edges)."""
+    counts: Floats
+    deviation: float
+    frames: Frames
+    frame_errors: Floats  # (groups, 3)
+
+    @staticmethod
+    def edges_for(log: Log, frames: Frames, count: int) -> Floats:
+        """About even over the middle, and ever wider outward. A floor or a censored row falls in the outermost bin."""
+        edges = log.bins.grid.between_values(frames.values(2.5 * np.sinh(np.linspace(-2.1, 2.1, count))))
+        return edges.clip(*log.bins.edges[list(log.bins.seen)])
+
+    @classmethod
+    def first(cls, log: Log, frames: Frames, edges: Floats, counts: Floats, deviation: float) -> Self:
+        """Its frames are set so that the histogram's bulk has the middle 0 and the spread 1."""
+        shares = counts.cumsum()[:-1] / max(counts.sum(), deviation)
+        standard, is_bulk = np.average(frames.standard(edges), axis=0, weights=log.rows), np.abs(shares - 0.5) < 0.3
+        if len(np.unique(standard[is_bulk])) > 2:
+            spread, middle = np.polyfit(ndtri(shares[is_bulk]), standard[is_bulk], 1)
+            frames = frames.moved(np.array([middle, np.log(max(spread, 0.1)), 0]))
+        return cls(log, edges, counts, deviation, frames, np.zeros_like(frames.figures))
+
+    @cached_property
+    def parts(self) -> Parts:
+        rows, frames, standard = self.log.rows, self.frames, self.frames.standard(self.edges)
+        grid = np.unique(standard)
+        grid = grid if len(grid) <= _MOST_POINTS else np.quantile(grid, np.linspace(0, 1, _MOST_POINTS))
+        # Each bin's share is linear in those between the grid's points, since the cdf is interpolated there.
+        places = np.interp(standard, grid, np.arange(len(grid)))
+        below = np.tensordot(rows / rows.sum(), np.clip(places[..., None] + 1 - np.arange(len(grid) + 1), 0, 1), 1)
+        reach = np.diff(below, axis=0, prepend=0, append=1)
+        is_used, scale = reach.any(axis=1), frames.warp.scale
+        spread = float(np.average(frames.spreads[:, 0], weights=rows)) / scale if scale else None
+        return separated(Counts(grid, reach[is_used], self.counts[is_used], self.deviation, spread))
+
+    def features(self) -> tuple[Floats, Floats]:
+        """The efficient scores (groups, 3, bins) of the three figures, and the shares of the bins."""
+        shares, slopes = self._shares_and_slopes(self.frames)
+        scores = slopes / (shares + 1e-4 / np.sqrt(shares.shape[1]))[..., None]
+        freedom = np.r_[np.full(3, 1e-3), np.full(slopes.shape[2] - 3, 1 / 500)]
+        efficient = (scores @ np.linalg.inv(scores.mT @ slopes + np.diag(freedom))[..., :3]).mT
+        return efficient * _WEIGHTS[:, None] / np.sqrt(efficient**2 @ shares[..., None] + 1e-12), shares
+
+    def refitted(self, log: Log, loadings: Floats) -> Self:
+        """With the frames that best explain each group's answers in `log`, by Gauss-Newton steps."""
+        (queries, answers, variances), rows, frames = log.by_group, log.rows[:, None, None], self.frames
+        for _ in range(_STEPS):
+            shares, slopes = self._shares_and_slopes(frames)
+            means, jacobian = queries @ shares[..., None], rows * (queries @ slopes)
+            noise = rows * ((queries - means) * shares[:, None]) @ queries.mT + variances[..., None] * np.eye(
+                len(means[0])
+            )
+            noise += log.row_variances[:, None, None] * means * means.mT
+            weighted = np.linalg.solve(noise, jacobian).mT
+            covariance = np.linalg.inv(weighted @ jacobian + np.diag([1] * 3 + [1 / _ILL_VARIANCE] * 4))[:, :3]
+            moves = (covariance @ weighted @ (answers[..., None] - rows * means))[..., 0].clip(-1, 1)
+            # What all groups share is the histogram's to say.
+            seen = frames.moved(moves - np.average(moves, axis=0, weights=log.rows)).figures
+            errors = (np.diagonal(covariance, axis1=1, axis2=2) + _MISFIT**2) * frames.units**2
+            usual = _USUAL * np.average(frames.units, axis=0, weights=log.rows)
+            found = (borrowed(*each, loadings, size) for *each, size in zip(seen.T, errors.T, usual, strict=True))
+            figures, errors = np.transpose(list(found), (1, 2, 0))
+            frames = replace(
+                frames, figures=figures.clip([-np.inf, -np.inf, -_MOST_SKEW], [np.inf, np.inf, _MOST_SKEW])
+            )
+        return replace(self, log=log, frames=frames, frame_errors=np.sqrt(errors) / frames.units)
+
+    def estimate(self, parts: Parts) -> Estimate:
+        """By `parts`, which may be those of the round before, since frames move only against each other."""
+        standard, growth = np.interp(KNOTS, SCORES, parts.healthy), np.abs(KNOTS) / 2
+        overlap = np.ptp(np.interp(standard[LIMITS], parts.grid, parts.ill[:-1]))
+        errors = np.hypot(parts.errors, np.linalg.norm(_UNSEEN * [1, 1 - parts.share, overlap]) * growth.clip(0.4))
+        is_apart = parts.share > _LEAST_SHARE and overlap < _MOST_OVERLAP
+        is_distinct = is_apart and parts.misfit < _MOST_MISFIT and errors[LIMITS].min() < _MOST_ERROR
+        errors = errors if is_distinct else np.maximum(errors, _INDISTINCT_ERROR * growth.clip(0.6))
+        of_frames = self.frame_errors**2 @ np.square([standard**0, standard, standard**2 / 2])
+        at_limits = round(float(np.sqrt(np.mean(errors[LIMITS] ** 2))), 3)
+        return Estimate(
+            self.log.bins,
+            self._by_part(parts, self.frames)[0] / parts.share,
+            np.sqrt(errors**2 + of_frames * np.gradient(KNOTS, standard + 1e-9 * KNOTS) ** 2),
+            self.log.rows * parts.share,
+            np.sqrt(self.log.row_variances) * parts.share,
+            HealthyPart(share=round(parts.share, 3), distinct=bool(is_distinct), doubt=at_limits),
+        )
+
+    def _by_part(self, parts: Parts, frames: Frames) -> Floats:
+        """The shares (3, groups, bins) of the healthy, of the ill below them and of the ill above them."""
+        standard = frames.standard(self.log.bins.edges[1:-1])
+        ill = np.interp(standard, parts.grid, parts.ill[:-1])
+        low = np.interp(np.interp(0, SCORES, parts.healthy), parts.grid, parts.ill[:-1])
+        below = parts.share * ndtr(np.interp(standard, parts.healthy, SCORES)), ill.clip(max=low), (ill - low).clip(0)
+        totals = parts.share, low, parts.ill[-1] - low
+        shares = [np.diff(own, prepend=0, append=total).clip(0) for own, total in zip(below, totals, strict=True)]
+        return self.log.bins.as_recorded(np.array(shares))
+
+    def _shares_and_slopes(self, frames: Frames) -> tuple[Floats, Floats]:
+        """(groups, bins), and how the three figures, the two shares of the ill and their two places move them."""
+        now = self._by_part(self.parts, frames)
+        moved = [
+            (self._by_part(self.parts, frames.moved(nudge)) - self._by_part(self.parts, frames.moved(-nudge)))
+            / (2 * nudge.max())
+            for nudge in _NUDGES
+        ]
+        shares = now.sum(axis=0)
+        more_ill = [own - shares * own.sum(axis=1, keepdims=True) for own in now[1:]]
+        return shares, np.stack([*(own.sum(axis=0) for own in moved), *more_ill, *moved[0][1:]], axis=-1)

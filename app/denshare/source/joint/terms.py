@@ -1,0 +1,88 @@
+"""A few Gaussian terms under a warp that stand for one column's fitted shares, by EM for grouped values."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr, xlogy
+
+from denshare.density import Box, Floats, Part, Terms, Warp
+from denshare.density.folding import reflections
+from denshare.source.survey.bell import Bell
+
+_EM_STEPS = 25
+_NARROWEST = 0.35  # of the bin in which a term lies
+
+
+def mixture_for(edges: Floats, shares: Floats, box: Box, most: int, price: float, warp_price: float) -> Part:
+    """It grows to `most` terms while each gains its `price`. That and `warp_price` are in nats."""
+    warp = Bell.best(edges, shares, Warp(), warp_price).warp
+    grouped = _Grouped(warp.forward(edges), shares, box.warped([warp]))
+    mixtures = [grouped.refined(grouped.term_over(0, len(shares)))]
+    while len(mixtures) < most and grouped.loss(mixtures[-1]) > price:
+        mixtures.append(grouped.refined(grouped.with_bump(mixtures[-1])))
+    weights, means, deviations = min(mixtures, key=lambda own: grouped.loss(own) + price * own.shape[1])
+    return Part((warp,), Terms(weights, means[:, None], deviations[:, None, None] ** 2))
+
+
+@dataclass(frozen=True, eq=False)
+class _Grouped:
+    """The `shares` between warped `edges`. A mixture is an array (3, k) of weights, means and deviations."""
+
+    edges: Floats
+    shares: Floats
+    box: Box
+
+    def term_over(self, first: int, last: int) -> Floats:
+        edges, shares = self.edges[first : last + 1], self.shares[first:last] + 1e-300
+        middles = edges[1:] / 2 + edges[:-1] / 2
+        mean = middles[0] + np.average(middles - middles[0], weights=shares)
+        variance = np.average((middles - mean) ** 2 + np.diff(edges) ** 2 / 12, weights=shares)
+        return np.array([[shares.sum()], [mean], [np.sqrt(variance)]])
+
+    def loss(self, mixture: Floats) -> float:
+        return float(xlogy(self.shares, self.shares / self._expected(mixture)).sum())
+
+    def with_bump(self, mixture: Floats) -> Floats:
+        """With one more term, over the run of bins that it leaves shortest of rows."""
+        totals = np.pad(np.cumsum([self.shares, self._expected(mixture)], axis=1), [(0, 0), (1, 0)])
+        seen, expected = (totals[:, None] - totals[:, :, None]).clip(1e-15)
+        gains = (xlogy(seen, seen / expected) - seen + expected) * (seen > expected)
+        first, last = np.unravel_index(gains.argmax(), gains.shape) if gains.any() else (0, len(self.shares))
+        bump = self.term_over(int(first), int(last))
+        bump[0] = max(seen[first, last] - expected[first, last], 1e-6)
+        return np.hstack([mixture, bump])
+
+    def refined(self, mixture: Floats) -> Floats:
+        for _ in range(_EM_STEPS):
+            weights, means, deviations = mixture
+            scores, chances = self._chances(mixture)
+            heights, ratios = np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi), self.shares / self._total(weights, chances)
+            rows, firsts, seconds = (
+                np.einsum("kmb,m,b->k", own, self._images[1], ratios)
+                for own in (chances, -np.diff(heights), chances - np.diff(scores * heights))
+            )
+            rows = rows.clip(1e-300)
+            means, variances = means + deviations * firsts / rows, seconds / rows - (firsts / rows) ** 2
+            widths = np.diff(self.edges)[self.edges[1:-1].searchsorted(means)]
+            deviations = np.maximum(deviations * np.sqrt(variances.clip(0.1)), _NARROWEST * widths)
+            mixture = np.array([weights * rows / (weights @ rows), means, deviations])
+        return mixture
+
+    @cached_property
+    def _images(self) -> tuple[Floats, Floats]:
+        """The edges with their mirror images in the bounds (m, edges), and the direction of each run (m,)."""
+        runs, signs = reflections(self.edges, self.box.low[0], self.box.high[0], periods=1)
+        return np.ascontiguousarray(runs.T), signs
+
+    def _chances(self, mixture: Floats) -> tuple[Floats, Floats]:
+        """Each term's score at each edge of each image, and its signed chance between them."""
+        scores = ((self._images[0] - mixture[1, :, None, None]) / mixture[2, :, None, None]).clip(-30, 30)
+        tails = np.copysign(ndtr(-np.abs(scores)), -scores)
+        return scores, np.diff(tails) + np.diff(1.0 * ~np.signbit(scores))
+
+    def _total(self, weights: Floats, chances: Floats) -> Floats:
+        return np.asarray(weights @ (self._images[1] @ chances) + 1e-15)
+
+    def _expected(self, mixture: Floats) -> Floats:
+        return self._total(mixture[0], self._chances(mixture)[1])

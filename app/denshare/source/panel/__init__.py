@@ -1,1 +1,0 @@
-"""From noisy tallies of a whole table to the centiles of each column in each group."""

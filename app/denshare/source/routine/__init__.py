@@ -1,1 +1,0 @@
-"""The healthy part of routine results, found in noisy tallies."""

@@ -1,0 +1,71 @@
+"""A first guess of a column's law: close to normal under a warp, as in Johnson's SU family, but with heavier tails."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtr, stdtr, stdtrit
+
+from denshare.density import Floats, Warp
+from denshare.limits import MAX_MAGNITUDE, MIN_SPREAD
+from denshare.source import tuning
+
+BULK = ndtr(np.array([-1.0, 0.0, 1.0]))
+"""The shares below the values that place a bell."""
+
+_ORIGINS = np.array([-6, -3, -2, -1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2, 3, 6])  # in spreads from the middle
+_SCALES = np.array([0.03, 0.15, 0.5, 1, 2, 4])
+_FAR_WIDTH = 3  # of the Cauchy law, in spreads
+
+
+@dataclass(frozen=True)
+class Bell:
+    warp: Warp
+    middle: float
+    spread: float
+
+    @classmethod
+    def through(cls, bulk: Floats, warp: Warp) -> Self:
+        middle, slope = warp.at(float(bulk[1]))
+        least = slope * max(4 * np.spacing(abs(bulk[1])), MIN_SPREAD)
+        return cls(warp, middle, float(max(np.ptp(warp.forward(bulk)) / 2, least)))
+
+    @classmethod
+    def best(cls, edges: Floats, shares: Floats, usual: Warp, price: float) -> Self:
+        """For the `shares` between `edges`. A warp other than the `usual` one must gain its `price`, in nats."""
+        scores, below = np.linspace(-2.6, 2.6, 53), np.r_[0, shares.cumsum()] / shares.sum()
+        values, bulk = np.interp(ndtr(scores), below, edges), np.interp(BULK, below, edges)
+        weights, plain = np.exp(-(scores**2) / 2) / np.exp(-(scores**2) / 2).sum(), cls.through(bulk, Warp())
+        warps = [usual, Warp()] + [
+            Warp(float(origin), float(scale))
+            for origin in np.r_[plain.values(_ORIGINS), values[[0, -1]]]
+            for scale in plain.spread * _SCALES
+            if abs(origin) <= MAX_MAGNITUDE and MIN_SPREAD <= scale <= MAX_MAGNITUDE
+        ]
+        bent = np.array([warp.forward(values) for warp in warps])
+        variances = (bent - bent[:, [26]] - ((bent - bent[:, [26]]) @ weights)[:, None]) ** 2 @ weights
+        costs = np.log(variances + 1e-300) / 2 - np.array([warp.log_slope(values) for warp in warps]) @ weights
+        return cls.through(bulk, warps[np.argmin(costs + price * np.r_[0, 0.5, np.ones(len(warps) - 2)])])
+
+    def scores(self, values: Floats) -> Floats:
+        return (self.warp.forward(values) - self.middle) / self.spread
+
+    def values(self, scores: Floats) -> Floats:
+        return self.warp.inverse(self.middle + self.spread * scores).clip(-2 * MAX_MAGNITUDE, 2 * MAX_MAGNITUDE)
+
+    def shares(self, edges: Floats) -> Floats:
+        scores = self.scores(edges)
+        tails = _share_beyond(np.abs(scores))
+        return np.where(scores[:-1] * scores[1:] > 0, np.abs(np.diff(tails)), 1 - tails[:-1] - tails[1:]).clip(0)
+
+
+def log_heaviness(scores: Floats) -> Floats:
+    """By how much a bell's log density lies above a normal law's."""
+    near = np.abs(scores).clip(0, 8)
+    far = near + 0.01
+    return np.asarray(np.log((_share_beyond(near) - _share_beyond(far)) / (ndtr(-near) - ndtr(-far))))
+
+
+def _share_beyond(distances: Floats) -> Floats:
+    near = stdtr(tuning.TAIL_FREEDOM, distances * stdtrit(tuning.TAIL_FREEDOM, BULK[0]))
+    return np.asarray((1 - tuning.FAR_SHARE) * near + tuning.FAR_SHARE * stdtr(1, -distances / _FAR_WIDTH))

@@ -1,0 +1,74 @@
+"""The grid that a column's values were recorded on. Bins that ignored it would turn it into a comb of spikes."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from denshare.density import Floats
+from denshare.privacy.tallies import PHASES
+
+_DECADES = 7
+_FEWEST_TEETH = 4
+_OFF_THE_GRID = 0.02  # the share of the rows that may be recorded more finely
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The values (k + phase) * step, for whole k. A step of zero is no grid."""
+
+    step: float = 0.0
+    phase: float = 0.0
+
+    @staticmethod
+    def round_steps(magnitude: float) -> Floats:
+        """Up to `magnitude`, each a multiple of the one before."""
+        top = int(np.ceil(np.log10(magnitude)))
+        return np.array([float(f"{digit}e{power}") for power in range(top - _DECADES, top) for digit in (1, 5)])
+
+    @classmethod
+    def of_roundness(cls, steps: Floats, counts: Floats, deviation: float) -> Self:
+        """The coarsest of `steps` that nearly all rows keep to, from the counts of a `Roundness` tally."""
+        least_round = int(np.argmax(counts > max(3.5 * deviation, _OFF_THE_GRID * counts.sum())))
+        return cls(float(steps[least_round - 1])) if 0 < least_round < len(steps) else cls()
+
+    @classmethod
+    def of_phases(cls, step: float, counts: Floats, deviation: float) -> Self:
+        """A declared `step`, from the counts of a `Phases` tally."""
+        is_plain = counts.max() > max(counts.sum() / 3, 3.5 * deviation)
+        return cls(step, is_plain * int(counts.argmax()) / PHASES)
+
+    @classmethod
+    def through(cls, values: Floats) -> Self | None:
+        """If several rising `values` are evenly spaced, as after a change of units."""
+        if len(values) < _FEWEST_TEETH:
+            return None
+        steps = np.diff(values) / np.diff(values).min()
+        if np.abs(steps - np.rint(steps)).max() > 0.05 or np.median(steps) > 1.5:
+            return None
+        step = float(f"{np.ptp(values) / np.rint(steps).sum():.6g}")
+        return cls(step, float((values[len(values) // 2] / step + 0.5) % 1 - 0.5))
+
+    def nearest(self, values: Floats) -> Floats:
+        """`values` as they would be recorded."""
+        return (np.rint(values / self.step - self.phase) + self.phase) * self.step if self.step else values
+
+    def between_values(self, edges: Floats) -> Floats:
+        """Each moved to midway between two recorded values, on the same side of all of them."""
+        return (np.floor(edges / self.step - self.phase) + self.phase + 0.5) * self.step if self.step else edges
+
+    def around(self, values: Floats) -> Floats:
+        """The two edges (2, n) of the bin that holds each value alone."""
+        if self.step:
+            return self.between_values(self.nearest(values) + np.array([[-0.5], [0.5]]) * self.step)
+        return np.array([np.nextafter(values, -np.inf), values])
+
+    def holds_one_value(self, edges: Floats) -> NDArray[np.bool_]:
+        return np.asarray((np.diff(edges) < 1.5 * self.step) | (np.nextafter(edges[:-1], np.inf) == edges[1:]))
+
+    def values_in(self, edges: Floats) -> Floats:
+        """Of each bin, if it holds just one."""
+        if not self.step:
+            return edges[1:]
+        return np.array([float(f"{value:.12g}") for value in self.nearest(edges[1:] / 2 + edges[:-1] / 2)]) + 0.0

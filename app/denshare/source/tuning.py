@@ -1,0 +1,83 @@
+"""Every prior and threshold of the survey and of the fit that a benchmark set.
+
+A share is of the whole grant unless it says otherwise. A deviation is the noise's standard deviation on a count.
+"""
+
+from dataclasses import dataclass
+
+# The survey: benchmarks/panels.py and benchmarks/center_loss.py.
+CLEAR = 4.2
+"""Deviations, past which a count is not noise."""
+ROUGH_COST, HISTOGRAM_COST, GRID_COST = (1 / 40, 0.002, 0.09), (1 / 130, 0.03, 0.06), (1 / 30, 0.001, 0.015)
+"""The noise wanted, as a share of the rows; and the least and the most that all columns together may pay for it."""
+LEFT_AFTER_SURVEY = 0.62
+PEAK_HEIGHT = 2.5
+"""Times the bins beside it: from here a bin may hide a narrow mode, and a single value is an atom."""
+CODE_SPREADS = 5.0
+"""From the middle of its column, past which a lone value is a code."""
+
+# The prior of a column's log density: benchmarks/panels.py and benchmarks/fidelity.py.
+TAIL_FREEDOM, FAR_SHARE = 20, 0.004
+"""Its mean is a Student law with so many degrees of freedom, and this share of a wide Cauchy law."""
+SHARED_VARIANCES = {
+    "line": 1.0,
+    "square": 0.1,
+    "tails": 0.1,
+    "regions": 2.0,
+    "slow": 0.3,
+    "medium": 0.03,
+    "fast": 0.003,
+}
+"""In squared nats, of each kind of basis function in what all groups share."""
+GROUP_VARIANCES = {"line": 0.05, "square": 0.005, "regions": 3.0, "slow": 0.1, "medium": 0.01}
+"""The same for how groups differ, along each axis and by themselves."""
+HEAPING_VARIANCE = 0.001
+"""The same for each bin alone, where a center is to show the detail of its rows."""
+VARIANCE_LOG_SPREAD = 2.5
+"""Of the log-normal law about those from which each column has its own."""
+GROUP_FREEDOM = 4.0
+"""The degrees of freedom with which each group is like the others."""
+TREND_REACH = 3.0
+"""In spreads, at the least."""
+ROOM = 0.7
+"""Positions for each score by which a group's law rises."""
+WARP_PRICE = 0.02
+"""In nats, for a bell that is not the survey's."""
+TAIL_GROWTH = 0.5
+"""For each spread from the middle: tails are less regular than a bulk."""
+BAND_REACH = 0.45
+"""Of an axis's span, over which bands are alike."""
+
+# The rounds: benchmarks/panels.py, benchmarks/fidelity.py and benchmarks/routine.py.
+SIZES_SHARE, CELL_SIZES_SHARE = 0.01, 0.02
+BOUND, KEPT = 1.15, 0.85
+"""A row's length is bounded at so many times its root mean square. A row in a tail then keeps this much in its group."""
+NOISE_AT_BOUND = 0.012
+"""A column's noise over a group's rows, below which the bound grows."""
+
+
+@dataclass(frozen=True)
+class Round:
+    portion: float
+    """Of what the rounds may spend."""
+    waves: int
+    """The features of each cell. With 0, as many as the noise allows, and one for each bin."""
+    limits: float = 0.0
+    """How much the 95% limits matter, beside the rest of the law."""
+    reach: float = 0.22
+    """In scores, about each limit: it is known only so well."""
+
+
+FOR_LIMITS = (
+    Round(0.08, 3, 0.3),
+    Round(0.12, 4, 0.7),
+    Round(0.20, 4, 0.9, 0.15),
+    Round(0.25, 4, 0.9, 0.10),
+    Round(0.35, 4, 0.9, 0.08),
+)
+FOR_DENSITY = (Round(1.0, 0),)
+BIN_PORTION = 0.65
+"""Of such a round, for the bins themselves."""
+FOR_FRAMES = (Round(0.4, 3), Round(0.6, 4))
+ROUGH_PORTION, MIXTURE_PORTION, FRAME_PORTIONS = 0.22, 0.58, (0.4, 1.0)
+"""For routine results in groups, each of what is then left: those rounds, the histogram, and the rounds after it."""

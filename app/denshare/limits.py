@@ -23,11 +23,14 @@ MAX_CENTER_BYTES = 48 * 2**20  # a panel of 200 by 200 has 15 MiB, or 40 if ever
 MAX_OPTION_VALUES = 6_000_000  # in a JSON body, beside its rows; the largest panel has nearly as many
 MAX_VERSION = 2**31 - 1
 MAX_PAGE = 1000
+MAX_PAGE_BYTES = 4 * 2**20  # of verifications; one that is larger has a page to itself
 
 # A file is read whole, with the columns that are not used. A workbook's cells cost far more to read than others.
 MAX_FILE_ROWS = MAX_SOURCE_ROWS
 MAX_FILE_COLUMNS = 2000
 MAX_FILE_CELLS = 100_000_000
+# A long table's records have a cell for every test, so a large one must fill some share of them.
+MAX_SPARSE_CELLS, MAX_CELLS_A_RESULT = 25_000_000, 25
 MAX_UNPACKED_BYTES = 2**30
 MAX_SHEET_CELLS = 10_000_000
 MAX_WORKBOOK_BYTES = 256 * 2**20

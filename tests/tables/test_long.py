@@ -8,6 +8,7 @@ from denshare.errors import InvalidInput
 from denshare.formats.options import SourceInput, TargetInput
 from denshare.intake import observed
 from denshare.tables import read_table
+from tests.cli.shell import Shell
 
 RNG = np.random.default_rng(0)
 WIDE = pd.DataFrame({"Glucose": RNG.normal(5, 0.5, 12).round(1), "NA": RNG.normal(140, 2, 12).round()})
@@ -77,11 +78,13 @@ def test_clashes_are_refused():
 
 def test_a_source_publishes_no_name_or_unit_that_rests_on_one_row():
     assert code_of(at_source, LONG, long=ROLES) == "name_the_tests"
-    for spelling in ("mmol/l", ""):
+    for spelling in ("µmol/mL", ""):
         frame = LONG.assign(unit=LONG.unit.mask(LONG.index == 2, spelling))
         assert code_of(at_source, frame, long=ROLES, columns=["glucose"]) == "two_units"
         assert at_target(frame, long=ROLES).columns[0].unit == "mmol/L"
-    assert at_source(LONG.assign(unit="see Ann Lee"), long=ROLES, columns=["glucose"]).columns[0].unit is None
+    frame, options = LONG.assign(unit="see Ann Lee"), {"long": ROLES, "columns": ["glucose"]}
+    assert code_of(at_source, frame, **options) == "unit_not_known"
+    assert at_source(frame, **options, metadata={"units": ["scoops"]}).columns[0].unit is None
 
 
 def test_one_test_may_repeat_for_a_person():
@@ -170,3 +173,42 @@ def test_labels_that_differ_only_in_their_kind_of_unit_are_two_tests():
     assert (both.low.tolist(), [column.unit for column in both.columns]) == ([[50, 4], [60, 5]], ["%", "10^9/L"])
     assert at_source(table, long=roles, columns=[f"count={labels[1]}"]).low.tolist() == [[4], [5]]
     assert code_of(at_source, table, long=roles, columns=["a=Neut", f"b={labels[0]}"]) == "column_used_twice"
+
+
+def test_a_long_table_of_nearly_empty_records_is_refused_before_they_are_made():
+    tests = [f"T{number}" for number in range(200)]
+    frame = pd.DataFrame({"id": range(130_000), "test": np.resize(tests, 130_000), "result": 5.0})
+    options = {"long": {"name": "test", "value": "result", "id": "id"}, "by": {}}
+    assert code_of(observed, SourceInput(x=frame, columns=tests, **options)) == "long_too_wide"
+    assert len(observed(SourceInput(x=frame, columns=tests[:20], **options))) == 13_000
+
+
+@pytest.mark.parametrize("files", ["'*.csv'", "'*.parquet'"])
+@pytest.mark.parametrize("options", ["", "--by sex=F,M", "--by sex=F,M --person who"])
+def test_a_record_counts_once_however_its_table_is_cut(files, options, tmp_path, monkeypatch, capsys):
+    shell, frame = Shell.within(tmp_path, monkeypatch, capsys), LONG.assign(sex="F", who=LONG.patient.str[:2])
+    for test, rows in frame.groupby("test"):
+        rows.to_csv(f"{test}.csv", index=False)
+    frame.to_parquet("all.parquet", row_group_size=5)
+    fit = f"fit {files} --long name=test,value=result,id=patient,unit=unit -c glucose -c na {options} --plan"
+    plan = shell.json(fit)
+    assert (plan["groups"][0]["rows"], plan["units"]) == (10 if "who" in options else 12, ["mmol/L", "mEq/L"])
+    frame[3:4].to_csv("z.csv", index=False)
+    frame[3:4].to_parquet("z.parquet")
+    said = shell.failure(fit)
+    assert " and z." in said
+    assert "the same test for the same id" in said
+
+
+def test_one_record_does_not_show_a_source_the_decimal_mark():
+    def glucose(*more):
+        text = "".join(f"{line}\n" for line in ["patient;test;result;unit", "P1;Glucose;1,234;", "P1;K;4;", *more])
+        return observed(SourceInput(x=read_table(text.encode()), long=ROLES, columns=["glucose", "k"])).low[0, 0]
+
+    assert code_of(glucose, "P2;Glucose;5,5;", "P2;K;4,1;") == "decimal_mark_unclear"
+    assert glucose("P2;Glucose;5,5;", "P3;K;4,1;") == 1.234
+
+
+def test_a_test_that_the_table_lacks_is_named():
+    with pytest.raises(InvalidInput, match="column 'sodium' has no result"):
+        at_source(LONG, long=ROLES, columns=["glucose", "sodium"])

@@ -7,9 +7,8 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy.special import ndtr
 
-from denshare.data.codes import CODES_AND_ZERO, JUDGED_SCORES, far_codes
 from denshare.data.columns import Column, per_column
-from denshare.density import Box, Density, Part, Terms
+from denshare.density import Box, Density, Floats, Part, Terms
 from denshare.density.masses import as_peaks, by_pattern, from_peaks, places_among
 from denshare.density.warp import unwarped, warped
 from denshare.errors import InvalidInput
@@ -17,7 +16,6 @@ from denshare.formats.document import Document, Number
 from denshare.formats.options import Names, Publisher
 from denshare.formats.release import Asinh, Privacy, Release, warp_of
 from denshare.limits import MAX_CENTER_TERMS, MAX_MAGNITUDE, MIN_SPREAD
-from denshare.notices import Notice
 
 if TYPE_CHECKING:
     from denshare.formats.limits import Limits, Side
@@ -94,17 +92,8 @@ class Center(Release):
         parts = (from_peaks(Part(part.warps, part.terms.take(mine)), pattern) for pattern, mine in patterns.items())
         return Density(tuple(parts), box)
 
-    @property
-    def odd_values(self) -> list[Notice]:
-        """A density keeps a mass wherever it lies, so its owner has to judge."""
-        notices = super().odd_values
-        for at, values in enumerate(self.metadata.masses or ()):
-            if np.isin(values, CODES_AND_ZERO).any() and (rest := self.density.marginal([at]).smooth):
-                codes = far_codes(np.array(values), rest[0].ppf(ndtr(JUDGED_SCORES)))
-                notices += [
-                    Notice.of("shared_code", column=self.columns[at], code_value=code) for code in codes.tolist()
-                ]
-        return notices
+    def quantiles_of(self, position: int, scores: Floats) -> Floats:
+        return self.density.marginal([position]).ppf(ndtr(scores))[None]
 
     def interval(self, coverage: float = 0.95, confidence: float = 0.9, side: "Side | None" = None) -> "Limits":
         """The source's own limits. `distribution` answers every other question."""

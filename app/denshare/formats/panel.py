@@ -136,6 +136,9 @@ class Panel(Release):
             return Laws.through_knots(np.array(values))
         return Laws.through(values, [np.array(cell.scores) for cell in cells if isinstance(cell, Cell)])
 
+    def quantiles_of(self, position: int, scores: Floats) -> Floats:
+        return warp_of(self.transforms[position]).inverse(self.laws_of(position).at(scores))
+
     def intervals(self, **options: Any) -> "list[CellLimits]":
         return self.laws.intervals(**options)
 

@@ -2,25 +2,29 @@
 
 import hashlib
 import json
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import AwareDatetime, ConfigDict, Field, field_validator, model_validator
 from pydantic_core import to_json
 
 from denshare import saving
 from denshare.data.columns import Column, per_column, with_units
 from denshare.data.groups import Groups
-from denshare.density import Warp
+from denshare.density import Floats, Warp
+from denshare.density.laws import KNOTS
 from denshare.errors import InvalidInput
 from denshare.formats.document import Document, Label, Number, Positive
 from denshare.formats.options import ONE_PER_PANEL_COLUMN, Ends, ManyNames, PrivacyUnit, Publisher, Unit
-from denshare.limits import MAX_CENTER_TERMS
+from denshare.limits import MAX_CENTER_TERMS, MIN_SPREAD
 from denshare.notices import Notice
 
 _ONLY_IN_MODELS = {"model_format", "center_id"}  # a saved model, and the description of one
+_FAR_SPREADS = 5  # from the median, where a normal law has its limits at 2
 _IF_KNOWN = Field(exclude_if=lambda value: value is None)  # so that an older center is written as it was read
 
 
@@ -164,9 +168,20 @@ class Release(Document):
 
     @property
     def odd_values(self) -> list[Notice]:
-        """Of the source's values that look like codes for a missing one."""
-        shares = zip(self.columns, self.metadata.left_out or (), strict=False)
-        return [Notice.of("strays_left_out", column=name, share=share) for name, share in shares if share]
+        """The codes that were left out, and the far values that were kept and set a limit."""
+        notices, metadata = [], self.metadata
+        for at, name in enumerate(self.columns):
+            if metadata.left_out and (share := metadata.left_out[at]):
+                codes = metadata.codes[at] if metadata.codes else []
+                which = f" ({', '.join(f'{code:g}' for code in codes[:8])})" if codes else ""
+                notices.append(Notice.of("codes_left_out", column=name, share=share, codes=codes, which=which))
+            if self.privacy.epsilon and _has_a_far_limit(self.quantiles_of(at, KNOTS[1:-1])):
+                notices.append(Notice.of("limit_among_far_values", column=name))
+        return notices
+
+    @abstractmethod
+    def quantiles_of(self, position: int, scores: Floats) -> Floats:
+        """A column's values at these normal `scores`, for each of its laws."""
 
     @property
     def groups(self) -> Groups | None:
@@ -187,6 +202,16 @@ class Release(Document):
         per_column(self.metadata.codes, self.columns, "codes")
         per_column(self.metadata.detection_limits, self.columns, "detection_limits")
         return self
+
+
+def _has_a_far_limit(quantiles: Floats) -> bool:
+    """From each law's limits and the values at the scores -1, 0 and 1. A skewed tail is near on the log scale."""
+    is_far = True
+    for values in [quantiles] + [np.log(quantiles.clip(MIN_SPREAD))] * bool((quantiles[:, 1] > 0).all()):
+        distances = np.abs(values - values[:, [2]])
+        spreads = distances[:, [1, 3]].max(axis=1, keepdims=True)
+        is_far &= (distances[:, [0, 4]] > _FAR_SPREADS * spreads) & (spreads > 0)
+    return bool(np.any(is_far))
 
 
 def fields_in(text: str | bytes) -> Any:

@@ -14,7 +14,7 @@ from denshare.privacy.partitions import Partition
 from denshare.privacy.rows import RowsInMemory, RowsInParts
 
 _BLOCK_ROWS = 4096
-_TAIL = 0.025  # a panel's cell is constant if its reference limits are equal, whatever lies past them
+_TAIL = 0.025  # a panel's column is constant if its reference limits are equal, whatever lies past them
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,9 @@ _ROWS_TO_JUDGE = 100
 
 
 def is_constant(census: Census, columns: Sequence[Column]) -> Cells:
-    return np.asarray(census.high - census.low <= np.array([column.step or 0 for column in columns]))
+    """A column varies if it does so in any group, or between them."""
+    spans = np.fmax.reduce(census.high) - np.fmin.reduce(census.low)
+    return np.broadcast_to(spans <= np.array([column.step or 0 for column in columns]) / 2, census.high.shape)
 
 
 def withheld_in(panel: Panel, columns: Sequence[Column]) -> Cells:
@@ -40,7 +42,7 @@ def reasons_for(
         "withheld_as_constant": is_constant(census, columns),
         "withheld_for_bounds": 2 * (census.below + census.above) > census.results,
     }
-    codes = np.select(list(reasons.values()), list(reasons), "withheld_for_no_curve")
+    codes = np.select(list(reasons.values()), list(reasons), "withheld_for_noise")
     names: dict[tuple[str, tuple[int, ...]], list[str]] = defaultdict(list)
     for column, is_withheld, own in zip(columns, withheld.T, codes.T, strict=True):
         for code in dict.fromkeys(own[is_withheld].tolist()):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from denshare.data.columns import Column, Ends
-from denshare.density import Floats, Warp
+from denshare.density import Box, Floats, Warp
 from denshare.errors import UnusableRows
 from denshare.formats.options import SourceInput
 from denshare.formats.panel import Cell, Panel
@@ -52,7 +52,8 @@ class Estimate:
         ends = np.where(bins.is_atom, bins.grid.values_in(bins.edges), [bins.smooth_edges[:-1], bins.smooth_edges[1:]])
         # A bin beside an atom reaches up to it, so that the law has no gap there.
         values = np.where(np.r_[bins.is_atom, False], np.append(ends[0], 0), np.append(ends[0, 0], ends[1]))
-        values = np.maximum.accumulate(values.clip(0 if warp.scale and low is None else low, high))
+        box = Box.from_ends([(0 if warp.scale and low is None else low, high)])
+        values = np.maximum.accumulate(values.clip(box.low, box.high))
         cells = []
         for shares, errors, rows, row_error in zip(
             self.shares, self.standard_errors, self.rows, self.row_errors, strict=True
@@ -96,7 +97,7 @@ def panel_of(cells: Cells, estimates: Mapping[int, Estimate], privacy: Privacy, 
 def findings(cells: Cells, released: Mapping[int, HealthyPart | None], listed: Sequence[int]) -> dict[str, Any]:
     """The metadata that a center and a panel share, for the `listed` columns. What none has is left out."""
     bins = {at: cells.fits[at].log.bins for at in released}
-    found = {
+    found: dict[str, tuple[Mapping[int, Any], Any]] = {
         "routine": (released, None),
         "left_out": ({at: round(cells.left_out[at], 2) for at in released}, 0.0),
         "codes": ({at: own.survey.seen_codes.tolist() for at, own in bins.items()}, []),
@@ -105,7 +106,7 @@ def findings(cells: Cells, released: Mapping[int, HealthyPart | None], listed: S
     return {
         name: [own.get(at, nothing) for at in listed]
         for name, (own, nothing) in found.items()
-        if any(each != nothing for each in own.values())  # type: ignore[attr-defined]
+        if any(each != nothing for each in own.values())
     }
 
 

@@ -51,7 +51,7 @@ BAND_REACH = 0.45
 # The rounds: benchmarks/panels.py, benchmarks/fidelity.py and benchmarks/routine.py.
 SIZES_SHARE, CELL_SIZES_SHARE = 0.01, 0.02
 BOUND, KEPT = 1.15, 0.85
-"""A row's length is bounded at so many times its root mean square. A row in a tail then keeps this much in its group."""
+"""The bound on a row's length, over its root mean square; and what a row in a tail then keeps in its group."""
 NOISE_AT_BOUND = 0.012
 """A column's noise over a group's rows, below which the bound grows."""
 

@@ -28,7 +28,7 @@ class Arrow:
     def of(cls, blocks: Floats, border: Floats, corner: Floats) -> Self:
         whitening = np.linalg.inv(np.linalg.cholesky(blocks))
         white = (whitening @ border).reshape(-1, len(corner))
-        return cls(whitening, white, np.linalg.cholesky(corner - white.T @ white))
+        return cls(whitening, white, np.asarray(np.linalg.cholesky(corner - white.T @ white)))
 
     def whitened(self, answers: Answers) -> Floats:
         """L^-1 times them, (groups * m + p, k)."""
@@ -47,4 +47,4 @@ class Arrow:
         """Errors with this covariance."""
         first, last = rng.normal(size=(*self.whitening.shape[:2], count)), rng.normal(size=(len(self.corner), count))
         pooled = self.border.T @ first.reshape(-1, count) + self.corner @ last
-        return Answers(np.linalg.solve(self.whitening, first), pooled)
+        return Answers(np.asarray(np.linalg.solve(self.whitening, first)), pooled)

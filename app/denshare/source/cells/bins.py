@@ -60,7 +60,7 @@ class Bins:
         return cls(survey, bell, np.delete(bins.edges, idle + ~joins_lower))
 
     def about(self, shares: Floats, rows: Floats) -> Self:
-        """Suited to the groups' fitted `shares`: with a better bell, and with finer bins where any group's law is steep."""
+        """Suited to the groups' fitted `shares`: with a better bell, and finer where any group's law is steep."""
         bell = Bell.best(self.edges, np.where(self.is_atom, 0, rows @ shares) + 1e-9, self.bell.warp, tuning.WARP_PRICE)
         scores = ndtri(np.pad(shares.cumsum(axis=1), [(0, 0), (1, 0)]).clip(ndtr(-_STEEP_UP_TO), ndtr(_STEEP_UP_TO)))
         rises = np.diff(scores).max(axis=0) * ~self.is_atom
@@ -113,7 +113,7 @@ class Bins:
     def positions(self) -> Floats:
         """Of the edges, along the axis on which a log density is smooth. A steep stretch is given room."""
         lengths = np.diff(2 * _SQUEEZE * np.arcsinh(_positions(self.bell, self.edges) / 2 / _SQUEEZE))
-        return np.r_[0, np.maximum(lengths, self.room).cumsum()]
+        return np.append(0, np.maximum(lengths, self.room).cumsum())
 
     @cached_property
     def prior(self) -> Floats:
@@ -123,7 +123,7 @@ class Bins:
         for past in self._past_atoms.values():
             rows[past] *= _PAST_AN_ATOM
         for limit in self.limits:
-            rows *= 1 + limit.hidden * max(limit.rows / (rows @ limit.hidden + 1e-9) - 1, 0) * (limit.share > 0.9)
+            rows *= 1 + limit.hidden * max(limit.rows / float(rows @ limit.hidden + 1e-9) - 1, 0) * (limit.share > 0.9)
         return np.asarray(rows.clip(1e-12 * rows.sum()))
 
     @cached_property
@@ -181,7 +181,7 @@ class Bins:
         else:
             past = np.interp(middles, ends, [1, 0][::side])
         past[0 if side > 0 else -1] = 1
-        return past
+        return np.asarray(past)
 
     @cached_property
     def _fractions(self) -> Floats:

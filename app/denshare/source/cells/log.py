@@ -40,8 +40,8 @@ class Log:
         queries = features * _detected(self.bins)
         for limit, own in zip(self.bins.limits, censored, strict=True):
             queries += limit.share * own[..., None] * limit.hidden
-        new = queries.astype(np.float32), sums, np.broadcast_to(variances, sums.shape)
-        joined = (np.concatenate(both, axis=1) for both in zip(self.by_group, new, strict=True))
+        new = Measurements(queries.astype(np.float32), sums, np.broadcast_to(variances, sums.shape))
+        joined = map(np.hstack, zip(self.by_group, new, strict=True))
         return replace(self, by_group=Measurements(*joined))
 
     def on(self, bins: Bins) -> Self:

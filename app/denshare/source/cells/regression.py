@@ -200,7 +200,7 @@ class _Linearised:
         return Coefficients(shared, self._fit.coefficient_variances.own * own)
 
     def simulated(self, count: int) -> tuple[Coefficients, Coefficients]:
-        """For made-up truths from the prior: what the regression finds, and what it misses, which is posterior error."""
+        """For made-up truths from the prior: what the regression finds, and what it misses: a posterior error."""
         rng = np.random.default_rng(0)
         scales = self._fit.coefficient_variances
         truth = Coefficients(*(np.sqrt(own) * rng.normal(size=(*own.shape[:-1], count)) for own in scales))

@@ -54,7 +54,7 @@ class Cells:
         rows, variances, of_codes = counted_cells(tallier, sizes)
         fits, left_out = {}, {}
         noise = deviation * math.sqrt(len(surveys))
-        count = min(5 * sizes.sum() ** (1 / 3), 1.5 * math.sqrt(sizes.sum() / noise), _MOST_BINS)
+        count = min(6 * sizes.sum() ** (1 / 3), 2.2 * math.sqrt(sizes.sum() / noise), _MOST_BINS)
         for (at, survey), own, of_own, coded in zip(surveys.items(), rows, variances, of_codes, strict=True):
             bins = Bins.of(survey, count if detailed else _BINS_FOR_LIMITS)
             log = Log.of_survey(bins, own, of_own)

@@ -45,7 +45,7 @@ def counted_cells(tallier: Tallier, sizes: Floats) -> tuple[Floats, Floats, Floa
         precisions[is_open] += noisy.deviation**-2
         counts = sums / precisions
         rows, variances = _shrunk(counts[:, :-1], 1 / precisions, sizes, deviation**2 / tuning.SIZES_SHARE)
-        is_open = ((np.abs(rows - least) < 3 * np.sqrt(variances)) & (sizes > least)).any(axis=1)
+        is_open[:] = ((np.abs(rows - least) < 3 * np.sqrt(variances)) & (sizes > least)).any(axis=1)
         if not (share := share * min(1, 6 * is_open.mean())):
             break
     return rows, variances, counts[:, -1] * (counts[:, -1] * np.sqrt(precisions[:, 0]) > tuning.CLEAR)

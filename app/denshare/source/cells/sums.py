@@ -82,7 +82,7 @@ def _table(asked: Asked, evenness: float) -> Table:
 
 
 def _of_censored(features: Floats, shares: Floats, side: int) -> Floats:
-    """For a row that lies below each bin, or with a `side` of -1 above it: the mean of the features where it may lie."""
+    """For a row that lies below each bin, or for a `side` of -1 above it: the features' mean where it may lie."""
     weights = shares[:, None, ::side] + 1e-300
     up_to = (features[..., ::side] * weights).cumsum(axis=2) / weights.cumsum(axis=2)
     return np.concatenate([up_to[..., :1], up_to[..., :-1]], axis=2)[..., ::side]

@@ -96,7 +96,7 @@ class Separation:
             seen = frames.moved(moves - np.average(moves, axis=0, weights=log.rows)).figures
             errors = (np.diagonal(covariance, axis1=1, axis2=2) + _MISFIT**2) * frames.units**2
             usual = _USUAL * np.average(frames.units, axis=0, weights=log.rows)
-            found = (borrowed(*each, loadings, size) for *each, size in zip(seen.T, errors.T, usual, strict=True))
+            found = (borrowed(seen[:, at], errors[:, at], loadings, usual[at]) for at in range(3))
             figures, errors = np.transpose(list(found), (1, 2, 0))
             frames = replace(
                 frames, figures=figures.clip([-np.inf, -np.inf, -_MOST_SKEW], [np.inf, np.inf, _MOST_SKEW])

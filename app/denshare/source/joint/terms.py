@@ -10,18 +10,23 @@ from denshare.density import Box, Floats, Part, Terms, Warp
 from denshare.density.folding import reflections
 from denshare.source.survey.bell import Bell
 
-_EM_STEPS = 25
+_EM_STEPS, _PATIENCE = 25, 2
 _NARROWEST = 0.35  # of the bin in which a term lies
 
 
 def mixture_for(edges: Floats, shares: Floats, box: Box, most: int, price: float, warp_price: float) -> Part:
-    """It grows to `most` terms while each gains its `price`. That and `warp_price` are in nats."""
-    warp = Bell.best(edges, shares, Warp(), warp_price).warp
-    grouped = _Grouped(warp.forward(edges), shares, box.warped([warp]))
-    mixtures = [grouped.refined(grouped.term_over(0, len(shares)))]
-    while len(mixtures) < most and grouped.loss(mixtures[-1]) > price:
-        mixtures.append(grouped.refined(grouped.with_bump(mixtures[-1])))
-    weights, means, deviations = min(mixtures, key=lambda own: grouped.loss(own) + price * own.shape[1])
+    """It grows to `most` terms while each gains its `price`. A warp must gain `warp_price` more. Both are in nats."""
+    fits = []
+    for warp in dict.fromkeys([Warp(), Bell.best(edges, shares, Warp(), 0).warp]):
+        grouped = _Grouped(warp.forward(edges), shares, box.warped([warp]))
+        mixture, costs = grouped.term_over(0, len(shares)), [np.inf] * _PATIENCE
+        for count in range(1, most + 1):
+            mixture = grouped.refined(grouped.with_bump(mixture) if count > 1 else mixture)
+            costs.append(grouped.loss(mixture) + price * count + (warp_price + price / 2) * bool(warp.scale))
+            fits.append((costs[-1], warp, mixture))
+            if min(costs[:-_PATIENCE]) < min(costs[-_PATIENCE:]) or grouped.loss(mixture) < price:
+                break
+    _, warp, (weights, means, deviations) = min(fits, key=lambda fit: fit[0])
     return Part((warp,), Terms(weights, means[:, None], deviations[:, None, None] ** 2))
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr, stdtr, stdtrit
+from scipy.special import ndtr, softmax, stdtr, stdtrit
 
 from denshare.density import Floats, Warp
 from denshare.limits import MAX_MAGNITUDE, MIN_SPREAD
@@ -15,6 +15,7 @@ BULK = ndtr(np.array([-1.0, 0.0, 1.0]))
 
 _ORIGINS = np.array([-6, -3, -2, -1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2, 3, 6])  # in spreads from the middle
 _SCALES = np.array([0.03, 0.15, 0.5, 1, 2, 4])
+_APART = 60  # spreads, past which values are a mode of their own and no tail
 _FAR_WIDTH = 3  # of the Cauchy law, in spreads
 
 
@@ -35,7 +36,8 @@ class Bell:
         """For the `shares` between `edges`. A warp other than the `usual` one must gain its `price`, in nats."""
         scores, below = np.linspace(-2.6, 2.6, 53), np.r_[0, shares.cumsum()] / shares.sum()
         values, bulk = np.interp(ndtr(scores), below, edges), np.interp(BULK, below, edges)
-        weights, plain = np.exp(-(scores**2) / 2) / np.exp(-(scores**2) / 2).sum(), cls.through(bulk, Warp())
+        plain = cls.through(bulk, Warp())
+        weights = softmax(np.where(np.abs(cls.through(bulk, usual).scores(values)) < _APART, -(scores**2) / 2, -np.inf))
         warps = [usual, Warp()] + [
             Warp(float(origin), float(scale))
             for origin in np.r_[plain.values(_ORIGINS), values[[0, -1]]]

@@ -79,7 +79,7 @@ class Survey:
         """The values at the scores -1, 0 and 1, of the exact rows that are at no atom if there are any."""
         found = self.histogram
         counts = found.exact * (found.is_filled if found.is_filled.any() else found.is_atom) + 1e-9
-        return np.interp(BULK, np.r_[0, counts.cumsum()] / counts.sum(), found.edges)
+        return np.asarray(np.interp(BULK, np.r_[0, counts.cumsum()] / counts.sum(), found.edges))
 
     @cached_property
     def _shows_negatives(self) -> bool:

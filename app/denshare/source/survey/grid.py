@@ -37,7 +37,7 @@ class Grid:
     def of_phases(cls, step: float, counts: Floats, deviation: float) -> Self:
         """A declared `step`, from the counts of a `Phases` tally."""
         is_plain = counts.max() > max(counts.sum() / 3, 3.5 * deviation)
-        return cls(step, is_plain * int(counts.argmax()) / PHASES)
+        return cls(step, int(counts.argmax()) / PHASES if is_plain else 0.0)
 
     @classmethod
     def through(cls, values: Floats) -> Self | None:
@@ -71,4 +71,4 @@ class Grid:
         """Of each bin, if it holds just one."""
         if not self.step:
             return edges[1:]
-        return np.array([float(f"{value:.12g}") for value in self.nearest(edges[1:] / 2 + edges[:-1] / 2)]) + 0.0
+        return np.array([float(f"{value:z.12g}") for value in self.nearest(edges[1:] / 2 + edges[:-1] / 2)])

@@ -6,10 +6,11 @@ from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from denshare.density import Floats
 from denshare.density.masses import LEAST_SHARE
+from denshare.limits import MIN_SPREAD
 from denshare.source import tuning
 from denshare.source.survey.grid import Grid
 from denshare.source.tallier import Counts
@@ -89,6 +90,7 @@ class Histogram:
     def hidden(self) -> Floats:
         """The rows of each kind that may lie far closer together than their bin shows, (kinds, bins)."""
         beside = np.sort(self._neighbours, axis=1)[:, -2]  # a narrow mode may straddle two bins
+        beside[spans_magnitudes(self.edges[:-1], self.edges[1:])] = 0
         excess = (self.exact - beside) * self._stands_out(beside)
         return np.asarray(np.vstack([excess, self.censored]) * ~self.is_single)
 
@@ -98,10 +100,20 @@ class Histogram:
         is_crowded = self.exact > np.maximum(crowded, 2 * tuning.CLEAR * self.deviations)
         return len(self.rounds) > 1 and not (self.hidden.any() or (is_crowded & ~self.is_single).any())
 
-    def finer_edges(self, added: Floats, deviation: float) -> Floats:
-        """With `added` ones. The other bins are cut into pieces that can be told from noise of that `deviation`."""
-        pieces = np.rint(self.exact / np.maximum(5 * deviation, self.rows / 40)).clip(1, _MOST_PIECES)
-        pieces[self.hidden.any(axis=0)] = pieces[self.hidden.any(axis=0)].clip(min=3)
+    @property
+    def better_grid(self) -> Grid | None:
+        """A step that puts nearly all rows at one value may hide their spread. Evenly spaced atoms show a step."""
+        if self.grid.step and (self.exact * self.is_single).max() > 0.9 * self.rows:
+            return Grid()
+        if not len(atoms := np.flatnonzero(self.is_atom)):
+            return None
+        is_comb = self.exact[atoms].sum() > 0.8 * self.exact[atoms[0] : atoms[-1] + 1].sum()
+        return Grid.through(self.grid.values_in(self.edges)[atoms]) if is_comb else None
+
+    def finer_edges(self, added: Floats, least: float) -> Floats:
+        """With `added` ones. The other bins are cut into pieces of about `least` rows or more."""
+        pieces = np.rint(self.exact / max(least, self.rows / 40)).clip(1, _MOST_PIECES)
+        pieces = np.maximum(pieces, np.floor(self.hidden.max(axis=0) / least).clip(1, 4))
         pieces[self.is_single | (np.diff(np.sort(added).searchsorted(self.edges)) > 0)] = 1
         new = np.r_[self.grid.between_values(cut(self.edges, pieces)), added]
         return np.union1d(self.edges, new.clip(self.edges[0], self.edges[-1]))
@@ -117,6 +129,11 @@ class Histogram:
     def _stands_out(self, beside: Floats) -> NDArray[np.bool_]:
         least = np.maximum(tuning.CLEAR * self.deviations, LEAST_SHARE * self.exact.clip(0).sum() / 2)
         return np.asarray((self.exact > tuning.PEAK_HEIGHT * beside) & (self.exact - beside > least))
+
+
+def spans_magnitudes(low: ArrayLike, high: ArrayLike) -> NDArray[np.bool_]:
+    near, far = np.minimum(np.abs(low), np.abs(high)), np.maximum(np.abs(low), np.abs(high))
+    return np.asarray((np.sign(low) == np.sign(high)) & (far > 1000 * near) & (near >= MIN_SPREAD))
 
 
 def cut(edges: Floats, pieces: Floats) -> Floats:

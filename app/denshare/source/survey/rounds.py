@@ -18,7 +18,8 @@ _POWERS = np.geomspace(100 * MIN_SPREAD, 2 * MAX_MAGNITUDE, 50)  # about of 16
 _MAGNITUDES = np.r_[-_POWERS[::-1], Grid().around(np.zeros(1))[:, 0], _POWERS]
 _ZERO = len(_POWERS)  # the bin of that value
 _SURVEYED_ROWS = 400_000
-_MOST_ROUNDS, _MOST_PROBES, _MOST_ZOOMS = 6, 14, 8
+_MOST_ROUNDS, _MOST_PROBES, _MOST_ZOOMS = 7, 14, 8
+_LEAST_PIECE = 5.5  # deviations: a bin that is cut further would hide its rows in the noise
 _PROBE_COSTS = (1 / 25, 1e-5, 0.008), (1 / 11, 1e-5, 0.06)  # a fine one if that is cheap, and else a rough one
 
 Cost = tuple[float, float, float]
@@ -42,9 +43,9 @@ def histograms_of(tallier: Tallier, rows: float) -> dict[int, Histogram]:
             break
         cost = tuning.HISTOGRAM_COST
         edges = surveyor.finer({at: found[at] for at in edges if not found[at].is_settled}, spread_out)
-        for at in found:
-            if not tallier.columns[at].step and (grid := surveyor.better_grid(at, found[at], edges.get(at))):
-                grids[at], edges[at] = grid, surveyor.within_bounds(at, grid, edges.get(at, found[at].edges))
+        for at, own in found.items():
+            if not tallier.columns[at].step and (grid := own.better_grid):
+                grids[at], edges[at] = grid, surveyor.within_bounds(at, grid, own.edges)
     return found
 
 
@@ -63,7 +64,7 @@ class _Surveyor:
         found: dict[int, Counts] = {}
         unseen = list(range(self.tallier.width))
         for rows in (self.rows, self.rows / 8):
-            edges = dict.fromkeys(unseen, _MAGNITUDES)
+            edges = dict.fromkeys(unseen, np.asarray(_MAGNITUDES))
             found |= self.counted(edges, dict.fromkeys(unseen, rows), tuning.ROUGH_COST, kinds=False)
             unseen = [at for at in unseen if not np.delete(found[at].is_clear, _ZERO).any()]
         return {at: own for at, own in found.items() if at not in unseen}
@@ -76,27 +77,27 @@ class _Surveyor:
             for at, own in magnitudes.items()
             if at not in declared
         }
-        grids = {}
-        for steps, tally, read in ((declared, Phases, Grid.of_phases), (ladders, Roundness, Grid.of_roundness)):
-            if steps:
-                share = sum(self._share(sizes[at] * (4 if steps is declared else 1), tuning.GRID_COST) for at in steps)
-                noisy = self.tallier.of_cells(tally({1 + at: steps[at] for at in steps}), share, self.sampling)
-                for at, counts in zip(steps, noisy.values.reshape(len(steps), -1), strict=True):
-                    grids[at] = read(steps[at], counts, noisy.deviation)
-        return grids
+        phases = self._remainders(Phases({1 + at: step for at, step in declared.items()}), sizes, effort=0.1)
+        roundness = self._remainders(Roundness({1 + at: steps for at, steps in ladders.items()}), sizes, effort=1)
+        grids = {at: Grid.of_phases(declared[at], *noisy) for at, noisy in phases.items()}
+        return grids | {at: Grid.of_roundness(ladders[at], *noisy) for at, noisy in roundness.items()}
 
-    def better_grid(self, at: int, found: Histogram, finer: Floats | None) -> Grid | None:
-        """A step that puts nearly all rows at one value may hide their spread. Evenly spaced atoms show a step."""
-        if found.grid.step:
-            return Grid() if (found.exact * found.is_single).max() > 0.9 * found.rows else None
-        edges = found.edges if finer is None else finer
-        return Grid.through(np.setdiff1d(edges[1:][found.grid.holds_one_value(edges)], self._usual_atoms(at)))
+    def _remainders(
+        self, tally: Phases | Roundness, sizes: Mapping[int, float], effort: float
+    ) -> dict[int, tuple[Floats, float]]:
+        """Each column's counts, with their deviation."""
+        if not (columns := [place - 1 for place in tally.steps]):
+            return {}
+        share = sum(self._share(sizes[at] / effort**0.5, tuning.GRID_COST) for at in columns)
+        noisy = self.tallier.of_cells(tally, share, self.sampling)
+        by_column = noisy.values.reshape(len(columns), -1)
+        return {at: (counts, noisy.deviation) for at, counts in zip(columns, by_column, strict=True)}
 
     def _usual_atoms(self, at: int) -> Floats:
         """Zero and the bounds are where rows most often pile up, and to count them apart costs nothing."""
         box = self.tallier.box
         values = np.array([box.low[at], 0, box.high[at]]).clip(box.low[at], box.high[at])
-        return values[np.isfinite(values)]
+        return np.asarray(values[np.isfinite(values)])
 
     def within_bounds(self, at: int, grid: Grid, edges: Floats) -> Floats:
         ends = np.clip([self.tallier.box.low[at], self.tallier.box.high[at]], -2 * MAX_MAGNITUDE, 2 * MAX_MAGNITUDE)
@@ -118,8 +119,11 @@ class _Surveyor:
         edges = {}
         for at, own in histograms.items():
             noise = self.tallier.curator.deviation / np.sqrt(self._share(sizes[at], tuning.HISTOGRAM_COST))
-            added = np.concatenate([np.empty(0), *(zoom.edges for zoom in zooms[at])])
-            edges[at] = own.finer_edges(added, noise / self.sampling)
+            least = _LEAST_PIECE * noise / self.sampling
+            added = np.concatenate([np.empty(0), *(zoom.edges(least) for zoom in zooms[at])])
+            finer = own.finer_edges(added, least)
+            if len(finer) > len(own.edges) or len(own.rounds) == 1:
+                edges[at] = finer
         return edges
 
     def _probed(self, zooms: dict[int, list[Zoom]]) -> bool:
@@ -151,9 +155,10 @@ def _first_edges(magnitudes: Counts) -> Floats:
     pieces = np.where(is_clear, np.rint(counts / magnitudes.deviation / 4).clip(1, 8), 2 * is_beside)
     is_kept = np.append(is_near, False) | np.append(False, is_near)
     # Values of the other sign are looked for in one bin, up to the largest magnitude.
-    return np.r_[
+    edges: Floats = np.r_[
         _MAGNITUDES[is_kept], -np.abs(_MAGNITUDES[is_kept]).max(), cut(_MAGNITUDES, pieces * (_MAGNITUDES[1:] != 0))
     ]
+    return edges
 
 
 def _zooms(histogram: Histogram) -> list[Zoom]:

@@ -8,11 +8,12 @@ import numpy as np
 from denshare.density import Floats
 from denshare.source import tuning
 from denshare.source.survey.grid import Grid
+from denshare.source.survey.histogram import spans_magnitudes
 
 _MOST_NUMBERS = 120
-_BULK = 0.8
+_BULK, _MOST_PIECES = 0.8, 10
 _FEW_STEPS = 12  # a bin of no more recorded values is simply cut into them
-_AROUND = np.r_[0:1.3:0.25, 1.75, 2.5, 4, 8, 32, 128]  # edges about a window, in half widths
+_AROUND = np.array([1.4, 2, 4, 16, 128])  # edges about a window, in half widths
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,8 @@ class Zoom:
     @property
     def probe(self) -> Floats:
         """Edges at round numbers. Without a grid, each of those has a bin of its own."""
-        numbers = _round_numbers(self.low, self.high)
+        spread = np.geomspace if spans_magnitudes(self.low, self.high) else _round_numbers
+        numbers = spread(self.low, self.high)
         edges = self.grid.between_values(numbers) if self.grid.step else self.grid.around(numbers)
         return np.unique(np.append(edges, [self.low, self.high]).clip(self.low, self.high))
 
@@ -52,15 +54,16 @@ class Zoom:
         is_resolved = ends[first] - first > (3 if self.grid.step else 6)
         return replace(self, low=edges[first], high=edges[ends[first]], is_narrowed=True, is_done=is_resolved)
 
-    @property
-    def edges(self) -> Floats:
-        """Those that show what was found."""
+    def edges(self, least: float) -> Floats:
+        """Those that show what was found, in bins of at `least` so many rows."""
         middle, half = self.low / 2 + self.high / 2, self.high / 2 - self.low / 2
         if self._has_few_values:
             step = self.grid.step
             singles = np.arange(self.low - 1.75 * step, self.high + 2.5 * step, step) if step else [self.low, self.high]
             return self.grid.between_values(np.array(singles))
-        return self.grid.between_values(middle + half * np.r_[-_AROUND, _AROUND]) if self.is_narrowed else np.empty(0)
+        within = np.linspace(-1, 1, 1 + int(np.clip(self.rows / least, 1, _MOST_PIECES)))
+        around = self.grid.between_values(middle + half * np.r_[-_AROUND, within, _AROUND])
+        return around if self.is_narrowed else np.empty(0)
 
     @property
     def _has_few_values(self) -> bool:

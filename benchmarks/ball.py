@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import denshare
-from denshare.target.rows.blend import Candidates
+from denshare.target.joint.blend import Candidates
 
 DRAWS = 20
 TARGETS = {

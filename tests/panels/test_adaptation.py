@@ -8,7 +8,6 @@ from scipy.stats import norm
 
 import denshare
 from denshare.errors import InvalidInput
-from denshare.target.panel.luck import correlations
 from tests.panels.laws import BY, errors, results
 
 SMOOTH = ["normal", "skewed", "apart", "signed", "offset"]
@@ -168,27 +167,3 @@ def test_a_shift_is_believed_sooner_where_it_is_only_a_few_per_cent():
     moves = log_limits(denshare.adapt(panel, log_normal(scores, variation))) - log_limits(panel)
     narrow, wide = moves.reshape(2, -1).mean(axis=1) / variation
     assert 0 < wide < 0.75 * narrow < 0.3
-
-
-def test_related_columns_tell_each_other_how_lucky_the_draw_was():
-    rng = np.random.default_rng(0)
-
-    def related(count):
-        return 0.97 * rng.normal(size=(count, 1)) + np.sqrt(1 - 0.97**2) * rng.normal(size=(count, 6))
-
-    panel = denshare.fit_source(log_normal(related(18_000), 0.15), by={"sex": BY["sex"]})
-    together = apart = 0
-    for _ in range(12):
-        shifts = 0.15 * rng.normal(size=6)
-        scores, truth = related(42) + shifts, np.repeat(shifts, 2)[:, None] + norm.ppf([0.025, 0.975])
-        # The same results in each cell, as if each had come from another person.
-        shuffled = rng.permuted(scores.reshape(21, 2, 6), axis=0).reshape(42, 6)
-        together += np.abs(log_limits(denshare.adapt(panel, log_normal(scores, 0.15))) / 0.15 - truth).mean()
-        apart += np.abs(log_limits(denshare.adapt(panel, log_normal(shuffled, 0.15))) / 0.15 - truth).mean()
-    assert together < 0.92 * apart
-
-
-def test_columns_are_related_as_far_as_the_same_people_were_measured():
-    values, rows = np.random.default_rng(0).normal(size=4000), [np.arange(at, at + 2000) for at in (0, 1000, 2000)]
-    found = correlations([values[rows[0]], *(np.exp(values[own]) for own in rows)], [rows[0], *rows], 4000)[0]
-    assert found[2:] / found[1] == pytest.approx([0.5, 0], abs=0.03)

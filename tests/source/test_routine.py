@@ -132,7 +132,7 @@ def test_all_volunteers_together_mend_what_a_panels_mixture_got_wrong(monkeypatc
         return np.abs([laws.errors(model.intervals(), population)[0][:, 1] for model in models]).mean()
 
     together = upper_error()
-    monkeypatch.setattr("denshare.target.panel.shape._OF_THE_MIXTURE", 0)
+    monkeypatch.setattr("denshare.target.priors.SHARED_BY_ROUTINE", 0)
     assert together < 0.95 * upper_error()
 
 

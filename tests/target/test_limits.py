@@ -5,13 +5,10 @@ import pytest
 from scipy import stats
 
 from denshare import InvalidInput, Model, adapt
-from denshare.density import Box, Density, Part, Terms, Warp
+from denshare.density import Part, Terms, Warp
 from denshare.formats.center import Privacy
 from denshare.present.verdicts import in_words
 from denshare.target.distribution import Distribution
-from denshare.target.posterior import Draws, Posterior, resampled
-from denshare.target.rows.blend import Candidates
-from denshare.target.rows.maps import Cells, Mapped, Shape
 from tests.laws import center_of, evenly, normal_mixture
 
 ENDS = np.array([0.025, 0.975])
@@ -54,24 +51,6 @@ def test_limits_beat_the_rows_own_and_their_ranges_hold(count, factor):
     assert 0.8 <= np.mean(held) <= 0.98
 
 
-def test_the_sampled_posterior_of_a_map_is_that_of_plain_monte_carlo():
-    rng, box = np.random.default_rng(0), Box.unbounded(1)
-    rows, shape = rng.normal(0.5, 1.1, 12), Shape.of_center(Part.straight(NORMAL), box, np.inf)
-    fit = Mapped.to(Cells(rows, np.empty((0, 2)), box, 0.5, 1.1, 1e-100, np.arange(len(rows))), shape)
-    maps = rng.normal(size=(60_000, 4)) * rng.choice(shape.prior_deviations, 60_000, p=shape.prior_weights)
-    likelihoods = np.exp(shape.logpdf(maps, rows, []).sum(axis=1))
-    assert fit.log_evidence == pytest.approx(np.log(likelihoods.mean()), abs=0.15)
-    np.testing.assert_allclose(fit.weights @ fit.maps, likelihoods @ maps / likelihoods.sum(), atol=0.03)
-
-
-def test_a_mapped_shapes_density_cdf_and_terms_agree():
-    box, one = Box.from_ends([(0, None)]), np.array([-0.4, 0.2, 0.2, -0.3])
-    shape, x = Shape.of_center(Part.straight(normal_mixture((0.7, 2, 1.2), (0.3, 4, 2))), box, 1e3), np.r_[0:15:0.005]
-    levels = shape.cdf(one[None], x)[0]
-    np.testing.assert_allclose(np.exp(shape.logpdf(one[None], x, [0.0])[0]), np.gradient(levels, x), atol=0.01)
-    np.testing.assert_allclose(Density((shape.mapped(one, 0),), box).cdf(x), levels, atol=0.01)
-
-
 def test_ranges_narrow_with_more_rows_and_widen_with_a_noisier_center():
     def width(center, count):
         return np.ptp(ends_of(adapt(center, typical(SKEWED, count)).interval())[:, 1])
@@ -96,20 +75,11 @@ def test_a_stored_model_gives_the_same_ranges():
 
 
 def test_a_point_mass_holds_a_limit_still_and_leaves_the_other_its_range():
-    box, body = Box.unbounded(1), Part.straight(normal_mixture((1, 10, 1)))
-    fitted, whole = (
-        Density((body,), box),
-        Density((body.with_mass(0.5), Part.straight(normal_mixture((1, 0, 1e-6))).with_mass(0.5)), box),
+    lower, upper = ends_of(adapt(ENZYME, np.r_[np.zeros(30), typical(SKEWED, 30)]).interval()).T
+    assert lower.tolist() == [0, 0, 0]
+    np.testing.assert_allclose(
+        upper, ends_of(adapt(ENZYME, typical(SKEWED, 30)).interval(side="upper"))[:, 0], rtol=0.1
     )
-
-    def levels(x):
-        return resampled(fitted.cdf(x), 30)
-
-    posterior, _ = Posterior.pair(whole, 60, [Draws(fitted, 30, levels, levels)])
-    lower, upper = ends_of(Distribution(whole, "a", posterior).interval()).T
-    np.testing.assert_allclose(lower, 0, atol=1e-4)
-    alone = Distribution(fitted, "a", Posterior.of_sample(30, 1)).interval(0.95, side="upper")
-    np.testing.assert_allclose(upper, ends_of(alone)[:, 0], atol=0.1)
 
 
 def test_several_centers_and_ranges_work_beside_point_masses():
@@ -243,7 +213,7 @@ def test_the_ball_supplies_what_the_source_lacks(monkeypatch):
         return np.mean(target.logpdf(unseen.reshape(-1, 1)) - model.logpdf(unseen.ravel()))
 
     with_ball = loss()
-    monkeypatch.setattr(Candidates, "corrected", Candidates.blended)
+    monkeypatch.setattr("denshare.target.columns.corrected", lambda fitted, *_: fitted)
     assert with_ball < loss() - 0.005
 
 

@@ -176,4 +176,4 @@ def test_censored_rows_count_against_the_share_of_a_mass(rng):
 def test_each_of_several_centers_brings_its_own_masses(rng):
     model = adapt([center_with(0), center_with(0.5, 10 / 3), center_with(0.5)], tied(rng, 20, 0.5))
     assert model.density.masses[0][0] == pytest.approx(0.5, abs=0.02)
-    assert model.density.masses[0][10 / 3] < 1e-3
+    assert model.density.masses[0].get(10 / 3, 0) < 1e-3

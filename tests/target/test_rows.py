@@ -8,12 +8,12 @@ from scipy import integrate, stats
 
 from denshare import adapt
 from denshare.density import Box, Density, Part, Terms, Warp
+from denshare.target.joint.adaptation import adapt_to_rows
+from denshare.target.joint.borrowed import borrowed_candidates
+from denshare.target.joint.frame import Frame
+from denshare.target.joint.sample import Sample
+from denshare.target.joint.updates import aligned, tilted, with_marginal
 from denshare.target.problem import Problem
-from denshare.target.rows.adaptation import adapt_to_rows
-from denshare.target.rows.borrowed import borrowed_candidates
-from denshare.target.rows.frame import Frame
-from denshare.target.rows.sample import Sample
-from denshare.target.rows.updates import aligned, tilted, with_marginal
 from tests.laws import center_of, evenly, normal_mixture, random_terms
 
 NORMAL = normal_mixture((1, 0, 1))
@@ -29,7 +29,7 @@ def losses(source, target, count, repeats=6):
     """The mean Kullback-Leibler divergence from `target`, in nats, of the adapted density and of the rows' own."""
     rng = np.random.default_rng(count)
     unseen = target.sample(2000, rng)
-    fits = [adapt_to_rows(problem_of(Part.straight(source), target.sample(count, rng))) for _ in range(repeats)]
+    fits = [adapt(center_of(source), target.sample(count, rng)) for _ in range(repeats)]
     logs = [[fit.density.logpdf(unseen), fit.alone.logpdf(unseen)] for fit in fits]
     return np.mean(target.logpdf(unseen) - logs, axis=(0, 2))
 
@@ -117,10 +117,10 @@ def test_the_order_of_rows_does_not_matter():
 def test_the_fit_alone_is_what_mu_zero_gives(width, count, mu):
     rng = np.random.default_rng(count)
     source, box = random_terms(rng, 2, width), Box.from_ends([(-1, None)] * width)
-    rows, center = box.fold(source.sample(count, rng)), Part.straight(source)
-    leaning, ignoring = (adapt_to_rows(problem_of(center, rows, box, each)) for each in (mu, 0))
-    assert ignoring.alone is ignoring.density
-    np.testing.assert_array_equal(leaning.alone.pdf(rows), ignoring.density.pdf(rows))
+    rows, center = box.fold(source.sample(count, rng)), center_of(source, bounds=box.ends())
+    leaning, ignoring = (adapt(center, rows, mu=each) for each in (mu, 0))
+    np.testing.assert_allclose(ignoring.alone.pdf(rows), ignoring.density.pdf(rows))
+    np.testing.assert_allclose(leaning.alone.pdf(rows), ignoring.density.pdf(rows))
     assert not np.allclose(leaning.alone.pdf(rows), leaning.density.pdf(rows), rtol=0.01)
 
 

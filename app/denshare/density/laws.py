@@ -79,6 +79,10 @@ class Laws:
         return np.unique(np.concatenate([np.empty(0), *(own[1:][np.diff(own) == 0] for own in self.values)]))
 
 
+def scores_of(shares: Floats) -> Floats:
+    return np.asarray(ndtri(shares.clip(0, 1)).clip(-MAX_SCORE, MAX_SCORE))
+
+
 def fewest_points(values: Floats, scores: Floats, tolerance: float, most: int) -> Indices:
     """The points of a polyline that keep it within `tolerance` in score, or the `most` that come nearest.
 

@@ -128,13 +128,19 @@ class Panel(Release):
 
         return PanelLaws.of_panel(self)
 
-    def laws_of(self, position: int) -> Laws:
-        """A column's laws on its warped scale, for the groups that are not withheld."""
+    def points_of(self, position: int) -> tuple[list[Floats], list[Floats]]:
+        """The quantiles and the scores of a column's laws, for the groups that are not withheld."""
         warp, cells = warp_of(self.transforms[position]), [cell for cell in self.cells[position] if not cell.withheld]
-        values = [warp.forward(np.array(cell.quantiles)) for cell in cells]
-        if self.format == 2:
-            return Laws.through_knots(np.array(values))
-        return Laws.through(values, [np.array(cell.scores) for cell in cells if isinstance(cell, Cell)])
+        quantiles = [np.array(cell.quantiles) for cell in cells]
+        if self.format == 3:
+            return quantiles, [np.array(cell.scores) for cell in cells if isinstance(cell, Cell)]
+        laws = Laws.through_knots(warp.forward(np.array(quantiles)))
+        return [warp.inverse(own).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE) for own in laws.values], list(laws.scores)
+
+    def laws_of(self, position: int) -> Laws:
+        """The same on the column's warped scale."""
+        quantiles, scores = self.points_of(position)
+        return Laws.through(map(warp_of(self.transforms[position]).forward, quantiles), scores)
 
     def intervals(self, **options: Any) -> "list[CellLimits]":
         return self.laws.intervals(**options)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from denshare.data.codes import codes_apart
 from denshare.data.columns import Column
 from denshare.data.observations import Observations
 from denshare.density import Box, Density, Floats
@@ -18,22 +17,24 @@ from denshare.formats.options import TargetInput
 from denshare.formats.report import Report, SetAside, SourceShare
 from denshare.notices import Notice
 from denshare.target import diagnosis
-from denshare.target.censoring import censored_ends, detection_limits, is_exact
+from denshare.target.bias import Expectation
+from denshare.target.columns import adapt_column, center_in, gross_errors, measured_in, with_ranges
+from denshare.target.fit import ColumnFit, Measured
 from denshare.target.illness import TAIL_SHARES, lacks_a_tail, notices_of
-from denshare.target.masses import with_masses, without_masses
+from denshare.target.joint.adaptation import adapt_to_rows
+from denshare.target.joint.masses import with_masses
+from denshare.target.joint.sample import MANY_ROWS
 from denshare.target.matching import check_inside, matched
 from denshare.target.model import Model
+from denshare.target.observations import detection_limits, is_exact
 from denshare.target.pairs.adaptation import adapt_to_pairs
 from denshare.target.paper import adapt_as_published
-from denshare.target.posterior import REFERENCE_LIMITS, Posterior, worth_in_rows
+from denshare.target.posterior import REFERENCE_LIMITS
 from denshare.target.problem import Adaptation, Problem, mu_for
 from denshare.target.reach import covered_by
 from denshare.target.reuse import sample_of
-from denshare.target.rows.adaptation import adapt_to_rows
-from denshare.target.rows.gross_errors import gross_errors
-from denshare.target.rows.sample import MANY_ROWS
 
-_NO_ERRORS = 1e-100  # as a rate; zero has no logarithm
+_Columns = Sequence[Sequence[Measured]]
 _RELIED_ON = 0.1  # the share from which a center's span counts as covered
 
 
@@ -50,17 +51,18 @@ def _stored(centers: Sequence[Center], rows: Observations, options: TargetInput)
     job = _Job([first, *others], columns, options)
 
     problem = job.problem(rows)
-    is_screened = rows.y is None and options.chosen_method != "paper"
-    if not is_screened or not (found := gross_errors(problem, job.centers)).any():
-        return job.stored(rows, problem)
-    errors = np.zeros(rows.low.shape, dtype=bool)
-    errors[is_exact(rows)] = found
-    kept, with_errors = errors.sum(axis=1) == 0, replace(problem, error_rate=_NO_ERRORS)
-    if options.keep_all or not kept.any():
-        return job.told(job.stored(rows, with_errors), errors, rows, "far_rows")
+    if rows.y is not None or options.chosen_method == "paper":
+        return job.stored(rows, problem, job.without_the_model(problem, rows.y))
+    measured = measured_in(problem, job.centers, rows)
+    if not (errors := gross_errors(measured)).any():
+        return job.of_rows(rows, problem, measured)
+    kept = errors.sum(axis=1) == 0
+    if options.keep_all or not (kept & is_exact(rows)).any():
+        return job.told(job.of_rows(rows, problem, measured, keep_all=True), errors, rows, "far_rows")
     clean = rows.take(kept)
-    stored = job.told(job.stored(clean, job.problem(clean)), errors, rows, "set_aside")
-    return stored.replaced(report=stored.report.replaced(set_aside=job.set_aside(errors, rows, with_errors)))
+    stored = job.of_rows(clean, of_clean := job.problem(clean), measured_in(of_clean, job.centers, clean))
+    set_aside = job.set_aside(errors, rows, problem, measured)
+    return job.told(stored.replaced(report=stored.report.replaced(set_aside=set_aside)), errors, rows, "set_aside")
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,24 +90,31 @@ class _Job:
             self.options.mu,
             self.options.align,
             others=tuple(used.part for used in self.centers[1:]),
-            center_rows=tuple(worth_in_rows(used.center, REFERENCE_LIMITS)[0] for used in self.centers),
-            censored=censored_ends(rows, self.columns[0].step),
         )
 
-    def stored(self, rows: Observations, problem: Problem) -> StoredModel:
-        adaptation = self._adapted(problem, rows.y)
-        report, density, bands = self._report(adaptation, problem, rows), adaptation.density, []
-        if adaptation.draws:
-            posterior, alone = Posterior.pair(density, len(rows), adaptation.draws)
-            bands = posterior.bands.round(4).tolist()
-            report = report.replaced(narrowing=diagnosis.narrowing(density, posterior, alone))
+    def without_the_model(self, problem: Problem, y: Floats | None) -> Adaptation:
+        options = self.options
+        if y is not None and options.chosen_method == "auto":
+            return adapt_to_pairs(problem, y)
+        return adapt_as_published(problem, y, options.bandwidth, options.lambda_, options.nu)
+
+    def of_rows(
+        self, rows: Observations, problem: Problem, measured: _Columns, *, keep_all: bool = False
+    ) -> StoredModel:
+        fits = [ColumnFit.of(own, Expectation.usual(), keep_all=keep_all, align=problem.align) for own in measured]
+        if len(fits) == 1:
+            return self.stored(rows, problem, adapt_column(problem, self.centers, fits[0]))
+        return self.stored(rows, problem, with_ranges(with_masses(problem, self.centers, adapt_to_rows), fits))
+
+    def stored(self, rows: Observations, problem: Problem, adaptation: Adaptation) -> StoredModel:
+        report, density = self._report(adaptation, problem, rows), adaptation.density
         return StoredModel(
             bounds=problem.box.ends(),
             parts=list(map(StoredPart.of, density.parts)),
             report=report,
             centers=self.centers,
             alone=list(map(StoredPart.of, adaptation.alone.parts)),
-            bands=bands,
+            bands=adaptation.posterior.bands.round(4).tolist() if adaptation.posterior else [],
             covered=_covered(problem, report, density) if density.width > 1 else [],
             detection_limits=detection_limits(rows),
         )
@@ -117,56 +126,45 @@ class _Job:
         notices += stored.report.notices
         return stored.replaced(report=stored.report.replaced(notices=notices, warnings=list(map(str, notices))))
 
-    def set_aside(self, errors: NDArray[np.bool_], rows: Observations, with_errors: Problem) -> list[SetAside]:
-        columns, names = np.flatnonzero(errors.any(axis=0)), self.names
-        if len(with_errors.x) == len(rows) > MANY_ROWS:  # a second fit would only repeat what so many rows say
-            limits = {at: _limits_of(with_errors.x[:, at]) for at in columns}
+    def set_aside(
+        self, errors: NDArray[np.bool_], rows: Observations, problem: Problem, measured: _Columns
+    ) -> list[SetAside]:
+        columns, names = np.flatnonzero(errors.any(axis=0)).tolist(), self.names
+        if len(names) > 1 and len(rows) > MANY_ROWS:  # a second joint fit would only repeat what each column says
+            limits = {at: _limits_of(ColumnFit.of(measured[at], Expectation.usual(), keep_all=True)) for at in columns}
         else:
-            if_kept = Model(self.stored(rows, with_errors))
+            if_kept = Model(self.of_rows(rows, problem, measured, keep_all=True))
             limits = {at: if_kept.marginal(names[at]).interval() for at in columns}
+        values = np.transpose([own[0].values for own in measured])
         return [
-            SetAside(row=rows.row_numbers[row], column=names[at], value=rows.low[row, at], limits_if_kept=limits[at])
+            SetAside(row=rows.row_numbers[row], column=names[at], value=values[row, at], limits_if_kept=limits[at])
             for row, at in np.argwhere(errors)
         ]
-
-    def _adapted(self, problem: Problem, y: Floats | None) -> Adaptation:
-        options = self.options
-        if options.chosen_method == "paper":
-            return adapt_as_published(problem, y, options.bandwidth, options.lambda_, options.nu)
-        if y is not None:
-            return adapt_to_pairs(problem, y)
-        return with_masses(problem, self.centers, adapt_to_rows)
-
-    def _odd_values(self, main: UsedCenter, problem: Problem, rows: Observations) -> list[Notice]:
-        """A lone one is judged as a gross error. Several make a mass, which may be real."""
-        used = [main.center.columns[at] for at in main.positions]
-        notices = [own for own in main.center.odd_values if own.code == "shared_code" and own.column in used]
-        for name, values in zip(self.names, problem.x.T, strict=True) if rows.y is None else ():
-            for code in codes_apart(values).tolist():
-                if 1 < len(numbers := rows.row_numbers[is_exact(rows)][values == code]) < len(values):
-                    notices.append(Notice.of("may_be_codes", column=name, rows=numbers, code_value=code))
-        return notices
 
     def _report(self, adaptation: Adaptation, problem: Problem, rows: Observations) -> Report:
         """It compares the target with the center that it leans on most."""
         options, share, gain = self.options, adaptation.source_share, diagnosis.gain(adaptation.gains)
-        main = self.centers[leaned_on := int(adaptation.center_weights.argmax())]
+        main = self.centers[int(adaptation.center_weights.argmax())]
         source = Density((main.part,), problem.box)
         moved = options.align and options.chosen_method == "auto"
-        has_all_values = rows.y is None and not len(problem.censored)
+        has_all_values = rows.y is None and len(problem.x) == len(rows)
         differences, notices, lacking = [], [], []
         for at, name in enumerate(self.names):
-            lent, fitted, cells = source.marginal([at]), adaptation.density.marginal([at]), problem.x[:, [at]]
-            if fitted.masses[0] and fitted.smooth:  # only the other values have a median and a spread to compare
-                rest = without_masses(problem, self.centers, at)
-                lent, fitted, cells = Density((rest.sources[leaned_on][0],), rest.box), fitted.smooth[0], rest.x
-            differences += diagnosis.differences(lent, fitted, [name])
-            notices += diagnosis.mismatches(lent, cells if has_all_values and len(cells) else fitted, [name])
-            if has_all_values and lacks_a_tail(lent.ppf(TAIL_SHARES)[None], cells[:, 0], np.zeros(len(cells), np.intp)):
-                lacking.append(name)
+            lent, fitted, values = source.marginal([at]), adaptation.density.marginal([at]), problem.x[:, at]
+            if masses := list(fitted.masses[0]):  # only the other values have a median and a spread to compare
+                lent, values = center_in(problem, main, at, np.array(masses)), values[~np.isin(values, masses)]
+                lent, fitted = ((own.smooth or [own])[0] for own in (lent, fitted))
+            before, after = lent.ppf(diagnosis.COMPARED_AT), fitted.ppf(diagnosis.COMPARED_AT)
+            differences.append(diagnosis.difference(name, before, after))
+            if has_all_values and len(values):
+                notices += diagnosis.mismatch(name, before, np.quantile(values, diagnosis.COMPARED_AT), len(values))
+                lacking += [name] * lacks_a_tail(lent.ppf(TAIL_SHARES)[None], values, np.zeros(len(values), np.intp))
+            else:
+                notices += diagnosis.mismatch(name, before, after, np.inf)
         healthy = {name: main.center.healthy_part(at) for name, at in zip(self.names, main.positions, strict=True)}
         notices += notices_of(healthy, [] if notices else lacking)
-        notices += self._odd_values(main, problem, rows)
+        used = [main.center.columns[at] for at in main.positions]
+        notices += [own for own in main.center.odd_values if own.code == "shared_code" and own.column in used]
         return Report(
             columns=self.names,
             method=options.chosen_method,
@@ -185,7 +183,8 @@ class _Job:
             alignment=[diagnosis.alignment(difference, moved=moved) for difference in differences],
             differences=differences,
             outside_share=diagnosis.outside_share(source, problem.x) if rows.y is None else None,
-            verdict=diagnosis.verdict(adaptation, gain, mu_is_given=options.mu is not None),
+            narrowing=adaptation.narrowing,
+            verdict=adaptation.verdict or diagnosis.verdict(adaptation, gain, mu_is_given=options.mu is not None),
             gain=gain,
             notices=notices,
             warnings=list(map(str, notices)),
@@ -202,14 +201,13 @@ def _matched_too(center: Center, rows: Observations, columns: list[Column], opti
 def _covered(problem: Problem, report: Report, density: Density) -> list[tuple[float, float]]:
     if report.input == "pairs":
         return covered_by([density])
-    used = zip(problem.sources, report.sources, strict=True)
-    centers = [Density((part,), problem.box) for (part, _), source in used if source.share > _RELIED_ON]
+    used = zip(problem.centers, report.sources, strict=True)
+    centers = [Density((part,), problem.box) for part, source in used if source.share > _RELIED_ON]
     # A center that lies elsewhere lends its shape, and not its span.
     return covered_by([problem.x, *([] if diagnosis.lies_elsewhere(report.notices) else centers)])
 
 
-def _limits_of(values: Floats) -> Limits:
-    """The values' own quantiles."""
-    levels = np.vstack([REFERENCE_LIMITS, Posterior.of_sample(len(values), 1).range_of(REFERENCE_LIMITS, 0.9)])
-    lower, upper = (End.of(estimate, low, high, (None, None)) for estimate, low, high in np.quantile(values, levels).T)
+def _limits_of(fit: ColumnFit) -> Limits:
+    ranges = (fit.estimate(fit.trust).ranges(share, 0.9)[0] for share in REFERENCE_LIMITS)
+    lower, upper = (End.of(estimate, low, high, (None, None)) for estimate, low, high in ranges)
     return Limits(lower=lower, upper=upper)

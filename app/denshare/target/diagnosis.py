@@ -1,15 +1,19 @@
 """What an adaptation's report concludes: whether the source helped, how the target differs, and what looks wrong."""
 
+import math
+
 import numpy as np
 
 from denshare.companions.boundary import Boundary
 from denshare.density import Density, Floats
-from denshare.density.robust import QUARTILES, median_and_spread, quantiles
+from denshare.density.robust import QUARTILES, normal_gap
 from denshare.formats.report import Alignment, Difference, Gain, Verdict
 from denshare.limits import MIN_SPREAD
 from denshare.notices import Notice
 from denshare.target.posterior import REFERENCE_LIMITS, Posterior
 from denshare.target.problem import Adaptation
+
+COMPARED_AT = np.array([0.001, 0.01, *QUARTILES, 0.99, 0.999])
 
 _LEAST_GAIN = 0.005  # in nats; many rows can make a far smaller gain significant, but not useful
 _DISOWNED_SHARE, _RELIED_ON_SHARE = 0.25, 0.6
@@ -25,6 +29,7 @@ def gain(gains: Floats | None) -> Gain | None:
 
 
 def verdict(adaptation: Adaptation, gain: Gain | None, *, mu_is_given: bool) -> Verdict:
+    """From held-out scores, for the ways of adapting that have no evidence: joint models, pairs and the paper's."""
     if gain is None:
         return "too_few_rows"
     if gain.estimate > max(gain.standard_error, _LEAST_GAIN):
@@ -37,12 +42,10 @@ def verdict(adaptation: Adaptation, gain: Gain | None, *, mu_is_given: bool) -> 
     return "incompatible" if disowned else "no_gain"
 
 
-def differences(source: Density, target: Density, columns: list[str]) -> list[Difference]:
-    figures = np.array([*_median_and_spread(source), *_median_and_spread(target)]).T.tolist()
-    return [
-        Difference(column=column, source_median=before, source_spread=spread, target_median=after, target_spread=own)
-        for column, (before, spread, after, own) in zip(columns, figures, strict=True)
-    ]
+def difference(column: str, source: Floats, target: Floats) -> Difference:
+    """From the quantiles of each at `COMPARED_AT`."""
+    (before, spread), (after, own) = _median_and_spread(source), _median_and_spread(target)
+    return Difference(column=column, source_median=before, source_spread=spread, target_median=after, target_spread=own)
 
 
 def alignment(difference: Difference, *, moved: bool) -> Alignment:
@@ -68,26 +71,20 @@ def narrowing(density: Density, with_source: Posterior, alone: Posterior) -> flo
     return float(-np.expm1(np.mean(ratios)))
 
 
-def mismatches(source: Density, target: Floats | Density, columns: list[str]) -> list[Notice]:
-    """For columns in which the target's rows, or its curve, are far from the source."""
-    well_known = isinstance(target, Density) or len(target) >= _ROWS_THAT_SHOW_A_SPREAD
-    tail = 0.01 if well_known else 0.001
-    lowest, highest = quantiles(source, [tail, 1 - tail])
-    (source_medians, source_spreads), (medians, spreads) = _median_and_spread(source), _median_and_spread(target)
-    warnings = []
-    for at, (column, ratio) in enumerate(zip(columns, spreads / source_spreads, strict=True)):
-        outside = not lowest[at] <= medians[at] <= highest[at]
-        if not (outside or (well_known and not 1 / _OTHER_SPREAD < ratio < _OTHER_SPREAD)):
-            continue
-        # A median that could as well be zero says nothing of a factor.
-        factor = medians[at] / source_medians[at] if abs(source_medians[at]) > source_spreads[at] / 2 else 0.0
-        if _explains(factor, ratio if well_known else None):
-            warnings.append(Notice.of("other_units", column=column, factor=float(factor)))
-        elif outside:
-            warnings.append(Notice.of("outside_source_range", column=column))
-        else:
-            warnings.append(Notice.of("other_spread", column=column, how="more" if ratio > 1 else "less"))
-    return warnings
+def mismatch(column: str, source: Floats, target: Floats, rows: float) -> list[Notice]:
+    """If the target's quantiles at `COMPARED_AT`, which rest on so many `rows`, are far from the source's."""
+    well_known = rows >= _ROWS_THAT_SHOW_A_SPREAD
+    (source_median, source_spread), (median, spread) = _median_and_spread(source), _median_and_spread(target)
+    outside, ratio = not source[int(well_known)] <= median <= source[-1 - well_known], spread / source_spread
+    if not (outside or (well_known and not 1 / _OTHER_SPREAD < ratio < _OTHER_SPREAD)):
+        return []
+    # A median that could as well be zero says nothing of a factor.
+    factor = median / source_median if abs(source_median) > source_spread / 2 else 0.0
+    if _explains(factor, ratio if well_known else None):
+        return [Notice.of("other_units", column=column, factor=factor)]
+    if outside:
+        return [Notice.of("outside_source_range", column=column)]
+    return [Notice.of("other_spread", column=column, how="more" if ratio > 1 else "less")]
 
 
 def lies_elsewhere(notices: list[Notice]) -> bool:
@@ -103,6 +100,6 @@ def _explains(factor: float, spread_ratio: float | None) -> bool:
     return bool(abs(np.log(spread_ratio / factor)) < min(np.log(_SPREAD_SLACK), 0.75 * abs(np.log(factor))))
 
 
-def _median_and_spread(of: Floats | Density) -> tuple[Floats, Floats]:
-    median, spread = median_and_spread(of, QUARTILES)
-    return median, np.maximum(spread, np.spacing(np.abs(median)))
+def _median_and_spread(quantiles: Floats) -> tuple[float, float]:
+    lower, median, upper = quantiles[2:-2].tolist()
+    return median, max((upper - lower) / normal_gap(QUARTILES), math.ulp(median), MIN_SPREAD)

@@ -1,6 +1,6 @@
 """How well a model knows its own quantiles.
 
-Each way of adapting gives draws of the population's cdf. A model keeps their percentiles at its own quantiles, since
+A model keeps the posterior percentiles of the population's cdf at its own quantiles, since
 the true quantile at p lies below x exactly when the true cdf at x is above p. All of it is kept as normal scores,
 z = Phi^-1(level), on which it is nearly straight and can be interpolated.
 """
@@ -14,8 +14,10 @@ import numpy as np
 from scipy.special import betaincinv, ndtr, ndtri
 
 from denshare.density import Density, Floats
+from denshare.density.laws import MAX_SCORE, scores_of
 from denshare.formats.release import Release
 from denshare.privacy.accounting import rho_for
+from denshare.target.estimate import Estimate
 
 Weighted = tuple[Floats, Floats]
 """A column's cdf at k values under each of s draws, (s, k), and the draws' weights (s,), which sum to 1."""
@@ -34,20 +36,6 @@ _SLOPE_DOUBT = 0.25  # in normal scores: how far a slope differs from the source
 _CURVATURE = 0.8  # the doubt about how one column bends with another, beside that about its slope
 
 _LIMIT_VARIANCE = 7.1  # of a 95% limit, in scores, that one row's quantile would give
-_NODES = np.linspace(-3.2, 3.2, 21)
-_FARTHEST = 7.0
-
-
-@dataclass(frozen=True, eq=False)
-class Draws:
-    """The posterior of one column's `density`, with the source and without. It was fitted to `count` rows or pairs."""
-
-    density: Density
-    count: int
-    with_source: Levels
-    alone: Levels
-    others: int = 0
-    """Further rows that are off this column's point masses, and were fitted apart."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,14 +46,26 @@ class Posterior:
     """How many times the variance of a median is added by the values that are given."""
 
     @classmethod
-    def pair(cls, density: Density, count: int, draws: Sequence[Draws | None]) -> tuple[Self, Self]:
-        """With the source and without, from `count` rows or pairs. A column that is all point masses has no draws."""
-        both = [
-            _bands(density.marginal([column]), count, own) if own else [cls.of_sample(count, 1).bands[0]] * 2
-            for column, own in enumerate(draws)
-        ]
-        with_source, alone = np.swapaxes(both, 0, 1)
-        return cls(with_source), cls(alone)
+    def of_estimates(cls, columns: Sequence[Estimate], density: Density | None = None) -> Self:
+        """With the ranges that each column's estimate has. A joint `density` may put its quantiles elsewhere."""
+        bands, scores = [], np.linspace(-MAX_SCORE, MAX_SCORE, 280)
+        for at, estimate in enumerate(columns):
+            own = _KNOTS
+            if density:
+                [own] = estimate.scores_nearest(density.marginal([at]).ppf(ndtr(_KNOTS))[None], _KNOTS)
+            # Far out the errors may grow faster than the scores, and an end then stays where it was.
+            lower, upper = np.split(scores - _BANDS[:, None] * estimate.errors_at(scores), 2, axis=1)
+            ends = np.hstack([np.minimum.accumulate(lower[:, ::-1], 1)[:, ::-1], np.maximum.accumulate(upper, 1)])
+            bands.append([np.interp(own, end, scores) for end in ends])
+        return cls(np.array(bands))
+
+    @classmethod
+    def of_draws(cls, density: Density, columns: Sequence[Levels]) -> Self:
+        """From draws of each column's cdf."""
+        quantiles = (density.marginal([at]).ppf(ndtr(_KNOTS)) for at in range(len(columns)))
+        return cls(
+            np.array([scores_of(_percentiles(*levels(x))) for levels, x in zip(columns, quantiles, strict=True)])
+        )
 
     @classmethod
     def of_sample(cls, rows: Floats | float, width: int) -> Self:
@@ -100,7 +100,7 @@ class Posterior:
         ends = np.array([np.interp(scores, np.maximum.accumulate(band), _KNOTS) for band in bands]).T
         stretch = max(1, reach / _BANDS[-1])  # past the outermost band
         found = [np.interp([reach, -reach], _BANDS, end) * stretch + end[middle] * (1 - stretch) for end in ends]
-        return np.asarray(ndtr(np.transpose(found).clip(-_FARTHEST, _FARTHEST)))
+        return np.asarray(ndtr(np.transpose(found).clip(-MAX_SCORE, MAX_SCORE)))
 
 
 def worth_in_rows(center: Release, levels: Floats) -> Floats:
@@ -118,32 +118,6 @@ def worth_in_rows(center: Release, levels: Floats) -> Floats:
 def worth_of_fit(rows: int, source_share: float) -> float:
     """How many rows' own quantiles would be as good as those of a smooth fit to so many `rows`."""
     return rows + _ROWS_LENT * (1 + source_share) / 2
-
-
-def resampled(levels: Floats, rows: float) -> Weighted:
-    """The Bayesian bootstrap of a smooth fit to so many `rows`, whose cdf has these `levels`."""
-    weights = np.exp(-(_NODES**2) / 2)
-    return _beta_quantiles(levels, rows, _NODES), weights / weights.sum()
-
-
-def mixed(shares: Sequence[float], draws: Sequence[Weighted]) -> Weighted:
-    weights = np.concatenate([share * weights for share, (_, weights) in zip(shares, draws, strict=True)])
-    return np.concatenate([levels for levels, _ in draws]), weights / weights.sum()
-
-
-def scores_of(levels: Floats) -> Floats:
-    return np.asarray(ndtri(levels.clip(ndtr(-_FARTHEST), ndtr(_FARTHEST))))
-
-
-def _bands(density: Density, count: int, draws: Draws) -> list[Floats]:
-    """With the source and without. Of the `count` rows, those that the draws do not stand for are at point masses."""
-    own, smooth = ndtr(_KNOTS), (draws.count + draws.others) / count
-    x = density.ppf(own)
-    fitted, scale = draws.density.cdf(x), math.sqrt(smooth * draws.count / count)
-    # The masses' share is a binomial proportion, and its doubt moves every level.
-    of_share = np.abs(own - fitted) * math.sqrt(smooth / (1 - smooth) / count) if smooth < 1 else 0
-    moves = (_percentiles(*levels(x)) - fitted for levels in (draws.with_source, draws.alone))
-    return [scores_of(_widened(own + scale * each, of_share)) for each in moves]
 
 
 def _beta_quantiles(levels: Floats, rows: Floats | float, scores: Floats) -> Floats:

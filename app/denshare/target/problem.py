@@ -1,14 +1,12 @@
 """What every way of adapting is given, and what it gives back."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Self
+from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from denshare.density import Box, Density, Floats, Part
-from denshare.target.posterior import Draws
+from denshare.formats.report import Verdict
+from denshare.target.posterior import Posterior
 
 _LARGEST_MU = 1e9
 
@@ -25,23 +23,10 @@ class Problem:
     align: bool
     others: tuple[Part, ...] = ()
     """Further centers."""
-    center_rows: tuple[float, ...] = ()
-    """For each center, how many rows without noise would know a reference limit as well. With none, they are exact."""
-    censored: Floats = field(default_factory=lambda: np.empty((0, 2)))
-    """For one column: the two ends of each censored cell, (c, 2). These rows are not in `x`."""
-    error_rate: float = 0.01
-    """The chance that a cell is a gross error, before it is seen."""
 
     @property
-    def sources(self) -> list[tuple[Part, float]]:
-        centers = (self.center, *self.others)
-        return list(zip(centers, self.center_rows or [np.inf] * len(centers), strict=True))
-
-    def marginal(self, column: int, rows: NDArray[np.bool_]) -> Self:
-        """The same for one column of some of the rows."""
-        center, *others = (center.marginal([column]) for center, _ in self.sources)
-        box, step, x = self.box.marginal([column]), self.resolution[[column]], self.x[rows][:, [column]]
-        return replace(self, center=center, others=tuple(others), box=box, resolution=step, x=x)
+    def centers(self) -> tuple[Part, ...]:
+        return self.center, *self.others
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,13 +38,16 @@ class Adaptation:
     gains: Floats | None
     """Per held-out row or pair: its log score with the source, less that without. None if there are too few."""
     misfit: float | None = None
-    """For rows: the nats a row by which the center, as it was sent, predicts them worse than they do themselves."""
+    """For joint rows: the nats a row by which the center, as sent, predicts them worse than they do themselves."""
     mu: float | None = None
     """The one that was used, where it does not follow from `source_share`."""
     center_weights: Floats = field(default_factory=lambda: np.ones(1))
     """How `source_share` divides among the centers."""
-    draws: Sequence[Draws | None] = ()
-    """For each column, if the method has a posterior."""
+    posterior: Posterior | None = None
+    """The published method has none, and so no narrowing."""
+    narrowing: float | None = None
+    verdict: Verdict | None = None
+    """Where the evidence gives it. Otherwise it follows from the gains."""
 
 
 def share_for(mu: float) -> float:

@@ -1,4 +1,4 @@
-"""Which values of a column are masses, by the target's rows and by its centers."""
+"""Which of a center's terms stand for masses, and how the target's rows spell those values."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -6,17 +6,11 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import bdtrc
 
-from denshare.density import Density, Floats
-from denshare.density.masses import ABOVE_NEIGHBOURS, LEAST_SHARE, roundest
-from denshare.density.robust import median_and_spread
+from denshare.density import Density, Floats, Part
+from denshare.density.masses import ABOVE_NEIGHBOURS, LEAST_SHARE, by_pattern, from_peaks, roundest
+from denshare.formats.model import UsedCenter
 
-_FEWEST_TIES = 3
-_NEIGHBOURS = 6  # distinct values, from which the step and the height around a value are judged
-_BY_CHANCE = 0.002
-_FAR, _MORE_THAN_ERRORS = 10, 0.25  # spreads and a share: a few far ties, such as 999, are codes and not results
-_MOST_MASSES = 4
 _SAME = 2e-7  # relative: a value that went through 32 bits or a conversion of units
 _THIN, _THIN_BESIDE_TIES, _THIN_IF_NAMED = 1e-3, 0.02, 0.3  # of a center's widest term
 _THIN_IN_STEPS = 0.4
@@ -51,46 +45,20 @@ class Ties:
             return self.step
         return float(np.quantile(np.diff(values), 0.1, method="lower"))
 
-    def shown_by_rows(self) -> list[float]:
-        values, counts = self._distinct
-        order = np.argsort(-counts, kind="stable")
-        # Several values of like frequency are the work of rounding or heaping.
-        comb = counts[order[_MOST_MASSES - 1]] - 1 if len(order) >= _MOST_MASSES else 0
-        is_inner = (values[0] < values) & (values < values[-1])  # where people heap their answers
-        least = np.maximum(_FEWEST_TIES + is_inner, LEAST_SHARE * len(self.cells))
-        commonest = [at for at in order[: _MOST_MASSES - 1] if counts[at] >= least[at]]
-        return [values[at].item() for at in commonest if self._is_mass(values[at], counts[at], comb)]
+    def named_by(self, used: UsedCenter, column: int) -> set[float]:
+        """The masses of the center that this is a `column` of."""
+        if named := used.center.metadata.masses:
+            return self._as_recorded(value * used.factors[column] for value in named[used.positions[column]])
+        # A center of rows may be too old to name them.
+        return self._as_recorded(self._peaks()) if used.center.privacy.epsilon else set()
 
-    def _is_mass(self, value: float, count: int, comb: int) -> bool:
-        size = len(self.cells)
-        usual = min(self._usual_share(value, comb), 1.0)
-        most = ABOVE_NEIGHBOURS * usual / (1 + (ABOVE_NEIGHBOURS - 1) * usual)
-        if bdtrc(count - 2, size - 1, most) > _BY_CHANCE:  # the first row only names the value
-            return False
-        return count >= _MORE_THAN_ERRORS * size or not self._is_far(value)
+    def with_masses(self, masses: Sequence[float]) -> Density:
+        """The center, with its peaks at those values made exact."""
+        (part,), patterns = self.center.parts, by_pattern(self.places_of_terms(masses)[:, None])
+        parts = (from_peaks(Part(part.warps, part.terms.take(own)), pattern) for pattern, own in patterns.items())
+        return Density(tuple(parts), self.center.box)
 
-    def _usual_share(self, value: float, comb: int) -> float:
-        """The share of the rows that rounding alone would put at `value`."""
-        values, counts = self._distinct
-        others = np.flatnonzero(values != value)
-        nearest = np.sort(others[np.argsort(np.abs(values[others] - value))[:_NEIGHBOURS]])
-        if not len(nearest):
-            step = self.step or _last_digit(value)
-            return float(np.diff(self.center.cdf(value + step * np.array([-0.5, 0.5])))[0])
-        gaps = np.abs(values[nearest] - value)
-        step = self.step or min(np.diff(np.sort(np.r_[value, values[nearest]])).min(), self._digit)
-        by_height = (counts[nearest].sum() + 1) * step / (np.ptp(np.r_[value, values[nearest]]) + step)
-        beside = counts[nearest][gaps < 2.5 * step].max(initial=0)
-        # Without a declared step, the least gap among a few rows may be several steps, or the step itself.
-        alike = 0 if self.step else np.median(counts[nearest]) - 1
-        return float(max(by_height, beside, alike, comb / ABOVE_NEIGHBOURS)) / len(self.cells)
-
-    def _is_far(self, value: float) -> bool:
-        others = self.cells[self.cells != value, None]
-        middles, spreads = np.hstack([median_and_spread(others), median_and_spread(self.center)])
-        return bool(np.abs(value - middles).min() > _FAR * spreads.max())
-
-    def peaks(self) -> list[float]:
+    def _peaks(self) -> list[float]:
         """The values at which the center has terms too thin to be anything but a mass."""
         points, deviations = self._terms
         peaks: list[float] = []
@@ -108,7 +76,7 @@ class Ties:
                 peaks.append(float(value))
         return peaks
 
-    def as_recorded(self, masses: Iterable[float]) -> set[float]:
+    def _as_recorded(self, masses: Iterable[float]) -> set[float]:
         """Those of a center's `masses` that are within the bounds, as the target's rows spell them."""
         return {value for value in map(self._respelled, masses) if self.center.box.contains(np.array([value]))}
 
@@ -135,23 +103,3 @@ class Ties:
     def _distinct(self) -> tuple[Floats, NDArray[np.intp]]:
         values, counts = np.unique(self.cells, return_counts=True)
         return values, counts
-
-    @cached_property
-    def _digit(self) -> float:
-        """The coarsest step that the values' digits allow, unless they are evenly spaced or often tied."""
-        values, counts = self._distinct
-        gaps = np.diff(values) / np.diff(values).min() * np.arange(1, 4)[:, None]
-        is_even = (np.abs(gaps - np.rint(gaps)).max(axis=1) < 0.02).any()  # as after a change of units
-        if is_even or np.count_nonzero(counts > 1) > max(1, len(counts) / 4):
-            return np.inf
-        return 5 * min(map(_last_digit, values[:: 1 + len(values) // 50].tolist()))
-
-
-def _last_digit(value: float) -> float:
-    """The worth of the last digit that is not zero.
-
-    >>> _last_digit(7.25), _last_digit(140.0)
-    (0.01, 10.0)
-    """
-    digits, exponent = np.format_float_scientific(value, trim="-").split("e")
-    return float(f"1e{int(exponent) - len(digits.partition('.')[2])}")

@@ -13,16 +13,18 @@ import numpy as np
 from scipy.special import ndtr, softmax
 
 from denshare.density import Box, Density, Floats, Part, Terms
+from denshare.density.laws import scores_of
 from denshare.density.terms import log_sum_exp
 from denshare.solver.correction import corrected, room_for
 from denshare.solver.curve.coordinates import coordinate_count
 from denshare.solver.curve.fitting import fit_free_curve
 from denshare.solver.curve.probes import Probes
 from denshare.solver.curve.regression import CurveFit, first_guess, thinned
+from denshare.target.diagnosis import narrowing
 from denshare.target.pairs.anchor import Anchor, Pairs
 from denshare.target.pairs.changes import CHANGES, Changes
 from denshare.target.pairs.reshaping import Reshaping, reshape
-from denshare.target.posterior import Draws, Weighted, scores_of
+from denshare.target.posterior import Posterior, Weighted
 from denshare.target.problem import Adaptation, Problem, mu_for, share_for
 
 # Tuned; benchmarks/pairs.py measures a change.
@@ -51,7 +53,7 @@ def adapt_to_pairs(problem: Problem, y: Floats) -> Adaptation:
     kept = thinned(everything.y, _MAX_WEIGHED)
     pairs, center = Pairs(everything.x[kept], everything.y[kept]), Anchor.at(problem.center, problem.box)
     guess = first_guess(everything.x, everything.y, center.spread)
-    lent = [_with_source(Anchor.at(part, problem.box), pairs, guess, problem.align) for part, _ in problem.sources]
+    lent = [_with_source(Anchor.at(part, problem.box), pairs, guess, problem.align) for part in problem.centers]
     sourced = [replace(each, log_evidences=each.log_evidences - np.log(len(lent))) for own, _ in lent for each in own]
     anchors = [anchor for _, own in lent for anchor in own]
     normal = _placed(Anchor.at(Part.straight(guess), problem.box), pairs, guess)
@@ -62,8 +64,8 @@ def adapt_to_pairs(problem: Problem, y: Floats) -> Adaptation:
 
     by_itself = corrected(center.density, 0, *_averaged(alone, problem.box))
     if problem.mu == 0:
-        draws = _draws(by_itself, len(y), *[_levels(alone, by_itself)] * 2)
-        return Adaptation(by_itself, by_itself, 0.0, gains, center_weights=np.zeros(len(lent)), draws=draws)
+        own, by_center = _posterior(by_itself, _levels(alone, by_itself)), np.zeros(len(lent))
+        return Adaptation(by_itself, by_itself, 0.0, gains, center_weights=by_center, posterior=own, narrowing=0.0)
 
     shapes, probes, estimate = _averaged(sourced + alone, problem.box)
     distances = [np.maximum(estimate - each.density.pdf(probes.points), 0) @ probes.volumes for each in anchors]
@@ -75,9 +77,12 @@ def adapt_to_pairs(problem: Problem, y: Floats) -> Adaptation:
     else:
         share, mu = share_for(problem.mu), problem.mu
     density = corrected(aligned, share_for(mu), shapes, probes, estimate)
-    draws = _draws(density, len(y), _levels(sourced + alone, density), _levels(alone, by_itself))
+    posterior = _posterior(density, _levels(sourced + alone, density))
+    narrowed = narrowing(density, posterior, _posterior(density, _levels(alone, by_itself)))
     by_center = _weights(sourced).reshape(len(lent), -1).sum(axis=1)
-    return Adaptation(density, by_itself, share, gains, mu=mu, center_weights=by_center, draws=draws)
+    return Adaptation(
+        density, by_itself, share, gains, mu=mu, center_weights=by_center, posterior=posterior, narrowing=narrowed
+    )
 
 
 def _prepared(x: Floats, y: Floats, box: Box) -> tuple[Pairs, CurveFit | None]:
@@ -141,9 +146,8 @@ def _averaged(reshapings: list[Reshaping], box: Box) -> tuple[Density, Probes, F
     return shapes, probes, np.sum([weight / total * np.exp(each.logpdf(probes.points)) for each, weight in likely], 0)
 
 
-def _draws(density: Density, count: int, with_source: _JointLevels, alone: _JointLevels) -> list[Draws]:
-    columns = range(density.width)
-    return [Draws(density.marginal([at]), count, partial(with_source, at), partial(alone, at)) for at in columns]
+def _posterior(density: Density, levels: _JointLevels) -> Posterior:
+    return Posterior.of_draws(density, [partial(levels, at) for at in range(density.width)])
 
 
 def _levels(reshapings: list[Reshaping], density: Density) -> _JointLevels:

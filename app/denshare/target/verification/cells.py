@@ -12,10 +12,11 @@ from denshare.data.columns import Column, Ends, positions_of
 from denshare.data.groups import NO_GROUP, Axis, Groups
 from denshare.data.observations import Observations
 from denshare.density import Floats, Indices
+from denshare.density.laws import scores_of
 from denshare.errors import InvalidInput
 from denshare.formats.limits import CellLimits
 from denshare.formats.verification import GivenLimits, Levels
-from denshare.target.posterior import REFERENCE_LIMITS, scores_of
+from denshare.target.posterior import REFERENCE_LIMITS
 from denshare.target.shown import interval_in_words, shown_limits, sides_of
 from denshare.target.subjects import Subject, law_of
 from denshare.target.verification.fit import scores_between

@@ -4,7 +4,7 @@ import numpy as np
 
 from denshare.density import Terms
 from denshare.solver.correction import correction_weights
-from denshare.target.rows.frame import Candidate, Fits, Frame
+from denshare.target.joint.frame import Candidate, Fits, Frame
 
 # Tuned; benchmarks/ball.py measures a change.
 _MOST_KERNELS = 40

@@ -14,7 +14,7 @@ from denshare.density import Density, Floats, Part
 from denshare.density.masses import Pattern, by_pattern, free_columns, held, peak_deviations, places_among, point
 from denshare.density.robust import median_and_spread
 from denshare.formats.model import UsedCenter
-from denshare.target.posterior import Draws
+from denshare.target.observations import atoms_among
 from denshare.target.problem import Adaptation, Problem, mu_for, share_for
 from denshare.target.ties import Ties
 
@@ -33,21 +33,22 @@ Adapt = Callable[[Problem], Adaptation]
 class _Group:
     pattern: Pattern
     rows: Floats  # in the free columns, as the centers are
-    count: int  # with the censored rows
     centers: tuple[Part, ...]
     center_shares: tuple[float, ...]
+
+    @property
+    def count(self) -> int:
+        return len(self.rows)
 
     @property
     def free(self) -> list[int]:
         return free_columns(self.pattern)
 
     def within(self, problem: Problem) -> Problem:
-        worth = zip(problem.center_rows, self.center_shares, strict=False)
         return replace(
             problem,
             center=self.centers[0],
             others=self.centers[1:],
-            center_rows=tuple(rows * (share or 1) for rows, share in worth),
             box=problem.box.marginal(self.free),
             resolution=problem.resolution[self.free],
             x=self.rows,
@@ -57,8 +58,8 @@ class _Group:
 def with_masses(problem: Problem, centers: Sequence[UsedCenter], adapt: Adapt) -> Adaptation:
     """Calls `adapt` for each group of rows that has a free column, the largest first."""
     ties = _ties(problem)
-    masses = [_masses(problem, own, centers, at) for at, own in enumerate(zip(*ties, strict=True))]
-    if not any(masses) or (len(problem.censored) and np.isin(problem.x, masses).all()):
+    masses = [_masses(own, centers, at) for at, own in enumerate(zip(*ties, strict=True))]
+    if not any(masses):
         return adapt(problem)
 
     groups = _groups(problem, ties, masses)
@@ -90,7 +91,6 @@ def with_masses(problem: Problem, centers: Sequence[UsedCenter], adapt: Adapt) -
     largest = next(fit for fit in fits if fit)
     return replace(
         largest,
-        draws=[_draws(groups, fits, column) for column in range(len(masses))],
         density=mixed([fit.density if fit else None for fit in fits], shares.weights),
         alone=mixed([fit.alone if fit else None for fit in fits], shares.alone),
         source_share=source_share,
@@ -100,45 +100,19 @@ def with_masses(problem: Problem, centers: Sequence[UsedCenter], adapt: Adapt) -
     )
 
 
-def without_masses(problem: Problem, centers: Sequence[UsedCenter], column: int) -> Problem:
-    """One column, with only its rows and its centers' terms that are at no mass. It may have no rows.
-
-    Medians and spreads mean something only in this form, since most of a column may lie at one value.
-    """
-    alone = problem.marginal(column, np.ones(len(problem.x), dtype=bool))
-    ties = _ties(alone)
-    if not (masses := _masses(alone, [of_center[0] for of_center in ties], centers, column)):
-        return alone
-    return next(group for group in _groups(alone, ties, [masses]) if group.free).within(alone)
-
-
-def _draws(groups: Sequence[_Group], fits: Sequence[Adaptation | None], column: int) -> Draws | None:
-    """Those of the largest group in which `column` is free. They stand for its other such groups too."""
-    free = [(group, fit) for group, fit in zip(groups, fits, strict=True) if column in group.free]
-    (largest, fit), *others = free
-    draws = fit.draws[largest.free.index(column)] if fit and fit.draws else None
-    return draws and replace(draws, others=sum(group.count for group, _ in others))
-
-
 def _ties(problem: Problem) -> list[list[Ties]]:
     """For each center, for each column."""
-    sources = (Density((center,), problem.box) for center, _ in problem.sources)
+    sources = (Density((center,), problem.box) for center in problem.centers)
     return [
         [Ties(cells, problem.resolution[at], source.marginal([at])) for at, cells in enumerate(problem.x.T)]
         for source in sources
     ]
 
 
-def _masses(problem: Problem, ties: Sequence[Ties], centers: Sequence[UsedCenter], column: int) -> list[float]:
+def _masses(ties: Sequence[Ties], centers: Sequence[UsedCenter], column: int) -> list[float]:
     """Of the target's `column`, which has `ties` beside each of the `centers`."""
-    values = set(ties[0].shown_by_rows())
-    for own, used in zip(ties, centers, strict=True):
-        if named := used.center.metadata.masses:
-            values |= own.as_recorded(value * used.factors[column] for value in named[used.positions[column]])
-        elif used.center.privacy.epsilon:  # a center of rows that is too old to name its masses
-            values |= own.as_recorded(own.peaks())
-    # Past a detection limit, the rows at a value cannot be counted.
-    return sorted(value for value in values if not any(low < value < high for low, high in problem.censored))
+    named = (own.named_by(used, column) for own, used in zip(ties, centers, strict=True))
+    return sorted(set(atoms_among(ties[0].cells, ties[0].step).tolist()).union(*named))
 
 
 def _groups(problem: Problem, ties: Sequence[Sequence[Ties]], masses: Sequence[Sequence[float]]) -> list[_Group]:
@@ -146,11 +120,10 @@ def _groups(problem: Problem, ties: Sequence[Sequence[Ties]], masses: Sequence[S
     places = [np.column_stack(list(map(Ties.places_of_terms, of_center, masses))) for of_center in ties]
     of_rows, groups = by_pattern(places_among(problem.x, masses)), []
     for pattern in dict.fromkeys([(None,) * len(masses), *of_rows, *by_pattern(np.vstack(places))]):
-        lent = (_lent(center, own, pattern) for (center, _), own in zip(problem.sources, places, strict=True))
+        lent = (_lent(center, own, pattern) for center, own in zip(problem.centers, places, strict=True))
         centers, shares = zip(*lent, strict=True)
         free, rows = free_columns(pattern), problem.x[of_rows.get(pattern, slice(0))]
-        count = len(rows) + (len(problem.censored) if free else 0)
-        groups.append(_Group(pattern, rows[:, free], count, centers, shares))
+        groups.append(_Group(pattern, rows[:, free], centers, shares))
     return sorted(groups, key=lambda group: -group.count)
 
 
@@ -189,7 +162,7 @@ def _adapted(
 ) -> list[Adaptation | None]:
     """None for a group with no free column. A small group starts from where larger ones have moved its columns."""
     fits: list[Adaptation | None] = []
-    shifts = np.full((len(problem.sources), len(problem.resolution)), np.nan)
+    shifts = np.full((len(problem.centers), len(problem.resolution)), np.nan)
     for group, mu in zip(groups, mus, strict=True):
         if not (free := group.free):
             fits.append(None)
@@ -203,7 +176,7 @@ def _adapted(
             fits.append(Adaptation(lent, lent, source_share=1.0, gains=None, center_weights=even))
             continue
         fits.append(fit := adapt(own))
-        if problem.align and len(problem.resolution) > 1 and (unknown := np.isnan(shifts[:, free])).any():
+        if problem.align and (unknown := np.isnan(shifts[:, free])).any():
             moves = median_and_spread(fit.density)[0] - [median_and_spread(center)[0] for center in before]
             shifts[:, free] = np.where(unknown, moves, shifts[:, free])
     return fits

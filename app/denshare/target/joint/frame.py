@@ -13,7 +13,7 @@ import numpy as np
 from denshare.density import Floats, Indices, Part, Terms, Warp
 from denshare.density.terms import LOG_2PI, blocks, log_sum_exp
 from denshare.density.warp import log_jacobian, warped
-from denshare.target.rows.sample import Sample
+from denshare.target.joint.sample import Sample
 
 _MIRROR_REACH = 3.0  # in spreads; a bound farther from a row than this adds little to its density
 _MAX_MIRRORS = 8

@@ -6,9 +6,9 @@ import numpy as np
 
 from denshare.density import Floats, Warp
 from denshare.density.robust import DECILES, normal_gap, winsorise
-from denshare.target.rows.frame import Candidate, Fits, Frame
-from denshare.target.rows.sample import Sample
-from denshare.target.rows.updates import Strength, refitted
+from denshare.target.joint.frame import Candidate, Fits, Frame
+from denshare.target.joint.sample import Sample
+from denshare.target.joint.updates import Strength, refitted
 
 # Tuned; benchmarks/accuracy measures a change.
 _KERNEL_ROWS = range(8, 151)  # fewer rows have no shape to show, and more are served as well by mixtures

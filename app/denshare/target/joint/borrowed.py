@@ -3,10 +3,10 @@
 import numpy as np
 
 from denshare.density import Part
-from denshare.target.rows.frame import Candidate, Fits, Frame
-from denshare.target.rows.own import mixture
-from denshare.target.rows.sample import ROWS_THAT_SET_A_SCALE, Sample
-from denshare.target.rows.updates import Strength, aligned, refitted, tilted, with_marginal
+from denshare.target.joint.frame import Candidate, Fits, Frame
+from denshare.target.joint.own import mixture
+from denshare.target.joint.sample import ROWS_THAT_SET_A_SCALE, Sample
+from denshare.target.joint.updates import Strength, aligned, refitted, tilted, with_marginal
 
 # Tuned; benchmarks/accuracy measures a change.
 _WEIGHTS_ONLY = Strength(weights=6, mean=1e3, covariance=1e3)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from denshare.density import Floats
-from denshare.target.rows.frame import Fits, Frame, inverse, inverse_and_volume, outer
+from denshare.target.joint.frame import Fits, Frame, inverse, inverse_and_volume, outer
 
 _PRIOR_DEGREES = 3  # Student priors: most columns differ little between populations, and a few differ a lot
 _TILT_DAMPING = 0.7

@@ -9,13 +9,13 @@ from scipy.special import expit, log_expit
 
 from denshare.density import Density, Floats, Indices, Part
 from denshare.density.mixture import pooled
+from denshare.target.joint.borrowed import borrowed_candidates
+from denshare.target.joint.correction import corrected_candidate
+from denshare.target.joint.frame import Candidate
+from denshare.target.joint.own import own_candidates
+from denshare.target.joint.sample import Sample
+from denshare.target.joint.stacking import CandidateKind, Stack
 from denshare.target.problem import Problem
-from denshare.target.rows.borrowed import borrowed_candidates
-from denshare.target.rows.correction import corrected_candidate
-from denshare.target.rows.frame import Candidate
-from denshare.target.rows.own import own_candidates
-from denshare.target.rows.sample import Sample
-from denshare.target.rows.stacking import CandidateKind, Stack
 
 # Tuned; benchmarks/ball.py measures a change.
 _LOG_ODDS_BALL, _TEMPER = -2.5, 0.5
@@ -40,7 +40,7 @@ class Candidates:
     @classmethod
     def of(cls, sample: Sample, problem: Problem) -> Self:
         borrowed, lenders, kinds = [], [], []
-        for lender, (center, _) in enumerate(problem.sources):
+        for lender, center in enumerate(problem.centers):
             close, carried = borrowed_candidates(sample, center, align=problem.align)
             borrowed += close + carried
             lenders += [lender] * (len(close) + len(carried))

@@ -17,8 +17,6 @@ _GUARD_WIDTHS = np.array([2.0, 6.0])  # in spreads
 _EXPECTED_STRAYS = 0.1
 _ONE_DEVIATION = (0.16, 0.5, 0.84)
 MANY_ROWS = 25_000  # with more, a fit misses a tenth of them too little to be made again
-_MANY_OF_ONE_COLUMN = 10_000
-_FEWEST_JUDGES = 2500  # fewer can miss that the map is wrong
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,17 +46,7 @@ class Sample:
         # Two or three rows can lie close together by chance.
         unsure = max(0, (ROWS_THAT_SET_A_SCALE - count) / (ROWS_THAT_SET_A_SCALE - 1))
         spread = np.maximum(np.maximum(spread, unsure * center_spread), _least_spread(middle))
-        return cls(x, steps, problem.box, _folds(count, rng), middle, spread, _scored(count, x.shape))
-
-    def with_rows(self, rows: Floats) -> Self:
-        """With more rows after its own."""
-        x = np.vstack([self.x, rows])
-        tame, folds = winsorise(x), _folds(len(x), np.random.default_rng(0))
-        spread, scored = (
-            np.maximum(tame.std(0), self.spread),
-            np.r_[self.scored, len(self.x) + _scored(len(rows), self.x.shape)],
-        )
-        return replace(self, x=x, folds=folds, middle=tame.mean(axis=0), spread=spread, scored=scored)
+        return cls(x, steps, problem.box, _folds(count, rng), middle, spread, _scored(count))
 
     def column(self, column: int) -> "Sample":
         x, steps, middle, spread = (each[..., [column]] for each in (self.x, self.steps, self.middle, self.spread))
@@ -95,12 +83,10 @@ def _folds(count: int, rng: np.random.Generator) -> Indices:
     return rng.permutation(count) % (10 if count <= 100 else 5 if count <= 3000 else 2)
 
 
-def _scored(count: int, shape: tuple[int, ...]) -> Indices:
-    """Which of `count` rows are scored, in a sample whose exact rows have that `shape`."""
-    exact, width = shape
-    if exact <= (_MANY_OF_ONE_COLUMN if width == 1 else MANY_ROWS):
+def _scored(count: int) -> Indices:
+    if count <= MANY_ROWS:
         return np.arange(count)
-    return np.sort(np.random.default_rng(1).permutation(count)[: max(count // 10, count * _FEWEST_JUDGES // exact)])
+    return np.sort(np.random.default_rng(1).permutation(count)[: count // 10])
 
 
 def _least_spread(middle: Floats) -> Floats:

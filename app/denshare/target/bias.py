@@ -1,0 +1,272 @@
+"""A laboratory's bias: for each column one shift and one stretch, which all of its groups nearly share.
+
+The posterior is held on a grid. Shifts are in the column's spread, and stretches are logarithms. The columns together
+tell how large such biases are.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import ndtri, softmax
+
+from denshare.density import Floats
+from denshare.density.terms import log_sum_exp
+from denshare.target import priors
+from denshare.target.observations import Results, spread_of
+from denshare.target.reference import Reference
+
+# About the likeliest bias, where it is finest.
+_SHIFTS, _STRETCHES = 0.3 * np.sinh(np.linspace(-3.9, 3.9, 77)), 0.25 * np.sinh(np.linspace(-2.1, 2.1, 19))
+_SHIFT_SIZES, _STRETCH_SIZES = 1.6 ** np.arange(-3, 5), 1.6 ** np.arange(-2, 4)
+_OFFSET_SHARES = np.array([0, 0.5, 1])
+_LEVELS = (np.arange(21) + 0.5) / 21
+_DEALT = ndtri(_LEVELS)[np.arange(21) * 8 % 21]  # a Fibonacci lattice pairs stretches with shifts evenly
+_SCORES = np.linspace(-6, 6, 121)
+_DISTANCES = np.sinh(np.linspace(-10, 10, 101))  # in spreads
+_NEVER = 1e-12  # a smaller chance is lost in rounding
+
+
+class Expectation(NamedTuple):
+    """What is known of a column's bias before its own results are seen."""
+
+    none: float
+    """The chance that it has none."""
+    sizes: Floats
+    """Otherwise, the chance of each size of shift and of stretch."""
+
+    @classmethod
+    def usual(cls) -> Self:
+        return cls._of(_usual_chances())
+
+    @classmethod
+    def from_others(cls, columns: Sequence["Likelihood"]) -> list[Self]:
+        """For each column, given the results of all the others."""
+        none = _shares_unbiased()
+        logs = np.array(
+            [np.logaddexp(np.log(none) + own.unbiased(own.results), np.log(1 - none) + own.by_size) for own in columns]
+        )
+        return [cls._of(softmax(np.log(_usual_chances()) + logs.sum(axis=0) - own)) for own in logs]
+
+    @classmethod
+    def _of(cls, chances: Floats) -> Self:
+        biased = np.sum(chances * (1 - _shares_unbiased()), axis=0)
+        return cls(float(1 - biased.sum()), biased / biased.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Bias:
+    """Even draws from each group's posterior. A warped value u becomes median + shift + factor (u - median)."""
+
+    shifts: Floats  # (groups, draws)
+    factors: Floats
+    price: float
+    """In nats: by how much the results' likelihood under these draws exceeds the evidence."""
+    optimism: Floats
+    """For each given result, in nats: by how much its likelihood would fall if it were held out."""
+
+    @classmethod
+    def none(cls, groups: int, results: int) -> Self:
+        return cls(np.zeros((groups, 1)), np.ones((groups, 1)), 0.0, np.zeros(results))
+
+    def shares_below(self, reference: Reference, values: Floats, group: int) -> Floats:
+        """Of the smooth part under each draw, at warped `values` (m,): (draws, m)."""
+        median = reference.medians[group]
+        unmoved = (values - median - self.shifts[group, :, None]) / self.factors[group, :, None] + median
+        return reference.smooth.shares_below(unmoved, group)
+
+    def placed(self, reference: Reference) -> tuple[Floats, Floats]:
+        """Each group's median and spread."""
+        shifts, factors = np.median(self.shifts, axis=1), np.median(self.factors, axis=1)
+        return reference.medians + shifts, reference.spreads * factors
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    """What one column's results say of its bias."""
+
+    reference: Reference
+    results: Results
+
+    @classmethod
+    def of(cls, reference: Reference, results: Results) -> Self:
+        """A bias shows as well in a few dozen cells of each group as in all of its results."""
+        results = results.gathered(min(0.03 * len(results.by_group), 0.4))
+        # With none of the smooth part seen, it is the share of the atoms that has changed.
+        is_seen = ~results.holding(reference.atoms).any(axis=1)
+        return cls(reference, results if is_seen.any() else replace(results, counts=0 * results.counts))
+
+    @cached_property
+    def by_size(self) -> Floats:
+        """The log evidence for each size of shift and of stretch."""
+        peak, (shifts, stretches, vague) = self._of_column.max(), self._priors(*self._grid)
+        likelihood = np.exp(self._of_column - peak) * _areas(*self._grid)
+        usual = shifts @ (stretches * likelihood).sum(axis=2).T
+        return np.asarray(np.log(usual + np.sum(vague * likelihood) + 1e-300) + peak + self._tables[1].sum())
+
+    def posterior(self, sizes: Floats) -> Bias:
+        """`sizes` are the chances of each size of shift and of stretch."""
+        (shifts, stretches), (tables, peaks), reference = self._grid, self._tables, self.reference
+        prior = np.log(self._prior(shifts, stretches, sizes) * _areas(shifts, stretches) + 1e-300)
+        messages = self._messages
+        whole = prior + messages.sum(axis=0)
+        from_others = softmax(whole - messages, axis=(1, 2))
+        posterior = (sum(chance * a.T @ from_others @ b for chance, a, b in self._blurs) + 1e-300) * tables
+        drawn = np.array([_draws(shifts, stretches, own / own.sum()) for own in posterior])
+        drawn += (priors.BLUR - 1) * (drawn - drawn.mean(axis=2, keepdims=True))
+        shifts, factors = reference.spread * drawn[:, 0], np.exp(drawn[:, 1])
+        chances = np.concatenate([self._chances(g, own, shifts[g], factors[g]) for g, own in self.results.by_group], 1)
+        price = self.results.counts @ np.log(chances.mean(axis=0)) - log_sum_exp(whole.ravel()) - peaks.sum()
+        return Bias(shifts, factors, float(price), np.log(chances).var(axis=0).clip(0, 1)[self.results.places])
+
+    def unbiased(self, results: Results) -> float:
+        """The log likelihood of `results` with no bias."""
+        return float(replace(self, results=results)._logs(np.zeros(1), np.zeros(1)).sum())
+
+    @cached_property
+    def _shown(self) -> tuple[float, float]:
+        """The shift and the stretch that carry the smooth part to the results' own middle and spread."""
+        reference, results = self.reference, self.results
+        offsets = reference.warp.forward(results.middles) - reference.medians[results.groups]
+        if not len(offsets := offsets[results.sampled(apart_from=reference.atoms)] / reference.spread):
+            return 0.0, 0.0
+        shows_a_spread = len(offsets) >= priors.FEWEST_TO_JUDGE and spread_of(offsets) > 0
+        return float(np.median(offsets)), float(np.log(spread_of(offsets))) if shows_a_spread else 0.0
+
+    @cached_property
+    def _grid(self) -> tuple[Floats, Floats]:
+        """It lies around the likeliest of some biases near none, and of some near what the results show."""
+        (shift, stretch), steps, best = self._shown, np.linspace(-1, 1, 21), []
+        for shifts, stretches in (
+            (2 * steps, np.zeros(1)),
+            (shift + 1.5 * np.exp(stretch) * steps, stretch + steps[::5] / 2),
+        ):
+            logs = self._logs(shifts, stretches).sum(axis=0) + np.log(
+                self._prior(shifts, stretches, Expectation.usual().sizes)
+            )
+            across, along = np.unravel_index(logs.argmax(), logs.shape)
+            best.append((logs.max(), shifts[across], stretches[along]))
+        _, shift, stretch = np.array(max(best)).tolist()
+        return shift + np.exp(stretch) * _SHIFTS, stretch + _STRETCHES
+
+    @cached_property
+    def _tables(self) -> tuple[Floats, Floats]:
+        """Each group's likelihood over the grid, scaled to a peak of 1, and the log of that scale."""
+        logs = self._logs(*self._grid)
+        peaks = logs.max(axis=(1, 2))
+        return np.exp(logs - peaks[:, None, None]).astype(np.float32), peaks
+
+    @property
+    def _messages(self) -> Floats:
+        """For each group, the log likelihood of the column's bias."""
+        tables = self._tables[0].astype(float)
+        return np.asarray(np.log(sum(chance * a @ tables @ b.T for chance, a, b in self._blurs) + 1e-300))
+
+    @cached_property
+    def _of_column(self) -> Floats:
+        return np.asarray(self._messages.sum(axis=0))
+
+    @cached_property
+    def _blurs(self) -> list[tuple[float, Floats, Floats]]:
+        """From the column's bias to a group's own."""
+        deviation = self.reference.group_deviation
+        kinds = priors.OF_A_GROUP if deviation is None else ((1, deviation + 0.01, min(deviation, 1) / 4 + 0.01),)
+        return [(chance, _blur(0, shift), _blur(1, stretch)) for chance, shift, stretch in kinds]
+
+    def _logs(self, shifts: Floats, stretches: Floats) -> Floats:
+        logs, factors = np.zeros((len(self.reference.smooth), len(shifts), len(stretches))), np.exp(stretches)
+        for group, own in self.results.by_group:
+            chances = self._chances(group, own, self.reference.spread * shifts[:, None], factors)
+            logs[group] = np.log(chances) @ self.results.counts[own]
+        return logs
+
+    def _chances(self, group: int, own: slice, shifts: Floats, factors: Floats) -> Floats:
+        """Of a group's results under each bias. Adds a last axis."""
+        (offsets, shares), (low, high, at_atoms, smooth) = self._curves[group], self._terms[:, own]
+        below = [np.interp((ends - shifts[..., None]) / factors[..., None], offsets, shares) for ends in (low, high)]
+        return np.asarray(np.maximum(at_atoms + smooth * (below[1] - below[0]), _NEVER))
+
+    @cached_property
+    def _terms(self) -> Floats:
+        ends = np.array(self.reference.ends_of(self.results)) - self.reference.medians[self.results.groups]
+        return np.vstack([ends, self.reference.chances_at_atoms(self.results)])
+
+    @cached_property
+    def _curves(self) -> dict[int, tuple[Floats, Floats]]:
+        """For each group with results: offsets from its median, and the share below each, outliers included."""
+        reference, curves = self.reference, {}
+        quantiles, reach = reference.smooth.at(_SCORES), priors.OUTLIER_REACH * reference.spread
+        for group, _ in self.results.by_group:
+            median, far = reference.medians[group], reference.spread * _DISTANCES
+            offsets = np.union1d(np.append(quantiles[group], reference.smooth.values[group]) - median, far)
+            shares = reference.smooth.shares_below(offsets + median, group)
+            curves[group] = offsets, shares + priors.OUTLIERS * (np.arctan(offsets / reach) / np.pi + 0.5 - shares)
+        return curves
+
+    def _prior(self, shifts: Floats, stretches: Floats, sizes: Floats) -> Floats:
+        """A density, (shifts, stretches)."""
+        of_shifts, of_stretches, vague = self._priors(shifts, stretches)
+        return np.asarray(np.einsum("ts,tsb->sb", sizes.T @ of_shifts, of_stretches) + vague + 1e-300)
+
+    def _priors(self, shifts: Floats, stretches: Floats) -> tuple[Floats, Floats, Floats]:
+        """Of the shift for each size, of the stretch for each size and shift, and of any bias at all.
+
+        An analyser errs by a factor, by an offset or by both. On a logarithmic scale an offset also stretches.
+        """
+        reference, (shift, stretch) = self.reference, self._shown
+        vague = np.outer(
+            _normal(shifts - shift, priors.VAGUE_SHIFT * max(np.exp(stretch), 1)),
+            _normal(stretches - stretch, priors.VAGUE_STRETCH),
+        )
+        share = 1 if reference.is_bell else priors.ANY_BIAS
+        middles = reference.warp.inverse(np.median(reference.medians) + reference.spread * np.append(0, shifts))
+        log_slopes = reference.warp.log_slope(middles.clip(-1e100, 1e100))
+        expected = _OFFSET_SHARES[:, None, None] * np.clip(log_slopes[1:] - log_slopes[0], -9, 9)[:, None]
+        variation = priors.USUAL_VARIATION  # it means nothing for a column that may be negative
+        if reference.warp.scale and middles[0] > 0:
+            variation = np.clip(reference.spread / np.exp(log_slopes[0]) / middles[0], *priors.VARIATIONS)
+        size = priors.SHIFT * (variation / priors.USUAL_VARIATION) ** priors.BY_VARIATION
+        of_stretches = _student(stretches - expected, priors.STRETCH * _STRETCH_SIZES).mean(axis=1)
+        return (1 - share) * _student(shifts, size * _SHIFT_SIZES), of_stretches, share * vague
+
+
+def _shares_unbiased() -> Floats:
+    return np.array(priors.UNBIASED)[:, 0, None, None]
+
+
+def _usual_chances() -> Floats:
+    """Of each share of unbiased columns, size of shift and size of stretch."""
+    squares = np.log(_SHIFT_SIZES)[:, None] ** 2 + np.log(_STRETCH_SIZES) ** 2
+    return np.asarray(np.array(priors.UNBIASED)[:, 1, None, None] * softmax(-squares / (2 * priors.SIZE_DEVIATION**2)))
+
+
+def _draws(shifts: Floats, stretches: Floats, posterior: Floats) -> tuple[Floats, Floats]:
+    """Evenly spaced quantiles of the shift, each with a stretch that goes with it."""
+    marginal = posterior.sum(axis=1) + 1e-300
+    means = posterior @ stretches / marginal
+    deviations = np.sqrt(np.sum(posterior * (stretches - means[:, None]) ** 2, axis=1) / marginal)
+    places = np.interp(_LEVELS, np.append(0, marginal.cumsum()), np.arange(len(shifts) + 1) - 0.5)
+    nearest = np.round(places).astype(np.intp).clip(0, len(shifts) - 1)
+    return np.interp(places, np.arange(len(shifts)), shifts), means[nearest] + deviations[nearest] * _DEALT
+
+
+def _areas(shifts: Floats, stretches: Floats) -> Floats:
+    return np.outer(np.gradient(shifts), np.gradient(stretches))
+
+
+def _blur(axis: int, deviation: float) -> Floats:
+    grid = (_SHIFTS, _STRETCHES)[axis]
+    weights = np.exp(-(((grid[:, None] - grid) / deviation) ** 2) / 2) * np.gradient(grid)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def _normal(values: Floats, deviation: float) -> Floats:
+    return np.asarray(np.exp(-((values / deviation) ** 2) / 2) / deviation / np.sqrt(2 * np.pi))
+
+
+def _student(values: Floats, sizes: Floats) -> Floats:
+    """With three degrees of freedom."""
+    sizes = sizes.reshape(-1, *[1] * values.ndim)
+    return np.asarray(2 / np.pi / np.sqrt(3) / sizes / np.square(1 + np.square(values / sizes) / 3))

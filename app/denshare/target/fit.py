@@ -1,0 +1,207 @@
+"""The target's model of one column, in one group or many: its bias, then its outliers, then its shape.
+
+The same fit is made over a plain bell in the center's place. That is what the results say alone, and the evidence of
+the two says how far the center is to be believed.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, softmax
+
+from denshare.density import Floats, Indices, Warp
+from denshare.target import priors
+from denshare.target.bias import Bias, Expectation, Likelihood
+from denshare.target.estimate import Estimate
+from denshare.target.observations import Results
+from denshare.target.outliers import Outliers
+from denshare.target.reference import Reference
+from denshare.target.shape import Base, Shape, Tilting
+
+_FEWEST_NEGATIVE = 3  # distinct values, which are then no codes
+_CELL = 0.02  # in scores and in spreads: results closer than this are weighed together
+_NEGLIGIBLE = 0.005
+_MOST_SHARE = 0.99  # so that a given trust can always exceed the one that was chosen
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """A center's column in the target's units, and the target's results, each from `low` to `high`."""
+
+    center: Estimate
+    low: Floats
+    high: Floats
+    groups: Indices
+    step: float | None
+    bounds: tuple[float, float]
+    is_routine: bool = False
+
+    @property
+    def values(self) -> Floats:
+        """For a censored result, its limit."""
+        return np.where(np.isinf(self.low), self.high, self.low)
+
+    def take(self, kept: NDArray[np.bool_]) -> Self:
+        return self if kept.all() else replace(self, low=self.low[kept], high=self.high[kept], groups=self.groups[kept])
+
+    @cached_property
+    def results(self) -> Results:
+        spread = float(np.ptp(self.center.values_at(np.array([-3.0, 3])), axis=1).min()) / 6
+        results = Results.of(self.low, self.high, self.groups, self.step, spread)
+        return results.gathered(_CELL * np.sqrt(len(results.by_group)))
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        """Of results that are believed."""
+        return Likelihood.of(self._reference(self.results.atoms, 1), self.results)
+
+    @cached_property
+    def screening(self) -> Likelihood:
+        """Of results that may hold codes. No value is an atom just because many share it."""
+        if np.isnan(self.results.ties).all() and not (self.high < 0).any():
+            return self.likelihood
+        reference = self._reference(np.empty(0), _FEWEST_NEGATIVE)
+        return Likelihood.of(reference, self.results.ties_once(apart_from=reference.atoms))
+
+    def error_chances(self, expected: Expectation) -> Floats:
+        """That each result is a gross error."""
+        reference = self.screening.reference
+        results, bias = self.results.ties_once(apart_from=reference.atoms), self.screening.posterior(expected.sizes)
+        return Outliers.of(reference, bias, results).chances[results.places]
+
+    def _reference(self, shown: Floats, negatives: int) -> Reference:
+        """So many negative values take away the warp, and with it the bound at zero."""
+        center, (low, high) = self.center, self.bounds
+        if center.warp.scale and len(np.unique(self.high[self.high < 0])) >= negatives:
+            center = center.redrawn(Warp())
+        return Reference.of(center, self.results, shown, (max(low, 0) if center.warp.scale else low, high))
+
+
+@dataclass(frozen=True, eq=False)
+class Alternative:
+    """The posterior under one account of the results."""
+
+    tilting: Tilting
+    shape: Shape
+    log_weight: float
+    """Its evidence, times its chance among the accounts that rest on the same center."""
+    held_out: Floats
+    """Each result's log probability, as if it had not been seen."""
+
+    @classmethod
+    def of(
+        cls,
+        measured: Measured,
+        reference: Reference,
+        bias: Bias,
+        tilts: Sequence[priors.Tilt],
+        chance: float,
+        *,
+        keep_all: bool,
+    ) -> Self:
+        results = measured.results
+        outliers = Outliers.of(reference, bias, results, has_errors=not keep_all)
+        tilting = Tilting(Base.of(reference, bias, outliers, results), results, outliers.as_errors)
+        shared_error = priors.SHARED_BY_ROUTINE if measured.is_routine else priors.SHARED_BY_NOISE
+        shape = tilting.posterior(tilts, shared_error) if tilts else tilting.untilted()
+        log_weight = shape.log_evidence - reference.price - bias.price - outliers.price + np.log(chance)
+        return cls(tilting, shape, log_weight, shape.held_out[results.places] - bias.optimism)
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        return self.tilting.base.estimate(self.shape)
+
+    @property
+    def untilted(self) -> Estimate:
+        return self.tilting.base.estimate(self.tilting.untilted())
+
+    @property
+    def kept_share(self) -> float:
+        """Of the probability, what the tilt left in place."""
+        return float(np.minimum(self.shape.masses, self.tilting.base.masses).sum(axis=1).mean())
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnFit:
+    """A `trust` is the weight of the centers together, and the bell has the rest."""
+
+    measured: Sequence[Measured]
+    """The same results beside each center."""
+    related: Sequence[Alternative]
+    """As many for each center."""
+    alone: Alternative
+
+    @classmethod
+    def of(
+        cls, measured: Sequence[Measured], expected: Expectation, *, keep_all: bool = False, align: bool = True
+    ) -> Self:
+        first, related, fitted = measured[0], [], partial(Alternative.of, keep_all=keep_all)
+        none = Bias.none(len(first.center), len(first.low))
+        for own in measured:
+            reference = own.likelihood.reference
+            if align:
+                bias = own.likelihood.posterior(expected.sizes)
+                related.append(fitted(own, reference, bias, priors.TILTS, 1 - expected.none))
+                related.append(fitted(own, reference, none, priors.TILTS_WITHOUT_BIAS, expected.none))
+            else:
+                related.append(fitted(own, reference, none, (), 1))
+        bell = Reference.bell(first.results, first.likelihood.reference)
+        bias = Likelihood.of(bell, first.results).posterior(expected.sizes)
+        return cls(measured, related, fitted(first, bell, bias, priors.TILTS_OF_A_BELL, 1))
+
+    @property
+    def count(self) -> int:
+        return len(self.alone.held_out)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Among the `related`."""
+        return np.asarray(softmax([own.log_weight for own in self.related]))
+
+    @property
+    def center_weights(self) -> Floats:
+        return np.asarray(self.weights.reshape(len(self.measured), -1).sum(axis=1))
+
+    @cached_property
+    def lead(self) -> float:
+        """The log of the Bayes factor for the centers, against an unrelated source."""
+        logs = [own.log_weight for own in self.related]
+        return float(np.logaddexp.reduce(logs) - np.log(len(self.measured)) - self.alone.log_weight)
+
+    @cached_property
+    def trust(self) -> float:
+        """The posterior chance that a center's shape is the target's."""
+        return float(expit(self.lead + priors.RELATED))
+
+    @cached_property
+    def source_share(self) -> float:
+        """How much of the model's shape is the centers'."""
+        return min(self.trust * float(self.weights @ [own.kept_share for own in self.related]), _MOST_SHARE)
+
+    def weighted(self, trust: float) -> list[tuple[Alternative, float]]:
+        """Those that matter."""
+        weights = np.append(trust * self.weights, 1 - trust)
+        weights *= weights > _NEGLIGIBLE
+        pairs = zip([*self.related, self.alone], (weights / weights.sum()).tolist(), strict=True)
+        return [(own, weight) for own, weight in pairs if weight]
+
+    def estimate(self, trust: float) -> Estimate:
+        """A group without results has only the centers to go by."""
+        trusts = np.where(np.bincount(self.measured[0].groups, minlength=len(self.measured[0].center)), trust, 1)
+        weights = np.vstack([np.outer(self.weights, trusts), 1 - trusts])
+        matter = weights.max(axis=1) > _NEGLIGIBLE
+        estimates = [own.estimate for own, matters in zip([*self.related, self.alone], matter, strict=True) if matters]
+        return Estimate.mixed(estimates, weights[matter] / weights[matter].sum(axis=0))
+
+    def held_out(self, trust: float) -> Floats:
+        return np.asarray(np.logaddexp.reduce([own.held_out + np.log(weight) for own, weight in self.weighted(trust)]))
+
+    @property
+    def misfit(self) -> float:
+        """The nats by which the best center, as it was sent, predicts the results worse than the model does."""
+        as_sent = max(own.likelihood.unbiased(own.results) for own in self.measured)
+        return float(self.held_out(self.trust).sum() - as_sent)

@@ -1,0 +1,1 @@
+"""Adaptation to rows of several columns together: a stack of Gaussian mixtures."""

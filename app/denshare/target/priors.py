@@ -1,0 +1,97 @@
+"""The target's priors, and every other figure of its model that was tuned.
+
+A spread is a law's central 95% over 3.92, on its warped scale. benchmarks/panels.py and benchmarks/limits.py set the
+bias and the usual change of shape, on NHANES. benchmarks/accuracy set the larger changes. The rest are judgements,
+which tests/target/test_odd_values.py and test_verdicts.py hold.
+"""
+
+from typing import NamedTuple
+
+# The laboratory's bias. Its shift and its stretch follow Student's law with three degrees of freedom.
+SHIFT = 0.25
+"""In spreads, for a column of `USUAL_VARIATION`."""
+STRETCH = 0.06
+"""A logarithm."""
+SIZE_DEVIATION = 1.0
+"""Of the logarithm of either size, until the other columns show it."""
+USUAL_VARIATION, VARIATIONS, BY_VARIATION = 0.15, (0.02, 0.7), -0.75
+"""Analysers differ by some per cent, so `SHIFT` goes as this power of a column's spread over its median."""
+OF_A_GROUP = ((0.94, 0.05, 0.03), (0.055, 0.3, 0.1), (0.005, 2.5, 0.3))
+"""A group's own bias about its column's: a chance, and the deviations of its shift and its stretch."""
+UNBIASED = ((0.05, 0.5), (0.3, 0.3), (0.9, 0.2))
+"""The share of columns that have no bias at all, with its chance."""
+BLUR = 0.6
+"""Of the bias's posterior deviation, what blurs a law. All of it would predict best, and put the limits too far out."""
+ANY_BIAS = 0.01
+"""The chance that the center says nothing of where the results lie, as when its units are others."""
+VAGUE_SHIFT, VAGUE_STRETCH = 3.0, 1.0
+"""The deviations of the bias in that case and without a center, about what the results show."""
+OUTLIERS, OUTLIER_REACH = 0.03, 3.0
+"""While the bias is fitted, one Cauchy law stands for all errors and far parts: its share, and its scale in spreads."""
+
+# Gross errors, and parts of the population that the center lacks.
+ERROR_RATES = ((1e-4, 0.2), (1e-3, 0.25), (0.01, 0.45), (0.05, 0.1))
+"""Of a column's results, each with its chance."""
+ERROR_REACH = 10.0
+"""In spreads. Half of all errors follow a Cauchy law of this scale, and half are slipped decimal points."""
+SURE_ERROR = 0.8
+"""The posterior chance from which a result is named. One in more doubt stays, and has little say."""
+FAR_PART = 0.01
+"""The chance, on each side, of a mode or a tail that the center lacks."""
+NEAREST_PART = 2.5
+"""In spreads from the median. The chance of a part falls as the square of its distance."""
+UNFORESEEN = 0.05
+"""In rows: the weight of a broad bell under every law, which leaves no gap empty."""
+NEW_ATOM = 6.0
+"""In nats: the price of an atom that the center lacks."""
+
+# The shape.
+SHARED_CHANGE, OWN_CHANGE = 0.12, 0.05
+"""In scores: how far a 95% limit lies from the center's once the bias is known, in all groups and in one."""
+CHANGE_AT_MEDIAN = 0.3
+"""Of that at a limit."""
+SHARED_BY_NOISE, SHARED_BY_ROUTINE = 0.0, 0.85
+"""What a center's groups have in common, of their least standard error. Routine ones share one fit of the ill."""
+
+
+class Tilt(NamedTuple):
+    """A chance, and the deviations in nats of the log density's change over three widths, and of an atom or a mode."""
+
+    chance: float
+    wide: float
+    medium: float
+    narrow: float
+    part: float
+
+
+TILTS = (
+    Tilt(0.9, 0, 0, 0, 0.2),
+    Tilt(0.06, 0.4, 0.15, 0.03, 1),
+    Tilt(0.03, 1.5, 0.5, 0.1, 3),
+    Tilt(0.01, 4, 1.5, 0.3, 6),
+)
+TILTS_WITHOUT_BIAS = (
+    Tilt(0.5, 0, 0, 0, 0.2),
+    Tilt(0.15, 0.5, 0.15, 0.03, 1),
+    Tilt(0.2, 1.5, 0.5, 0.1, 6),
+    Tilt(0.15, 6, 1, 0.3, 8),
+)
+"""The target may then be a subpopulation."""
+TILTS_OF_A_BELL = (
+    Tilt(0.5, 0.15, 0, 0, 0.3),
+    Tilt(0.25, 0.5, 0.15, 0.03, 1),
+    Tilt(0.15, 1.5, 0.5, 0.1, 2),
+    Tilt(0.1, 3, 1.5, 0.3, 4),
+)
+OWN_TILT = 0.5
+"""A group's own, as a share of that which the groups share."""
+
+# The verdict.
+RELATED = 2.0
+"""The log odds that a center's shape is the target's, before any result is seen."""
+FEWEST_TO_JUDGE = 5
+"""Results."""
+RELIED_ON = 0.6
+"""The share of a model from which its source cannot be incompatible."""
+LEAST_GAIN, GROSS_MISFIT = 0.01, 0.25
+"""In nats a result. The second is what a shift of 0.7 deviations costs."""

@@ -1,0 +1,213 @@
+"""The laws that a bias acts on: a center's, or a plain bell. Their smooth part moves, and their atoms stay."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.special import log_ndtr, ndtr
+
+from denshare.density import Floats, Indices, Warp
+from denshare.density.laws import KNOTS, MAX_SCORE, Laws, scores_of
+from denshare.limits import MIN_SPREAD
+from denshare.target import priors
+from denshare.target.estimate import Estimate
+from denshare.target.observations import Results, scale_of, spread_of
+
+_LEAST_SHARE = 1e-3  # past a bound, for it to be an atom
+_PAST_A_FLOOR = 0.005  # the most that a center may have beyond an atom that is its floor
+_SECANT = 0.3  # in scores: the stretch beside a floor whose slope is carried on under it
+_WARP_PRICE = 1.5  # in nats: what a bell must gain on another scale than the plain one
+_ROUNDS = 12
+_BELL = np.array([-MAX_SCORE, MAX_SCORE])
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """A floor or a ceiling clips the smooth part, so its share follows the bias. Other atoms keep their shares."""
+
+    smooth: Laws
+    """Warped, and carried on past a floor or a ceiling."""
+    warp: Warp
+    atoms: Floats
+    shares: Floats
+    """Each group's at each atom, apart from what is clipped: (groups, atoms)."""
+    clips: tuple[float, float]
+    """The floor and the ceiling, which are among the atoms, or else infinite."""
+    bounds: tuple[float, float]
+    standard_errors: Floats
+    price: float
+    """In nats, for what was taken from the results themselves."""
+    group_deviation: float | None = None
+    """For a bell: how far the groups' medians lie from each other, in spreads."""
+
+    @classmethod
+    def of(cls, center: Estimate, results: Results, shown: Floats, bounds: tuple[float, float]) -> Self:
+        """`shown` are the atoms that the results show."""
+        warp, groups = center.warp, range(len(center))
+
+        def most_past(value: float, side: int) -> float:
+            below = [center.shares_below(np.array([value]), at, "left" if side < 0 else "right") for at in groups]
+            return float(np.max(below) if side < 0 else 1 - np.min(below))
+
+        ends = list(zip(bounds, (-1, 1), strict=True))
+        own = np.union1d(center.atoms, [end for end, side in ends if most_past(end, side) > _LEAST_SHARE])
+        own = np.unique(own.clip(*bounds))
+        new = shown[~results.holding(shown)[results.holding(own).any(axis=1)].any(axis=0)]
+        atoms, clips, outer = np.union1d(own, new), [-np.inf, np.inf], [-np.inf, np.inf]
+        for at, (bound, side) in enumerate(ends if len(atoms) else ()):
+            if len(own) and (own[-at] == bound or most_past(own[-at], side) < _PAST_A_FLOOR):
+                outer[at] = own[-at]
+            atom = atoms[-at]
+            beyond = results.counts[results.high < atom if side < 0 else results.low > atom].sum()
+            there = results.counts[results.holding(np.array([atom]))[:, 0]].sum()
+            if (atom in new and not beyond) or (atom == outer[at] and beyond <= there):
+                clips[at] = atom
+        inner = np.isin(atoms, own) & ~np.isin(atoms, outer)
+        shares = center.shares_at(atoms) * inner
+        smooth = _smooth_part(center, warp.forward(atoms[inner]), shares[:, inner], warp.forward(np.array(outer)))
+        for at in np.flatnonzero(np.isin(atoms, new) | (np.isin(atoms, outer) & ~np.isin(atoms, clips))).tolist():
+            shares[:, at] = _excess(smooth, warp, results, atoms[at], clips)
+        shares /= np.maximum(shares.sum(axis=1, keepdims=True) / (1 - _LEAST_SHARE), 1)
+        price = priors.NEW_ATOM * len(new)
+        return cls(smooth, warp, atoms, shares, (clips[0], clips[1]), bounds, center.standard_errors, price)
+
+    @classmethod
+    def bell(cls, results: Results, like: Self) -> Self:
+        """A normal law where the results lie. Only with too few of them does it take its spread from `like`."""
+        free = results.sampled(apart_from=results.atoms)
+        warp, medians, spread, price, deviation = like.warp, like.medians, like.spread, 0.0, 0.0
+        values, groups = warp.forward(results.middles[free]), results.groups[free]
+        sides = np.isinf(results.high[free]) * 1.0 - np.isinf(results.low[free])
+        if len(free) - len(np.unique(groups)) >= priors.FEWEST_TO_JUDGE - 1 and _about_means(values, groups).any():
+            warp, values, spread, price = _best_bell(results.middles[free], sides, groups, like.bounds[0])
+        if len(free):
+            medians, deviation, paid = _group_means(values, groups, spread, len(like.smooth))
+            price += paid
+        lines = warp.inverse(medians[:, None] + spread * np.linspace(-3, 3, 2))
+        # A narrow bell could have lain anywhere in the center's breadth.
+        breadth = np.ptp(like.warp.forward(lines), axis=1).mean() / 6
+        price += max(np.log(like.spread / max(breadth, MIN_SPREAD)), 0)
+        plain = Estimate(list(lines), [np.linspace(-3, 3, 2)] * len(lines), warp, np.zeros((len(lines), len(KNOTS))))
+        found = cls.of(plain, results, results.atoms, (-np.inf, np.inf))
+        return replace(found, bounds=like.bounds, price=found.price + price, group_deviation=deviation)
+
+    @property
+    def is_bell(self) -> bool:
+        return self.group_deviation is not None
+
+    def support(self, results: Results) -> tuple[float, float]:
+        """A floor or a ceiling ends it, unless some results lie beyond."""
+        (low, high), (floor, ceiling) = self.bounds, self.clips
+        return (
+            low if (results.high < floor).any() else max(low, floor),
+            high if (results.low > ceiling).any() else min(high, ceiling),
+        )
+
+    @property
+    def medians(self) -> Floats:
+        return self._quantiles[:, 1]
+
+    @cached_property
+    def spreads(self) -> Floats:
+        low, median, high = self._quantiles.T
+        return np.asarray(np.maximum((high - low) / 3.92, np.maximum(64 * np.spacing(np.abs(median)), MIN_SPREAD)))
+
+    @cached_property
+    def spread(self) -> float:
+        return float(np.median(self.spreads))
+
+    @cached_property
+    def _quantiles(self) -> Floats:
+        """At 2.5%, 50% and 97.5% of the smooth part that is not clipped."""
+        clips, groups = self.warp.forward(np.array(self.clips)), range(len(self.smooth))
+        low, high = np.array([self.smooth.shares_below(clips, group) for group in groups]).T[:, :, None]
+        return self.smooth.at(scores_of(low + (high - low) * np.array([0.025, 0.5, 0.975])))
+
+    def ends_of(self, results: Results) -> tuple[Floats, Floats]:
+        """Warped. A result at a floor stands for all of the smooth part below it."""
+        at_floor, at_ceiling = (results.holding(np.array(self.clips)) & np.isfinite(self.clips)).T
+        low, high = self.warp.forward(results.low), self.warp.forward(results.high)
+        return np.where(at_floor, -np.inf, low), np.where(at_ceiling, np.inf, high)
+
+    def chances_at_atoms(self, results: Results) -> tuple[Floats, Floats]:
+        """For each result: the share of the atoms that it may be, and that of the smooth part."""
+        shares = self.shares[results.groups]
+        return (shares * results.holding(self.atoms)).sum(axis=1), 1 - shares.sum(axis=1)
+
+
+def _smooth_part(center: Estimate, atoms: Floats, shares: Floats, outer: Floats) -> Laws:
+    """Without the `atoms`, and carried on under those at the `outer` values."""
+    if not len(center.atoms):
+        return center.laws
+    laws, lines = center.redrawn(center.warp).laws if len(atoms) else center.laws, []
+    spread = max(float(np.ptp(laws.at(np.array([-3.0, 3])), axis=1).max()) / 6, 0.0)
+    for values, scores, own in zip(laws.values, laws.scores, shares, strict=True):
+        is_top = np.append(np.diff(values) > 0, True)
+        is_foot = np.append(True, is_top[:-1])
+        kept = ((values > outer[0]) | (values == outer[0]) & is_top) & ((values < outer[1]) | is_foot)
+        kept &= (values <= outer[1]) & (is_foot | ~np.isin(values, atoms))
+        if own.any():
+            scores = scores_of((ndtr(scores) - (values[:, None] > atoms) @ own) / max(1 - own.sum(), 1e-9))
+        line = values[kept], np.maximum.accumulate(scores[kept])
+        if kept.sum() < 2 or np.ptp(line[1]) < _SECANT:  # nearly all of it is an atom
+            atom, reach = float(np.median(values)), spread or abs(float(values[0])) / 10 or 1.0
+            line = atom + reach * _BELL, _BELL + (3 if atom == outer[0] else -3 if atom == outer[1] else 0)
+        lines.append(_with_secants(*line))
+    return Laws.through(*zip(*lines, strict=True))
+
+
+def _with_secants(values: Floats, scores: Floats) -> tuple[Floats, Floats]:
+    inside = np.interp([scores[0] + _SECANT, scores[-1] - _SECANT], scores, values)
+    values = np.r_[2 * values[0] - inside[0], values, 2 * values[-1] - inside[1]]
+    scores = np.r_[scores[0] - _SECANT, scores, scores[-1] + _SECANT]
+    return values[np.abs(scores) <= MAX_SCORE + _SECANT / 2], scores[np.abs(scores) <= MAX_SCORE + _SECANT / 2]
+
+
+def _excess(smooth: Laws, warp: Warp, results: Results, atom: float, clips: list[float]) -> float:
+    """The share of the results at an `atom` that clipping does not explain."""
+    there = results.counts[results.holding(np.array([atom]))[:, 0] & np.isfinite(results.high - results.low)].sum()
+    if atom not in clips:
+        return float(there / (results.total + 0.5))
+    below = np.array([smooth.shares_below(warp.forward(np.array(atom)), group) for group in range(len(smooth))])
+    clipped = float(results.counts @ (below if atom == clips[0] else 1 - below)[results.groups])
+    return float(max(there - clipped - 2 * np.sqrt(clipped), 0) / (results.total - clipped + 0.5))
+
+
+def _best_bell(values: Floats, sides: Floats, groups: Indices, bound: float) -> tuple[Warp, Floats, float, float]:
+    """The scale on which the values are most like a bell, those values, their deviation and the price of choosing."""
+    low, median, high = np.quantile(values, [0.1, 0.5, 0.9]).tolist()
+    spread = spread_of(values) or float(values.std())
+    prices = {Warp(origin, spread / 2): _WARP_PRICE for origin in (low - spread, low, median, high, high + spread)}
+    prices |= dict.fromkeys([Warp(), scale_of(values)] if bound >= 0 else [Warp()], 0.0)
+    fits = {warp: _censored_normal(warp.forward(values), sides, groups) for warp in prices}
+    best = max(prices, key=lambda warp: fits[warp][2] + warp.log_slope(values[sides == 0]).sum() - prices[warp])
+    return best, *fits[best][:2], prices[best] + np.log(2)
+
+
+def _censored_normal(ends: Floats, sides: Floats, groups: Indices) -> tuple[Floats, float, float]:
+    """By EM: the values expected, their deviation and the log likelihood. `sides` are -1 below an end and 1 above."""
+    values, unknown, freedom = ends, 0.0, len(ends) - len(np.unique(groups))
+    for _ in range(_ROUNDS if sides.any() else 1):
+        offsets = _about_means(values, groups)
+        deviation = float(np.sqrt((offsets @ offsets + unknown) / freedom)) + MIN_SPREAD
+        scores = (ends - values + offsets) / deviation
+        logs = np.where(sides, log_ndtr(-sides * scores), -(scores**2) / 2 - np.log(deviation))
+        ratios = sides * np.exp(np.where(sides, -(scores**2) / 2 - logs, 0)) / np.sqrt(2 * np.pi)
+        values = np.where(sides, ends + deviation * (ratios - scores), ends)
+        unknown = deviation**2 * np.sum(sides**2 + ratios * (scores - ratios))
+    return values, deviation, float(logs.sum())
+
+
+def _about_means(values: Floats, groups: Indices) -> Floats:
+    values = values - values[0]
+    return np.asarray(values - (np.bincount(groups, values) / np.bincount(groups).clip(1))[groups])
+
+
+def _group_means(values: Floats, groups: Indices, spread: float, count: int) -> tuple[Floats, float, float]:
+    """Drawn together as far as chance explains their differences. Also their deviation in spreads, and their price."""
+    sizes, mean = np.bincount(groups, minlength=count), values.mean()
+    offsets, seen = np.bincount(groups, values - mean, count) / sizes.clip(1) / spread, sizes > 0
+    variance = max(np.sum(offsets**2) / max(seen.sum() - 1, 1) - np.mean(1 / sizes[seen]), 0)
+    trust = variance * sizes / (variance * sizes + 1)
+    return mean + spread * trust * offsets, float(np.sqrt(variance)), float(trust.sum()) / 2

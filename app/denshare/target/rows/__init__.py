@@ -1,1 +1,0 @@
-"""Adaptation to raw rows."""

@@ -137,11 +137,6 @@ class Panel(Release):
         laws = Laws.through_knots(warp.forward(np.array(quantiles)))
         return [warp.inverse(own).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE) for own in laws.values], list(laws.scores)
 
-    def laws_of(self, position: int) -> Laws:
-        """The same on the column's warped scale."""
-        quantiles, scores = self.points_of(position)
-        return Laws.through(map(warp_of(self.transforms[position]).forward, quantiles), scores)
-
     def intervals(self, **options: Any) -> "list[CellLimits]":
         return self.laws.intervals(**options)
 

@@ -164,7 +164,7 @@ class _Job:
         healthy = {name: main.center.healthy_part(at) for name, at in zip(self.names, main.positions, strict=True)}
         notices += notices_of(healthy, [] if notices else lacking)
         used = [main.center.columns[at] for at in main.positions]
-        notices += [own for own in main.center.odd_values if own.code == "shared_code" and own.column in used]
+        notices += [own for own in main.center.odd_values if own.column in used]
         return Report(
             columns=self.names,
             method=options.chosen_method,

@@ -79,6 +79,7 @@ def adapt_panel(panel: Panel, rows: Observations, options: TargetInput) -> Panel
     expected = Expectation.from_others([job.measured.screening for job in jobs])
     # Each job is let go once it is done, since its tables are large.
     adapted = [_adapted(jobs.pop(0), own, len(panel.groups), keep_all=options.keep_all) for own in expected]
+    notices += [own for own in panel.odd_values if own.column in {each.column.name for each in adapted}]
     healthy = {column.name: panel.healthy_part(at) for column, at in zip(columns, positions, strict=True)}
     notices += notices_of(healthy, [own.column.name for own in adapted if own.lacks_a_tail])
     return PanelModel(

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AwareDatetime, ConfigDict, Field, field_validator, model_validator
+from pydantic import AwareDatetime, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 from pydantic_core import to_json
 
 from denshare import saving
@@ -22,6 +22,8 @@ from denshare.notices import Notice
 
 _ONLY_IN_MODELS = {"model_format", "center_id"}  # a saved model, and the description of one
 _IF_KNOWN = Field(exclude_if=lambda value: value is None)  # so that an older center is written as it was read
+# The metadata are checked once they are parsed, when a pair has already become a list.
+_FROM_A_LIST = BeforeValidator(lambda ends: tuple(ends) if isinstance(ends, list) else ends)
 
 
 class Asinh(Document):
@@ -80,7 +82,7 @@ class Metadata(Publisher):
     """For each column, the noisy share of its values that were taken for codes."""
     codes: Annotated[list[Annotated[list[Number], Field(max_length=MAX_CENTER_TERMS)]] | None, _IF_KNOWN] = None
     """For each column, those of them that enough rows had for the noisy tallies to show."""
-    detection_limits: Annotated[list[Ends] | None, _IF_KNOWN] = None
+    detection_limits: Annotated[list[Annotated[Ends, _FROM_A_LIST]] | None, _IF_KNOWN] = None
     """For each column, low and high. Past one, the law is extrapolated and only its total is known."""
 
 

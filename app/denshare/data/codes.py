@@ -1,7 +1,6 @@
 """Numbers that exports put in place of a missing result."""
 
 import numpy as np
-from scipy.special import ndtr
 
 from denshare.density import Floats
 
@@ -24,13 +23,3 @@ def far_codes(values: Floats, quantiles: Floats) -> Floats:
     codes, (lowest, low, middle, high, highest) = np.intersect1d(values, CODES_AND_ZERO), quantiles.T
     is_far = (codes < lowest.min()) | (codes > highest.max())
     return np.asarray(codes[is_far & ((codes != 0) | is_zero_far(low, middle, high))])
-
-
-def codes_apart(values: Floats) -> Floats:
-    """Those of `values` that are zero or a usual code, and lie past all the others by a margin."""
-    if not len(others := values[~np.isin(values, CODES_AND_ZERO)]):
-        return np.unique(values)
-    low, middle, high = np.quantile(others, ndtr([-1, 0, 1]))
-    lowest = max(middle - CODE_SCORE * (middle - low), 0 if others.min() >= 0 else -np.inf)
-    ends = min(lowest, others.min()), max(middle + CODE_SCORE * (high - middle), others.max())
-    return far_codes(values, np.array([ends[0], low, middle, high, ends[1]]))

@@ -138,7 +138,8 @@ class Panel(Release):
         return [warp.inverse(own).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE) for own in laws.values], list(laws.scores)
 
     def quantiles_of(self, position: int, scores: Floats) -> Floats:
-        return warp_of(self.transforms[position]).inverse(self.laws_of(position).at(scores))
+        warp, (quantiles, own_scores) = warp_of(self.transforms[position]), self.points_of(position)
+        return warp.inverse(Laws.through(map(warp.forward, quantiles), own_scores).at(scores))
 
     def intervals(self, **options: Any) -> "list[CellLimits]":
         return self.laws.intervals(**options)

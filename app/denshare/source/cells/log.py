@@ -41,8 +41,7 @@ class Log:
         for limit, own in zip(self.bins.limits, censored, strict=True):
             queries += limit.share * own[..., None] * limit.hidden
         new = Measurements(queries.astype(np.float32), sums, np.broadcast_to(variances, sums.shape))
-        joined = map(np.hstack, zip(self.by_group, new, strict=True))
-        return replace(self, by_group=Measurements(*joined))
+        return replace(self, by_group=Measurements._make(map(np.hstack, zip(self.by_group, new, strict=True))))
 
     def on(self, bins: Bins) -> Self:
         """The same measurements, on `bins` that are pieces of its own."""

@@ -14,14 +14,15 @@ from scipy import stats
 
 from denshare import fit_source
 from denshare.data.columns import Column
-from denshare.data.groups import Groups
 from denshare.density import Box
+from denshare.formats.options import SourceInput
+from denshare.formats.release import Privacy
 from denshare.privacy.accounting import DELTA, rho_for
 from denshare.privacy.curator import Curator
 from denshare.privacy.noise import add_discrete_gaussian
 from denshare.solver.svr import Kernel, fit_svr
-from denshare.source.panel.rounds import measured
-from denshare.source.pilot.fit import fit_pilot
+from denshare.source.release import released
+from denshare.source.tallier import Tallier
 
 EPSILON = 1.0
 CONFIDENCE = 0.95
@@ -30,8 +31,9 @@ CONFIDENCE = 0.95
 class WatchedCurator(Curator):
     """Keeps each question with its noisy answer: all that a center can depend on."""
 
-    def __init__(self, rows, noise, epsilon=EPSILON, columns=None):
-        super().__init__([rows], Box.unbounded(columns or rows.shape[1]), rho_for(epsilon), noise=noise)
+    def __init__(self, rows, noise, width=None):
+        self.width = width or rows.shape[1]
+        super().__init__([rows], self.width, rho_for(EPSILON), noise=noise)
         self.transcript = []
 
     def measure(self, tally, share, sampling=1.0):
@@ -40,14 +42,14 @@ class WatchedCurator(Curator):
         return answer
 
 
-def whole_fit(curator):
-    width = len(curator.box.low)
-    return fit_pilot(curator, [f"x{column}" for column in range(width)], [None] * width)
+def whole_fit(curator, **options):
+    """The center of a curator's rows. With `by`, each of them starts with its group."""
+    is_grouped = "by" in options
+    tallier = Tallier(curator, [Column(f"x{column}") for column in range(is_grouped, curator.width)], is_grouped)
+    return released(tallier, Privacy(mechanism="discrete_gaussian", epsilon=EPSILON), SourceInput(x=None, **options))
 
 
-def whole_panel(curator, rounds=measured):
-    columns = [Column(f"x{column}") for column in range(1, len(curator.box.low))]
-    return rounds(curator, columns, Groups.of({"sex": ["F", "M"]}))
+whole_panel = partial(whole_fit, by={"sex": ["F", "M"]})
 
 
 def weakened(noise, factor):

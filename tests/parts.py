@@ -3,14 +3,23 @@
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from denshare.density import Box
 from denshare.formats.options import ReadOptions, SourceInput
+from denshare.privacy.cells import GroupSizes, Histograms, InOneGroup
 from denshare.privacy.curator import Curator
 from denshare.privacy.partitions import in_threads
 from denshare.tables import streaming
+
+COUNT = InOneGroup(GroupSizes(1))
+
+
+def histograms(edges, width=1):
+    """Of the listed columns, with a bin below the first edge and one above the last."""
+    whole = {at: np.r_[-np.inf, own, np.inf] for at, own in edges.items()}
+    return InOneGroup(Histograms(width, whole, dict.fromkeys(edges, 1), kinds=False))
 
 
 def write(path, group_rows=None, **columns):
@@ -24,5 +33,5 @@ def checked(folder, *names, columns=("x",), person=None, map=in_threads):
 
 
 def exact_tally(tally, partitions, width=1, sampling=1.0, map=in_threads):
-    curator = Curator(partitions, Box.unbounded(width), 1, noise=lambda totals, scale: totals, map=map)
+    curator = Curator(partitions, width, 1, noise=lambda totals, scale: totals, map=map)
     return curator.measure(tally, 0.5, sampling).values.tolist()

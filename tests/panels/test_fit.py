@@ -100,7 +100,7 @@ def test_neighbouring_bands_borrow_from_each_other(monkeypatch):
         return np.mean([abs(line.upper.estimate - (11.96 + sum(line.group["age"]) / 10)) for line in lines])
 
     smooth = error()
-    monkeypatch.setattr("denshare.source.panel.rounds.kernels_of", lambda groups: np.eye(len(groups))[None])
+    monkeypatch.setattr("denshare.source.cells.rounds.loadings_of", lambda groups: [np.ones((len(groups), 1))])
     assert smooth < min(0.13, 0.85 * error())
 
 

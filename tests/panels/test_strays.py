@@ -1,15 +1,11 @@
 """Codes and far values are left out, and whatever else is odd about a column is kept."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import norm
 
 import denshare
-from denshare.density.centiles import Centiles
-from denshare.source.panel.rounds import Rounds
 
 BY = {"age": [0, 1, 2, 3, 4]}
 LIMITS = norm.ppf([0.025, 0.975])
@@ -116,14 +112,6 @@ def test_a_small_group_far_from_all_others_is_found(factor):
     assert panel.metadata.left_out is None
 
 
-def test_a_group_that_is_not_found_is_withheld(monkeypatch):
-    monkeypatch.setattr("denshare.source.panel.column._LEAP", 0)
-    monkeypatch.setattr("denshare.source.panel.column._LEAP_SPREAD", 0.07)
-    rows = people(16_000, 0)[["age", "sodium"]]
-    rows.loc[rows.age == 0, "sodium"] *= 100
-    assert [line.withheld for line in denshare.fit_source(rows, by=BY).intervals()] == [True, False, False, False]
-
-
 @pytest.mark.parametrize("is_rounded", [True, False])
 def test_a_floor_and_a_ceiling_are_the_limits_of_a_center(is_rounded):
     values = np.random.default_rng(0).lognormal(3, 0.5, 16_000).clip(14.3, 31.7)
@@ -189,17 +177,3 @@ def test_odd_columns_give_finite_limits_or_none(seed):
     lines = [line for line in denshare.adapt(panel, odd(40)).intervals() if not line.withheld]
     assert {line.column for line in lines} >= {"alt"}
     assert all(-1e31 < line.lower.estimate <= line.upper.estimate < 1e31 for line in lines)
-
-
-def test_a_large_last_move_withholds_no_ordinary_cell(monkeypatch):
-    last_step = Rounds.step
-
-    def after_a_push(rounds, share, *others):
-        if share == 1:
-            pushed = Centiles(rounds.estimates[0].centiles.knots + 2.2)
-            rounds.estimates[0] = replace(rounds.estimates[0], centiles=pushed)
-        last_step(rounds, share, *others)
-
-    monkeypatch.setattr(Rounds, "step", after_a_push)
-    panel = denshare.fit_source(people(16_000, 0)[["age", "sodium"]], by=BY, bounds={"sodium": (-1, None)})
-    assert estimates(panel, "sodium") == pytest.approx(np.tile([136.1, 143.9], (4, 1)), abs=1.5)

@@ -23,7 +23,7 @@ from tests.privacy.seeded import seeded_noise
 @cache
 def watched_fit(columns):
     curator = WatchedCurator(planted(columns, rows=2000)[0], seeded_noise(0))
-    return whole_fit(curator).reduced(), curator.transcript
+    return whole_fit(curator), curator.transcript
 
 
 @pytest.mark.parametrize("columns", [1, 3])
@@ -36,21 +36,19 @@ def test_a_fit_spends_its_grant_and_no_more(columns):
 def test_the_center_depends_on_the_rows_only_through_the_noisy_tallies(columns):
     center, transcript = watched_fit(columns)
     answers = (answer.values for _, _, answer in transcript)
-    replayed = whole_fit(WatchedCurator(np.empty((0, columns)), lambda totals, scale: next(answers))).reduced()
-    assert replayed.warps == center.warps
-    for field in ("weights", "means", "covariances"):
-        np.testing.assert_allclose(getattr(replayed.terms, field), getattr(center.terms, field), rtol=1e-9)
+    replayed = whole_fit(WatchedCurator(np.empty((0, columns)), lambda totals, scale: next(answers)))
+    assert (replayed.id, replayed.metadata) == (center.id, center.metadata)
 
 
 @pytest.mark.parametrize("share_censored", [0, 0.3])
 def test_shared_values_and_censored_rows_steer_a_fit_only_through_the_noisy_tallies(share_censored):
     values = np.random.default_rng(0).normal(size=(3000, 1)).clip(max=2 / 3)
     low = np.where(np.arange(3000)[:, None] < share_censored * 3000, -np.inf, values)
-    first = WatchedCurator(with_sides(low, values), seeded_noise(0), columns=1)
-    pilot, answers = whole_fit(first), (answer.values for _, _, answer in first.transcript)
+    first = WatchedCurator(with_sides(low, values), seeded_noise(0), width=1)
+    center, answers = whole_fit(first), (answer.values for _, _, answer in first.transcript)
     without_rows = WatchedCurator(np.empty((0, 1)), lambda totals, scale: next(answers))
-    assert [part.masses for part in whole_fit(without_rows).masses] == [part.masses for part in pilot.masses]
-    assert pilot.masses[0].masses == {0: 2 / 3}
+    assert whole_fit(without_rows).metadata == center.metadata
+    assert center.metadata.masses == [[2 / 3]]
     asked, replayed = (
         [(share, tally(values).tolist()) for tally, share, _ in each.transcript] for each in (first, without_rows)
     )

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 
 from denshare.density import Box
+from denshare.privacy.cells import Cleaned
 from denshare.privacy.curator import Curator
 from denshare.privacy.noise import add_discrete_gaussian
-from denshare.privacy.tallies import Count, Histograms, Phases
+from denshare.privacy.tallies import Phases
+from tests.parts import COUNT, histograms
 
 ROWS = np.random.default_rng(0).normal(size=(70_000, 2))
-OPEN = Box.unbounded(2)
 
 
 def exact(totals, scale):
@@ -16,42 +17,43 @@ def exact(totals, scale):
 
 def test_noise_is_scaled_to_the_sensitivity_the_share_and_the_rows_of_a_person():
     scales = []
-    curator = Curator([ROWS], OPEN, 0.02, 3, lambda totals, scale: scales.append(scale) or totals)
-    answer = curator.measure(Histograms({0: np.zeros(1), 1: np.zeros(1)}), 0.25)
+    curator = Curator([ROWS], 2, 0.02, 3, lambda totals, scale: scales.append(scale) or totals)
+    answer = curator.measure(histograms({0: np.zeros(1), 1: np.zeros(1)}, 2), 0.25)
     assert scales == [answer.deviation]
     assert 0.005 * (1 - 1e-9) < 3**2 * 2 / (2 * answer.deviation**2) <= 0.005
 
 
 @pytest.mark.parametrize("share", [0.41, 0, -0.1, np.nan, np.inf])
 def test_the_grant_cannot_be_passed(share):
-    curator = Curator([ROWS], OPEN, 0.02, noise=exact)
-    curator.measure(Count(), 0.6)
+    curator = Curator([ROWS], 2, 0.02, noise=exact)
+    curator.measure(COUNT, 0.6)
     with pytest.raises(RuntimeError, match="grant"):
-        curator.measure(Count(), share)
+        curator.measure(COUNT, share)
 
 
 def test_what_is_left_can_be_spent_once():
-    curator = Curator([ROWS], OPEN, 0.02, noise=exact)
-    curator.measure(Count(), 0.1)
-    curator.measure(Count(), curator.left)
+    curator = Curator([ROWS], 2, 0.02, noise=exact)
+    curator.measure(COUNT, 0.1)
+    curator.measure(COUNT, curator.left)
     with pytest.raises(RuntimeError, match="grant"):
-        curator.measure(Count(), 1e-12)
+        curator.measure(COUNT, 1e-12)
 
 
 def test_every_batch_is_tallied_and_clamped_to_the_bounds():
-    curator = Curator(np.split(ROWS, [5, 5, 40_000]), Box.from_ends([(0, None), (None, None)]), 1, noise=exact)
-    counts = curator.measure(Histograms({0: np.array([0.0, 1.0])}), 0.5).values
+    curator = Curator(np.split(ROWS, [5, 5, 40_000]), 2, 1, noise=exact)
+    tally = Cleaned(histograms({0: np.array([-1e-9, 1.0])}, 2), Box.from_ends([(0, None), (None, None)]), {}, 0)
+    counts = curator.measure(tally, 0.5).values
     assert counts.tolist() == [0, np.sum(ROWS[:, 0] < 1), np.sum(ROWS[:, 0] >= 1)]
 
 
 def test_sampling_tallies_that_share_of_the_rows():
-    counted = Curator([ROWS], OPEN, 1, noise=exact).measure(Count(), 0.5, sampling=0.1).values[0]
+    counted = Curator([ROWS], 2, 1, noise=exact).measure(COUNT, 0.5, sampling=0.1).values[0]
     assert counted == pytest.approx(7000, abs=600)
 
 
 @pytest.mark.filterwarnings("error")
 def test_an_extreme_row_raises_no_warning():
-    curator = Curator([np.full((1, 2), 1e30)], OPEN, 1, noise=exact)
+    curator = Curator([np.full((1, 2), 1e30)], 2, 1, noise=exact)
     assert curator.measure(Phases({0: 1e-30}), 0.5).values.sum() == 1
 
 
@@ -71,9 +73,9 @@ def test_a_sample_is_the_same_when_recomputed_but_differs_between_partitions_and
         runs.extend([function(item).tolist() for item in items] for _ in range(2))
         return runs[-1]
 
-    curator = Curator([ROWS, ROWS], OPEN, 1, noise=exact, map=twice)
+    curator = Curator([ROWS, ROWS], 2, 1, noise=exact, map=twice)
     for _ in range(2):
-        curator.measure(Histograms({0: np.linspace(-2, 2, 30)}), 0.4, sampling=0.5)
+        curator.measure(histograms({0: np.linspace(-2, 2, 30)}, 2), 0.4, sampling=0.5)
     first, again, second, _ = runs
     assert first == again != second
     assert first[0] != first[1]

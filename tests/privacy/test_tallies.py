@@ -4,22 +4,28 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from denshare.density import Warp
+from denshare.density import Box, Warp
+from denshare.privacy.cells import AlignedHistograms, CellSizes, CellSums, Cleaned, Features, Histograms, InOneGroup
 from denshare.privacy.censoring import with_sides
-from denshare.privacy.tallies import Breakdowns, Contrasts, Count, Histograms, Moments, Phases, Roundness
+from denshare.privacy.tallies import Moments, Phases, Roundness
+from tests.parts import COUNT, histograms
 
 EDGES = np.array([-1e30, -2.5, 0.0, 1e-30, 1.0, 7.0])
 ROWS = np.random.default_rng(0).normal(0, 2, (300, 3)).round(1)
 MEANS = np.array([[0.0, 0, 0], [1, -1, 2], [-2, 0, 1]])
 WHITENING = np.tril(np.random.default_rng(1).normal(0, 0.2, (3, 3, 3)), -1) + np.eye(3) / 2
 WARPS = (Warp(), Warp(1.0, 0.5), Warp())
-WEIGHTS = np.random.default_rng(2).integers(-50, 50, (4, 7))
+TABLE = np.random.default_rng(2).integers(-50, 50, (1, 3 * 7 + 1, 4), dtype=np.int8)
+BOX, CODES = Box.from_ends([(-3, None), (None, None), (0, 1)]), {0: np.array([1.0, 7.0]), 1: np.zeros(1)}
 TALLIES = {
-    "count": Count(),
-    "histograms": Histograms({0: EDGES, 2: EDGES[1:]}),
-    "histograms with unsorted edges": Histograms({1: np.array([3.0, np.nan, -1.0, 3.0, 0.0])}),
-    "breakdowns": Breakdowns({0: EDGES, 2: EDGES[::-1]}, {0: EDGES, 2: np.array([0.0, -0.0, 0.3, 0.3, 9e29])}),
-    "contrasts": Contrasts(Breakdowns({0: EDGES, 2: EDGES}, {0: EDGES, 2: np.zeros(1)}), {0: WEIGHTS, 2: WEIGHTS[:2]}),
+    "count": COUNT,
+    "histograms": histograms({0: EDGES, 2: EDGES[1:]}, 3),
+    "histograms with unsorted edges": histograms({1: np.array([3.0, np.nan, -1.0, 3.0, 0.0])}, 3),
+    "weighted histograms": InOneGroup(Histograms(3, {0: EDGES, 2: EDGES[::-1]}, {0: 16, 2: 3}, kinds=True)),
+    "aligned histograms": InOneGroup(AlignedHistograms({0: EDGES[None], 1: EDGES[None]})),
+    "cell sizes": InOneGroup(CellSizes(1, 3, CODES)),
+    "sums": InOneGroup(CellSums(Features(3, {0: EDGES, 2: EDGES}, {0: TABLE, 2: TABLE[..., :2]}), 55, 2.0)),
+    "without codes": Cleaned(histograms({0: EDGES, 1: EDGES, 2: EDGES}, 3), BOX, CODES, 0),
     "phases": Phases({0: 0.3, 1: 1e-30}),
     "roundness": Roundness({0: np.array([0.1, 0.5, 1.0]), 1: np.array([1e-30, 1.0])}),
     "moments": Moments(WARPS, MEANS, WHITENING, np.log([0.5, 0.3, 0.2])),
@@ -53,21 +59,24 @@ def test_tallies_add_exactly_over_any_split_and_order(tally):
 
 def test_histograms_match_numpy():
     expected = [
-        np.bincount(np.digitize(ROWS[:, 0], EDGES), minlength=7),
-        np.bincount(np.digitize(ROWS[:, 2], EDGES[1:]), minlength=6),
+        np.bincount(np.digitize(ROWS[:, 0], EDGES, right=True), minlength=7),
+        np.bincount(np.digitize(ROWS[:, 2], EDGES[1:], right=True), minlength=6),
     ]
     assert TALLIES["histograms"](ROWS).tolist() == np.concatenate(expected).tolist()
 
 
-def test_contrasts_add_the_weights_of_each_rows_bin_and_reach_their_sensitivity():
-    tally = Contrasts(Breakdowns({0: EDGES}, {0: np.zeros(1)}, sides=True), {0: WEIGHTS})
-    values = ROWS[:, :1]
-    assert tally(values).tolist() == WEIGHTS[:, np.digitize(values[values != 0], EDGES)].sum(axis=1).tolist()
-    assert not tally(with_sides(np.array([[-np.inf]]), np.array([[0.5]]))).any()
-    assert tally.sensitivity == pytest.approx(np.linalg.norm(WEIGHTS, axis=0).max())
+def test_sums_add_the_features_of_each_rows_bin():
+    tally, values = InOneGroup(CellSums(Features(1, {0: EDGES}, {0: TABLE}), 200, 2.0)), ROWS[:, :1]
+    expected = TABLE[0, np.digitize(values[:, 0], EDGES, right=True)].sum(axis=0)
+    assert (tally(values) * 200 / tally.sensitivity).tolist() == [*expected, 0, 0, 0, 0]
 
 
-BY_SIDE = Breakdowns({0: EDGES}, {0: np.array([0.0, 1.0, 2.5])}, sides=True)
+def test_codes_are_left_out_and_other_values_clamped():
+    tally = Cleaned(histograms({0: np.array([-3.5, -3, 5])}, 3), BOX, CODES, 0)
+    assert tally(np.outer([-9, 1, 2, 7, 8], np.ones(3))).tolist() == [0, 1, 1, 1]
+
+
+BY_SIDE = InOneGroup(Histograms(1, {0: np.r_[-np.inf, EDGES, np.inf]}, {0: 1}, kinds=True))
 
 
 @settings(max_examples=100, derandomize=True, deadline=None)
@@ -75,16 +84,16 @@ BY_SIDE = Breakdowns({0: EDGES}, {0: np.array([0.0, 1.0, 2.5])}, sides=True)
 def test_a_first_censored_row_moves_one_count_by_one(value, side):
     exact = ROWS[:, :1]
     low, high = np.vstack([exact, -np.inf if side < 0 else value]), np.vstack([exact, np.inf if side > 0 else value])
-    for tally in (BY_SIDE, Count(), Histograms({0: EDGES}), Phases({0: 0.3}), Roundness({0: np.array([0.1, 1.0])})):
+    for tally in (BY_SIDE, COUNT, histograms({0: EDGES}), Phases({0: 0.3}), Roundness({0: np.array([0.1, 1.0])})):
         with np.errstate(all="ignore"):
             change = tally(with_sides(low, high)) - tally(exact)
         assert np.abs(change).sum() == 1 == tally.sensitivity
 
 
-def test_breakdowns_count_ties_and_censored_rows_apart():
-    low, high = np.array([[0.5, 1, 1, 3, -np.inf, 1], [0.5, 1, 1, 3, 1, np.inf]])[:, :, None]
-    counts = Breakdowns({0: np.ones(1)}, {0: np.ones(1)}, sides=True)(with_sides(low, high))
-    assert counts.tolist() == [1, 1, 2, 0, 1, 0, 1]
+def test_histograms_count_censored_rows_apart():
+    low, high = np.array([[0.5, 1, 1, 3, -np.inf, 3], [0.5, 1, 1, 3, 1, np.inf]])[:, :, None]
+    tally = InOneGroup(Histograms(1, {0: np.array([0, 1, 9.0])}, {0: 1}, kinds=True))
+    assert tally(with_sides(low, high)).tolist() == [3, 1, 1, 0, 0, 1]
 
 
 def test_roundness_and_phases_count_remainders():

@@ -11,14 +11,14 @@ from denshare import Panel
 from denshare.density import Warp
 from denshare.errors import InvalidInput, Unavailable
 from denshare.privacy.people import capped_parts
-from denshare.privacy.tallies import Histograms, Moments
+from denshare.privacy.tallies import Moments
 from denshare.service.cluster import cluster_map
 from tests.cli.shell import Shell
-from tests.parts import checked, exact_tally, write
+from tests.parts import checked, exact_tally, histograms, write
 
 ROWS = np.random.default_rng(0).normal(size=(12_000, 2))
 PEOPLE = np.arange(12_000) % 1000
-HISTOGRAMS = Histograms({0: np.linspace(-3, 3, 50), 1: np.zeros(1)})
+HISTOGRAMS = histograms({0: np.linspace(-3, 3, 50), 1: np.zeros(1)}, 2)
 MOMENTS = Moments([Warp(), Warp(0, 1)], np.eye(2), np.array([np.eye(2)] * 2), np.zeros(2))
 
 

@@ -8,8 +8,7 @@ import pytest
 from denshare.errors import Conflict, InvalidInput
 from denshare.privacy.partitions import in_threads
 from denshare.privacy.people import capped_parts
-from denshare.privacy.tallies import Count
-from tests.parts import checked, exact_tally, write
+from tests.parts import COUNT, checked, exact_tally, write
 
 
 def values(partitions):
@@ -67,7 +66,7 @@ def test_a_file_that_changes_between_passes_stops_the_fit(tmp_path, change):
     rows = checked(tmp_path)
     change(tmp_path / "a.parquet")
     with pytest.raises(Conflict, match=r"^a\.parquet changed"):
-        exact_tally(Count(), rows.parts)
+        exact_tally(COUNT, rows.parts)
 
 
 @pytest.mark.parametrize("most", [1, 3, 1000])

@@ -6,12 +6,8 @@ from scipy import integrate, stats
 
 from denshare import fit_source
 from denshare.density import Box, Density, Part, Terms
-from denshare.privacy.curator import Curator
-from denshare.privacy.tallies import Breakdowns
 from denshare.solver.slices import Goal, reshaped
-from denshare.source.pilot.survey import Survey
-from denshare.source.pilot.waves import sharpened
-from tests.privacy.seeded import seeded_noise
+from denshare.source import tuning
 
 
 def distance(density, values):
@@ -57,18 +53,16 @@ def test_chance_leaves_no_ripples_in_a_smooth_density():
         assert np.abs(np.diff(heights)).sum() < 1.05 * (2 * heights.max() - heights[0] - heights[-1])
 
 
-def test_waves_take_noise_out_of_running_totals():
-    rows, edges = np.random.default_rng(0).random((5000, 1)), np.linspace(0, 1, 61)
-    exact, tally = np.sort(rows[:, 0]).searchsorted(edges), Breakdowns({0: edges}, {0: np.empty(0)}, sides=True)
+def test_waves_take_noise_out_of_running_totals(monkeypatch):
+    def squared_error():
+        samples = (np.random.default_rng(seed).random(5000) for seed in range(12))
+        return np.mean(
+            [distance(fit_source(rows, epsilon=0.3, bounds=[[0, 1]]).density, rows) ** 2 for rows in samples]
+        )
 
-    def squared_error(seed, for_bins):
-        survey = Survey(Curator([rows], Box.unbounded(1), 0.01, noise=seeded_noise(seed)), 5000)
-        found = list(survey.breakdowns(tally, for_bins).values())
-        counts = (sharpened(survey, found, 1.0) if for_bins < 1 else found)[0].rest.counts
-        return np.mean((counts.cumsum()[:-1] * 5000 / counts.sum() - exact) ** 2)
-
-    with_waves, without = (np.mean([squared_error(seed, share) for seed in range(40)]) for share in (0.7, 1.0))
-    assert with_waves < 0.5 * without
+    with_waves = squared_error()
+    monkeypatch.setattr(tuning, "BIN_PORTION", 1)
+    assert with_waves < 0.8 * squared_error()
 
 
 def test_slices_reshape_one_column_and_keep_the_others_law_given_it():

@@ -5,14 +5,15 @@ import pytest
 from scipy import stats
 
 from denshare import fit_source
-from denshare.density import Box, Warp
+from denshare.data.columns import Column
+from denshare.density import Warp
 from denshare.density.warp import warped
 from denshare.privacy.curator import Curator
-from denshare.source.pilot import joint
-from denshare.source.pilot.cloud import Cloud
-from denshare.source.pilot.evidence import _from_rounds
-from denshare.source.pilot.rounds import measured
-from denshare.source.pilot.survey import Survey
+from denshare.source.joint import mixtures
+from denshare.source.joint.cloud import Cloud
+from denshare.source.joint.evidence import _from_rounds
+from denshare.source.joint.rounds import measured
+from denshare.source.tallier import Tallier
 from tests.privacy.seeded import seeded_noise
 
 
@@ -49,7 +50,7 @@ def test_rounds_find_structure_that_no_correlation_shows(law, rows, most):
 
 def test_an_average_of_mixtures_is_truer_than_one(monkeypatch):
     averaged = loss(saddle, 5000, fits=2)
-    monkeypatch.setattr(joint, "_SIZES", joint._SIZES[-1:])
+    monkeypatch.setattr(mixtures, "_SIZES", mixtures._SIZES[-1:])
     assert averaged < loss(saddle, 5000, fits=2) - 0.04
 
 
@@ -57,8 +58,8 @@ def test_made_up_rows_are_judged_by_just_what_the_tally_counts():
     rng = np.random.default_rng(0)
     rows, warps = rng.standard_t(4, (2000, 3)) * [1, 5, 0.01] + [0, 2, 1000], (Warp(), Warp(1.0, 2.0), Warp())
     cloud = Cloud(warped(warps, rows), np.full(2000, 1 / 2000))
-    survey = Survey(Curator([rows], Box.unbounded(3), rho=1e9, noise=seeded_noise(0)), len(rows))
-    found = _from_rounds([measured(survey, warps, cloud.mixture(size, rng), 0.4) for size in (1, 4)], cloud)
+    tallier = Tallier(Curator([rows], 3, rho=1e9, noise=seeded_noise(0)), list(map(Column, "abc")), is_grouped=False)
+    found = _from_rounds([measured(tallier, len(rows), warps, cloud.mixture(size, rng), 0.4) for size in (1, 4)], cloud)
     assert found.features @ cloud.weights == pytest.approx(found.means, abs=5e-4)
     multipliers = rng.normal(size=len(found.means))
     assert (found.features.T @ multipliers) @ cloud.weights == pytest.approx(multipliers @ found.means, abs=3e-3)
@@ -79,5 +80,5 @@ def test_light_terms_outlast_the_cut_by_masses(monkeypatch):
         return fit_source(rows, epsilon=10).density.marginal([0, 1, 2, 3]).logpdf(unseen).mean()
 
     with_them = score()
-    monkeypatch.setattr("denshare.source.pilot.patterns._LEAST_TERM", 0.02)
+    monkeypatch.setattr("denshare.source.joint.patterns._LEAST_TERM", 0.02)
     assert with_them > score() + 0.05

@@ -16,6 +16,7 @@ from denshare.density.masses import ABOVE_NEIGHBOURS, LEAST_SHARE
 
 _LEAST_WIDTH = 0.01  # of a spread, for a result that is recorded finely
 _NEIGHBOURS = 3  # distinct values on each side, from which the height around a value is judged
+_NEAR_GAPS = 10
 _SAMPLE = 3000
 _FEW = 50  # distinct results, which are not worth gathering
 _BY_CHANCE = 0.002
@@ -188,7 +189,8 @@ def _are_ties(values: Floats, counts: Indices, step: float | None) -> NDArray[np
     is_beside = np.abs(near - values[at, None]) < 2.5 * np.reshape(steps, (-1, 1))
     usual = np.maximum(usual, np.nanmax(heights * is_beside, axis=1))
     if not step:  # the least gap among a few results may be several steps, or the step itself
-        usual = np.maximum(usual, np.nanmedian(heights, axis=1) - 1)
+        is_near = np.abs(near - values[at, None]) < _NEAR_GAPS * np.nanmin(np.diff(near), axis=1, keepdims=True)
+        usual = np.maximum(usual, np.nanmedian(heights * is_near, axis=1) - 1)
     share = np.minimum(usual / counts.sum(), 1)
     most = ABOVE_NEIGHBOURS * share / (1 + (ABOVE_NEIGHBOURS - 1) * share)
     # The first result only names the value. One that lies apart from all others needs no more than a second.

@@ -18,9 +18,9 @@ USUAL_VARIATION, VARIATIONS, BY_VARIATION = 0.15, (0.02, 0.7), -0.75
 """Analysers differ by some per cent, so `SHIFT` goes as this power of a column's spread over its median."""
 OF_A_GROUP = ((0.94, 0.05, 0.03), (0.055, 0.3, 0.1), (0.005, 2.5, 0.3))
 """A group's own bias about its column's: a chance, and the deviations of its shift and its stretch."""
-UNBIASED = ((0.05, 0.5), (0.3, 0.3), (0.9, 0.2))
+UNBIASED = ((0.03, 0.65), (0.3, 0.22), (0.9, 0.13))
 """The share of columns that have no bias at all, with its chance."""
-BLUR = 0.6
+BLUR = 0.35
 """Of the bias's posterior deviation, what blurs a law. All of it would predict best, and put the limits too far out."""
 ANY_BIAS = 0.01
 """The chance that the center says nothing of where the results lie, as when its units are others."""
@@ -34,9 +34,11 @@ ERROR_RATES = ((1e-4, 0.2), (1e-3, 0.25), (0.01, 0.45), (0.05, 0.1))
 """Of a column's results, each with its chance."""
 ERROR_REACH = 10.0
 """In spreads. Half of all errors follow a Cauchy law of this scale, and half are slipped decimal points."""
-SURE_ERROR = 0.8
+TIE_AS_CODE = 30
+"""How much likelier an error is than a true result to be shared by many rows, as a code is."""
+SURE_ERROR = 0.7
 """The posterior chance from which a result is named. One in more doubt stays, and has little say."""
-FAR_PART = 0.01
+FAR_PART = 0.004
 """The chance, on each side, of a mode or a tail that the center lacks."""
 NEAREST_PART = 2.5
 """In spreads from the median. The chance of a part falls as the square of its distance."""

@@ -125,10 +125,8 @@ class Base:
     @cached_property
     def wide(self) -> Floats:
         """Bumps along the values."""
-        return _bumps(
-            self.distances,
-            _WIDE * np.arange(self.distances.min() // _WIDE, self.distances.max() / _WIDE + 1, dtype=float),
-        )
+        first, last = np.array([self.distances.min(), self.distances.max()]) // _WIDE
+        return _bumps(self.distances, _WIDE * np.arange(first, last + 2))
 
     @cached_property
     def medium(self) -> Floats:

@@ -10,7 +10,7 @@ from scipy.special import ndtr, ndtri
 
 from denshare.density import Floats, Indices
 from denshare.source import tuning
-from denshare.source.survey.bell import Bell
+from denshare.source.survey.bell import BULK, Bell
 from denshare.source.survey.findings import Survey
 from denshare.source.survey.grid import Grid
 from denshare.source.survey.histogram import cut
@@ -22,6 +22,8 @@ _BULK_LENGTH = 4.5  # in positions
 _MOST_RISE, _STEEP_UP_TO = 0.35, 2.8  # in scores, over one bin; and the score past which that does not matter
 _MOST_PIECES, _MANY_BINS = 4, 200
 _MODE_EXCESS = 4  # times the bell's rows
+_FAINTEST = 0.5  # deviations above that, down to which a clear mode goes on
+_UNSEEN_FLANKS = 1.3  # a mode's spread, over that of its part which stands out of the noise
 _PAST_AN_ATOM = 0.1  # of the bell's rows
 
 
@@ -61,8 +63,10 @@ class Bins:
 
     def about(self, shares: Floats, rows: Floats) -> Self:
         """Suited to the groups' fitted `shares`: with a better bell, and finer where any group's law is steep."""
-        bell = Bell.best(self.edges, np.where(self.is_atom, 0, rows @ shares) + 1e-9, self.bell.warp, tuning.WARP_PRICE)
-        scores = ndtri(np.pad(shares.cumsum(axis=1), [(0, 0), (1, 0)]).clip(ndtr(-_STEEP_UP_TO), ndtr(_STEEP_UP_TO)))
+        of_bell = rows @ shares * ~self.is_atom * self._bells[0] / (self._bells.sum(axis=0) + 1e-300)
+        bell = Bell.best(self.edges, of_bell + 1e-9, self.bell.warp, tuning.WARP_PRICE)
+        below = np.pad(np.vstack([shares, self._modes[1:]]).cumsum(axis=1), [(0, 0), (1, 0)])
+        scores = ndtri(below.clip(ndtr(-_STEEP_UP_TO), ndtr(_STEEP_UP_TO)))
         rises = np.diff(scores).max(axis=0) * ~self.is_atom
         pieces = np.ceil(rises / _MOST_RISE).clip(1, _MOST_PIECES if len(self) < _MANY_BINS else 1)
         pieces[self.grid.holds_one_value(self.edges)] = 1
@@ -117,9 +121,9 @@ class Bins:
 
     @cached_property
     def prior(self) -> Floats:
-        """The rows expected in each: a heavy-tailed bell, or what the survey surely saw where that is more."""
+        """The rows expected in each: a heavy-tailed bell for each mode, or what the survey surely saw if more."""
         found = self.survey.histogram
-        rows = np.where(self.is_atom, found.exact[self.parents], np.maximum(self._bell, self._sure))
+        rows = np.where(self.is_atom, found.exact[self.parents], np.maximum(self._bells.sum(axis=0), self._sure))
         for past in self._past_atoms.values():
             rows[past] *= _PAST_AN_ATOM
         for limit in self.limits:
@@ -129,10 +133,9 @@ class Bins:
     @cached_property
     def regions(self) -> Floats:
         """Stretches whose shares are free, (bins, regions): atoms, modes, and what is past a floor or not detected."""
-        modes = np.cumsum(np.diff(self._is_mode, prepend=False)) * self._is_mode
         regions = [
             *np.eye(len(self))[self.is_atom],
-            *(modes == number for number in np.unique(modes[modes > 0])),
+            *self._modes[1:] / (self._modes.sum(axis=0) + 1e-300) * ~self.is_atom,
             *self._past_atoms.values(),
             *(limit.hidden for limit in self.limits if limit.share > 0.9),
         ]
@@ -189,21 +192,30 @@ class Bins:
         return np.asarray((np.diff(self.edges) / np.diff(self.survey.histogram.edges)[self.parents]).clip(max=1))
 
     @cached_property
-    def _bell(self) -> Floats:
+    def _bells(self) -> Floats:
+        """The rows under the column's bell, and under one for each stretch that holds far more: (modes, bins)."""
         found = self.survey.histogram
         rows = max(found.rows - found.exact @ found.is_atom - found.censored.sum(), found.deviations.max())
-        return np.asarray(rows * self.bell.shares(self.edges))
+        bells, first = [rows * self.bell.shares(self.edges)], rows * self.survey.bell.shares(self.edges)
+        expected = np.bincount(self.parents, first, len(found.exact))
+        excess = ((found.exact - _MODE_EXCESS * expected) / found.deviations * ~found.is_atom)[self.parents]
+        runs = np.cumsum(np.diff(excess > _FAINTEST, prepend=False))
+        for run in np.unique(runs[excess > tuning.CLEAR]):
+            below = np.r_[0, np.cumsum(found.exact[self.parents] * self._fractions * (runs == run))]
+            bell = Bell.through(np.interp(BULK, below / below[-1], self.edges), self.survey.bell.warp)
+            bells.append(below[-1] * replace(bell, spread=_UNSEEN_FLANKS * bell.spread).shares(self.edges))
+        return np.array(bells)
+
+    @property
+    def _modes(self) -> Floats:
+        """Each of those as a law by itself, since a group may have just one."""
+        return np.asarray(self._bells / self._bells.sum(axis=1, keepdims=True))
 
     @cached_property
     def _sure(self) -> Floats:
         found = self.survey.histogram
         sure = (found.exact - tuning.CLEAR * found.deviations).clip(0) * ~found.is_atom
         return np.asarray(sure[self.parents] * self._fractions)
-
-    @cached_property
-    def _is_mode(self) -> NDArray[np.bool_]:
-        sure, bell = (np.bincount(self.parents, own)[self.parents] for own in (self._sure, self._bell))
-        return np.asarray(sure > _MODE_EXCESS * bell)
 
     @cached_property
     def _past_atoms(self) -> dict[int, NDArray[np.bool_]]:

@@ -37,15 +37,16 @@ class Bell:
         scores, below = np.linspace(-2.6, 2.6, 53), np.r_[0, shares.cumsum()] / shares.sum()
         values, bulk = np.interp(ndtr(scores), below, edges), np.interp(BULK, below, edges)
         plain = cls.through(bulk, Warp())
-        weights = softmax(np.where(np.abs(cls.through(bulk, usual).scores(values)) < _APART, -(scores**2) / 2, -np.inf))
+        is_near = np.abs(cls.through(bulk, usual).scores(values)) < _APART
+        values, weights = values[is_near], softmax(-(scores[is_near] ** 2) / 2)
         warps = [usual, Warp()] + [
             Warp(float(origin), float(scale))
             for origin in np.r_[plain.values(_ORIGINS), values[[0, -1]]]
             for scale in plain.spread * _SCALES
             if abs(origin) <= MAX_MAGNITUDE and MIN_SPREAD <= scale <= MAX_MAGNITUDE
         ]
-        bent = np.array([warp.forward(values) for warp in warps])
-        variances = (bent - bent[:, [26]] - ((bent - bent[:, [26]]) @ weights)[:, None]) ** 2 @ weights
+        bent = np.array([warp.forward(values) - warp.forward(bulk[1:2]) for warp in warps])
+        variances = (bent - (bent @ weights)[:, None]) ** 2 @ weights
         costs = np.log(variances + 1e-300) / 2 - np.array([warp.log_slope(values) for warp in warps]) @ weights
         return cls.through(bulk, warps[np.argmin(costs + price * np.r_[0, 0.5, np.ones(len(warps) - 2)])])
 

@@ -133,7 +133,7 @@ def with_groups(rows: Observations, groups: Groups) -> dict[str, Any]:
     assert rows.groups is not None
     values = {number: groups.values_for(number) for number in np.unique(rows.groups).tolist()}
     x = [values[group] + cells for group, cells in zip(rows.groups.tolist(), rows.as_cells(), strict=True)]
-    return {"x": x, "columns": [*groups.names, *(rows.names or ())]}
+    return {"x": x, "columns": [*groups.names, *(rows.names or ())] or None}
 
 
 def reading_of(rows: Observations) -> Reading:

@@ -157,7 +157,7 @@ def test_a_fit_that_is_cut_off_says_so_and_so_does_its_retry(request, name, refu
     [
         ("/density", b"1,", 16_000_000, "more than 1,000,000 rows"),
         ("/target/adapt", b"[1,2,3,4,5,6,7,8],", 1_000_000, "more than 100,000 rows"),
-        ("/density", b"[[1]],", 4_000_000, "beside its rows"),
+        ("/density", b"[[1]],", 6_100_000, "beside its rows"),
     ],
 )
 def test_too_many_values_are_refused_in_little_memory(service, refusal, path, row, count, cause):

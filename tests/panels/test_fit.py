@@ -62,10 +62,12 @@ def test_thin_empty_and_constant_cells_are_withheld_and_the_rest_released():
         denshare.fit_source(rows[:60], by=BY)
 
 
-def test_a_cell_that_is_constant_in_one_group_is_withheld():
+def test_a_cell_that_is_constant_in_one_group_has_that_value_for_its_limits():
     rows = results(18_000, 5)[["sex", "age", "normal"]].round()
     rows.loc[(rows.sex == "F") & (rows.age < 30), "normal"] = 100
-    assert withheld(denshare.fit_source(rows[rows.age < 70], by=BY))["normal"] == [True] + [False] * 5
+    constant, *others = denshare.fit_source(rows[rows.age < 70], by=BY).intervals()
+    assert [end.estimate for end in constant.ends] == [100, 100]
+    assert np.abs(errors(others, rows)[0]).max() < 0.3
 
 
 def test_a_column_that_is_half_zeros_keeps_them_among_many_columns():
@@ -140,16 +142,16 @@ def test_a_panel_is_read_back_and_a_damaged_one_refused(panel):
         denshare.Center.from_json(panel.to_json())
     document = panel.model_dump(mode="json")
     document["cells"][0][0]["quantiles"].reverse()
-    with pytest.raises(InvalidInput, match="quantiles that rise"):
+    with pytest.raises(InvalidInput, match="both rising"):
         denshare.Panel.given(document)
 
 
-@pytest.mark.parametrize(("octave", "deviations"), [(5, 5), (170, 5), (320, 5), (170, 9), (320, 9)])
-def test_a_chance_count_far_from_the_values_does_not_lose_the_column(monkeypatch, population, octave, deviations):
+@pytest.mark.parametrize(("magnitude", "deviations"), [(2, 5), (52, 5), (97, 5), (52, 9), (97, 9)])
+def test_a_chance_count_far_from_the_values_does_not_lose_the_column(monkeypatch, population, magnitude, deviations):
     def noise(totals, scale):
         noisy = noise_by_content(totals, scale)
-        noisy[octave:][: len(totals) == 333] = deviations * scale  # the octaves of one column
-        planted.append(len(totals) == 333)
+        planted.append(len(totals) == 101)  # the magnitudes of one column
+        noisy[magnitude:][: planted[-1]] = deviations * scale
         return noisy
 
     planted = []

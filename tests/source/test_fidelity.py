@@ -54,11 +54,13 @@ def test_chance_leaves_no_ripples_in_a_smooth_density():
 
 
 def test_waves_take_noise_out_of_running_totals(monkeypatch):
+    heaps = np.random.default_rng(0).dirichlet(np.full(60, 3))
+    samples = [np.random.default_rng(seed).choice(60, 20_000, p=heaps) for seed in range(12)]
+
     def squared_error():
-        samples = (np.random.default_rng(seed).random(5000) for seed in range(12))
-        return np.mean(
-            [distance(fit_source(rows, epsilon=0.3, bounds=[[0, 1]]).density, rows) ** 2 for rows in samples]
-        )
+        between = np.arange(59) + 0.5
+        found = [fit_source(rows, epsilon=0.2, resolution=[1]).density.cdf(between) for rows in samples]
+        return np.mean((found - np.array([np.sort(rows).searchsorted(between) / 20_000 for rows in samples])) ** 2)
 
     with_waves = squared_error()
     monkeypatch.setattr(tuning, "BIN_PORTION", 1)

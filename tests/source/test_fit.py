@@ -88,7 +88,7 @@ def test_rounded_values_leave_no_comb(rng, step, phase, declared):
 @pytest.mark.parametrize("value", [0, 7.3])
 @pytest.mark.parametrize("share", [0.4, 0.95])
 def test_a_value_that_many_rows_share_keeps_its_mass_and_so_do_the_rest(rng, value, share):
-    center = fit_source(np.where(rng.random(20_000) < share, value, rng.normal(30, 5, 20_000)))
+    center = fit_source(np.where(rng.random(20_000) < share, value, rng.normal(30, 5, 20_000)), keep_all=True)
     below = center.density.cdf(np.array([value - 0.5, value + 0.5, 30]))
     np.testing.assert_allclose(below, [0, share, (1 + share) / 2], atol=0.012)
 

@@ -88,10 +88,10 @@ class CellOfFormat2(Document):
 
 
 def _format_of(cell: Any) -> str:
-    return "format 2" if isinstance(cell, CellOfFormat2) or (isinstance(cell, dict) and "doubts" in cell) else "law"
+    return "format 2" if isinstance(cell, CellOfFormat2) or (isinstance(cell, dict) and "doubts" in cell) else "cell"
 
 
-AnyCell = Annotated[Annotated[Cell, Tag("law")] | Annotated[CellOfFormat2, Tag("format 2")], Discriminator(_format_of)]
+AnyCell = Annotated[Annotated[Cell, Tag("cell")] | Annotated[CellOfFormat2, Tag("format 2")], Discriminator(_format_of)]
 
 
 def _rises(values: list[float]) -> bool:

@@ -16,7 +16,7 @@ from denshare import saving
 from denshare.data.columns import Column, per_column, with_units
 from denshare.data.groups import Groups
 from denshare.density import Floats, Warp
-from denshare.density.laws import KNOTS
+from denshare.density.laws import KNOTS, LIMITS
 from denshare.errors import InvalidInput
 from denshare.formats.document import Document, Label, Number, Positive
 from denshare.formats.options import ONE_PER_PANEL_COLUMN, Ends, ManyNames, PrivacyUnit, Publisher, Unit
@@ -24,6 +24,7 @@ from denshare.limits import MAX_CENTER_TERMS, MIN_SPREAD
 from denshare.notices import Notice
 
 _ONLY_IN_MODELS = {"model_format", "center_id"}  # a saved model, and the description of one
+_SCORES = np.linspace(KNOTS[LIMITS[0]], KNOTS[LIMITS[1]], 17)
 _FAR_SPREADS = 5  # from the median, where a normal law has its limits at 2
 _IF_KNOWN = Field(exclude_if=lambda value: value is None)  # so that an older center is written as it was read
 # The metadata are checked once they are parsed, when a pair has already become a list.
@@ -177,7 +178,7 @@ class Release(Document):
                 codes = metadata.codes[at] if metadata.codes else []
                 which = f" ({', '.join(f'{code:g}' for code in codes[:8])})" if codes else ""
                 notices.append(Notice.of("codes_left_out", column=name, share=share, codes=codes, which=which))
-            if self.privacy.epsilon and _has_a_far_limit(self.quantiles_of(at, KNOTS[1:-1])):
+            if self.privacy.epsilon and _has_a_far_limit(self.quantiles_of(at, _SCORES)):
                 notices.append(Notice.of("limit_among_far_values", column=name))
         return notices
 
@@ -207,12 +208,12 @@ class Release(Document):
 
 
 def _has_a_far_limit(quantiles: Floats) -> bool:
-    """From each law's limits and the values at the scores -1, 0 and 1. A skewed tail is near on the log scale."""
+    """From each law's values at `_SCORES`. A skewed tail is near on the log scale, and a second mode on neither."""
     is_far = True
-    for values in [quantiles] + [np.log(quantiles.clip(MIN_SPREAD))] * bool((quantiles[:, 1] > 0).all()):
-        distances = np.abs(values - values[:, [2]])
-        spreads = distances[:, [1, 3]].max(axis=1, keepdims=True)
-        is_far &= (distances[:, [0, 4]] > _FAR_SPREADS * spreads) & (spreads > 0)
+    for values in [quantiles] + [np.log(quantiles.clip(MIN_SPREAD))] * bool((quantiles[:, 4] > 0).all()):
+        slopes = np.ma.masked_equal(np.diff(values) / np.diff(_SCORES), 0)  # an atom has no spread to judge by
+        spreads = np.ma.median(slopes, axis=1, keepdims=True).filled(np.inf)
+        is_far &= np.abs(values[:, [0, -1]] - values[:, [len(_SCORES) // 2]]) > _FAR_SPREADS * spreads
     return bool(np.any(is_far))
 
 

@@ -36,7 +36,7 @@ class Estimate:
 
     @classmethod
     def of(cls, fit: Fit) -> Self:
-        return cls(fit.log.bins, fit.shares, fit.standard_errors(), fit.log.rows, np.sqrt(fit.log.row_variances))
+        return cls(fit.log.bins, fit.laws, fit.standard_errors(), fit.log.rows, np.sqrt(fit.log.row_variances))
 
     @property
     def warp(self) -> Warp:

@@ -30,7 +30,7 @@ def _panel(tallier: Tallier, groups: Groups, privacy: Privacy, options: SourceIn
     if sizes.max() < (least := least_rows(1, curator.deviation)):
         raise UnusableRows("panel_too_thin", least=least)
     cells = Cells.surveyed(tallier, groups, sizes, detailed=False, keep_codes=options.keep_all)
-    if not cells.fits:
+    if not cells.fits or sizes.sum() < rows_to_survey(len(cells.fits), curator.deviation) / 2:
         raise UnusableRows("no_column_found", needed=rows_to_survey(tallier.width, curator.deviation))
     if options.routine:
         return panel_of(cells, healthy_parts(cells, groups), privacy, options)

@@ -24,7 +24,7 @@ _PLACES, _SHARES = 12, 7  # of a far part, on the grid
 _NARROW, _WIDE = 0.15, 0.7  # its widths, in the logarithm of the distance
 _MOST_SHARE = 0.4
 _BELL = 2.0  # in spreads: the deviation of what is unforeseen
-_ZERO = 0.3  # the chance of a tied zero, where results can be that low
+_ZERO = 0.1  # the chance of a tied zero, where results can be that low
 _NEGLIGIBLE = 1e-3  # of the far parts' weight
 
 
@@ -50,7 +50,7 @@ class Outliers:
         unforeseen = priors.UNFORESEEN / (results.total + 8)
         healthy = _healthy(reference, bias, results) + unforeseen * _between(low / _BELL, high / _BELL) + 1e-300
         errors = _errors(reference, medians, spreads, low, high) * has_errors
-        errors *= np.where(np.isnan(results.ties), 1, priors.TIE_AS_CODE)
+        errors[~np.isnan(results.ties) & ~results.holding(reference.atoms).any(axis=1)] *= priors.TIE_AS_CODE
 
         places = np.geomspace(priors.NEAREST_PART, max(np.abs(middles).max(), 30), _PLACES)
         least = np.log(places[1] / places[0]) / 2

@@ -2,15 +2,15 @@
 
 A spread is a law's central 95% over 3.92, on its warped scale. benchmarks/panels.py and benchmarks/limits.py set the
 bias and the usual change of shape, on NHANES. benchmarks/accuracy set the larger changes. The rest are judgements,
-which tests/target/test_odd_values.py and test_verdicts.py hold.
+which tests/panels/test_odd_values.py and test_verdicts.py hold.
 """
 
 from typing import NamedTuple
 
 # The laboratory's bias. Its shift and its stretch follow Student's law with three degrees of freedom.
-SHIFT = 0.25
+SHIFT = 0.3
 """In spreads, for a column of `USUAL_VARIATION`."""
-STRETCH = 0.06
+STRETCH = 0.08
 """A logarithm."""
 SIZE_DEVIATION = 1.0
 """Of the logarithm of either size, until the other columns show it."""
@@ -18,7 +18,7 @@ USUAL_VARIATION, VARIATIONS, BY_VARIATION = 0.15, (0.02, 0.7), -0.75
 """Analysers differ by some per cent, so `SHIFT` goes as this power of a column's spread over its median."""
 OF_A_GROUP = ((0.94, 0.05, 0.03), (0.055, 0.3, 0.1), (0.005, 2.5, 0.3))
 """A group's own bias about its column's: a chance, and the deviations of its shift and its stretch."""
-UNBIASED = ((0.03, 0.65), (0.3, 0.22), (0.9, 0.13))
+UNBIASED = ((0.05, 0.5), (0.3, 0.3), (0.9, 0.2))
 """The share of columns that have no bias at all, with its chance."""
 BLUR = 0.35
 """Of the bias's posterior deviation, what blurs a law. All of it would predict best, and put the limits too far out."""
@@ -38,7 +38,7 @@ TIE_AS_CODE = 30
 """How much likelier an error is than a true result to be shared by many rows, as a code is."""
 SURE_ERROR = 0.7
 """The posterior chance from which a result is named. One in more doubt stays, and has little say."""
-FAR_PART = 0.004
+FAR_PART = 0.01
 """The chance, on each side, of a mode or a tail that the center lacks."""
 NEAREST_PART = 2.5
 """In spreads from the median. The chance of a part falls as the square of its distance."""

@@ -33,6 +33,7 @@ _RESULTS_FOR_DETAIL = 300
 _OF_A_FAR_PART = 1.0  # in nats: the deviation of its share
 _SETTLED, _MOST_STEPS = 0.01, 40
 _AT_KNOTS = np.exp(-(KNOTS**2) / 2) / np.sqrt(2 * np.pi)
+_GROWTH = priors.CHANGE_AT_MEDIAN + (1 - priors.CHANGE_AT_MEDIAN) * (KNOTS / KNOTS[LIMITS[1]]) ** 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,16 +169,16 @@ class Tilting:
     def untilted(self) -> Shape:
         logs = np.log(self._chances(self.base.masses))
         variances = self.base.bias_variances + self.base.reference.standard_errors**2
+        variances += (priors.SHARED_CHANGE * _GROWTH) ** 2
         return Shape(self.base.masses, variances, float(self.results.counts @ logs), logs)
 
     def posterior(self, tilts: Sequence[priors.Tilt], shared_error: float) -> Shape:
         """`shared_error` is the share of the center's standard errors that its groups have in common."""
         base, fits = self.base, list[Shape]()
         errors = base.reference.standard_errors.clip(0, 2)
-        growth = priors.CHANGE_AT_MEDIAN + (1 - priors.CHANGE_AT_MEDIAN) * (KNOTS / KNOTS[LIMITS[1]]) ** 2
         common = shared_error * errors.min(axis=0)
-        shared = base.changes(np.broadcast_to(np.hypot(priors.SHARED_CHANGE * growth, common), errors.shape))
-        own = base.changes(np.sqrt((priors.OWN_CHANGE * growth) ** 2 + errors**2 - common**2))
+        shared = base.changes(np.broadcast_to(np.hypot(priors.SHARED_CHANGE * _GROWTH, common), errors.shape))
+        own = base.changes(np.sqrt((priors.OWN_CHANGE * _GROWTH) ** 2 + errors**2 - common**2))
         if self.results.total < priors.FEWEST_TO_JUDGE:  # the likeliest tilt would be a spike on each of so few
             tilts = [tilt._replace(wide=0, medium=0) for tilt in tilts]
         for tilt in tilts:

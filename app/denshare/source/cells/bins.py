@@ -121,9 +121,9 @@ class Bins:
 
     @cached_property
     def prior(self) -> Floats:
-        """The rows expected in each: a heavy-tailed bell for each mode, or what the survey surely saw if more."""
+        """The rows expected in each: a heavy-tailed bell for each mode, and the atoms."""
         found = self.survey.histogram
-        rows = np.where(self.is_atom, found.exact[self.parents], np.maximum(self._bells.sum(axis=0), self._sure))
+        rows = np.where(self.is_atom, found.exact[self.parents], self._bells.sum(axis=0))
         for past in self._past_atoms.values():
             rows[past] *= _PAST_AN_ATOM
         for limit in self.limits:
@@ -195,7 +195,7 @@ class Bins:
     def _bells(self) -> Floats:
         """The rows under the column's bell, and under one for each stretch that holds far more: (modes, bins)."""
         found = self.survey.histogram
-        rows = max(found.rows - found.exact @ found.is_atom - found.censored.sum(), found.deviations.max())
+        rows = max(found.rows - found.exact @ found.is_atom, found.deviations.max())
         bells, first = [rows * self.bell.shares(self.edges)], rows * self.survey.bell.shares(self.edges)
         expected = np.bincount(self.parents, first, len(found.exact))
         excess = ((found.exact - _MODE_EXCESS * expected) / found.deviations * ~found.is_atom)[self.parents]

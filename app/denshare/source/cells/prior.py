@@ -64,10 +64,12 @@ class Prior:
 
 
 def loadings_of(groups: Groups) -> list[Floats]:
-    """The ways in which groups are alike, each (groups, few): all, those near on one axis, and on every axis."""
+    """The ways in which groups are alike, each (groups, few): all, by a trend, near on one axis, and on every axis."""
     kernels = [_kernel(axis) for axis in groups.axes if len(axis.levels) > 1]
     along = [[own if own is kernel else np.ones_like(own) for own in kernels] for kernel in kernels]
     loadings = [np.ones((len(groups), 1))]
+    places = np.indices([len(axis.levels) for axis in groups.axes]).reshape(-1, len(groups), 1)
+    loadings += [2 * at / at.max() - 1 for at, axis in zip(places, groups.axes, strict=True) if len(axis.edges) > 4]
     for factors in along + [kernels] * (len(kernels) > 1):
         centred = (kernel := reduce(lambda one, other: np.asarray(np.kron(one, other)), factors)) - kernel.mean(axis=0)
         sizes, directions = np.linalg.eigh(centred - centred.mean(axis=1, keepdims=True))

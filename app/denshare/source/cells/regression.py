@@ -25,6 +25,7 @@ from denshare.source.cells.prior import Prior
 _LONGEST_STEP = 1.0  # the root mean square change of a cell's log density, past which it is far from linear
 _SETTLED = 0.02  # the same, for a last step
 _MOST_HALVINGS = 6
+_FAR_SCORE = 6
 _DAMPING = 0.5  # coefficients' worth of a variance's last value in its next
 _TUNING_DRAWS, _ERROR_DRAWS = 24, 200
 
@@ -64,6 +65,16 @@ class Fit:
     def shares(self) -> Floats:
         """(groups, bins)."""
         return np.asarray(softmax(np.log(self.log.bins.prior) + self.tilts, axis=1))
+
+    @property
+    def laws(self) -> Floats:
+        """The shares, without what is left of the prior's far tails where the answers told against them."""
+        bins, rows = self.log.bins, self.log.rows
+        both = np.array([rows @ self.shares, rows.sum() * bins.prior / bins.prior.sum()])
+        found, expected = np.minimum(both.cumsum(axis=1), both[:, ::-1].cumsum(axis=1)[:, ::-1])
+        is_unseen = found < np.minimum(expected, bins.survey.histogram.deviations.min())
+        shares = self.shares * ~(is_unseen & (np.abs(bins.scores) > _FAR_SCORE))
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     def on(self, bins: Bins, prior: Prior) -> Self:
         """Nearly the same laws on finer `bins`, under another `prior`: one step of the regression from these."""

@@ -72,7 +72,7 @@ def fit_pilot(cells: Cells) -> Pilot:
     cells.measure(tuning.FOR_DENSITY, share)
     deviation = curator.deviation * math.sqrt(width / (share * tuning.BIN_PORTION))
     columns = [
-        Marginal.of(fit.log.bins, fit.shares[0], tallier.box.marginal([at]), rows, deviation, alone=width == 1)
+        Marginal.of(fit.log.bins, fit.laws[0], tallier.box.marginal([at]), rows, deviation, alone=width == 1)
         for at, fit in cells.fits.items()
     ]
     return Pilot.of(tallier, rows, columns)

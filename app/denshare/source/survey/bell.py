@@ -1,10 +1,10 @@
 """A first guess of a column's law: close to normal under a warp, as in Johnson's SU family, but with heavier tails."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr, softmax, stdtr, stdtrit
+from scipy.special import ndtr, ndtri, softmax, stdtr, stdtrit
 
 from denshare.density import Floats, Warp
 from denshare.limits import MAX_MAGNITUDE, MIN_SPREAD
@@ -49,6 +49,12 @@ class Bell:
         variances = (bent - (bent @ weights)[:, None]) ** 2 @ weights
         costs = np.log(variances + 1e-300) / 2 - np.array([warp.log_slope(values) for warp in warps]) @ weights
         return cls.through(bulk, warps[np.argmin(costs + price * np.r_[0, 0.5, np.ones(len(warps) - 2)])])
+
+    def untruncated(self, below: float, above: float) -> Self:
+        """The whole bell, if this one stands for what is left without those two shares of it."""
+        low, middle, high = ndtri(below + (1 - below - above) * BULK).tolist()
+        spread = 2 * self.spread / (high - low)
+        return replace(self, middle=self.middle - spread * middle, spread=spread)
 
     def scores(self, values: Floats) -> Floats:
         return (self.warp.forward(values) - self.middle) / self.spread

@@ -14,6 +14,7 @@ from denshare.source.survey.bell import BULK, Bell
 from denshare.source.survey.histogram import Histogram
 
 _NEGATIVE_DEVIATIONS = 3.0
+_MOST_HIDDEN = 0.49  # on one side; a bell for more would leave too few bins to the rest
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,8 @@ class Survey:
         """Results that are positive are mostly nearer to log-normal than to normal."""
         low, middle, high = self._bulk.tolist()
         is_log = not self._shows_negatives and low > 0 and middle < 1e3 * (high - low)
-        return Bell.through(self._bulk, Warp(0, max(low / 4, middle / 1e4, MIN_SPREAD)) if is_log else Warp())
+        seen = Bell.through(self._bulk, Warp(0, max(low / 4, middle / 1e4, MIN_SPREAD)) if is_log else Warp())
+        return seen.untruncated(*(self.histogram.censored.sum(axis=1) / self.histogram.rows).clip(0, _MOST_HIDDEN))
 
     @cached_property
     def is_nonnegative(self) -> bool:

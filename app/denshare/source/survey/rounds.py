@@ -19,6 +19,7 @@ _MAGNITUDES = np.r_[-_POWERS[::-1], Grid().around(np.zeros(1))[:, 0], _POWERS]
 _ZERO = len(_POWERS)  # the bin of that value
 _SURVEYED_ROWS = 400_000
 _MOST_ROUNDS, _MOST_PROBES, _MOST_ZOOMS = 7, 14, 8
+_FEWEST_PIECES = 3  # of a magnitude, or a code could hide in a tail
 _LEAST_PIECE = 5.5  # deviations: a bin that is cut further would hide its rows in the noise
 _PROBE_COSTS = (1 / 25, 1e-5, 0.008), (1 / 11, 1e-5, 0.06)  # a fine one if that is cheap, and else a rough one
 
@@ -152,7 +153,7 @@ def _first_edges(magnitudes: Counts) -> Floats:
     counts, is_clear = magnitudes.rows[0], magnitudes.is_clear
     is_clear[_ZERO] = False
     is_beside, is_near = (np.convolve(is_clear, np.ones(reach), "same") > 0 for reach in (3, 5))
-    pieces = np.where(is_clear, np.rint(counts / magnitudes.deviation / 4).clip(1, 8), 2 * is_beside)
+    pieces = np.where(is_clear, np.rint(counts / magnitudes.deviation / 4).clip(_FEWEST_PIECES, 8), _FEWEST_PIECES * is_beside)
     is_kept = np.append(is_near, False) | np.append(False, is_near)
     # Values of the other sign are looked for in one bin, up to the largest magnitude.
     edges: Floats = np.r_[

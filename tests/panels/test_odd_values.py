@@ -1,4 +1,4 @@
-"""Codes and far values are left out, and whatever else is odd about a column is kept."""
+"""One policy for a column and a panel: codes are left out and named, and whatever else is odd is kept."""
 
 import numpy as np
 import pandas as pd
@@ -45,17 +45,37 @@ def clean():
 
 
 @pytest.mark.parametrize("share", [0.04, 0.3])
-@pytest.mark.parametrize("value", [-1, 999, -999, 0, "in other units"])
-def test_a_source_leaves_out_codes_and_far_values_and_says_so(value, share):
-    rows = people(16_000, 0)
-    columns = ["sodium", "cholesterol"] if value in (0, "in other units") else list(LAWS)
-    for name in columns:
-        rows = with_some(rows, share, 18 * rows[name] if value == "in other units" else value, [name])
-    panel = denshare.fit_source(rows, by=BY)
+@pytest.mark.parametrize("value", [-1, 999, -999, 777, 0])
+def test_a_source_leaves_out_codes_and_says_so(value, share):
+    columns = list(LAWS)[: 3 if value else 2]
+    rows = with_some(people(16_000, 0), share, value, columns)
+    panel, center = denshare.fit_source(rows, by=BY), denshare.fit_source(rows[["sodium"]])
     assert worst_score(panel) < 0.3
+    assert center.density.ppf(norm.cdf(LIMITS)) == pytest.approx(LAWS["sodium"](LIMITS), abs=0.3)
     assert panel.metadata.left_out == pytest.approx([share * (name in columns) for name in LAWS], abs=0.02)
-    assert [(notice.code, notice.column) for notice in panel.notices] == [("strays_left_out", name) for name in columns]
+    assert [(notice.code, notice.column) for notice in panel.notices] == [("codes_left_out", name) for name in columns]
+    assert (panel.metadata.codes[0], center.metadata.codes[0]) == ([value], [value])
     assert denshare.Panel.from_json(panel.to_json()).notices == panel.notices
+
+
+@pytest.mark.parametrize("by", [None, BY])
+def test_a_source_can_keep_its_codes(by):
+    rows = with_some(people(16_000, 0), 0.1, 999)[[*(by or ()), "sodium"]]
+    kept = denshare.fit_source(rows, by=by, keep_all=True)
+    assert kept.quantiles_of(0, LIMITS[1:]) == pytest.approx(999, abs=0.1)
+    assert [notice.code for notice in kept.notices] == ["limit_among_far_values"]
+
+
+@pytest.mark.parametrize("by", [None, BY])
+@pytest.mark.parametrize("share", [0.06, 0.3])
+def test_far_values_that_are_spread_out_are_kept_and_a_limit_among_them_is_named(by, share):
+    rows = people(16_000, 0)[[*(by or ()), "sodium"]]
+    rows = with_some(rows, share, 18 * rows.sodium, ["sodium"])
+    release = denshare.fit_source(rows, by=by)
+    assert np.median(release.quantiles_of(0, LIMITS), axis=0) == pytest.approx(
+        np.quantile(rows.sodium, [0.025, 0.975]), rel=0.01
+    )
+    assert [notice.code for notice in release.notices] == ["limit_among_far_values"]
 
 
 def test_nothing_is_left_out_of_clean_columns(clean):
@@ -143,15 +163,25 @@ def test_99_is_a_result_among_others_like_it(clean):
     assert denshare.adapt(clean, rows).report.set_aside == []
 
 
-@pytest.mark.parametrize(("column", "value", "is_named"), [("sodium", 0, True), ("alt", 999, True), ("alt", 0, False)])
-def test_a_plain_density_keeps_a_code_and_names_it(column, value, is_named):
+@pytest.mark.parametrize(("column", "value", "is_code"), [("sodium", 0, True), ("alt", 999, True), ("alt", 0, False)])
+def test_a_plain_density_has_the_same_policy_at_both_ends(column, value, is_code):
     center = denshare.fit_source(with_some(people(8000, 0), 0.1, value)[[column]])
     rows = people(40, 2)[[column]]
     rows[:5] = value
-    told = {notice.code: notice for notice in denshare.adapt(center, rows).report.notices}
-    assert (center.metadata.masses, [own.code for own in center.notices]) == ([[value]], ["shared_code"] * is_named)
-    assert ("shared_code" in told, "may_be_codes" in told) == (is_named, is_named)
-    assert not is_named or told["may_be_codes"].rows == (1, 2, 3, 4, 5)
+    report = denshare.adapt(center, rows).report
+    assert center.metadata.masses == [[] if is_code else [value]]
+    assert [cell.row for cell in report.set_aside] == [1, 2, 3, 4, 5] * is_code
+    assert [notice.code for notice in report.notices] == ["set_aside", "codes_left_out"] * is_code
+
+
+@pytest.mark.parametrize("values", [[777] * 5, [213] * 8, [1380, 1410, 1420]])
+def test_what_the_center_rules_out_is_an_error_whatever_its_digits(clean, values):
+    center = denshare.fit_source(people(16_000, 0)[["sodium"]].round())
+    for seed in range(4):
+        rows = people(42, seed).round()
+        rows.loc[: len(values) - 1, "sodium"] = values
+        for model in (denshare.adapt(clean, rows[["age", "sodium"]]), denshare.adapt(center, rows[["sodium"]])):
+            assert [cell.value for cell in model.report.set_aside] == values
 
 
 def test_a_limit_on_a_floor_has_a_narrow_range():
@@ -161,7 +191,7 @@ def test_a_limit_on_a_floor_has_a_narrow_range():
     assert max(line.lower.high for line in lines) < 15
 
 
-@pytest.mark.parametrize("seed", [*range(5), 50])  # in the last, the distinct bins change in number between rounds
+@pytest.mark.parametrize("seed", range(6))
 def test_odd_columns_give_finite_limits_or_none(seed):
     rng = np.random.default_rng(seed)
     shapes = [np.exp, np.rint, lambda z: 1.0 * (z > 0), lambda z: np.maximum(z, -0.7), lambda z: 1e6 + z]

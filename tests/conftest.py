@@ -14,9 +14,9 @@ from tests.postgres import throw_away_server
 from tests.privacy.seeded import noise_by_content
 
 
-def capped_alike(rows, people, most):
+def capped_alike(people, most):
     """A person's rows are chosen by lot, and other rows would get other noise."""
-    return rows[_winners(people, np.random.default_rng(0).random(len(rows)), most)]
+    return _winners(people, np.random.default_rng(0).random(len(people)), most)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -59,10 +59,8 @@ def observed(
 
 def alone(options: Data, read: Callable[[], Any]) -> Observations:
     """The rows of the table that `read` gives, which is let go of, since a fit needs the memory."""
-    import pyarrow
-
     rows = observed(options.replaced(x=read()))
-    pyarrow.default_memory_pool().release_unused()
+    _release_arrow()
     return rows
 
 
@@ -179,7 +177,15 @@ def _as_given(data: Data, known: Sequence[str] | None, groups: Groups | None = N
         return Observations(cells, cells, with_units(data.columns) if data.columns else None)
     from denshare.tables import selection  # Arrow is slow to import, and an array has no need of it
 
-    return (selection.from_table if is_table(data.x) else selection.from_list)(data, known, groups)
+    rows = (selection.from_table if is_table(data.x) else selection.from_list)(data, known, groups)
+    _release_arrow()
+    return rows
+
+
+def _release_arrow() -> None:
+    import pyarrow
+
+    pyarrow.default_memory_pool().release_unused()
 
 
 def _check_filled(rows: Observations) -> None:

@@ -16,14 +16,14 @@ from denshare.privacy.people import capped
 @pytest.mark.parametrize("most", [1, 3, 1000])
 def test_each_person_keeps_as_many_of_their_own_rows_as_allowed(most):
     people = np.random.default_rng(0).zipf(1.5, 2000) % 97
-    kept = capped(np.arange(2000.0)[:, None], people, most)[:, 0].astype(int)
+    kept = np.flatnonzero(capped(people, most))
     assert len(set(kept)) == len(kept)
     assert np.bincount(people[kept]).tolist() == np.minimum(np.bincount(people), most).tolist()
 
 
 def test_a_persons_rows_are_equally_likely_to_be_kept():
     visits = np.tile(np.arange(4.0), 8000)[:, None]
-    kept = capped(visits, np.repeat(np.arange(8000), 4), 1)
+    kept = visits[capped(np.repeat(np.arange(8000), 4), 1)]
     np.testing.assert_allclose(np.bincount(kept[:, 0].astype(int)), 2000, atol=270)
 
 

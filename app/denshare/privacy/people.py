@@ -34,9 +34,9 @@ class PartitionWithIds(Protocol):
         """One for each row, in the rows' order."""
 
 
-def capped(rows: Floats, people: Indices, most: int) -> Floats:
+def capped(people: Indices, most: int) -> NDArray[np.bool_]:
     """At most `most` of each person's rows, chosen evenly at random."""
-    return rows[_winners(people, np.random.default_rng().random(len(rows)), most)]
+    return _winners(people, np.random.default_rng().random(len(people)), most)
 
 
 def capped_parts(

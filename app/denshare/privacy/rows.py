@@ -1,36 +1,53 @@
 """The two ways in which a source holds its rows. Each gives a curator partitions with every person capped."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from denshare.data.columns import Column
 from denshare.data.observations import Observations
-from denshare.density import Floats, Indices
+from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.privacy.censoring import with_sides
 from denshare.privacy.partitions import Map, Partition, in_threads, thread_count
 from denshare.privacy.people import PartitionWithIds, capped, capped_parts
 
 _ROWS_WORTH_A_THREAD = 100_000
+_BATCH_CELLS = 2**21
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RowsInMemory:
-    rows: Floats
-    people: Indices | None
+    rows: Observations
     map: Map = in_threads
 
     @property
     def has_people(self) -> bool:
-        return self.people is not None
+        return self.rows.people is not None
 
     def partitions(self, rows_each: int) -> Sequence[Partition]:
-        rows = self.rows if self.people is None else capped(self.rows, self.people, rows_each)
-        pieces = np.array_split(rows, min(thread_count(), 1 + len(rows) // _ROWS_WORTH_A_THREAD))
-        # No tally depends on the rows' order, and a single column that is sorted once spares each histogram the work.
-        return pieces if rows.shape[1] > 1 else list(self.map(lambda piece: np.sort(piece, axis=0), pieces))
+        rows = self.rows if self.rows.people is None else self.rows.take(capped(self.rows.people, rows_each))
+        ends = np.linspace(0, len(rows), 1 + min(thread_count(), 1 + len(rows) // _ROWS_WORTH_A_THREAD)).astype(int)
+        if rows.groups is None and rows.low.shape[1] == 1 and rows.low is rows.high:
+            # No tally depends on the rows' order, and a column that is sorted once spares each histogram the work.
+            return list(self.map(lambda piece: np.sort(piece, axis=0), np.split(rows.low, ends[1:-1])))
+        return [_Stretch(rows, start, stop) for start, stop in pairwise(ends)]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Stretch:
+    """Laid out a batch at a time, so that a wide table is not held twice."""
+
+    rows: Observations
+    start: int
+    stop: int
+
+    def __iter__(self) -> Iterator[Floats]:
+        size = _BATCH_CELLS // (1 + self.rows.low.shape[1])
+        for start in range(self.start, self.stop, size):
+            yield as_tallied(self.rows, slice(start, min(start + size, self.stop)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,7 +72,7 @@ def check_censored(rows: Observations) -> None:
         raise InvalidInput("needs_exact_cells", **rows.place_of(unusable))
 
 
-def as_tallied(rows: Observations) -> Floats:
-    if rows.groups is not None:
-        return np.column_stack([rows.groups, rows.low if rows.low is rows.high else with_sides(rows.low, rows.high)])
-    return rows.low if rows.low is rows.high or rows.low.shape[1] > 1 else with_sides(rows.low, rows.high)
+def as_tallied(rows: Observations, which: slice = slice(None)) -> Floats:
+    has_sides = rows.low is not rows.high and (rows.groups is not None or rows.low.shape[1] == 1)
+    cells = with_sides(rows.low[which], rows.high[which]) if has_sides else rows.low[which]
+    return cells if rows.groups is None else np.column_stack([rows.groups[which], cells])

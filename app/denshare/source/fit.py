@@ -19,7 +19,7 @@ from denshare.formats.release import Privacy
 from denshare.intake import observed, warn_of_skipped
 from denshare.privacy.accounting import DELTA, rho_for
 from denshare.privacy.curator import Curator
-from denshare.privacy.rows import RowsInMemory, RowsInParts, as_tallied, check_censored
+from denshare.privacy.rows import RowsInMemory, RowsInParts, check_censored
 from denshare.source.census import Census
 from denshare.source.curve import fit_curve
 from denshare.source.paper import center_from_pairs
@@ -105,9 +105,7 @@ class PreparedFit:
 
     @property
     def rows(self) -> RowsInMemory | RowsInParts:
-        return (
-            self.data if isinstance(self.data, RowsInParts) else RowsInMemory(as_tallied(self.data), self.data.people)
-        )
+        return self.data if isinstance(self.data, RowsInParts) else RowsInMemory(self.data)
 
     def census(self) -> Census:
         """Exact, and for the rows' owner alone."""

@@ -24,7 +24,7 @@ _DECIMALS = 8  # so that 216 months are 18 years, and not just under
 
 def groups_in(table: Table, groups: Groups, headings: Mapping[str, str], data: Data) -> Indices:
     """An adaptation refuses a row that is in none, since its volunteer was meant to count."""
-    numbers, labels = np.zeros(len(table), dtype=np.intp), per_column(data.labels, groups.names, "labels")
+    numbers, labels = np.zeros(len(table), dtype=np.int16), per_column(data.labels, groups.names, "labels")
     typed = groups.units_apart(data.typed_units)[0]
     for position, axis in enumerate(groups.axes):
         heading, missing = headings[axis.name], as_texts(data.missing)
@@ -35,10 +35,11 @@ def groups_in(table: Table, groups: Groups, headings: Mapping[str, str], data: D
             levels = _bands(table, heading, axis, missing, data.is_private, factor)
         if isinstance(data, TargetInput) and (outside := levels == NO_GROUP).any():
             raise _in_no_group(table.take(outside), heading, axis)
+        levels = levels.astype(np.int16)  # with millions of rows, wider temporaries would count
         numbers = np.where(
             (numbers < 0) | (levels < 0), np.minimum(numbers, levels), numbers * len(axis.levels) + levels
         )
-    return numbers
+    return numbers.astype(np.intp)
 
 
 def with_units_of(table: Table, groups: Groups, headings: Mapping[str, str], data: Data) -> Groups:
@@ -96,11 +97,14 @@ def _bands(
     """An age such as >89 counts as just past its limit."""
     cells = table.observations({table.spelling(heading): table.column(heading)}, missing)
     low, high = (ends if factor == 1 else (ends / factor).round(_DECIMALS) for ends in (cells.low, cells.high))
-    values = np.where(np.isneginf(low), np.nextafter(high, -np.inf), low)[:, 0]
+    values = (low if low is high else np.where(np.isneginf(low), np.nextafter(high, -np.inf), low))[:, 0]
     if are_declared and not (names_an_age(axis.name) or names_an_age(heading)) and _are_codes(values, axis.edges):
         raise axis.mistaken_for_bands()
-    levels = np.searchsorted(axis.edges, values, side="right") - 1
-    return np.where(np.isnan(values), UNKNOWN_GROUP, np.where(levels < len(axis.levels), levels, NO_GROUP))
+    levels = np.searchsorted(axis.edges, values, side="right")
+    levels -= 1
+    levels[levels == len(axis.levels)] = NO_GROUP
+    levels[np.isnan(values)] = UNKNOWN_GROUP
+    return levels
 
 
 def _are_codes(values: Floats, edges: Sequence[float]) -> bool:

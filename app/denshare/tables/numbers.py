@@ -67,6 +67,9 @@ class NumberReader:
         signs, mark = np.zeros(numbers.shape, np.int8), self.decimal or self._usual_mark
         has_been_shown = False
         for at, cells in enumerate(columns.values()):
+            numbers[:, at] = replace(cells).stored  # the table would keep what its own cells had worked out
+            if cells.is_numeric:
+                continue
             text = _without(cells.spelled(), missing)
             if (spelled := _plain(text, mark)) is None:
                 text, signs[:, at] = _without_signs(text)
@@ -74,8 +77,7 @@ class NumberReader:
             if spelled is None and not has_been_shown:
                 limits = {name: _without_signs(_without(own.spelled(), missing))[0] for name, own in columns.items()}
                 mark, has_been_shown = self._checked_mark(limits), True
-            stored = replace(cells).stored  # the table would keep what its own cells had worked out
-            numbers[:, at] = np.fmin(stored, _converted(text, mark or ".") if spelled is None else spelled)
+            numbers[:, at] = np.fmin(numbers[:, at], _converted(text, mark or ".") if spelled is None else spelled)
         if codes := [float(text.replace(",", ".")) for text in missing if re.fullmatch(r"-?\d+([.,]\d\d?)?", text)]:
             numbers[np.isin(numbers, codes) & (signs == 0 if signs.any() else True)] = np.nan
         if not signs.any():

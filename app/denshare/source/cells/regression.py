@@ -24,8 +24,9 @@ from denshare.source.cells.prior import Prior
 
 _LONGEST_STEP = 1.0  # the root mean square change of a cell's log density, past which it is far from linear
 _SETTLED = 0.02  # the same, for a last step
-_MOST_HALVINGS = 6
+_WHOLE_STEP, _MOST_HALVINGS, _MOST_TRIES = 0.5, 8, 25
 _FAR_SCORE = 6
+_MOST_GROWTH = 300  # of a variance; answers that no law explains would drive it past what floats can solve
 _DAMPING = 0.5  # coefficients' worth of a variance's last value in its next
 _TUNING_DRAWS, _ERROR_DRAWS = 24, 200
 
@@ -35,9 +36,6 @@ class Coefficients(NamedTuple):
 
     shared: Floats  # (shared, k)
     own: Floats  # (groups, own, k)
-
-    def towards(self, other: "Coefficients", length: float) -> "Coefficients":
-        return Coefficients(*(here + length * (there - here) for here, there in zip(self, other, strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,27 +75,25 @@ class Fit:
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     def on(self, bins: Bins, prior: Prior) -> Self:
-        """Nearly the same laws on finer `bins`, under another `prior`: one step of the regression from these."""
-        wider, fresh = (
-            bins.within(self.log.bins),
-            replace(self.first(self.log.on(bins), prior), variances=self.variances),
-        )
+        """The same laws on finer `bins`, as the start of a fit under another `prior`."""
+        wider, fresh = bins.within(self.log.bins), self.first(self.log.on(bins), prior)
         tilts = np.log(self.shares + 1e-300)[:, wider] - np.log(np.bincount(wider, bins.prior))[wider]
-        start = replace(fresh, oddness=self.oddness, offsets=tilts)
-        linear = _Linearised(start)
-        return replace(start, mode=linear.solved(linear.working_answers), offsets=0.0)
+        return replace(fresh, variances=self.variances, oddness=self.oddness, offsets=tilts)
 
-    def refitted(self, log: Log, most_steps: int) -> Self:
+    def refitted(self, log: Log, steps: int) -> Self:
+        """Only whole steps count, and only they tell of the variances: a fit that is far off is not linear."""
         fit = replace(self, log=log)
-        for done in range(most_steps):
+        for _ in range(_MOST_TRIES):
             linear = _Linearised(fit)
-            goal = linear.solved(linear.working_answers)
-            length = fit._distance(goal)
-            moved = fit._searched(linear, goal, min(1, _LONGEST_STEP / (length + 1e-9)))
-            fit = moved._tuned(linear, goal)
-            if done == most_steps - 1 or (length < _SETTLED and np.allclose(fit.variances, moved.variances, 0.3, 0)):
-                return moved
-        return fit
+            goal = replace(fit, mode=linear.solved(linear.working_answers), offsets=0.0)
+            distance = fit._distance(goal)
+            length = fit._searched(linear, goal, min(1, _LONGEST_STEP / (distance + 1e-9)))
+            moved = fit._towards(goal, length)
+            fit = moved._tuned(linear, goal.mode) if length >= _WHOLE_STEP else moved
+            steps -= length >= _WHOLE_STEP
+            if not (steps and length) or (distance < _SETTLED and np.allclose(fit.variances, moved.variances, 0.3, 0)):
+                break
+        return moved
 
     def standard_errors(self) -> Floats:
         """Of each group's quantiles at `KNOTS`, in scores, (groups, knots)."""
@@ -121,22 +117,28 @@ class Fit:
         by_group = answers[..., None] - queries @ counts[..., None]
         return Answers(by_group, (pooled.answers - pooled.queries @ counts.sum(axis=0))[:, None])
 
-    def _distance(self, goal: Coefficients) -> float:
-        change = self.prior.tilts(goal.shared - self.mode.shared, goal.own - self.mode.own)[..., 0]
+    def _distance(self, goal: Self) -> float:
+        change = goal.tilts - self.tilts
         change -= np.vecdot(self.shares, change)[:, None]
         return float(np.sqrt(np.vecdot(self.shares, change**2).max()))
 
-    def _searched(self, linear: "_Linearised", goal: Coefficients, length: float) -> Self:
+    def _towards(self, goal: Self, length: float) -> Self:
+        mode = Coefficients(*(here + length * (there - here) for here, there in zip(self.mode, goal.mode, strict=True)))
+        return goal if length == 1 else replace(self, mode=mode, offsets=(1 - length) * self.offsets)
+
+    def _searched(self, linear: "_Linearised", goal: Self, length: float) -> float:
+        """The longest step that lowers the cost. Offsets have no price, so to be rid of them may cost a little."""
+
+        def of_prior(fit: Fit) -> float:
+            return float(sum((own**2 / variances).sum() for own, variances in zip(fit.mode, scales, strict=True)))
+
         def cost(fit: Fit) -> float:
-            of_prior = sum((own**2 / variances).sum() for own, variances in zip(fit.mode, scales, strict=True))
-            return float((linear.noise.whitened(fit.residuals) ** 2).sum() + of_prior)
+            return float((linear.noise.whitened(fit.residuals) ** 2).sum()) + of_prior(fit)
 
         scales = self.coefficient_variances
-        before = cost(self)
-        for halvings in range(_MOST_HALVINGS):
-            if cost(moved := replace(self, mode=self.mode.towards(goal, length / 2**halvings))) < before:
-                return moved
-        return self
+        before = cost(self) + np.any(self.offsets) * (of_prior(goal) + sum(own.size for own in self.residuals))
+        lengths = (length / 2**halvings for halvings in range(_MOST_HALVINGS))
+        return next((own for own in lengths if cost(self._towards(goal, own)) < before), 0.0)
 
     def _tuned(self, linear: "_Linearised", mode: Coefficients) -> Self:
         """A block's variance is its coefficients' sum of squares over the number of them that the answers determine."""
@@ -148,9 +150,10 @@ class Fit:
         determined = np.bincount(blocks, np.r_[shared, own.sum(axis=0)], count)
         pull = 2 * np.log(self.variances / prior.variances) / tuning.VARIANCE_LOG_SPREAD**2
         variances = (sums + self.variances * (_DAMPING - pull.clip(max=0))) / (determined + _DAMPING + pull.clip(0))
+        variances = np.minimum(variances, _MOST_GROWTH * prior.variances)
         of_groups = squares @ (1 / variances[prior.own_blocks])
         oddness = (of_groups + tuning.GROUP_FREEDOM) / (own.sum(axis=1) + tuning.GROUP_FREEDOM)
-        return replace(self, variances=variances, oddness=oddness)
+        return replace(self, variances=variances, oddness=oddness.clip(max=_MOST_GROWTH))
 
 
 class _Linearised:

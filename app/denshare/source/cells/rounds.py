@@ -23,7 +23,7 @@ from denshare.source.survey.findings import Survey
 from denshare.source.survey.rounds import histograms_of
 from denshare.source.tallier import Tallier
 
-_STEPS_BETWEEN, _STEPS_AFTER, _LAST_STEPS = 4, 2, 10
+_STEPS_BETWEEN, _STEPS_AFTER, _LAST_STEPS = 3, 2, 10
 _BINS_FOR_LIMITS, _MOST_BINS = 28, 150  # over a column's bulk
 
 

@@ -11,7 +11,7 @@ from denshare.privacy.tallies import PHASES
 
 _DECADES = 7
 _FEWEST_TEETH = 4
-_OFF_THE_GRID = 0.02  # the share of the rows that may be recorded more finely
+OFF_THE_GRID = 0.02  # the share of the rows that may be recorded more finely
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Grid:
     @classmethod
     def of_roundness(cls, steps: Floats, counts: Floats, deviation: float) -> Self:
         """The coarsest of `steps` that nearly all rows keep to, from the counts of a `Roundness` tally."""
-        least_round = int(np.argmax(counts > max(3.5 * deviation, _OFF_THE_GRID * counts.sum())))
+        least_round = int(np.argmax(counts > max(3.5 * deviation, OFF_THE_GRID * counts.sum())))
         return cls(float(steps[least_round - 1])) if 0 < least_round < len(steps) else cls()
 
     @classmethod

@@ -12,7 +12,7 @@ from denshare.density import Floats
 from denshare.density.masses import LEAST_SHARE
 from denshare.limits import MIN_SPREAD
 from denshare.source import tuning
-from denshare.source.survey.grid import Grid
+from denshare.source.survey.grid import OFF_THE_GRID, Grid
 from denshare.source.tallier import Counts
 
 _MOST_PIECES = 8
@@ -108,7 +108,11 @@ class Histogram:
         if not len(atoms := np.flatnonzero(self.is_atom)):
             return None
         is_comb = self.exact[atoms].sum() > 0.8 * self.exact[atoms[0] : atoms[-1] + 1].sum()
-        return Grid.through(self.grid.values_in(self.edges)[atoms]) if is_comb else None
+        if not (grid := Grid.through(self.grid.values_in(self.edges)[atoms]) if is_comb else None):
+            return None
+        # Small values are often recorded more finely, and those would lie in bins that hold none of its values.
+        is_off = np.diff(grid.between_values(self.edges)) == 0
+        return None if self.exact @ (is_off & self.is_filled) > OFF_THE_GRID * self.rows else grid
 
     def finer_edges(self, added: Floats, least: float) -> Floats:
         """With `added` ones. The other bins are cut into pieces of about `least` rows or more."""

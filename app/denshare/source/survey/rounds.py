@@ -153,7 +153,9 @@ def _first_edges(magnitudes: Counts) -> Floats:
     counts, is_clear = magnitudes.rows[0], magnitudes.is_clear
     is_clear[_ZERO] = False
     is_beside, is_near = (np.convolve(is_clear, np.ones(reach), "same") > 0 for reach in (3, 5))
-    pieces = np.where(is_clear, np.rint(counts / magnitudes.deviation / 4).clip(_FEWEST_PIECES, 8), _FEWEST_PIECES * is_beside)
+    pieces = np.where(
+        is_clear, np.rint(counts / magnitudes.deviation / 4).clip(_FEWEST_PIECES, 8), _FEWEST_PIECES * is_beside
+    )
     is_kept = np.append(is_near, False) | np.append(False, is_near)
     # Values of the other sign are looked for in one bin, up to the largest magnitude.
     edges: Floats = np.r_[

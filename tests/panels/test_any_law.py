@@ -1,0 +1,63 @@
+"""Whatever the law, a column and a panel of one group agree, and their ranges mean what they say."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import denshare
+from denshare.target.distribution import Distribution
+from tests.panels.random_laws import Law, Truth
+
+PANEL, COLUMN, ADAPTED_PANEL, ADAPTED_COLUMN = range(4)
+
+
+@cache
+def judged(rows):
+    """The errors, and whether the ranges hold: each (laws, 4 ways, 2 limits)."""
+    found = []
+    for rng in map(np.random.default_rng, range(rows, rows + 30)):
+        law = Law.drawn(rng)
+        source, factor = pd.DataFrame({"x": law.results(rows, rng)}), np.exp(law.spread * rng.normal(0, 0.4))
+        volunteers = pd.DataFrame({"x": law.results(40, rng, factor)})
+        panel, center = denshare.fit_source(source, by={}), denshare.fit_source(source)
+        sent = panel.intervals()[0], Distribution.of_center(center).interval()
+        adapted = denshare.adapt(panel, volunteers).intervals()[0], denshare.adapt(center, volunteers).interval()
+        found.append([*map(Truth(law).judged, sent), *map(Truth(law, factor).judged, adapted)])
+    return np.moveaxis(found, -1, 0)
+
+
+@pytest.mark.parametrize(
+    ("rows", "at_source", "at_target"), [(600, 0.3, 0.3), (2000, 0.09, 0.17), (20_000, 0.015, 0.14)]
+)
+def test_a_column_and_a_panel_of_one_group_agree_and_are_right(rows, at_source, at_target):
+    errors, _ = judged(rows)
+    assert np.all(np.nanmean(np.abs(errors), axis=(0, 2)) < [at_source, at_source, at_target, at_target])
+    assert np.nanmean(np.abs(errors[:, PANEL] - errors[:, COLUMN])) < at_source
+    assert np.nanmean(np.abs(errors[:, ADAPTED_PANEL] - errors[:, ADAPTED_COLUMN])) < 2 * at_source + 0.01
+
+
+def test_the_90_percent_ranges_are_neither_too_narrow_nor_too_wide():
+    held = np.array([judged(rows)[1] for rows in (600, 2000, 20_000)])
+    assert np.nanmean(held, axis=(1, 3)).min() > 0.78
+    assert np.nanmean(held, axis=(0, 1, 3)) == pytest.approx(np.full(4, 0.91), abs=0.065)
+
+
+def test_groups_with_laws_of_their_own_get_their_own_limits():
+    errors, held = [], []
+    for rng in map(np.random.default_rng, range(12)):
+        laws = [Law.drawn(rng) for _ in range(3)]
+        values = pd.concat([law.results(8000, rng) for law in laws], ignore_index=True)
+        rows = pd.DataFrame({"group": np.repeat(list("abc"), 8000), "x": values})
+        lines = denshare.fit_source(rows, by={"group": list("abc")}, keep_all=True).intervals()
+        error, holds = np.vstack([Truth(law).judged(line) for law, line in zip(laws, lines, strict=True)]).T
+        errors, held = [*errors, *np.abs(error)], [*held, *holds]
+    assert (np.nanmedian(errors) < 0.06, np.nanmean(errors) < 0.15, np.nanmean(held) > 0.7) == (True, True, True)
+
+
+def test_a_cell_that_is_mostly_a_floor_gets_limits():
+    law, rng = Law(2, 0.8, 0, 1, floor=5, ceiling=np.inf, step=0.1, limit=0), np.random.default_rng(0)
+    rows = pd.DataFrame({"sex": np.resize(["F", "M"], 8000), "x": law.results(8000, rng)})
+    for line in denshare.fit_source(rows, by={"sex": ["F", "M"]}).intervals():
+        assert (line.lower.estimate, line.upper.estimate) == (5, pytest.approx(2 * np.exp(0.8 * 1.96), rel=0.08))

@@ -207,3 +207,11 @@ def test_odd_columns_give_finite_limits_or_none(seed):
     lines = [line for line in denshare.adapt(panel, odd(40)).intervals() if not line.withheld]
     assert {line.column for line in lines} >= {"alt"}
     assert all(-1e31 < line.lower.estimate <= line.upper.estimate < 1e31 for line in lines)
+
+
+def test_a_heap_of_the_sources_analyser_moves_with_the_bias():
+    laws = {"sodium": lambda z: np.where(np.abs(z + 1.2) < 0.15, 137.6, 140 + 2 * z)}
+    panel = denshare.fit_source(people(16_000, 0, laws), by=BY)
+    model = denshare.adapt(panel, people(42, 1, {"sodium": lambda z: 148 + 2 * z}))
+    assert all(cell.quantiles.count(137.6) == 2 for cell in panel.cells[0])
+    assert estimates(model, "sodium") == pytest.approx(np.tile([144.1, 151.9], (4, 1)), abs=1.3)

@@ -106,7 +106,7 @@ class Alternative:
         results = measured.results
         outliers = Outliers.of(reference, bias, results, has_errors=not keep_all)
         tilting = Tilting(Base.of(reference, bias, outliers, results), results, outliers.as_errors)
-        shared_error = priors.SHARED_BY_ROUTINE if measured.is_routine else priors.SHARED_BY_NOISE
+        shared_error = priors.SHARED_BY_ROUTINE * measured.is_routine
         shape = tilting.posterior(tilts, shared_error) if tilts else tilting.untilted()
         log_weight = shape.log_evidence - reference.price - bias.price - outliers.price + np.log(chance)
         return cls(tilting, shape, log_weight, shape.held_out[results.places] - bias.optimism)

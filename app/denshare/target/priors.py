@@ -10,23 +10,23 @@ from typing import NamedTuple
 # The laboratory's bias. Its shift and its stretch follow Student's law with three degrees of freedom.
 SHIFT = 0.3
 """In spreads, for a column of `USUAL_VARIATION`."""
-STRETCH = 0.08
+STRETCH = 0.055
 """A logarithm."""
-SIZE_DEVIATION = 1.0
+SIZE_DEVIATION = 1.3
 """Of the logarithm of either size, until the other columns show it."""
-USUAL_VARIATION, VARIATIONS, BY_VARIATION = 0.15, (0.02, 0.7), -0.75
+USUAL_VARIATION, VARIATIONS, BY_VARIATION = 0.15, (0.02, 0.7), -0.85
 """Analysers differ by some per cent, so `SHIFT` goes as this power of a column's spread over its median."""
 OF_A_GROUP = ((0.94, 0.05, 0.03), (0.055, 0.3, 0.1), (0.005, 2.5, 0.3))
 """A group's own bias about its column's: a chance, and the deviations of its shift and its stretch."""
 UNBIASED = ((0.05, 0.5), (0.3, 0.3), (0.9, 0.2))
 """The share of columns that have no bias at all, with its chance."""
-BLUR = 0.35
+BLUR = 0.15
 """Of the bias's posterior deviation, what blurs a law. All of it would predict best, and put the limits too far out."""
 ANY_BIAS = 0.01
 """The chance that the center says nothing of where the results lie, as when its units are others."""
 VAGUE_SHIFT, VAGUE_STRETCH = 3.0, 1.0
 """The deviations of the bias in that case and without a center, about what the results show."""
-OUTLIERS, OUTLIER_REACH = 0.03, 3.0
+OUTLIERS, OUTLIER_REACH = 0.02, 3.0
 """While the bias is fitted, one Cauchy law stands for all errors and far parts: its share, and its scale in spreads."""
 
 # Gross errors, and parts of the population that the center lacks.
@@ -38,22 +38,24 @@ TIE_AS_CODE = 30
 """How much likelier an error is than a true result to be shared by many rows, as a code is."""
 SURE_ERROR = 0.7
 """The posterior chance from which a result is named. One in more doubt stays, and has little say."""
-FAR_PART = 0.01
+FAR_PART = 0.015
 """The chance, on each side, of a mode or a tail that the center lacks."""
 NEAREST_PART = 2.5
 """In spreads from the median. The chance of a part falls as the square of its distance."""
 UNFORESEEN = 0.05
 """In rows: the weight of a broad bell under every law, which leaves no gap empty."""
+HEAP = 0.2
+"""The share of a group up to which a center's atom amid rounded values moves with the bias."""
 NEW_ATOM = 6.0
 """In nats: the price of an atom that the center lacks."""
 
 # The shape.
-SHARED_CHANGE, OWN_CHANGE = 0.12, 0.05
+SHARED_CHANGE, OWN_CHANGE = 0.135, 0.06
 """In scores: how far a 95% limit lies from the center's once the bias is known, in all groups and in one."""
 CHANGE_AT_MEDIAN = 0.3
 """Of that at a limit."""
-SHARED_BY_NOISE, SHARED_BY_ROUTINE = 0.0, 0.85
-"""What a center's groups have in common, of their least standard error. Routine ones share one fit of the ill."""
+SHARED_BY_ROUTINE = 0.85
+"""Of the least standard error of a routine center's groups, what they have in common: one fit of the ill."""
 
 
 class Tilt(NamedTuple):
@@ -89,7 +91,7 @@ OWN_TILT = 0.5
 """A group's own, as a share of that which the groups share."""
 
 # The verdict.
-RELATED = 2.0
+RELATED = 3.5
 """The log odds that a center's shape is the target's, before any result is seen."""
 FEWEST_TO_JUDGE = 5
 """Results."""

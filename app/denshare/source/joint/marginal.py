@@ -48,10 +48,10 @@ class Marginal:
         below = np.r_[0, smooth.cumsum() / smooth.sum()][np.r_[places[:-1], -1]]
         price = _TERM_PRICE * (1 + 30 * deviation**2 / rows) / (rows * smooth.sum())
         rest = mixture_for(edges, np.diff(below), box, _MOST_TERMS[not alone], price, _WARP_PRICES[not alone])
-        # What the terms leave of the fit is kept as far as it exceeds chance.
+        # What the terms leave of the fit is kept as far as it exceeds chance. With several columns the ball does that.
         of_terms = Density((rest,), box).cdf(edges)
         left = 2 * np.sum((np.sqrt(np.diff(below)) - np.sqrt(np.diff(of_terms).clip(0))) ** 2)
-        below += (of_terms - below) * (price / max(left, price)) ** 1.5
+        below += (of_terms - below) * (price / max(left, price)) ** 1.5 * alone
         nonnegative = bool(bins.survey.is_nonnegative and box.high[0] > 0)
         return cls(bins.grid, edges, deviation, box, rest.with_mass(smooth.sum()), masses, nonnegative, below)
 

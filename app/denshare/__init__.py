@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     )
     from denshare.formats.center import Center
     from denshare.formats.panel import Panel
+    from denshare.present.export import export
     from denshare.present.record import html_report
     from denshare.sklearn.density import AdaptedDensity as AdaptedDensity
     from denshare.sklearn.projection import KCCA as KCCA
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from denshare.target.drift import DriftMonitor
     from denshare.target.model import Model
     from denshare.target.panel.model import PanelModel
+    from denshare.target.verification.study import verify
 
 # `AdaptedDensity`, `KECA` and `KCCA` are left out, so that `import *` works without scikit-learn.
 __all__ = [
@@ -55,9 +57,11 @@ __all__ = [
     "Unavailable",
     "UnusableRows",
     "adapt",
+    "export",
     "fit_source",
     "html_report",
     "plan",
+    "verify",
 ]
 
 # Loaded on first use, so that `import denshare` and `denshare --help` pay for nothing that they do not need.
@@ -73,9 +77,11 @@ _HOMES = {
     "Panel": "formats.panel",
     "PanelModel": "target.panel.model",
     "adapt": "target.adapting",
+    "export": "present.export",
     "fit_source": "source.fit",
     "html_report": "present.record",
     "plan": "source.plan",
+    "verify": "target.verification.study",
 }
 
 

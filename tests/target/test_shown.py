@@ -9,7 +9,7 @@ import denshare
 from denshare.formats.limits import End, Limits
 from denshare.present.intervals import as_columns
 from denshare.target.questions import Intervals
-from denshare.target.shown import figures, shown_limits, sides_of
+from denshare.target.shown import figures, flags_of, shown_limits
 
 
 def people(count, seed, scale):
@@ -37,10 +37,17 @@ def test_a_limit_past_a_detection_limit_is_not_rounded_onto_it():
     limits = Limits(lower=End.of(4.7, 3.2, 5.6, (5, 90)), upper=End.of(90.2, 85.1, 97, (5, 90)))
     assert [figures(limits, end, 1) for end in limits.ends] == [["<5", "<5", "6"], [">90", "85", ">90"]]
     censored = np.array([[-np.inf, 90], [5, np.inf]])
-    assert not np.any(sides_of(*censored, *shown_limits(limits, 1)))
+    assert flags_of(*censored, np.array([shown_limits(limits, 1)])).tolist() == ["", ""]
 
 
 def test_a_converted_result_at_a_limit_is_inside():
     for steps in range(60, 90):
         end, result = End.of(*[(steps + 0.2) / 18] * 3, (None, None)), np.array([steps / 18])
-        assert not np.any(sides_of(result, result, *shown_limits(Limits(lower=end, upper=end), 1 / 18)))
+        assert flags_of(result, result, np.array([shown_limits(Limits(lower=end, upper=end), 1 / 18)])) == ""
+
+
+def test_a_limit_that_is_shown_as_below_detection_has_no_number_in_a_file():
+    rows = people(60, 1, 1).level.round().astype(object)
+    model = denshare.adapt(denshare.fit_source(people(9000, 0, 1).round()), rows.mask(rows < 90, "<90").to_frame())
+    table = as_columns(Intervals().put_to(model.subject, "default", 1))
+    assert (table["interval"][0][:6], np.isnan(table["lower"][0]), table["upper"][0] > 110) == ("<90 to", True, True)

@@ -15,7 +15,7 @@ def people(count, seed, middle=100, spread=10):
 
 
 def with_outside(count, seed=1):
-    return np.r_[people(20 - count, seed).clip(90, 110), [150.0, 50, 151, 49, 152][:count]]
+    return np.r_[people(20 - count, seed).clip(85, 115), [126.0, 74, 127, 73, 128][:count]]
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +49,8 @@ def test_a_second_round_decides(model, outside, verdict):
     assert earlier[1].results[0].verdict == "too_few_rows"
     earlier.append(model.verify(with_outside(outside, seed=2), earlier=earlier))
     assert verdicts(earlier[-1]) == [(2, 20, outside, verdict)]
-    assert model.verify(with_outside(0, seed=3), earlier=earlier).results[0].round == 1
+    [later] = model.verify(with_outside(0, seed=3), earlier=earlier).results
+    assert (later.round, later.status, later.decides) == (1, verdict, verdict == "accepted")
 
 
 def test_the_first_rounds_rows_are_no_second_round(model):
@@ -69,7 +70,21 @@ def test_a_right_interval_runs_about_the_same_risks_with_more_rows(rows):
 
 def test_a_limit_itself_is_inside_and_a_censored_result_counts_if_it_is_sure(model):
     [result] = model.verify([80, 120, 79, "<80", "<85", ">130", *[100] * 14], limits=[80, 120]).results
-    assert (result.rows, result.outside, result.below, result.interval) == (20, 3, 2, "80 to 120")
+    assert (result.rows, result.outside, result.below, result.interval) == (19, 3, 2, "80 to 120")
+    assert result.outside_rows == [3, 4, 6]
+
+
+def test_results_that_may_lie_on_either_side_decide_nothing_and_are_named(model):
+    done = model.verify(["<100"] * 20)
+    assert verdicts(done) == [(1, 0, 0, "too_few_rows")]
+    assert [(notice.code, len(notice.rows)) for notice in done.notices] == [("results_decide_nothing", 20)]
+    assert "have not been verified" in done.standing
+
+
+def test_outliers_are_named_and_must_be_replaced(model):
+    done = model.verify(np.r_[people(18, 1), 1000, 999])
+    assert verdicts(done) == [(1, 18, 0, "too_few_rows")]
+    assert [(notice.code, notice.rows) for notice in done.notices] == [("outliers_left_out", (19, 20))]
 
 
 @pytest.mark.parametrize(
@@ -89,10 +104,66 @@ def test_position_and_spread(model, limits, verdict):
     assert fit.shift == pytest.approx((rows.mean() - np.mean(limits)) * 3.92 / np.ptp(limits), abs=0.3)
 
 
-def test_the_count_accepts_an_interval_that_is_too_wide_and_the_headline_does_not(model):
-    done = model.verify(people(20, 7, spread=3))
-    assert (done.results[0].verdict, done.fits[0].verdict) == ("accepted", "too_wide")
-    assert "does not suit" in done.headline
+def test_an_interval_that_is_too_wide_is_repeated_and_then_rejected(model):
+    first = model.verify(people(20, 7, spread=4.5))
+    [one], [two] = first.results, model.verify(people(20, 8, spread=4.5), earlier=[first]).results
+    assert [(own.outside, own.misfit, own.status) for own in (one, two)] == [
+        (0, "too_wide", "repeat"),
+        (0, "too_wide", "rejected"),
+    ]
+    assert ("does not suit" in first.headline, one.outcome) == (
+        True,
+        "the limits are too wide; repeat with 20 new results",
+    )
+
+
+def test_a_models_own_limits_are_judged_as_the_same_limits_typed_in():
+    def creatinine(count, seed, ill):
+        rng = np.random.default_rng(seed)
+        return (
+            rng.lognormal(-0.1, 0.17, count) * np.where(rng.random(count) < ill, rng.uniform(1, 5, count), 1)
+        ).round(2)
+
+    model = denshare.adapt(denshare.fit_source(creatinine(20_000, 0, 0.08)), creatinine(30, 1, 0.08))
+    [own] = model.verify(healthy := creatinine(40, 2, 0)).results
+    [typed] = model.verify(healthy, limits=[own.lower, own.upper]).results
+    assert own.upper > 2.5
+    assert (own.verdict, own.misfit) == (typed.verdict, typed.misfit)
+    assert own.misfit in ("too_wide", "too_high")
+
+
+@pytest.mark.parametrize("width", [1, 5])
+def test_people_who_are_pasted_twice_count_once(width):
+    rows = np.random.default_rng(0).normal(100, 10, (10, width)).round(1)
+    limits = {f"x{at}": [80, 120] for at in range(width)}
+    for twice in (np.vstack([rows, rows]), np.repeat(rows, 2, axis=0), np.vstack([rows, rows[:9], [[95] * width]])):
+        done = denshare.verify(twice, limits, columns=list(limits))
+        assert done.results[0].rows <= 11
+        assert done.notices[0].code == "rows_sent_twice"
+
+
+def test_volunteers_are_known_with_one_column_changed_and_however_many_they_were():
+    rng, names = np.random.default_rng(0), list("abcdefgh")
+    center = denshare.fit_source(rng.normal(100, 10, (9000, 8)).round(1), columns=names, by={})
+    model = denshare.adapt(center, own := rng.normal(100, 10, (26_000, 8)).round(1), columns=names)
+    again = own[-40:][::-1] + 0.5 * (np.arange(8) == 3)
+    done = denshare.PanelModel.from_json(model.to_json()).verify(again, columns=names)
+    assert {result.rows for result in done.results} == {0}
+
+
+def test_the_same_people_without_those_who_were_outside_are_no_second_round(model):
+    first = model.verify(rows := np.r_[people(20, 1).clip(85, 115), 126, 74, 127])
+    assert first.results[0].status == "repeat"
+    assert model.verify(np.sort(rows[:20]), earlier=[first]).results[0].status == "repeat"
+
+
+def test_bands_whose_labels_are_alike_stand_apart():
+    rng, edges = np.random.default_rng(0), [20240101, 20240108, 20240115]
+    lines = [{"column": "x", "group": {"day": edges[at : at + 2]}, "lower": 80, "upper": 120} for at in range(2)]
+    rows = np.c_[np.repeat(edges[:2], 20), np.r_[rng.normal(125, 10, 20), with_outside(0)]]
+    done = denshare.verify(rows, lines, columns=["day", "x"])
+    assert [own.status for own in done.results] == ["rejected", "accepted"]
+    assert "1 accepted, 1 rejected" in done.standing
 
 
 @pytest.mark.parametrize("spread", [2, 10])
@@ -164,4 +235,4 @@ def test_given_limits_are_counted_even_where_the_source_withheld_a_group():
     model = denshare.adapt(denshare.fit_source(source[source.age < 50], by=BY), results(42, 1).iloc[:, :3])
     assert len(model.verify(new).results) == 4
     done = model.verify(new, limits=[60, 170])
-    assert (verdicts(done), done.fits) == ([(1, 240, 0, "accepted")], [])
+    assert (verdicts(done), done.fits[0].verdict) == ([(1, 240, 0, "rejected")], "too_wide")

@@ -5,7 +5,6 @@ from typing import Any
 from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Request, Response
-from pydantic import Field
 
 from denshare.api import bodies, examples, queries
 from denshare.api.context import Context
@@ -13,11 +12,12 @@ from denshare.api.gate import Allowed
 from denshare.api.pools import pools_of
 from denshare.errors import InvalidInput
 from denshare.formats.answers import Answer, IntervalTable, Pointwise
+from denshare.formats.export import Export, Format
 from denshare.formats.options import TargetData
 from denshare.intake import told_of
 from denshare.limits import MAX_BATCH_POINTS
-from denshare.present.intervals import as_columns
-from denshare.tables import Kind, Table, new_table, with_answers
+from denshare.present.export import as_file
+from denshare.tables import Table, with_answers
 from denshare.target.asking import AtPoints, Question
 from denshare.target.model import Model
 from denshare.target.models import subject_of
@@ -25,7 +25,8 @@ from denshare.target.questions import QUESTIONS, Density, Intervals, Sample
 
 router = APIRouter(tags=["questions"], dependencies=[Depends(Allowed("query"))])
 
-MEDIA_TYPES: dict[Kind, str] = {
+MEDIA_TYPES: dict[Format, str] = {
+    "fhir": "application/fhir+json",
     "csv": "text/csv",
     "tsv": "text/tab-separated-values",
     "parquet": "application/vnd.apache.parquet",
@@ -61,15 +62,13 @@ def _add_routes(name: str, kind: type[Question]) -> None:
             methods=["POST"],
             description=f"{kind.__doc__} A file comes back with the answers in new columns.",
             openapi_extra=bodies.documented(kind, examples.POINTS, examples.TARGET_FILE),
-            responses={200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}}},
+            responses={200: {"content": {media_type: {} for media_type in list(MEDIA_TYPES.values())[1:]}}},
             **route,
         )
 
 
-class IntervalsAsFile(Intervals):
+class IntervalsAsFile(Export, Intervals):
     __doc__ = Intervals.__doc__
-
-    format: Kind | None = Field(default=None, description="Answer with such a file. The Accept header does the same.")
 
 
 for _name, _kind in (QUESTIONS | {"intervals": IntervalsAsFile}).items():
@@ -91,14 +90,15 @@ def _accepted(request: Request) -> list[str]:
     return list(map(bodies.media_type, request.headers.get("accept", "").split(",")))
 
 
-def _kind_among(accepted: list[str]) -> Kind | None:
+def _kind_among(accepted: list[str]) -> Format | None:
     return next((kind for kind, media_type in MEDIA_TYPES.items() if media_type in accepted), None)
 
 
-def _as_file(content: bytes, name: str, kind: Kind, answer: Answer, told: Mapping[str, str]) -> Response:
+def _as_file(content: bytes, name: str, kind: Format, answer: Answer, told: Mapping[str, str]) -> Response:
+    ending = "json" if kind == "fhir" else kind
     headers = {
         "Content-Type": MEDIA_TYPES[kind],  # given as a header, it gains no charset, which is the file's own
-        "Content-Disposition": f'attachment; filename="{name}.{kind}"',
+        "Content-Disposition": f'attachment; filename="{name}.{ending}"',
         "Denshare-Version": str(answer.version),
         "Denshare-Columns": ",".join(map(quote, answer.columns)),
     }
@@ -107,20 +107,24 @@ def _as_file(content: bytes, name: str, kind: Kind, answer: Answer, told: Mappin
 
 def _ask(context: Context, question: Question, accepted: list[str]) -> Answer | Response:
     answer = context.target.ask(question)
-    if isinstance(answer, IntervalTable) and (kind := getattr(question, "format", None) or _kind_among(accepted)):
-        return _as_file(new_table(as_columns(answer), kind), "intervals", kind, answer, {})
+    if (
+        isinstance(question, Export)
+        and isinstance(answer, IntervalTable)
+        and (kind := question.format or _kind_among(accepted))
+    ):
+        return _as_file(as_file(answer, question.replaced(format=kind)), "intervals", kind, answer, {})
     return answer
 
 
 def _ask_of_body(context: Context, question: AtPoints, name: str, accepted: list[str]) -> Answer | Response:
     if not isinstance(table := question.x, Table):
         return context.target.ask(question)
-    entry, model = context.target.find(question.name, question.version)
+    entry, model, subject = context.target.asked(question)
     at_rows, rows = question.at_rows(model.report)
-    answer = at_rows.put_to(subject_of(model), entry.name, entry.version)
+    answer = at_rows.put_to(subject, entry.name, entry.version)
     if "application/json" in accepted or not isinstance(answer, Pointwise):
         return told_of(answer, rows)
-    kind = _kind_among(accepted) or table.kind
+    kind = wanted if (wanted := _kind_among(accepted)) and wanted != "fhir" else table.kind
     told = {
         "Denshare-Skipped-Rows": str(rows.skipped),
         "Denshare-Header-Row": str(table.header_row or 0),

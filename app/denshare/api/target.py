@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
+from pydantic import Field
 
 from denshare.api import bodies, examples
 from denshare.api.context import Context, Shared
@@ -49,10 +50,14 @@ def describe(
     return shared.target.describe(name, which.version)
 
 
+class Removal(WhichVersions):
+    force: bool = Field(default=False, description="Even if it was approved.")
+
+
 @router.delete("/models/{name:path}")
-def remove(caller: Admin, name: Label, which: Annotated[WhichVersions, Query()], shared: Shared) -> Deleted:
+def remove(caller: Admin, name: Label, which: Annotated[Removal, Query()], shared: Shared) -> Deleted:
     """Removes a model, and with it the target's rows that it held."""
-    return shared.target.remove(caller, name, which.version)
+    return shared.target.remove(caller, name, which.version, force=which.force)
 
 
 @router.post(

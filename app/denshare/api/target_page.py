@@ -10,7 +10,7 @@ from denshare.api.context import Context, Shared
 from denshare.api.gate import Admin, Allowed
 from denshare.api.pools import pools_of
 from denshare.api.queries import NO_QUERY, PageOfNames
-from denshare.formats.answers import Scores
+from denshare.formats.answers import IntervalTable, Scores
 from denshare.formats.options import Names, Rows
 from denshare.formats.records import CenterSummary, Dated, ModelAnswer, VersionsAnswer
 from denshare.formats.requests import AdaptRequest, CenterChoice, WhichDocument
@@ -109,7 +109,9 @@ async def table(request: Request) -> Response:
 
 
 def _table(context: Context, question: Intervals) -> results.ShownTable:
-    return views.table_of(subject_of(context.target.find(question.name, question.version)[1]), question)
+    table = context.target.ask(question)
+    assert isinstance(table, IntervalTable)
+    return results.of_limits(table)
 
 
 @router.post(

@@ -8,6 +8,7 @@ from denshare.api import examples
 from denshare.data.groups import Groups, group_in_words
 from denshare.formats.answers import IntervalTable
 from denshare.formats.document import Label, Typed
+from denshare.formats.limits import Levels
 from denshare.formats.requests import WhichDocument
 from denshare.present import results
 from denshare.present.curves import Drawing, Series, draw
@@ -30,11 +31,14 @@ class View(WhichDocument):
 class NamedGroup(BaseModel):
     label: str
     given: list[str]
+    levels: Levels
 
 
 def named(groups: Groups | None) -> list[NamedGroup]:
     listed = groups.listed if groups and groups.axes else []
-    return [NamedGroup(label=group_in_words(group), given=results.given_for(group)) for group in listed]
+    return [
+        NamedGroup(label=group_in_words(group), given=results.given_for(group), levels=dict(group)) for group in listed
+    ]
 
 
 def table_of(subject: Subject, question: Intervals) -> results.ShownTable:

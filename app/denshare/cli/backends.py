@@ -14,7 +14,7 @@ from denshare.errors import InvalidInput
 from denshare.formats.answers import Answer
 from denshare.formats.report import Report
 from denshare.service.backend import Backend
-from denshare.target.asking import Outline, Question
+from denshare.target.asking import MayBeApproved, Outline, Question
 from denshare.target.questions import Answerer
 
 
@@ -60,9 +60,11 @@ def chosen_model(
     question: Question, file: InFile, where: Where, output: Path | None = None, *inputs: Path | None
 ) -> Iterator[ChosenModel]:
     """The stored model that `question` names, or else what is in `file`, whose answers carry its path as their name."""
+    approved = question if isinstance(question, MayBeApproved) and question.is_of_approved else None
     if (path := file.model or file.center) is None:
         with opened(where, output, *inputs) as backend:
-            found = backend.model(question.name, question.version)
+            version = question.version or (approved and backend.approvals(question.name, approved.on).current().version)
+            found = backend.model(question.name, version)
             label = _label(f"{found.name}, version {found.version}", found)
             yield ChosenModel(lambda asked: backend.ask(asked.replaced(version=found.version)), found, label)
         return
@@ -71,6 +73,8 @@ def chosen_model(
 
     if {"name", "version"} & question.model_fields_set or (file.model and file.center):
         raise InvalidInput("model_file_and_name")
+    if approved:
+        raise InvalidInput("approved_of_a_file", field="approved")
     check_output(output, path, *inputs)
     with threadpool_limits(1):
         if file.model:

@@ -13,6 +13,7 @@ from denshare.formats.panel import Panel, any_center
 from denshare.formats.reading import Reading
 from denshare.present import lines
 from denshare.tables import Kind, Table, read_table
+from denshare.tables.limits import codes_in, inserts_in
 
 _KINDS: dict[str, Kind] = {".csv": "csv", ".tsv": "tsv", ".parquet": "parquet", ".xlsx": "xlsx"}
 
@@ -25,6 +26,18 @@ def read(file: Path, reading: Mapping[str, Any], *, private: bool = False) -> Ta
 def read_center(file: Path) -> Center | Panel:
     with adding("should_be_center", path=str(file)):
         return any_center(file.read_bytes())
+
+
+def read_insert(file: Path, name: str | None) -> dict[str, Any]:
+    """The options `insert` and `limits`. An insert that nothing else names goes by its file's name."""
+    with adding("in_that_file", path=str(file)):
+        name, lines = inserts_in(read_table(file.read_bytes(), private=False), name)
+    return {"insert": name or file.stem, "limits": lines}
+
+
+def read_codes(file: Path) -> dict[str, dict[str, str]]:
+    with adding("in_that_file", path=str(file)):
+        return codes_in(read_table(file.read_bytes(), private=False))
 
 
 def mention(reading: Reading | None) -> None:

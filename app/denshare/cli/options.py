@@ -4,6 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, is_dataclass
+from datetime import date
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
@@ -107,7 +108,7 @@ def _plain(annotation: Any) -> Any:
     """The type that Typer reads. The document checks the rest."""
     if get_origin(annotation) in (Annotated, Union, UnionType):
         return _plain(get_args(annotation)[0])
-    return str if annotation is Any or get_origin(annotation) is tuple else annotation
+    return str if annotation in (Any, date) or get_origin(annotation) is tuple else annotation
 
 
 def _made(annotation: Any, members: list[inspect.Parameter], values: dict[str, Any]) -> Any:

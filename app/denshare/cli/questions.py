@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from typer import Argument, Option, Typer
 
@@ -14,8 +14,9 @@ from denshare.cli.terminal import answer, progress, remark, show, show_json
 from denshare.cli.vocabulary import FLAGS
 from denshare.data.columns import matches_of
 from denshare.errors import InvalidInput
-from denshare.formats.answers import Pointwise
+from denshare.formats.answers import IntervalTable, Pointwise
 from denshare.formats.document import typed_fields
+from denshare.formats.export import Export
 from denshare.target.asking import AtPoints, Outline, Question
 from denshare.target.questions import QUESTIONS, Intervals, Sample, Score
 
@@ -128,24 +129,46 @@ for _name, _kind in QUESTIONS.items():
 @grouped
 def intervals(
     *,
-    output: Annotated[Path | None, output_option("Also save it as csv, tsv, parquet or xlsx.")] = None,
+    output: Annotated[
+        Path | None, output_option("Also save it as csv, tsv, parquet or xlsx, or as FHIR in json.")
+    ] = None,
+    codes: Annotated[
+        Path | None, Option(metavar="FILE", help="A table of each column's `code`, `loinc` or both.")
+    ] = None,
     options: Annotated[dict[str, Any], Intervals],
+    written: Annotated[dict[str, Any], Export],
     model: InFile,
     where: Where,
     as_json: AsJson = False,
 ) -> None:
     from denshare.cli import backends, files
     from denshare.present import lines
-    from denshare.present.intervals import as_columns
-    from denshare.tables import new_table
+    from denshare.present.export import as_file
 
-    kind, question = files.kind_of(output), Intervals.checked(options)
-    with backends.chosen_model(question, model, where, output) as chosen:
-        found = chosen.intervals(**options)
-    answer(found, [chosen.title(question), *lines.of_answer(found), *lines.warnings(found.notices, FLAGS)], as_json)
-    if output:
-        saving.save(output, new_table(as_columns(found), kind))
-        remark(f"Saved {output}. Verify an interval before you report against it.")
+    question, listed = Intervals.checked(options), files.read_codes(codes) if codes else {}
+    export = Export.checked(written | {kind: own | written.get(kind, {}) for kind, own in listed.items()})
+    if output and not export.format:
+        export = export.replaced(format="fhir" if output.suffix.lower() == ".json" else files.kind_of(output))
+    elif not output and export.format in ("xlsx", "parquet"):
+        output = Path(f"intervals.{export.format}")
+    if question.is_of_approved and not (model.model or model.center):  # a frozen table needs no model
+        with backends.opened(where, output, codes) as backend:
+            found = cast(IntervalTable, backend.ask(question))
+        title = f"Model {found.name}, version {found.version}."
+    else:
+        with backends.chosen_model(question, model, where, output, codes) as chosen:
+            found, title = chosen.intervals(**options), chosen.title(question)
+    if (export.code or export.loinc) and (lacking := [own for own in found.columns if not any(export.codes_of(own))]):
+        remark(f"No code was given for {', '.join(lacking)}.")
+    if export.format and not output:
+        return show(as_file(found, export).decode("utf-8-sig").splitlines())
+    content = output and as_file(found, export)
+    answer(found, [title, *lines.of_answer(found), *lines.warnings(found.notices, FLAGS)], as_json)
+    if output and content:
+        saving.save(output, content)
+        is_ready = all(line.withheld or line.status in ("accepted", "approved") for line in found.intervals)
+        remark(f"Saved {output}.{' Verify an interval before you report against it.' * (not is_ready)}")
+    return None
 
 
 @app.command()

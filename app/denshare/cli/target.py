@@ -55,6 +55,7 @@ def adapt(
 def models(
     *,
     delete: Annotated[str | None, Option(metavar="NAME", help="First delete every version of this model.")] = None,
+    force: Annotated[bool, Option("--force", help="Delete it even if it was approved.")] = False,
     where: Where,
     as_json: AsJson = False,
 ) -> None:
@@ -65,7 +66,7 @@ def models(
 
     with backends.opened(where) as backend:
         if delete is not None:
-            versions = backend.delete_model(delete, None).versions
+            versions = backend.delete_model(delete, None, force=force).versions
             remark(f"Deleted {counted(len(versions), 'version')} of {delete}.")
         entries = backend.models()
     answer(ModelsAnswer(models=entries), lines.listing(entries, "model", backend.url), as_json)

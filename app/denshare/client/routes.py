@@ -1,6 +1,7 @@
 """A service's routes as methods."""
 
 import secrets
+from datetime import date
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
@@ -13,6 +14,7 @@ from denshare.data.groups import Groups
 from denshare.data.observations import Observations
 from denshare.errors import Unavailable
 from denshare.formats.answers import Answer, DriftAnswer
+from denshare.formats.approval import Approvals, Approved, ApproveRequest
 from denshare.formats.center import Center
 from denshare.formats.document import Document, takes
 from denshare.formats.options import Data, TargetData
@@ -30,11 +32,12 @@ from denshare.formats.records import (
     Quote,
 )
 from denshare.formats.requests import AdaptRequest, CenterChoice, FitRequest, LimitRequest, ObserveRequest
-from denshare.formats.verification import Verification, Verifications, VerifyRequest
+from denshare.formats.verification import Insert, Verification, Verifications, VerifyRequest, VoidRequest
 from denshare.intake import as_sent, converted, is_plain, observed, observed_like, told_of, with_groups
 from denshare.limits import MAX_PAGE, WORK_SECONDS
-from denshare.target.asking import AtPoints, Question
+from denshare.target.asking import AtPoints, MayBeApproved, Outline, Question
 from denshare.target.questions import Answerer
+from denshare.target.verification.cells import InsertOutline
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -129,9 +132,10 @@ class Client(Answerer):
     def models(self) -> list[Listed]:
         return self._listing(ModelsAnswer, "models", "/target/models")
 
-    def delete_model(self, name: str, version: int | None = None) -> Deleted:
-        """Removes one version, or else all of them."""
-        return self._call(Deleted, "DELETE", f"/target/models/{_segment(name)}", query={"version": version})
+    def delete_model(self, name: str, version: int | None = None, *, force: bool = False) -> Deleted:
+        """Removes one version, or else all of them. It takes `force` if one was approved."""
+        query = {"version": version, "force": force or None}
+        return self._call(Deleted, "DELETE", f"/target/models/{_segment(name)}", query=query)
 
     @takes(ObserveRequest)
     def observe(self, request: ObserveRequest) -> DriftAnswer:
@@ -152,16 +156,38 @@ class Client(Answerer):
 
     @takes(VerifyRequest)
     def verify(self, request: VerifyRequest) -> Verification:
-        """Tests a model's limits, or the given `limits`, on new healthy rows. The service keeps the result."""
-        model = self.model(request.name, request.version)
-        read = observed(request, model.columns, groups := model.groups or Groups(()))
-        rows = converted(read, model.described, request.convert)
-        body = _body(request, read, groups) | _units_and_numbers(request, read) | {"version": model.version}
+        """Tests a model's limits, the given `limits` or an `insert` on new rows. The service keeps the result."""
+        outline: Outline
+        if request.insert:
+            query = {"insert": request.insert, "version": request.version}
+            outline = InsertOutline.of(request.limits or self._call(Insert, "GET", "/target/insert", query=query).lines)
+        else:
+            outline = model = self._model_for(request.name, request.version, request.approved)
+            request = request.replaced(version=model.version)
+        read = observed(request, [column.name for column in outline.described], groups := outline.groups or Groups(()))
+        rows = converted(read, outline.described, request.convert)
+        body = _body(request, read, groups) | _units_and_numbers(request, read)
         return told_of(self._call(Verification, "POST", "/target/verify", body=body), rows)
 
-    def verifications(self, name: str = "default", version: int | None = None) -> list[Verification]:
+    @takes(VoidRequest)
+    def void(self, request: VoidRequest) -> Verification:
+        """Withdraws a verification. It stays listed."""
+        return self._call(Verification, "POST", "/target/void", body=dict(request))
+
+    @takes(ApproveRequest)
+    def approve(self, request: ApproveRequest) -> Approved:
+        """Freezes a model's table of limits, to be in force from the day `from_`."""
+        return self._call(Approved, "POST", "/target/approve", body=_options(request))
+
+    def approvals(self, name: str = "default", on: date | None = None) -> Approvals:
+        """The history of a model's name, and which entry is in force `on` a day."""
+        return self._call(Approvals, "GET", "/target/approvals", query={"name": name, "on": on and str(on)})
+
+    def verifications(
+        self, name: str = "default", version: int | None = None, insert: str | None = None
+    ) -> list[Verification]:
         """The oldest first."""
-        query: dict[str, Any] = {"name": name, "version": version}
+        query: dict[str, Any] = {"name": name, "version": version, "insert": insert}
         rounds: list[Verification] = []
         while True:
             page = self._call(Verifications, "GET", "/target/verifications", query=query)
@@ -170,9 +196,9 @@ class Client(Answerer):
                 return rounds
             query |= {"version": rounds[0].version, "after": page.next}
 
-    def report(self, name: str = "default", version: int | None = None) -> str:
-        """A model's record, as one HTML document."""
-        return self._connection.send("GET", "/report", {"name": name, "version": version}).decode()
+    def report(self, name: str = "default", version: int | None = None, insert: str | None = None) -> str:
+        """A model's record, or an insert's, as one HTML document."""
+        return self._connection.send("GET", "/report", {"name": name, "version": version, "insert": insert}).decode()
 
     def ask(self, question: Question) -> Answer:
         """Any question. Each also has a method of its own, such as `interval`."""
@@ -182,7 +208,8 @@ class Client(Answerer):
             return self._call(kind, "GET", path, query=_as_given(question) | {"given": given})
         if is_plain(question):
             return self._call(kind, "POST", path, body=_as_given(question))
-        model = self.model(question.name, question.version)
+        is_of_approved = isinstance(question, MayBeApproved) and question.is_of_approved
+        model = self._model_for(question.name, question.version, is_of_approved, getattr(question, "on", None))
         at_rows, rows = question.replaced(version=model.version).at_rows(model)
         if not isinstance(read := at_rows.x, Observations):
             body = _as_given(at_rows)
@@ -207,6 +234,9 @@ class Client(Answerer):
     def audit(self, limit: int = MAX_PAGE, before: int | None = None) -> list[AuditedEvent]:
         """The newest events, or those before the one whose id is `before`."""
         return self._call(_Audit, "GET", "/audit", query={"limit": limit, "before": before}).events
+
+    def _model_for(self, name: str, version: int | None, approved: bool, on: date | None = None) -> ModelAnswer:
+        return self.model(name, self.approvals(name, on).current().version if approved and not version else version)
 
     def _call(self, kind: type[Record], method: str, path: str, **request: Any) -> Record:
         answer = self._connection.send(method, path, **request)

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -32,6 +32,9 @@ class Axis:
     name: str
     categories: tuple[str, ...] = ()
     edges: tuple[float, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.categories) or len(self.edges) - 1
 
     @property
     def unit(self) -> str | None:
@@ -72,7 +75,7 @@ class Axis:
 
     @property
     def in_words(self) -> str:
-        return " or ".join(self.categories) or f"from {self.edges[0]:g} to under {self.edges[-1]:g}"
+        return " or ".join(self.categories) or f"from {self.edges[0]:.12g} to under {self.edges[-1]:.12g}"
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,7 @@ class Groups:
         return groups
 
     def __len__(self) -> int:
-        return math.prod(len(axis.levels) for axis in self.axes)
+        return math.prod(len(axis) for axis in self.axes)
 
     @property
     def names(self) -> list[str]:
@@ -111,7 +114,7 @@ class Groups:
 
     def matching(self, given: Mapping[str, str | float]) -> list[int]:
         """The groups that hold these values of some of the axes."""
-        levels = [range(len(axis.levels)) for axis in self.axes]
+        levels = [range(len(axis)) for axis in self.axes]
         numbers = list(enumerate(product(*levels)))
         for position, value in zip(positions_of(list(given), self.names, "given"), given.values(), strict=True):
             axis = self.axes[position]
@@ -119,6 +122,19 @@ class Groups:
                 raise InvalidInput("given_in_no_group", field="given", column=axis.name, covered=axis.in_words)
             numbers = [(number, own) for number, own in numbers if own[position] == level]
         return [number for number, _ in numbers]
+
+    def within(self, levels: Mapping[str, Any]) -> list[int]:
+        """The groups that lie in these categories and bands of some of the axes."""
+        places = [0]
+        for axis in self.axes:
+            if (level := levels.get(axis.name)) is None:
+                own = range(len(axis))
+            elif isinstance(level, tuple):
+                own = range(bisect_left(axis.edges, level[0]), bisect_right(axis.edges, level[1]) - 1)
+            else:
+                own = range(at := axis.level_of(level), at + 1)
+            places = [place * len(axis) + at for place in places for at in own]
+        return places
 
     def number_of(self, given: Mapping[str, str | float]) -> int:
         if len(numbers := self.matching(given)) > 1:
@@ -159,7 +175,7 @@ def group_in_words(group: Mapping[str, Any]) -> str:
 def _level_in_words(name: str, level: str | float | tuple[float, float]) -> str:
     if isinstance(level, str):
         return level if any(map(str.isalpha, level)) else f"{name} {level}"
-    return f"{name} {level[0]:g} to <{level[1]:g}" if isinstance(level, tuple) else f"{name} {level:g}"
+    return f"{name} {level[0]:.12g} to <{level[1]:.12g}" if isinstance(level, tuple) else f"{name} {level:.12g}"
 
 
 def _axis(name: str, values: Sequence[Any]) -> Axis:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -96,6 +96,11 @@ class Observations:
         gaps = (gap for at in np.flatnonzero(np.diff(numbers) > 1) for gap in range(numbers[at] + 1, numbers[at + 1]))
         count = int(np.ptp(numbers)) + 1 - len(numbers)
         return [Notice.of("rows_not_sent", rows=gaps, count=count)] if count else []
+
+    @cached_property
+    def values(self) -> Floats:
+        """The cells as numbers, with a censored one at its limit."""
+        return self.low if self.low is self.high else np.where(np.isinf(self.low), self.high, self.low)
 
     @property
     def has_censored(self) -> bool:

@@ -1,10 +1,13 @@
 """A model's answers: what the routes send, the client reads and the command line prints."""
 
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date, datetime
+from functools import cache, partial
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
-from denshare.formats.limits import CellLimits, Limits, Side
+from denshare.formats.limits import CellLimits, Limits, Side, Status
 from denshare.formats.reading import FromRows, SentNotice
 
 Flag = Literal["L", "", "H", "?"]
@@ -59,32 +62,45 @@ class Scores(Pointwise):
     not_judged: dict[str, list[str | None]] = Field(
         default={}, description="For each column that has the flag ?: the reason at each such point, and else null."
     )
+    status: dict[str, list[Status | None]] = Field(
+        default={}, description="For each column and point: that of the limits which gave the flag."
+    )
 
     def reasons_of(self, column: str) -> list[str | None]:
         return self.not_judged.get(column) or [None] * len(self.p_value)
 
     def figures(self) -> dict[str, list[Any]]:
         """What it says of each point as a whole."""
-        return {field: values for field, values in super().per_point().items() if field not in ("flags", "not_judged")}
+        return {field: values for field, values in super().per_point().items() if not isinstance(values, dict)}
 
     def per_point(self) -> dict[str, list[Any]]:
-        reasons = [
-            _joined(dict(zip(self.not_judged, own, strict=True))) for own in zip(*self.not_judged.values(), strict=True)
-        ]
         flags: dict[str, list[Any]] = {f"{column}_flag": flags for column, flags in self.flags.items()}
-        return self.figures() | flags | {"not_judged": reasons or [""] * len(self.p_value)}
+        reasons, status = _by_point(self.not_judged, _joined), _by_point(self.status, _one_or_joined)
+        blank = [""] * len(self.p_value)
+        return self.figures() | flags | {"not_judged": reasons or blank, "limits_status": status or blank}
 
 
-def _joined(reasons: dict[str, str | None]) -> str:
+_Words = Sequence[str | None]
+
+
+def _by_point(columns: Mapping[str, _Words], join: Callable[[Iterable[str], _Words], str]) -> list[str]:
+    return list(map(cache(partial(join, columns)), zip(*columns.values(), strict=True)))
+
+
+def _joined(columns: Iterable[str], words: _Words) -> str:
     """
-    >>> _joined({"K": "withheld", "Na": None, "ALT": "withheld"})
+    >>> _joined(["K", "Na", "ALT"], ["withheld", None, "withheld"])
     'K, ALT: withheld'
     """
-    columns: dict[str, list[str]] = {}
-    for column, reason in reasons.items():
-        if reason:
-            columns.setdefault(reason, []).append(column)
-    return "; ".join(f"{', '.join(names)}: {reason}" for reason, names in columns.items())
+    alike: dict[str, list[str]] = {}
+    for column, word in zip(columns, words, strict=True):
+        if word:
+            alike.setdefault(word, []).append(column)
+    return "; ".join(f"{', '.join(names)}: {word}" for word, names in alike.items())
+
+
+def _one_or_joined(columns: Iterable[str], words: _Words) -> str:
+    return "".join(distinct) if len(distinct := set(filter(None, words))) < 2 else _joined(columns, words)
 
 
 class Insides(Pointwise):
@@ -108,11 +124,24 @@ class CentralInterval(Limits, Answer):
     )
 
 
+class Signed(BaseModel):
+    """Who approved a table, and from when it is in force."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    number: int = Field(description="Among the approvals of its model's name, from 1.")
+    by: str
+    from_: date = Field(alias="from")
+    created_at: datetime
+
+
 class IntervalTable(Answer):
     coverage: float
     confidence: float
     side: Side | None
     intervals: list[CellLimits]
+    created_at: datetime | None = Field(default=None, description="Of a stored model's version.")
+    approval: Signed | None = Field(default=None, description="If this is an approved table.")
 
 
 class DriftStatus(BaseModel):

@@ -10,6 +10,9 @@ from denshare.formats.document import Document
 from denshare.formats.reading import SentNotice
 
 Side = Literal["lower", "upper"]
+Status = Literal["unverified", "repeat", "accepted", "rejected", "approved"]
+Levels = dict[str, str | float | tuple[float, float]]
+"""For each key, a category, a band or a given value. A key that is left out covers all of its values."""
 
 
 class End(Document):
@@ -42,6 +45,7 @@ class End(Document):
 class Limits(BaseModel):
     lower: End | None = Field(description="Null for an upper limit alone.")
     upper: End | None = Field(description="Null for a lower limit alone.")
+    status: Status = Field(default="unverified", description="Of the 95% limits, by their verification and approval.")
     notices: list[SentNotice] = Field(default=[], description="What to know before relying on the limits.")
 
     @property
@@ -56,10 +60,15 @@ class CellLimits(Limits):
     column: str
     unit: str | None
     resolution: float | None = Field(description="The recording step, to which people are shown the limits.")
-    group: dict[str, str | float | tuple[float, float]] = Field(description="A category, a band or a given value.")
+    group: Levels = Field(description="A category, a band or a given value.")
     rows: int = Field(description="The target's, or for a center its noisy count.")
     carried_over: bool = Field(default=False, description="The group has no rows, so the others' speak for it.")
     withheld: bool = Field(default=False, description="The source had too few rows, so there are no limits.")
+    reason: str | None = Field(
+        default=None,
+        exclude_if=lambda reason: reason is None,
+        description="Why an approved line was changed, or was approved without being accepted.",
+    )
 
 
 def shares_for(coverage: float, confidence: float, side: Side | None) -> dict[str, float]:

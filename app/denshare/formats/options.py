@@ -48,7 +48,7 @@ def _declares_groups(by: T) -> T:
     return by
 
 
-def _per_column(form: str, read: Callable[[str], Any] = float) -> Typed:
+def per_column_option(form: str, read: Callable[[str], Any] = float) -> Typed:
     return Typed(f"[COLUMN=]{form}", partial(typed.by_column, read))
 
 
@@ -148,10 +148,10 @@ class Data(Document):
 class TargetData(Data):
     """Rows that meet a center or a model, and may be in other units than it."""
 
-    units: Annotated[PerColumn[Unit | None] | None, _per_column("UNIT", str)] = Field(
+    units: Annotated[PerColumn[Unit | None] | None, per_column_option("UNIT", str)] = Field(
         default=None, description="The unit of each of your columns, if the table does not say."
     )
-    convert: Annotated[PerColumn[Positive] | None, _per_column("FACTOR")] = Field(
+    convert: Annotated[PerColumn[Positive] | None, per_column_option("FACTOR")] = Field(
         default=None, description="For each column, the factor from the center's or the model's units to yours."
     )
     exclude: Annotated[RowNumbers, Typed("ROW", list)] = Field(default=[], description="Leave out this row.")
@@ -168,7 +168,7 @@ class Publisher(Document):
 
 
 class GivenMetadata(Publisher):
-    units: Annotated[PerColumn[Unit | None] | None, _per_column("UNIT", str)] = Field(
+    units: Annotated[PerColumn[Unit | None] | None, per_column_option("UNIT", str)] = Field(
         default=None, description="The unit of each column. It is published."
     )
 
@@ -177,10 +177,10 @@ class _FitOrAdaptation(Data):
     y: _Densities = Field(
         default=None, kw_only=False, repr=False, description="The density at each row, which makes the rows pairs."
     )
-    bounds: Annotated[PerColumn[Ends] | None, _per_column("LOW:HIGH", typed.ends)] = Field(
+    bounds: Annotated[PerColumn[Ends] | None, per_column_option("LOW:HIGH", typed.ends)] = Field(
         default=None, description="Where each column's values can lie. An end may be left open."
     )
-    resolution: Annotated[PerColumn[Positive | None] | None, _per_column("STEP")] = Field(
+    resolution: Annotated[PerColumn[Positive | None] | None, per_column_option("STEP")] = Field(
         default=None, description="The recording step of each column, such as 1 for whole minutes."
     )
     method: Method | None = Field(default=None, description="`paper` runs the method as it was published.")

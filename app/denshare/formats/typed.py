@@ -46,6 +46,17 @@ def limits(texts: list[str]) -> list[dict[str, Any]]:
     return found
 
 
+def overrides(texts: list[str]) -> list[dict[str, Any]]:
+    """
+    >>> overrides(["ALT,sex:F=:35 as the guideline says: 35"])[0]["reason"]
+    'as the guideline says: 35'
+    """
+    parts = [re.fullmatch(r"(.*?=\S*:\S*)\s*(.*)", text) for text in texts]
+    if not all(parts):
+        raise ValueError
+    return [limits([own[1]])[0] | {"reason": own[2] or None} for own in parts if own]
+
+
 def _level(text: str) -> Any:
     with suppress(ValueError):
         return ends(text) if ":" in text else float(text)
@@ -67,6 +78,10 @@ def choices(texts: list[str]) -> dict[str, list[str]]:
     for column, value in (text.split("=", 1) for text in texts):
         found.setdefault(column, []).append(value)
     return found
+
+
+def pairs(texts: list[str]) -> dict[str, str]:
+    return dict(text.rsplit("=", 1) for text in texts)
 
 
 def roles(texts: list[str]) -> dict[str, str]:

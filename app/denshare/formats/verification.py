@@ -1,24 +1,39 @@
-"""A verification of limits on new healthy rows: what is asked, and what is answered and stored."""
+"""A verification of limits on new rows: what is asked, and what is answered and stored."""
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from denshare.data.columns import Ends
 from denshare.errors import InvalidInput
 from denshare.formats import typed
 from denshare.formats.document import Document, Label, Many, Number, Typed
+from denshare.formats.limits import Levels, Status
 from denshare.formats.options import TargetData
 from denshare.formats.reading import FromRows, SentNotice
 from denshare.formats.requests import WhichDocument
 from denshare.limits import MAX_GROUPS, MAX_PANEL_COLUMNS
 
 Verdict = Literal["accepted", "repeat", "rejected", "too_few_rows"]
-FitVerdict = Literal["fits", "too_wide", "too_narrow", "too_low", "too_high", "too_few_rows"]
-Levels = dict[str, str | float | tuple[float, float]]
+Misfit = Literal["too_wide", "too_narrow", "too_low", "too_high"]
+FitVerdict = Literal["fits", "too_few_rows"] | Misfit
+Key = tuple[object, ...]
+"""What tells one interval from another, whatever their labels."""
 
-_Limit = Annotated[Number | None, BeforeValidator(lambda end: end.get("estimate") if isinstance(end, dict) else end)]
+
+def _as_number(end: Any) -> Any:
+    return end if not isinstance(end, dict) else None if end.get("censored") else end.get("estimate")
+
+
+_Limit = Annotated[Number | None, BeforeValidator(_as_number)]
+_Band = Annotated[Many[Number | None], Field(min_length=2, max_length=2)]
+
+
+def key_of(column: str, group: Levels, given: Ends | None = None) -> Key:
+    """A model has one interval for a column and a group. Any others are told apart by their `given` limits."""
+    return column, frozenset(group.items()), given
 
 
 class GivenLimits(Document):
@@ -27,11 +42,12 @@ class GivenLimits(Document):
     model_config = ConfigDict(extra="ignore")
 
     column: Label | None = Field(default=None, description="A model of one column needs none.")
-    group: dict[Label, Label | Number | Annotated[Many[Number], Field(min_length=2, max_length=2)]] = Field(
+    group: dict[Label, Label | Number | _Band] = Field(
         default={}, description="Categories, and for bands a value or two edges. What it leaves out is pooled."
     )
     lower: _Limit = None
     upper: _Limit = None
+    unit: Label | None = Field(default=None, description="By default the model's.")
 
     @model_validator(mode="after")
     def _is_an_interval(self) -> Self:
@@ -58,24 +74,48 @@ def _as_lines(limits: Any) -> Any:
     return [{"column": column, "lower": lower, "upper": upper} for column, (lower, upper) in limits.items()]
 
 
+class Insert(Document):
+    """Limits with a name, units and bands of their own, as a package insert has."""
+
+    lines: list[GivenLimits]
+
+
+ALL_LINES = Field(min_length=1, max_length=MAX_GROUPS * MAX_PANEL_COLUMNS)
+
+
 class VerifyInput(TargetData):
     limits: Annotated[
-        Annotated[Many[GivenLimits], Field(min_length=1, max_length=MAX_GROUPS * MAX_PANEL_COLUMNS)] | None,
+        Annotated[Many[GivenLimits], ALL_LINES] | None,
         BeforeValidator(_as_lines),
         Typed("[COLUMN[,GROUP:VALUE...]=]LOW:HIGH", typed.limits),
-    ] = Field(default=None, description="Test these, in the model's units, in place of its own. An end may be open.")
+    ] = Field(default=None, description="Test these in place of the model's own. An end may be open.")
 
 
-class VerifyRequest(WhichDocument, VerifyInput):
-    pass
+class WhichLimits(WhichDocument):
+    insert: Label | None = Field(default=None, description="The name of an insert's limits, which need no model.")
+
+
+class VerifyRequest(WhichLimits, VerifyInput):
+    approved: bool = Field(default=False, description="Test the approved table that is in force.")
+
+    @model_validator(mode="after")
+    def _one_table(self) -> Self:
+        if self.approved and (self.limits or self.insert):
+            raise InvalidInput("approved_or_given", field="approved")
+        return self
+
+
+class VoidRequest(Document):
+    id: int = Field(kw_only=False, ge=1, lt=2**31, description="The verification's.")
+    reason: Label = Field(kw_only=False, description="Why its results should not count.")
 
 
 class UsedRows(Document):
     """Rows that a model or a first round was made from, by which they are known if they are sent again."""
 
     groups: list[int]
-    values: dict[str, list[float | None]]
-    """By column. A censored cell has its limit."""
+    values: dict[str, list[float | None] | str]
+    """By column. A censored cell has its limit. Many are packed as floats of 32 bits, by zlib and Base64."""
 
 
 class CellResult(BaseModel):
@@ -87,18 +127,22 @@ class CellResult(BaseModel):
     upper: float | None
     interval: str = Field(description="The two in words.")
     of_model: bool = Field(description="False for limits that were given.")
-    round: Literal[1, 2]
-    rows: int
+    rows: int = Field(description="The results that count.")
     outside: int
     below: int = Field(description="Of those outside.")
+    outside_rows: list[int] = Field(default=[], description="The first twenty of them.")
     allowed: int = Field(description="The most that may lie outside.")
-    verdict: Verdict
-    outcome: str = Field(description="The verdict in words.")
+    misfit: Misfit | None = Field(default=None, description="What the results' position and spread say of the limits.")
+    is_gross: bool = Field(default=False, description="Whether that misfit needs no second round to show it.")
+    round: Literal[1, 2] = 1
+    verdict: Verdict = "too_few_rows"
+    decides: bool = Field(default=False, description="Whether the status rests on this round.")
+    status: Status = Field(default="unverified", description="After this round.")
+    outcome: str = Field(default="", description="The verdict in words, with what to do next.")
 
     @property
-    def subject(self) -> tuple[str, str, float | None, float | None]:
-        """What two rounds of one verification share."""
-        return self.column, self.label, self.lower, self.upper
+    def key(self) -> Key:
+        return key_of(self.column, self.group, None if self.of_model else (self.lower, self.upper))
 
 
 class ColumnFit(BaseModel):
@@ -112,17 +156,34 @@ class ColumnFit(BaseModel):
     outcome: str = Field(description="The verdict in words.")
 
 
+class Voided(BaseModel):
+    at: datetime
+    reason: str
+
+
 class Verification(FromRows):
+    id: int | None = Field(default=None, description="By which a stored one can be voided.")
+    kind: Literal["model", "insert"] = "model"
     name: str
     version: int
     created_at: datetime
+    voided: Voided | None = Field(default=None, description="If it was withdrawn, and so does not count.")
     headline: str
+    standing: str = Field(default="", description="Of all the intervals after this round, with what to do next.")
     results: list[CellResult]
     fits: list[ColumnFit]
     notices: list[SentNotice]
     left_out: list[SentNotice] = Field(description="The rows of the file that were not read, and why.")
     used: UsedRows | None = Field(default=None, exclude=True, repr=False)
-    """If a second round is due."""
+
+    @model_validator(mode="after")
+    def _with_the_misfits_of_format_2(self) -> Self:
+        """Those were stored for a whole column alone."""
+        misfits = {fit.column: fit.verdict for fit in self.fits if fit.verdict in get_args(Misfit)}
+        for result in self.results:
+            if "misfit" not in result.model_fields_set:
+                result.misfit = cast(Misfit | None, misfits.get(result.column))
+        return self
 
 
 class Verifications(BaseModel):

@@ -228,7 +228,7 @@ def _flagged(answer: Scores) -> Iterator[str]:
     found, counts = flagged_cells(answer), flag_counts(answer)
     judged = counted(counts["L"] + counts[""] + counts["H"], "result")
     yield f"Outside their group's 95% interval: {counts['L'] + counts['H']:,} of {judged}."
-    yield from not_judged(answer)
+    yield from [*not_judged(answer), *limits_used(answer)]
     names, numbers, cells = _headings(answer), answer.row_numbers or [], cast(list[list[Any]], answer.x)
     rows = [
         (str(numbers[row]), names[at], *_coordinates(cells[row][at]), flag) for row, at, flag in found[:_MOST_LISTED]
@@ -251,6 +251,12 @@ def flag_counts(answer: Scores) -> Counter[Flag | None]:
     return Counter(chain.from_iterable(answer.flags.values()))
 
 
+def limits_used(answer: Scores) -> list[str]:
+    statuses = Counter(filter(None, chain.from_iterable(answer.status.values())))
+    parts = [f"{status} for {counted(count, 'result')}" for status, count in statuses.most_common()]
+    return [f"The limits' status is {', '.join(parts) if len(parts) > 1 else next(iter(statuses))}."] if parts else []
+
+
 def not_judged(answer: Scores) -> list[str]:
     reasons = Counter(filter(None, chain.from_iterable(answer.not_judged.values())))
     return [f"Not judged (?), {counted(count, 'result')}: {reason}." for reason, count in reasons.most_common()]
@@ -262,7 +268,7 @@ def _unusual(answer: Scores, level: float) -> Iterator[str]:
     outside = sum("L" in own or "H" in own for own in zip(*answer.flags.values(), strict=True))
     which = " of some column" * (len(answer.columns) > 1)
     yield f"Outside the 95% interval{which}: {outside:,} of {counted(total, 'row')}."
-    yield from not_judged(answer)
+    yield from [*not_judged(answer), *limits_used(answer)]
     yield f"Unusual at p < {level:g}: {count:,} of {counted(scored, 'row')}. Chance alone gives {level * scored:,.0f}."
     if listed := np.argsort(p_values, kind="stable")[: min(count, _MOST_LISTED)].tolist():
         labels = ["ROW", *(str((answer.row_numbers or [])[at]) for at in listed)]

@@ -2,51 +2,75 @@
 
 from collections.abc import Sequence
 from functools import cache
-from importlib.metadata import version
+from importlib import metadata
 from itertools import groupby
 from typing import TypeVar
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from denshare.data.groups import group_in_words
+from denshare.formats.approval import Approval, Approved
 from denshare.formats.limits import CellLimits
 from denshare.formats.records import CenterSummary, ModelAnswer
-from denshare.formats.verification import CellResult, ColumnFit, Verification
+from denshare.formats.verification import CellResult, Insert, Verification, key_of
 from denshare.notices import Vocabulary
 from denshare.present import intervals, lines, ridges, verdicts
 from denshare.present.verification import shift_and_spread
+from denshare.target.in_force import Standing
 from denshare.target.models import AnyModel, subject_of
-from denshare.target.shown import figures
-from denshare.target.verification.study import headline
+from denshare.target.shown import figures, interval_in_words
+from denshare.target.verification.cells import Cell, InsertOutline, as_lines
+from denshare.target.verification.standing import replayed, states_after, summary
 
 Line = TypeVar("Line", CellLimits, CellResult)
 
 _PLAIN = Vocabulary(str, lambda term: f"the option \u201c{term.replace('_', ' ')}\u201d")
 
 
-def html_report(model: AnyModel, verifications: Sequence[Verification] = (), stored: ModelAnswer | None = None) -> str:
-    """Its limits, origin and `verifications`, to print and sign. `stored` is what a service says of the model."""
-    subject, report = subject_of(model), model.report
-    table = subject.intervals(0.95, 0.9, None, report.columns, {})
+def html_report(
+    model: AnyModel,
+    verifications: Sequence[Verification] = (),
+    stored: ModelAnswer | None = None,
+    approval: Approval | None = None,
+    history: Sequence[Approved] = (),
+) -> str:
+    """Its limits, origin and `verifications`, to print and sign. The rest is what a service knows of the model."""
+    subject, report, states = subject_of(model), model.report, states_after(verifications)
+    table = Standing(subject, states, approval).intervals(0.95, 0.9, None, report.columns, {})
     columns = _by_column(table)
-    results, fits = _standing(verifications)
     groups = subject.groups.listed if subject.groups else [{}]
     sizes = [max(own[at].rows for own in columns) for at in range(len(groups))]
-    return _template().render(
+    told = [*report.notices, *(own for line in table for own in line.notices if own.code != "line_stands")]
+    return _template("report.html").render(
+        title="Reference intervals" + (f": {stored.name}" if stored else ""),
+        version=stored and stored.version,
         report=report,
         stored=stored,
-        software=version("denshare"),
         columns=columns,
         pictures=[ridges.picture_of(subject, own) for own in columns if not all(line.withheld for line in own)],
         centers=model.centers or _as_recalled(stored),
         volunteers=zip(groups, model.sample.group_sizes if model.sample else sizes, strict=True),
         left_out=model.sample.left_out if model.sample else [],
-        notices=[*report.notices, *(notice for line in table for notice in line.notices)],
+        notices={str(notice): notice for notice in told}.values(),
         verdict=verdicts.in_words(report),
-        verifications=verifications,
-        results=results,
-        fits=fits,
-        standing=headline(list(results.values()), list(fits.values())) if results else None,
+        verifications=list(replayed(verifications)),
+        result_of=lambda line: states.get(key_of(line.column, line.group)),
+        standing=summary([line.status for line in table if not line.withheld]),
+        approval=approval,
+        history=history,
+    )
+
+
+def of_insert(insert: Insert, verifications: Sequence[Verification], version: int) -> str:
+    """A stored insert has at least one round."""
+    lines, states = as_lines(insert.lines, InsertOutline.of(insert.lines), "limits"), states_after(verifications)
+    results = [states.get(Cell(line, of_model=False).key) for line in lines]
+    return _template("insert.html").render(
+        title=f"Verification of {verifications[0].name}",
+        version=version,
+        lines=list(zip(lines, results, strict=True)),
+        verifications=list(replayed(verifications)),
+        standing=summary([result.status if result else "unverified" for result in results]),
     )
 
 
@@ -63,18 +87,6 @@ def _css_text(text: str) -> str:
     return "".join(letter if letter.isalnum() else f"\\{ord(letter):06x}" for letter in text)
 
 
-def _standing(done: Sequence[Verification]) -> tuple[dict[tuple[str, str], CellResult], dict[str, ColumnFit]]:
-    """The latest word on the model's own limits. Too few results do not undo an earlier verdict."""
-    own = [each for each in done if each.results[0].of_model]
-    results = sorted((result for each in own for result in each.results), key=_has_a_verdict)
-    fits = sorted((fit for each in own for fit in each.fits), key=_has_a_verdict)
-    return {(result.column, result.label): result for result in results}, {fit.column: fit for fit in fits}
-
-
-def _has_a_verdict(tested: CellResult | ColumnFit) -> bool:
-    return tested.verdict != "too_few_rows"
-
-
 def _as_recalled(stored: ModelAnswer | None) -> list[CenterSummary]:
     """A model of format 1 does not keep its center."""
     if stored is None:
@@ -87,7 +99,7 @@ def _as_recalled(stored: ModelAnswer | None) -> list[CenterSummary]:
 
 
 @cache
-def _template() -> Template:
+def _template(name: str) -> Template:
     environment = Environment(
         loader=PackageLoader("denshare.present"),
         autoescape=True,
@@ -99,10 +111,12 @@ def _template() -> Template:
         "by_column": _by_column,
         "css_text": _css_text,
         "group": group_in_words,
+        "interval": lambda line: interval_in_words(line, line.resolution),
         "note": intervals.note,
         "shift_and_spread": shift_and_spread,
         "worded": lambda notice: (text := notice.worded(_PLAIN))[0].upper() + text[1:] + ".",
         "count": "{:,}".format,
     }
     environment.globals |= {"figures": figures, "healthy_parts": lines.healthy_parts, "WIDTH": ridges.WIDTH}
-    return environment.get_template("report.html")
+    environment.globals["software"] = metadata.version("denshare")
+    return environment.get_template(name)

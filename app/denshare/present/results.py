@@ -8,12 +8,13 @@ from pydantic import BaseModel, Field
 from denshare.data.groups import Groups, group_in_words
 from denshare.data.observations import Observations
 from denshare.formats.answers import IntervalTable, Scores
-from denshare.formats.limits import CellLimits, End
+from denshare.formats.limits import CellLimits, End, Status
 from denshare.formats.reading import FromRows, SentNotice
 from denshare.present.digits import counted, estimated_percent
 from denshare.present.intervals import note
-from denshare.present.lines import flag_counts, flagged_cells, not_judged, with_units
+from denshare.present.lines import flag_counts, flagged_cells, limits_used, not_judged, with_units
 from denshare.target.shown import figures
+from denshare.target.verification.standing import summary
 
 _MOST_SHOWN = 200
 _PLACES = {"L": "Below", "": "Inside", "H": "Above", "?": "Not judged"}
@@ -32,11 +33,13 @@ class ShownLimits(BaseModel):
     rows: int
     lower: ShownEnd | None
     upper: ShownEnd | None
+    status: Status
     note: str
 
 
 class ShownTable(BaseModel):
     lines: list[ShownLimits]
+    standing: str
     notices: list[SentNotice] = Field(description="Doubts about single limits.")
 
 
@@ -66,12 +69,19 @@ def of_limits(table: IntervalTable) -> ShownTable:
             rows=line.rows,
             lower=_shown(line, line.lower),
             upper=_shown(line, line.upper),
+            status=line.status,
             note=note(line),
         )
         for line in table.intervals
     ]
-    doubts = {str(notice): notice for line in table.intervals for notice in line.notices}
-    return ShownTable(lines=lines, notices=list(doubts.values()))
+    doubts = {
+        str(notice): notice
+        for line in table.intervals
+        for notice in line.notices
+        if notice not in table.notices and notice.code != "line_stands"
+    }
+    standing = summary([line.status for line in table.intervals if not line.withheld])
+    return ShownTable(lines=lines, standing=standing, notices=list(doubts.values()))
 
 
 def given_for(group: Mapping[str, Any]) -> list[str]:
@@ -95,6 +105,7 @@ def of_flags(scores: Scores) -> Flagged:
             *not_judged(scores),
             *[f"The first {_MOST_SHOWN} are listed."] * (len(found) > _MOST_SHOWN),
         ]
+    sentences += limits_used(scores)
     numbers = scores.row_numbers or range(1, len(scores.x) + 1)
     names = [with_units([name], [unit]) for name, unit in zip(scores.columns, scores.units, strict=True)]
     points: list[list[Any]] = [point if isinstance(point, list) else [point] for point in scores.x]

@@ -14,7 +14,7 @@ from denshare.store.audit import Event
 from denshare.store.database import Database
 from denshare.store.keyring import Key
 
-Scope = Literal["export", "fit", "query", "adapt", "admin"]
+Scope = Literal["export", "fit", "query", "adapt", "approve", "admin"]
 
 _TRUSTED_SECONDS = 0.5  # how long a process goes on accepting a key without asking whether it was revoked
 

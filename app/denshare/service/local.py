@@ -1,15 +1,17 @@
 """A `Backend` in this process, on the service's own database."""
 
+from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from denshare.formats.answers import Answer, DriftAnswer
+from denshare.formats.approval import Approvals, Approved, ApproveRequest
 from denshare.formats.center import Center
 from denshare.formats.document import takes
 from denshare.formats.panel import Panel, any_center
 from denshare.formats.records import BudgetAnswer, Deleted, FitAnswer, Listed, ModelAnswer, Quote
 from denshare.formats.requests import AdaptRequest, FitRequest, LimitRequest, ObserveRequest
-from denshare.formats.verification import Verification, VerifyRequest
+from denshare.formats.verification import Verification, VerifyRequest, VoidRequest, WhichLimits
 from denshare.service.access import LOCAL
 from denshare.service.origins import Origins
 from denshare.service.target import TargetService
@@ -63,8 +65,8 @@ class Local:
     def models(self) -> list[Listed]:
         return self.target.models("", _ALL)
 
-    def delete_model(self, name: str, version: int | None) -> Deleted:
-        return self.target.remove(LOCAL, name, version)
+    def delete_model(self, name: str, version: int | None, *, force: bool = False) -> Deleted:
+        return self.target.remove(LOCAL, name, version, force=force)
 
     @takes(ObserveRequest)
     def observe(self, request: ObserveRequest) -> DriftAnswer:
@@ -75,10 +77,24 @@ class Local:
 
     @takes(VerifyRequest)
     def verify(self, request: VerifyRequest) -> Verification:
-        return self.target.verify(LOCAL, request)
+        return self.target.standing.verify(LOCAL, request)
 
-    def report(self, name: str, version: int | None) -> str:
-        return self.target.report(name, version)
+    def verifications(self, name: str, version: int | None, insert: str | None = None) -> list[Verification]:
+        return self.target.standing.rounds(WhichLimits(name=name, version=version, insert=insert))
+
+    @takes(VoidRequest)
+    def void(self, request: VoidRequest) -> Verification:
+        return self.target.standing.void(LOCAL, request)
+
+    @takes(ApproveRequest)
+    def approve(self, request: ApproveRequest) -> Approved:
+        return self.target.standing.approve(LOCAL, request)
+
+    def approvals(self, name: str, on: date | None = None) -> Approvals:
+        return self.target.standing.history(name, on)
+
+    def report(self, name: str, version: int | None, insert: str | None = None) -> str:
+        return self.target.report(WhichLimits(name=name, version=version, insert=insert))
 
     def ask(self, question: Question) -> Answer:
         return self.target.ask(question)

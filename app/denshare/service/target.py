@@ -1,24 +1,30 @@
 """The target's use cases: adapt a center, store the model, find it again, and ask it."""
 
+from datetime import date
 from functools import lru_cache
 
+from denshare.errors import Conflict
 from denshare.formats.answers import Answer
 from denshare.formats.records import Deleted, Listed, ModelAnswer, Provenance
 from denshare.formats.requests import AdaptRequest
-from denshare.formats.verification import Verification, Verifications, VerifyRequest
+from denshare.formats.verification import WhichLimits
 from denshare.intake import told_of
 from denshare.present.verdicts import in_words
 from denshare.service.access import Caller
 from denshare.service.drift import DriftService, start_monitor
 from denshare.service.origins import Origins
-from denshare.store import audit, verifications
+from denshare.service.standing import StandingService
+from denshare.store import approvals, audit
 from denshare.store.database import Database
 from denshare.store.documents import MODELS, Entry
-from denshare.target.asking import Question
+from denshare.target.approval import approved_table, in_force
+from denshare.target.asking import MayBeApproved, Question
 from denshare.target.drift import Baseline
+from denshare.target.in_force import InForce
 from denshare.target.model import Model
 from denshare.target.models import AnyModel, model_from_json, subject_of
-from denshare.target.verification.study import verified
+from denshare.target.questions import Intervals
+from denshare.target.subjects import Subject
 
 _CACHED_MODELS = 128
 
@@ -28,6 +34,7 @@ class TargetService:
         self._database = database
         self.origins = origins
         self.drift = DriftService(database, self.find)
+        self.standing = StandingService(database, self.find)
         # A version never changes and its number is never reused, so a cached model cannot go stale.
         self._model = lru_cache(_CACHED_MODELS)(self._load)
 
@@ -57,42 +64,50 @@ class TargetService:
     def describe(self, name: str, version: int | None = None) -> ModelAnswer:
         return _described(*self.find(name, version))
 
-    def ask(self, question: Question) -> Answer:
+    def asked(self, question: Question) -> tuple[Entry, AnyModel, Subject]:
+        """The version that a question means, and what to put it to."""
+        if isinstance(question, MayBeApproved) and question.is_of_approved:
+            approval = self.standing.approval(question.name, question.version, question.on)
+            entry, model = self.find(question.name, approval.entry.version)
+            return entry, model, InForce(subject_of(model), self.standing.states(entry.name, entry.version), approval)
         entry, model = self.find(question.name, question.version)
-        return question.put_to(subject_of(model), entry.name, entry.version)
+        return entry, model, self.standing.of_model(entry, model) if question.has_status else subject_of(model)
 
-    def verify(self, caller: Caller, request: VerifyRequest) -> Verification:
-        entry, model = self.find(request.name, request.version)
-        done = verified(subject_of(model), model.sample, request, self._verifications(entry))
-        done = done.model_copy(update={"name": entry.name, "version": entry.version})
-        with self._database.writing() as connection:
-            verifications.add(connection, done)
-            audit.record(connection, caller.actor, "verify", name=entry.name, version=entry.version)
-        return done
+    def ask(self, question: Question) -> Answer:
+        if isinstance(question, Intervals) and question.is_of_approved:
+            approval = self.standing.approval(question.name, question.version, question.on)
+            return approved_table(approval, self.standing.states(question.name, approval.entry.version), question)
+        entry, _, subject = self.asked(question)
+        answer = question.put_to(subject, entry.name, entry.version)
+        return answer.model_copy(update={"created_at": entry.created_at}) if isinstance(question, Intervals) else answer
 
-    def verifications(self, name: str, version: int | None, after: int, limit: int) -> Verifications:
-        with self._database.reading() as connection:
-            return verifications.page(connection, name, MODELS.entry(connection, name, version).version, after, limit)
+    def report(self, which: WhichLimits) -> str:
+        from denshare.present import record  # with its templates and its library
 
-    def report(self, name: str, version: int | None = None) -> str:
-        from denshare.present.record import html_report  # with its template and its library
-
-        entry, model = self.find(name, version)
-        return html_report(model, self._verifications(entry), _described(entry, model))
+        if which.insert:
+            entry, insert = self.standing.insert(which.insert, which.version)
+            return record.of_insert(insert, self.standing.rounds(which.replaced(version=entry.version)), entry.version)
+        entry, model = self.find(which.name, which.version)
+        rounds, history = self.standing.rounds(which.replaced(version=entry.version)), self.standing.history(entry.name)
+        approval = self.standing.of_model(entry, model).approval
+        return record.html_report(model, rounds, _described(entry, model), approval, history.approvals)
 
     def models(self, after: str, limit: int) -> list[Listed]:
         with self._database.reading() as connection:
             return list(map(Listed.model_validate, MODELS.newest(connection, after, limit)))
 
-    def remove(self, caller: Caller, name: str, version: int | None = None) -> Deleted:
+    def remove(self, caller: Caller, name: str, version: int | None = None, *, force: bool = False) -> Deleted:
+        """It takes `force` to remove a version that was approved, and one in force goes only with all the others."""
         with self._database.erasing() as connection:
-            versions = MODELS.remove(connection, name, version)
+            versions, history = MODELS.remove(connection, name, version), approvals.history(connection, name)
+            if not force and any(entry.version in versions for entry in history):
+                raise Conflict("version_was_approved")
+            if version is None or not MODELS.find(connection, name):
+                approvals.remove(connection, name)
+            elif version in {entry.version for entry in [in_force(history, date.today()), *history[-1:]] if entry}:
+                raise Conflict("version_in_force")
             audit.record(connection, caller.actor, "delete_model", name=name, versions=versions)
         return Deleted(name=name, versions=versions)
-
-    def _verifications(self, model: Entry) -> list[Verification]:
-        with self._database.reading() as connection:
-            return verifications.of(connection, model.name, model.version)
 
     def _load(self, name: str, version: int) -> AnyModel:
         with self._database.reading() as connection:

@@ -16,6 +16,8 @@ Action = Literal[
     "delete_center",
     "adapt",
     "verify",
+    "void",
+    "approve",
     "export_model",
     "delete_model",
     "create_key",

@@ -1,4 +1,4 @@
-"""Immutable, numbered versions of named documents: a source's centers and a target's models."""
+"""Immutable, numbered versions of named documents: a source's centers and a target's models and inserts."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from denshare.errors import Conflict, NotFound
 from denshare.store.tables import documents, names
 
+_MISSING = {"center": "no_such_center", "model": "no_such_model", "insert": "no_such_insert"}
 _ENTRY = documents.c["name", "version", "column_names", "provenance", "created_at"]
 # Built once, since every question runs one of them, and building takes longer than running.
 _NAMED = sa.select(*_ENTRY).filter_by(kind=sa.bindparam("kind"), name=sa.bindparam("name"))
@@ -31,15 +32,15 @@ class Entry:
 
 @dataclass(frozen=True)
 class Documents:
-    kind: Literal["center", "model"]
+    kind: Literal["center", "model", "insert"]
 
     def entry(self, connection: sa.Connection, name: str, version: int | None = None) -> Entry:
         """The given version, or else the newest."""
-        if entry := self._find(connection, name, version):
+        if entry := self.find(connection, name, version):
             return entry
-        if newest := self._find(connection, name):
+        if newest := self.find(connection, name):
             raise NotFound("no_such_version", kind=self.kind, version=newest.version)
-        raise NotFound("no_such_center" if self.kind == "center" else "no_such_model")
+        raise NotFound(_MISSING[self.kind])
 
     def text(self, connection: sa.Connection, name: str, version: int) -> str:
         query = sa.select(documents.c.text).where(self._named(documents, name), documents.c.version == version)
@@ -68,7 +69,7 @@ class Documents:
     def unused_name(self, connection: sa.Connection, wanted: str) -> str:
         """`wanted`, with a number after it if a document has that name."""
         candidates = chain([wanted], (f"{wanted} {number}" for number in count(2)))
-        return next(name for name in candidates if not self._find(connection, name))
+        return next(name for name in candidates if not self.find(connection, name))
 
     def remove(self, connection: sa.Connection, name: str, version: int | None = None) -> list[int]:
         """Removes the given version, or else all of them. Returns their numbers."""
@@ -82,7 +83,7 @@ class Documents:
         """Whoever reads the newest version of a name must find the columns that they found before."""
         # A database whose encoding cannot hold these names says so now, before a fit is paid for.
         connection.execute(sa.select(sa.literal("".join(columns))))
-        newest = self._find(connection, name)
+        newest = self.find(connection, name)
         if newest and newest.columns != columns:
             raise Conflict("other_columns", field="name", kind=self.kind, columns=newest.columns)
 
@@ -111,7 +112,7 @@ class Documents:
         )
         return self.entry(connection, name, version)
 
-    def _find(self, connection: sa.Connection, name: str, version: int | None = None) -> Entry | None:
+    def find(self, connection: sa.Connection, name: str, version: int | None = None) -> Entry | None:
         query = _NEWEST if version is None else _NUMBERED
         row = connection.execute(query, {"kind": self.kind, "name": name, "version": version}).first()
         return Entry(*row) if row else None
@@ -122,3 +123,4 @@ class Documents:
 
 CENTERS = Documents("center")
 MODELS = Documents("model")
+INSERTS = Documents("insert")

@@ -23,7 +23,7 @@ def now() -> datetime:
     return datetime.now(UTC).replace(microsecond=0)
 
 
-REVISION = "0002"  # the newest migration's, so that a database that has it opens without Alembic
+REVISION = "0003"  # the newest migration's, so that a database that has it opens without Alembic
 
 schema = sa.MetaData()
 
@@ -120,7 +120,7 @@ monitors = sa.Table(
     ),
 )
 
-# Each round of the verification of a version of a model, and removed with it.
+# Each round of the verification of a version of a model or an insert, and removed with it.
 verifications = sa.Table(
     "verifications",
     schema,
@@ -130,7 +130,18 @@ verifications = sa.Table(
     sa.Column("version", sa.Integer, nullable=False),
     sa.Column("text", sa.Text, nullable=False),
     sa.Column("used_rows", sa.Text),
+    sa.Column("voided", sa.Text),
     sa.ForeignKeyConstraint(
         ["kind", "name", "version"], ["documents.kind", "documents.name", "documents.version"], ondelete="CASCADE"
     ),
+)
+
+# It does not refer to `documents`, since the history outlives a version that is no longer in force.
+approvals = sa.Table(
+    "approvals",
+    schema,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("entry", sa.Text, nullable=False),
+    sa.Column("text", sa.Text, nullable=False),
 )

@@ -55,11 +55,13 @@ def _of_long(table: Table, data: Data, rows: Observations, scores: Scores) -> Ad
     has_result = _has_result(table, data.long.value, data)
     flags = _placed(NOT_JUDGED, has_result, len(table))
     reasons = _placed(str(Notice.of("unjudged_other_test")), has_result, len(table))
+    status = np.full(len(table), None)
     for at, name in enumerate(scores.columns):
         is_there = rows.cell_numbers[:, at] > 0
         flags[places[is_there, at]] = np.array(scores.flags[name], dtype=object)[is_there]
         reasons[places[is_there, at]] = np.array(scores.reasons_of(name), dtype=object)[is_there]
-    return added | {"flag": flags, "not_judged": reasons}
+        status[places[is_there, at]] = np.array(scores.status[name], dtype=object)[is_there]
+    return added | {"flag": flags, "not_judged": reasons, "limits_status": status}
 
 
 def _placed(values: Any, places: NDArray[Any], count: int) -> NDArray[np.object_]:

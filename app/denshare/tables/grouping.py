@@ -36,9 +36,7 @@ def groups_in(table: Table, groups: Groups, headings: Mapping[str, str], data: D
         if isinstance(data, TargetInput) and (outside := levels == NO_GROUP).any():
             raise _in_no_group(table.take(outside), heading, axis)
         levels = levels.astype(np.int16)  # with millions of rows, wider temporaries would count
-        numbers = np.where(
-            (numbers < 0) | (levels < 0), np.minimum(numbers, levels), numbers * len(axis.levels) + levels
-        )
+        numbers = np.where((numbers < 0) | (levels < 0), np.minimum(numbers, levels), numbers * len(axis) + levels)
     return numbers.astype(np.intp)
 
 
@@ -102,7 +100,7 @@ def _bands(
         raise axis.mistaken_for_bands()
     levels = np.searchsorted(axis.edges, values, side="right")
     levels -= 1
-    levels[levels == len(axis.levels)] = NO_GROUP
+    levels[levels == len(axis)] = NO_GROUP
     levels[np.isnan(values)] = UNKNOWN_GROUP
     return levels
 

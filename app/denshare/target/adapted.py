@@ -6,10 +6,15 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 from denshare import saving
+from denshare.formats.approval import Approval, ApproveInput
+from denshare.formats.limits import CellLimits
 from denshare.formats.model import ModelFile
 from denshare.formats.verification import Verification, VerifyInput
+from denshare.target.approval import approved
+from denshare.target.in_force import Standing
 from denshare.target.subjects import Subject
-from denshare.target.verification.study import verified
+from denshare.target.verification import study
+from denshare.target.verification.standing import states_after
 
 Stored = TypeVar("Stored", bound=ModelFile)
 
@@ -27,7 +32,18 @@ class Adapted(ABC, Generic[Stored]):
 
     def verify(self, x: Any, *, earlier: Sequence[Verification] = (), **options: Any) -> Verification:
         """Tests its limits, or the given `limits`, on new healthy rows. A second round needs the `earlier` ones."""
-        return verified(self.subject, self.sample, VerifyInput.checked({"x": x, **options}), earlier)
+        data = VerifyInput.checked({"x": x, **options})
+        return study.of_model(self.subject, self.sample and self.sample.rows, data, earlier)
+
+    def standing(self, verifications: Sequence[Verification]) -> list[CellLimits]:
+        """Its 95% intervals, each with the status that these rounds give it."""
+        standing = Standing(self.subject, states_after(verifications))
+        return standing.intervals(0.95, 0.9, None, self.report.columns, {})
+
+    def approve(self, verifications: Sequence[Verification], **options: Any) -> Approval:
+        """Freezes its table, for `denshare.export`. `options` are the fields of `ApproveInput`, such as `by`."""
+        standing = Standing(self.subject, states_after(verifications))
+        return approved(standing, "default", 1, ApproveInput.checked(options), None)
 
     def to_json(self) -> str:
         return self._stored.model_dump_json()

@@ -6,6 +6,7 @@ This module loads no numerical code until a question is answered.
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import date
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol, cast
 
 from pydantic import BeforeValidator, Field
@@ -14,7 +15,7 @@ from denshare.data.columns import Column, matches_of, positions_of
 from denshare.data.groups import Groups
 from denshare.errors import InvalidInput
 from denshare.formats import answers
-from denshare.formats.document import Label, Many, Typed
+from denshare.formats.document import Document, Label, Many, Typed
 from denshare.formats.options import Rows, TargetData
 from denshare.formats.requests import WhichDocument
 from denshare.limits import MAX_BATCH_POINTS
@@ -60,6 +61,9 @@ def typed_points(texts: list[str]) -> list[list[float]]:
 class Question(WhichDocument):
     """It is about one version of a model, narrowed to some columns and given the values of others."""
 
+    has_status: ClassVar[bool] = False
+    """Whether its answer shows how the limits stand."""
+
     column: Annotated[Many[Label] | Label, Typed("NAME", list, ("--column", "-c"))] = Field(
         default=[], description="Ask about these columns alone."
     )
@@ -80,7 +84,7 @@ class Question(WhichDocument):
         known = [column.name for column in model.described]
         given = [] if model.groups else positions_of(list(self.given), known, "given")
         # NAME=HEADING also says where a table has that column, which is no concern of the model's.
-        names = [entry if matches_of(entry, known) else entry.partition("=")[0] for entry in self._entries]
+        names = [entry if matches_of(entry, known) else entry.partition("=")[0] for entry in self.entries]
         asked = positions_of(names, known, "column") or [at for at in range(len(known)) if at not in given]
         if not asked:
             raise InvalidInput("all_given", field="given")
@@ -97,7 +101,7 @@ class Question(WhichDocument):
         return model.narrowed(columns, self.given)
 
     @property
-    def _entries(self) -> Sequence[str]:
+    def entries(self) -> Sequence[str]:
         return [self.column] if isinstance(self.column, str) else self.column
 
 
@@ -109,6 +113,17 @@ def heading_of(model: "Subject", name: str, version: int, columns: Sequence[Colu
 
 def at_limits(rows: "Observations") -> list[Notice]:
     return about_rows("answered_at_limit", rows.row_numbers[(rows.low < rows.high).any(axis=1)])
+
+
+class MayBeApproved(Document):
+    approved: bool = Field(default=False, description="Use the approved table that is in force.")
+    on: Annotated[date | None, Typed("YYYY-MM-DD")] = Field(
+        default=None, description="In force on this day, not today."
+    )
+
+    @property
+    def is_of_approved(self) -> bool:
+        return self.approved or self.on is not None
 
 
 class AtPoints(Question, TargetData):
@@ -134,18 +149,15 @@ class AtPoints(Question, TargetData):
 
     def at_rows(self, model: Outline) -> tuple["AtPoints", "Observations"]:
         """The same question at a table's complete rows, and about those of the model's columns that it has."""
-        import numpy as np
-
         from denshare.intake import observed_like
 
         rows = observed_like(self._as_data, self.columns_among(model))
         self.check_count(len(rows))
-        points = np.where(np.isinf(rows.low), rows.high, rows.low)
-        return self._bare(x=points, column=rows.names), rows.noting(*at_limits(rows))
+        return self._bare(x=rows.values, column=rows.names), rows.noting(*at_limits(rows))
 
     @property
     def _as_data(self) -> TargetData:
-        return self.replaced(columns=self.columns or self._entries or None)
+        return self.replaced(columns=self.columns or self.entries or None)
 
     def _bare(self, **data: Any) -> "AtPoints":
         """With none of the options for reading."""

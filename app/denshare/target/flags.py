@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from denshare.data.columns import Column, positions_of
 from denshare.data.groups import NO_GROUP, UNKNOWN_GROUP, Groups
 from denshare.data.observations import Observations
 from denshare.density import Floats
@@ -15,14 +14,15 @@ from denshare.intake import as_sent, converted, observed
 from denshare.notices import Notice
 from denshare.target.distribution import Distribution
 from denshare.target.scale import check_scale
-from denshare.target.shown import shown_limits, sides_of
-from denshare.target.subjects import Subject
+from denshare.target.shown import flags_of, shown_limits
+from denshare.target.subjects import Given, Subject
 
 if TYPE_CHECKING:
     from denshare.target.panel.model import PanelLaws
 
 Flags = dict[str, list[Flag | None]]
-_Texts = NDArray[np.object_]
+
+_DOUBTED = {"rejected": "flagged_by_rejected", "repeat": "flagged_by_repeat"}
 
 
 def recorded_cdf(about: Distribution, x: Floats, step: float) -> Floats:
@@ -30,61 +30,69 @@ def recorded_cdf(about: Distribution, x: Floats, step: float) -> Floats:
     return about.cdf((np.floor(x / step + 1e-9) + 0.5) * step)
 
 
-def rows_to_flag(model: Subject, data: TargetData, groups: Groups | None) -> Observations:
-    """Every row that has a result, in the model's units."""
-    rows = observed(data, [column.name for column in model.described], groups, partial=True)
-    ready = converted(rows, model.described, data.convert)
-    check_scale(model, rows, data.convert, are_healthy=False)
-    return ready
-
-
-def for_every_row(flags: Flags, rows: Observations) -> Flags:
-    """With None for the rows that were given and are not among `rows`."""
+def flags_by(model: Subject, data: TargetData) -> Flags:
+    """For each row that was given, with None for one that has no result."""
+    read = observed(data, [column.name for column in model.described], model.groups, partial=True)
+    rows = converted(read, model.described, data.convert)
+    check_scale(model, read, data.convert, are_healthy=False)
     places = list(zip((np.cumsum(rows.has_row) - 1).tolist(), rows.has_row.tolist(), strict=True))
+    flags = judged(model, rows, {})["flags"]
     return {name: [own[place] if is_read else None for place, is_read in places] for name, own in flags.items()}
 
 
-def judged(about: Distribution, rows: Observations) -> dict[str, Any]:
-    """The `flags` of rows that all have one law, and why any is `not_judged`."""
-    flags = {}
+def judged(model: Subject, rows: Observations, given: Given) -> dict[str, Any]:
+    """The `flags`, why any is `not_judged`, and the `status` of their limits. Rows with no group have the `given`."""
+    groups = Groups(()) if rows.groups is None or not model.groups else model.groups
+    numbers = np.zeros(len(rows), np.intp) if rows.groups is None else rows.groups
+    found: dict[str, Any] = {"flags": {}, "not_judged": {}, "status": {}}
+    doubted: dict[str, list[str]] = {status: [] for status in _DOUBTED}
     for at, column in enumerate(rows.columns or ()):
-        limits = np.array([shown_limits(about.marginal(column.name).interval(), column.step)])
-        flags[column.name] = _flags(rows.low[:, at], rows.high[:, at], limits, column)
-    return _with_reasons(flags, dict.fromkeys(flags, str(Notice.of("unjudged_either_side"))))
+        # The last two places are for the rows in no group, whose numbers are negative.
+        limits, statuses, reasons = (
+            np.full((len(groups) + 2, 2), np.nan),
+            np.full(len(groups) + 2, None),
+            _reasons(groups),
+        )
+        for line in model.intervals(0.95, 0.9, None, [column.name], given):
+            own = groups.within(line.group)
+            limits[own], statuses[own] = shown_limits(line, line.resolution), None if line.withheld else line.status
+            reasons[own] = str(Notice.of("unjudged_withheld" if line.withheld else "unjudged_either_side"))
+        flags = flags_of(rows.low[:, at], rows.high[:, at], limits[numbers], column.bounds)
+        is_flagged, is_open = ~np.isnan(rows.low[:, at]), flags == NOT_JUDGED
+        found["flags"][column.name] = flags.tolist()
+        found["status"][column.name] = np.where(is_flagged, statuses[numbers], np.array(None)).tolist()
+        if is_open.any():
+            found["not_judged"][column.name] = np.where(is_open, reasons[numbers], np.array(None)).tolist()
+        for status in doubted.keys() & set(statuses[np.unique(numbers[is_flagged])]):
+            doubted[status].append(column.name)
+    told = [Notice.of(_DOUBTED[status], columns=names) for status, names in doubted.items() if names]
+    return found | {"notices": model.notices + told}
 
 
 def scored_together(about: Distribution, rows: Observations) -> dict[str, Any]:
-    """The fields of a score. A censored cell is scored at its limit, and a row that lacks a value has only flags."""
-    points = np.where(np.isinf(rows.low), rows.high, rows.low)
-    is_whole = ~np.isnan(points).any(axis=1)
+    """A score's figures. A censored cell is scored at its limit, and a row that lacks a value has none."""
+    is_whole = ~np.isnan(rows.values).any(axis=1)
     p_values, tops, percentile = np.full(len(rows), None), np.full(len(rows), "", dtype=object), None
     if is_whole.any():
-        p_values[is_whole], tops[is_whole], percentile = about.score(points[is_whole])
+        p_values[is_whole], tops[is_whole], percentile = about.score(rows.values[is_whole])
     return {
-        "x": as_sent(points) if is_whole.all() else rows.as_cells(),
+        "x": as_sent(rows.values) if is_whole.all() else rows.as_cells(),
         "p_value": p_values.tolist(),
         "top_column": tops.tolist(),
         "percentile": None if percentile is None else percentile.tolist(),
-        **judged(about, rows),
     }
 
 
-def scored_by_group(panel: "PanelLaws", rows: Observations) -> dict[str, Any]:
-    """The fields of a score. A row's p-value is that of its farthest result, allowing for how many were judged."""
+def scored_by_group(panel: "PanelLaws", rows: Observations, flags: Flags) -> dict[str, Any]:
+    """A score's figures. A row's p-value is that of its farthest result, allowing for how many were judged."""
     assert rows.groups is not None
-    tails, flags, reasons, names = np.full(rows.low.shape, np.nan), {}, {}, rows.names or []
-    for at, position in enumerate(positions_of(names, panel.columns)):
-        laws, name = panel.laws[position], panel.columns[position]
-        low, high, half = rows.low[:, at], rows.high[:, at], (laws.column.step or 0) / 2
-        limits, lines = np.full((len(rows), 2), np.nan), panel.intervals(columns=[name])
-        for group in laws.places.keys() & np.unique(rows.groups).tolist():
-            own, place = (rows.groups == group) & ~np.isnan(low), laws.places[group]
-            above = 1 - laws.shares_below(np.nextafter(low[own] - half, -np.inf), place)
-            tails[own, at] = np.minimum(laws.shares_below(high[own] + half, place), above)
-            limits[own] = shown_limits(lines[group], laws.column.step)
-        flags[name] = _flags(low, high, limits, laws.column)
-        tails[flags[name] == NOT_JUDGED, at] = np.nan
-        reasons[name] = _reasons(panel.groups)[np.where(rows.groups < 0, rows.groups, np.isnan(limits[:, 0]))]
+    tails, names = np.full(rows.low.shape, np.nan), rows.names or []
+    members = {group: np.flatnonzero(rows.groups == group) for group in np.unique(rows.groups).tolist() if group >= 0}
+    for at, name in enumerate(names):
+        is_judged = ~np.isnan(rows.low[:, at]) & (np.array(flags[name], dtype=object) != NOT_JUDGED)
+        for group, own in members.items():
+            own = own[is_judged[own]]
+            tails[own, at] = panel.tails(name, group, rows.low[own, at], rows.high[own, at])
     counts, tails = np.sum(~np.isnan(tails), axis=1), np.nan_to_num(tails, nan=np.inf)
     p_values = 1 - (1 - np.minimum(2 * tails.min(axis=1), 1)) ** counts
     return {
@@ -92,39 +100,13 @@ def scored_by_group(panel: "PanelLaws", rows: Observations) -> dict[str, Any]:
         "p_value": np.where(counts, p_values, np.array(None)).tolist(),
         "top_column": np.where(counts, np.array(names)[tails.argmin(axis=1)], "").tolist(),
         "percentile": None,
-        **_with_reasons(flags, reasons),
     }
 
 
-def _reasons(groups: Groups) -> _Texts:
-    """At 0 for a cell with limits, at 1 for a withheld one, and at the numbers that stand for no group."""
-    reasons = np.empty(4, dtype=object)
-    reasons[:2] = str(Notice.of("unjudged_either_side")), str(Notice.of("unjudged_withheld"))
+def _reasons(groups: Groups) -> NDArray[np.object_]:
+    """For each group that has no line, and at the numbers that stand for no group."""
+    reasons = np.full(len(groups) + 2, str(Notice.of("unjudged_not_approved")), dtype=object)
     covered = " and ".join(f"{axis.name} {axis.in_words}" for axis in groups.axes)
     reasons[NO_GROUP] = str(Notice.of("unjudged_no_group", covered=covered))
     reasons[UNKNOWN_GROUP] = str(Notice.of("unjudged_group_unknown", names=" and ".join(groups.names)))
     return reasons
-
-
-def _with_reasons(flags: dict[str, _Texts], reasons: dict[str, Any]) -> dict[str, Any]:
-    unjudged = {name: mask for name, own in flags.items() if (mask := own == NOT_JUDGED).any()}
-    return {
-        "flags": {name: own.tolist() for name, own in flags.items()},
-        "not_judged": {name: np.where(mask, reasons[name], np.array(None)).tolist() for name, mask in unjudged.items()},
-    }
-
-
-def _flags(low: Floats, high: Floats, limits: Floats, column: Column) -> _Texts:
-    """For cells from `low` to `high`, by `limits` (n, 2).
-
-    >>> _flags(*np.array([[3, 4, 9, -np.inf, -np.inf], [3, 4, 9, 4, 5]]), np.array([[4, 8]]), Column("")).tolist()
-    ['L', '', 'H', 'L', '?']
-    """
-    (lower, upper), (least, most) = limits.T, column.bounds
-    # Where a limit is the column's bound, nothing lies past it.
-    is_within = (np.maximum(low, -np.inf if least is None else least) >= lower) & (
-        np.minimum(high, np.inf if most is None else most) <= upper
-    )
-    is_inside = is_within | ((low == high) & ~np.isnan(lower))
-    kinds = [np.isnan(low), *sides_of(low, high, lower, upper), is_inside]
-    return np.asarray(np.array([None, "L", "H", "", NOT_JUDGED])[np.select(kinds, [0, 1, 2, 3], 4)])

@@ -15,7 +15,7 @@ from denshare.formats.records import CenterSummary
 from denshare.intake import as_points, is_plain
 from denshare.target.adapted import Adapted
 from denshare.target.distribution import Distribution
-from denshare.target.flags import Flags, for_every_row, judged, recorded_cdf, rows_to_flag
+from denshare.target.flags import Flags, flags_by, recorded_cdf
 from denshare.target.posterior import Posterior, worth_of_fit
 from denshare.target.reach import Reach
 from denshare.target.subjects import Given, Joint
@@ -59,8 +59,7 @@ class Model(Distribution, Adapted[StoredModel]):
         data = TargetData.checked({"x": x, **options})
         if is_plain(data):
             data = data.replaced(x=as_points(x, self.columns, data.columns, self.units), columns=None)
-        rows = rows_to_flag(self.subject, data, None)
-        return for_every_row(judged(self, rows)["flags"], rows)
+        return flags_by(self.subject, data)
 
     def recorded_cdf(self, x: ArrayLike) -> Floats:
         """The chance that a value, rounded to the resolution, is at most each `x`. For one column."""

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, Concatenate, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Concatenate, Protocol, TypeVar, cast
 
 from pydantic import Field, WithJsonSchema
 
@@ -19,7 +19,7 @@ from denshare.formats import answers
 from denshare.formats.document import Label, P, Typed, takes
 from denshare.formats.limits import CellLimits, Side
 from denshare.notices import about_rows
-from denshare.target.asking import AtPoints, Outline, Question, at_limits, heading_of, typed_points
+from denshare.target.asking import AtPoints, MayBeApproved, Outline, Question, at_limits, heading_of, typed_points
 
 if TYPE_CHECKING:
     from denshare.data.observations import Observations
@@ -53,21 +53,20 @@ class Cdf(AtPoints):
         return answers.Shares(**heading, cdf=below.tolist(), recorded=recorded)
 
 
-class Score(AtPoints):
+class Score(MayBeApproved, AtPoints):
     """Find whether values lie below, inside or above the interval, and how unusual they are."""
 
-    def answer(self, about: "Distribution", **heading: Any) -> answers.Scores:
-        from denshare.target.flags import scored_together
+    has_status: ClassVar[bool] = True
 
-        return answers.Scores.model_construct(**heading, **scored_together(about, self.x))
+    def answer(self, about: dict[str, Any], **heading: Any) -> answers.Scores:
+        return answers.Scores.model_construct(**heading | about)
 
     def put_to(self, model: "Subject", name: str, version: int) -> answers.Answer:
-        """By the time of `answer`, `x` is the rows in the model's units."""
         import numpy as np
 
         from denshare.data.observations import Observations
         from denshare.intake import as_points, is_plain, told_of
-        from denshare.target.flags import scored_by_group
+        from denshare.target.flags import judged, scored_by_group, scored_together
         from denshare.target.scale import check_scale
 
         if is_plain(self) and not self._reads_groups(model):
@@ -81,12 +80,13 @@ class Score(AtPoints):
         heading = heading_of(model, name, version, rows.columns or [])
         if rows.groups is not None:
             check_scale(model, read, self.convert, are_healthy=False)
-            scores = scored_by_group(cast("PanelLaws", model), rows)
-            return told_of(answers.Scores.model_construct(**heading, **scores), rows)
+            found = judged(model, rows, {})
+            figures = scored_by_group(cast("PanelLaws", getattr(model, "model", model)), rows, found["flags"])
+            return told_of(self.answer(found | figures, **heading), rows)
         about = self._narrowed(model, heading["columns"])
         groups = np.full(len(read), model.groups.number_of(self.given)) if model.groups else None
         check_scale(model, replace(read, groups=groups), self.convert, are_healthy=False)
-        return told_of(self.replaced(x=rows).answer(about, **heading), rows)
+        return told_of(self.answer(judged(model, rows, self.given) | scored_together(about, rows), **heading), rows)
 
     def at_rows(self, model: Outline) -> tuple["AtPoints", "Observations"]:
         """Every row that has a result. The question keeps them in their own units, for the model to check."""
@@ -137,6 +137,8 @@ class Quantile(Question):
 
 
 class _OfLimits(Question):
+    has_status: ClassVar[bool] = True
+
     coverage: float = Field(default=0.95, kw_only=False, description="The share of the population inside the interval.")
     confidence: float = Field(default=0.9, kw_only=False, description="How often an end's range holds the true end.")
     side: Side | None = Field(default=None, description="Find this limit alone, with all the rest beyond it.")
@@ -145,15 +147,18 @@ class _OfLimits(Question):
 class Interval(_OfLimits):
     """Find the central interval, such as a reference interval, with a range for each end."""
 
-    def answer(self, about: "Distribution", **heading: Any) -> answers.CentralInterval:
-        limits = about.interval(self.coverage, self.confidence, self.side)
-        fields: dict[str, Any] = heading | dict(limits) | {"notices": [*heading["notices"], *limits.notices]}
-        return answers.CentralInterval(
-            **fields, coverage=self.coverage, confidence=self.confidence, resolution=heading["steps"][0]
-        )
+    def answer(self, about: CellLimits, **heading: Any) -> answers.CentralInterval:
+        notices = heading["notices"] + [own for own in about.notices if own not in heading["notices"]]
+        fields: dict[str, Any] = heading | dict(about) | {"notices": notices}
+        return answers.CentralInterval(**fields, coverage=self.coverage, confidence=self.confidence)
+
+    def _narrowed(self, model: "Subject", columns: list[str]) -> CellLimits:
+        if len(columns) > 1 or model.groups:
+            model.narrowed(columns, self.given).interval()  # it says why these are not one law
+        return model.intervals(self.coverage, self.confidence, self.side, columns, self.given)[0]
 
 
-class Intervals(_OfLimits):
+class Intervals(MayBeApproved, _OfLimits):
     """Find the table of intervals: one for each column, and in a panel for each group."""
 
     over: Annotated[Label | None, Typed("COLUMN:FROM:TO:STEP")] = Field(

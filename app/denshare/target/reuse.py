@@ -1,7 +1,10 @@
 """Which rows were sent before. They have no ids, and rounded results agree by chance, so it takes more than that."""
 
 import math
+import zlib
+from base64 import b64decode, b64encode
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -13,7 +16,9 @@ from denshare.density import Floats, Indices
 from denshare.formats.model import Sample
 from denshare.formats.verification import UsedRows
 
-_MOST_CELLS = 200_000
+_MOST_LISTED, _MOST_CELLS = 200_000, 2_000_000
+_BLOCKS = 4  # of columns, each of which is left out in turn
+_NEARLY_ALL = 0.75
 _BY_CHANCE = 1e-4
 _SHARED_SURPRISE = 1.0  # of each column's, since columns go together
 _SHOWS_A_SET = 10  # rows
@@ -27,36 +32,68 @@ def sample_of(rows: Observations, names: Sequence[str], groups: int = 1) -> Samp
 
 
 def remembered(rows: Observations, names: Sequence[str]) -> UsedRows:
-    first = slice(_MOST_CELLS // len(names))
-    values = np.where(np.isnan(rows.low[first]), np.array(None), _values(rows)[first])
-    return UsedRows(groups=_groups(rows)[first].tolist(), values=dict(zip(names, values.T.tolist(), strict=True)))
+    """Every row, in as many columns as it takes to know one."""
+    columns = dict(zip(names[: max(_MOST_CELLS // len(rows), 1)], rows.values.T, strict=False))
+    if rows.values.size <= _MOST_LISTED:
+        values = {name: np.where(np.isnan(own), np.array(None), own).tolist() for name, own in columns.items()}
+    else:
+        values = {name: b64encode(zlib.compress(_short(own).tobytes(), 1)).decode() for name, own in columns.items()}
+    return UsedRows(groups=_groups(rows).tolist(), values=values)
 
 
 def is_reused(rows: Observations, used: UsedRows | None) -> NDArray[np.bool_]:
+    """Even if one of its columns was changed since."""
     shared = [at for at, name in enumerate(rows.names or ()) if used and name in used.values]
     if not (used and shared):
         return np.zeros(len(rows), dtype=bool)
-    before = np.array([used.values[(rows.names or [])[at]] for at in shared], dtype=float).T
-    cells = np.vstack([_values(rows)[:, shared], before])
-    table = np.column_stack([np.r_[_groups(rows), used.groups], np.nan_to_num(cells, nan=np.inf)])
-    new, old = np.split(np.unique(table, axis=0, return_inverse=True)[1].ravel(), [len(rows)])
-    if len(new) >= _SHOWS_A_SET and np.array_equal(np.sort(new), np.sort(old)):
-        return np.ones(len(rows), dtype=bool)
-    # In nats: how unlikely it is that another person has just this row.
-    surprises = np.where(np.isnan(cells[: len(rows)]), 0, [_surprise(*np.split(own, [len(rows)])) for own in cells.T])
-    surprise = np.maximum(surprises.max(axis=1), np.maximum(surprises - _SHARED_SURPRISE, 0).sum(axis=1))
-    if len(np.unique(new)) + len(np.unique(old)) < len(table):  # whole rows tie, so columns may just repeat each other
+    before = np.transpose([_unpacked(used.values[(rows.names or [])[at]]) for at in shared])
+    cells, groups = np.vstack([_short(rows.values[:, shared]), before]), np.r_[_groups(rows), used.groups]
+    surprises, blocks = _surprises(cells, len(rows)), np.arange(len(shared)) % _BLOCKS
+    parts = [blocks >= 0] + [blocks != block for block in range(min(len(shared), _BLOCKS)) if len(shared) > 1]
+    return np.any([_is_among(groups, cells[:, part], surprises[:, part], len(rows)) for part in parts], axis=0)
+
+
+def is_repeated(rows: Observations) -> NDArray[np.bool_]:
+    """Whether a row is a copy of one above it."""
+    cells = _short(rows.values)
+    numbers = _numbered(_groups(rows), cells)
+    _, firsts, counts = np.unique(numbers, return_index=True, return_counts=True)
+    if not (is_later := ~np.isin(np.arange(len(rows)), firsts)).any():
+        return is_later
+    if len(counts) >= _SHOWS_A_SET and np.gcd.reduce(counts) > 1:
+        return _ranks(numbers) >= (counts // np.gcd.reduce(counts))[numbers]
+    surprise = _of_rows(_surprises(cells[np.sort(firsts)], len(firsts)))[firsts.argsort().argsort()[numbers]]
+    is_rare = surprise > math.log(len(rows) ** 2 / _BY_CHANCE)
+    return is_later & (is_rare | _in_runs(numbers, None, np.full(len(rows), _surprise(numbers.astype(float)))))
+
+
+def _is_among(groups: Indices, cells: Floats, surprises: Floats, count: int) -> NDArray[np.bool_]:
+    """Whether each of the first `count` rows is one of the others."""
+    new, old = np.split(_numbered(groups, cells), [count])
+    is_matched = _ranks(new) < np.bincount(old, minlength=new.max() + 1)[new]
+    # One set that holds nearly all of the other, as when some were dropped or added, however coarse they are.
+    if is_matched.sum() == min(len(new), len(old)) >= max(_SHOWS_A_SET, _NEARLY_ALL * max(len(new), len(old))):
+        return np.asarray(is_matched)
+    surprise = _of_rows(surprises)
+    if len(np.unique(new)) + len(np.unique(old)) < len(cells):  # whole rows tie, so columns may just repeat each other
         surprise = np.minimum(surprise, _surprise(new.astype(float), old.astype(float)))
     return _in_runs(new, old, surprise) | _too_often(np.isin(new, old), len(old) * np.exp(-surprise))
 
 
-def _in_runs(new: Indices, old: Indices, surprise: Floats) -> NDArray[np.bool_]:
-    """The rows that repeat a run of old ones, in its order, which is too long to be chance."""
-    needed, found = math.log(len(new) * len(old) / _BY_CHANCE), np.zeros(len(new), dtype=bool)
-    if (length := math.ceil(needed / max(float(np.median(surprise)), 1e-3))) > min(len(new), len(old), 100):
-        return found
-    runs, known = sliding_window_view(new, length), set(map(bytes, sliding_window_view(old, length)))
-    is_run = np.array([bytes(run) in known for run in runs]) & (sliding_window_view(surprise, length).sum(1) >= needed)
+def _in_runs(new: Indices, old: Indices | None, surprise: Floats) -> NDArray[np.bool_]:
+    """The rows that repeat a run of old ones, or of those above them, which is too long to be chance."""
+    size = len(new if old is None else old)
+    needed = math.log(len(new) * size / _BY_CHANCE)
+    if (length := math.ceil(needed / max(float(np.median(surprise)), 1e-3))) > min(len(new), size, 100):
+        return np.zeros(len(new), dtype=bool)
+    runs = sliding_window_view(new, length)
+    if old is None:
+        firsts: dict[bytes, int] = {}
+        is_run = np.array([firsts.setdefault(bytes(run), at) + length <= at for at, run in enumerate(runs)])
+    else:
+        known = set(map(bytes, sliding_window_view(old, length)))
+        is_run = np.array([bytes(run) in known for run in runs])
+    is_run &= sliding_window_view(surprise, length).sum(1) >= needed
     if length > 2:  # any two sorted lists share long runs
         steps = np.diff(runs)
         is_run &= (steps > 0).any(axis=1) & (steps < 0).any(axis=1)
@@ -76,8 +113,39 @@ def _surprise(*samples: Floats) -> float:
     return -math.log((ties + 2) / (pairs + 2))
 
 
-def _values(rows: Observations) -> Floats:
-    return np.where(np.isinf(rows.low), rows.high, rows.low)
+def _surprises(cells: Floats, count: int) -> Floats:
+    """For the first `count` rows, in nats: how unlikely it is that another person has just that value."""
+    return np.where(np.isnan(cells[:count]), 0, [_surprise(*np.split(own, [count])) for own in cells.T])
+
+
+def _of_rows(surprises: Floats) -> Floats:
+    return np.asarray(np.maximum(surprises.max(axis=1), np.maximum(surprises - _SHARED_SURPRISE, 0).sum(axis=1)))
+
+
+def _numbered(groups: Indices, cells: Floats) -> Indices:
+    """The same number for rows that are equal, in rising order."""
+    numbers = groups
+    for column in cells.T:
+        distinct, places = np.unique(column, return_inverse=True)
+        numbers = np.unique(numbers * len(distinct) + places, return_inverse=True)[1]
+    return numbers
+
+
+def _ranks(numbers: Indices) -> Indices:
+    """How many equal ones come before each."""
+    order = np.argsort(numbers, kind="stable")
+    return np.asarray((np.arange(len(order)) - np.searchsorted(numbers[order], numbers[order]))[order.argsort()])
+
+
+def _short(values: Floats) -> Any:
+    """32 bits tell results apart, and forgive the rounding of a change of units."""
+    return values.astype("<f4")
+
+
+def _unpacked(values: list[float | None] | str) -> Floats:
+    if isinstance(values, str):
+        return np.frombuffer(zlib.decompress(b64decode(values)), "<f4")
+    return np.asarray(_short(np.array(values, dtype=float)))
 
 
 def _groups(rows: Observations) -> Indices:

@@ -36,7 +36,7 @@ def misfits(subject: Subject, rows: Observations, convert: Any, *, are_healthy: 
     given = per_column(convert, [column.name for column in known], "convert")
     groups = np.zeros(len(rows), dtype=np.intp) if rows.groups is None else rows.groups
     for at, factor in enumerate(conversions(known, own, convert)):
-        values = np.where(np.isinf(rows.low[:, at]), rows.high[:, at], rows.low[:, at])
+        values = rows.values[:, at]
         if np.count_nonzero(is_used := ~np.isnan(values) & (groups >= 0)) < _FEWEST:
             continue
         quantiles = subject.quantiles(known[at].name, _SHARES)[groups[is_used]]

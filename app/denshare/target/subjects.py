@@ -38,6 +38,11 @@ def law_of(model: Subject, column: str, group: int) -> Distribution:
     return model.narrowed([column], model.groups.given_for(group) if model.groups else {})
 
 
+def notices_on(column: str, notices: Sequence[Notice]) -> list[Notice]:
+    """Those of a model's that bear on one column's limits, as opposed to some rows or all columns."""
+    return [own for own in notices if not own.rows and column in (own.column, *own.values.get("columns", ()))]
+
+
 @dataclass(frozen=True, eq=False)
 class Joint:
     """One density over all of its columns."""
@@ -61,14 +66,17 @@ class Joint:
         self, coverage: float, confidence: float, side: Side | None, columns: Sequence[str], given: Given
     ) -> list[CellLimits]:
         about, known = self.narrowed(columns, given), {column.name: column for column in self.described}
+        found = {name: about.marginal(name).interval(coverage, confidence, side) for name in about.columns}
         return [
             CellLimits(
-                **dict(about.marginal(name).interval(coverage, confidence, side)),
+                lower=limits.lower,
+                upper=limits.upper,
+                notices=limits.notices + notices_on(name, self.notices),
                 column=name,
                 unit=known[name].unit,
                 resolution=known[name].step,
                 group=dict(given),
                 rows=self.rows,
             )
-            for name in about.columns
+            for name, limits in found.items()
         ]

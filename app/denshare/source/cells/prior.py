@@ -65,10 +65,10 @@ class Prior:
 
 def loadings_of(groups: Groups) -> list[Floats]:
     """The ways in which groups are alike, each (groups, few): all, by a trend, near on one axis, and on every axis."""
-    kernels = [_kernel(axis) for axis in groups.axes if len(axis.levels) > 1]
+    kernels = [_kernel(axis) for axis in groups.axes if len(axis) > 1]
     along = [[own if own is kernel else np.ones_like(own) for own in kernels] for kernel in kernels]
     loadings = [np.ones((len(groups), 1))]
-    places = np.indices([len(axis.levels) for axis in groups.axes]).reshape(-1, len(groups), 1)
+    places = np.indices([len(axis) for axis in groups.axes]).reshape(-1, len(groups), 1)
     loadings += [2 * at / at.max() - 1 for at, axis in zip(places, groups.axes, strict=True) if len(axis.edges) > 4]
     for factors in along + [kernels] * (len(kernels) > 1):
         centred = (kernel := reduce(lambda one, other: np.asarray(np.kron(one, other)), factors)) - kernel.mean(axis=0)
@@ -82,7 +82,7 @@ def loadings_of(groups: Groups) -> list[Floats]:
 def _kernel(axis: Axis) -> Floats:
     if axis.categories:
         return np.eye(len(axis.categories))
-    places = np.linspace(0, 1, len(axis.levels))
+    places = np.linspace(0, 1, len(axis))
     return np.asarray(np.exp(-(((places[:, None] - places) / tuning.BAND_REACH) ** 2) / 2))
 
 

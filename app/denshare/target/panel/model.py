@@ -18,10 +18,10 @@ from denshare.formats.panel import Panel
 from denshare.notices import Notice
 from denshare.target.adapted import Adapted
 from denshare.target.distribution import Distribution
-from denshare.target.flags import Flags, for_every_row, rows_to_flag, scored_by_group
+from denshare.target.flags import Flags, flags_by
 from denshare.target.panel.column import ColumnLaws
 from denshare.target.posterior import Posterior
-from denshare.target.subjects import Given
+from denshare.target.subjects import Given, notices_on
 
 
 class CellDistribution(Distribution):
@@ -84,6 +84,7 @@ class PanelLaws:
         shares, picked, lines = shares_for(coverage, confidence, side), self.groups.matching(given or {}), []
         for laws in (self.laws[at] for at in positions_of(columns or self.columns, self.columns, "column")):
             ends = {name: laws.ends(share, confidence) for name, share in shares.items() if laws.places}
+            told = notices_on(laws.column.name, self.notices)
             for group in picked:
                 place = laws.places.get(group)
                 own = {} if place is None else {name: each[place] for name, each in ends.items()}
@@ -98,6 +99,7 @@ class PanelLaws:
                         withheld=place is None,
                         lower=own.get("lower"),
                         upper=own.get("upper"),
+                        notices=told,
                     )
                 )
         return lines
@@ -111,8 +113,16 @@ class PanelLaws:
 
     def flags(self, x: Any, **options: Any) -> Flags:
         """For each column that the rows `x` have, each row's flag by its own group's 95% interval."""
-        rows = rows_to_flag(self, TargetData.checked({"x": x, **options}), self.groups)
-        return for_every_row(scored_by_group(self, rows)["flags"], rows)
+        return flags_by(self, TargetData.checked({"x": x, **options}))
+
+    def tails(self, column: str, group: int, low: Floats, high: Floats) -> Floats:
+        """The share of a group beyond each result from `low` to `high`, on its nearer side."""
+        laws = self.laws[self.columns.index(column)]
+        if (place := laws.places.get(group)) is None:
+            return np.full(len(low), np.nan)
+        half = (laws.column.step or 0) / 2
+        above = 1 - laws.shares_below(np.nextafter(low - half, -np.inf), place)
+        return np.minimum(laws.shares_below(high + half, place), above)
 
 
 class PanelModel(PanelLaws, Adapted[StoredPanelModel]):

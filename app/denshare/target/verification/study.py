@@ -1,136 +1,227 @@
 """One round of a verification, from the new rows to its record."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from denshare.data.groups import Groups, group_in_words
 from denshare.data.observations import Observations
-from denshare.density import Floats
+from denshare.density import Indices
 from denshare.errors import InvalidInput
-from denshare.formats.model import Sample
-from denshare.formats.verification import CellResult, ColumnFit, Verification, VerifyInput
+from denshare.formats.answers import NOT_JUDGED
+from denshare.formats.verification import CellResult, ColumnFit, Key, UsedRows, Verification, VerifyInput
 from denshare.intake import converted, observed, told_of
 from denshare.notices import Notice, about_rows
-from denshare.target.reuse import is_reused, remembered
+from denshare.target.asking import Outline
+from denshare.target.reuse import is_repeated, is_reused, remembered
 from denshare.target.scale import check_scale
+from denshare.target.shown import flags_of, interval_in_words
 from denshare.target.subjects import Subject
-from denshare.target.verification import rule
-from denshare.target.verification.cells import Cell, cells_of, given_cells
-from denshare.target.verification.fit import fit_of
+from denshare.target.verification import rule, standing
+from denshare.target.verification.cells import Cell, InsertOutline, as_lines
+from denshare.target.verification.fit import Fit, Sample, fit_of
 
-# The sentences for a verdict: of one cell, and of a count of them.
-_OF_CELLS = {
-    "accepted": ("cell_accepted", "cells_accepted"),
-    "repeat": ("cell_repeat", "cells_repeat"),
-    "rejected": ("cell_rejected", "cells_rejected"),
-    "too_few_rows": ("needs_more_results", "cells_too_few_rows"),
-}
-_OF_COLUMNS = {
-    "fits": "column_fits",
-    "too_wide": "column_too_wide",
-    "too_narrow": "column_too_narrow",
-    "too_low": "column_too_low",
-    "too_high": "column_too_high",
-    "too_few_rows": "needs_more_results",
-}
+_MOST_NAMED = 20
+
+Mask = NDArray[np.bool_]
 
 
-def verified(
-    model: Subject, adapted_to: Sample | None, data: VerifyInput, earlier: Sequence[Verification]
+def verify(x: Any, limits: Any, *, earlier: Sequence[Verification] = (), **options: Any) -> Verification:
+    """Tests `limits` that have units and bands of their own, such as an insert's, on new healthy rows.
+
+    They are a list of lines, or a table or data frame of them. A second round needs the `earlier` ones.
+    """
+    from denshare.tables.limits import lines_of
+
+    return of_insert(VerifyInput.checked({"x": x, "limits": lines_of(limits), **options}), earlier)
+
+
+def of_insert(data: VerifyInput, earlier: Sequence[Verification]) -> Verification:
+    outline = InsertOutline.of(data.limits or ())
+    cells = [Cell(line, of_model=False) for line in as_lines(data.limits or (), outline, "limits")]
+    return _round(cells, outline, data, _read(outline, data), None, earlier).model_copy(update={"kind": "insert"})
+
+
+def of_model(
+    model: Subject,
+    adapted_to: UsedRows | None,
+    data: VerifyInput,
+    earlier: Sequence[Verification],
+    cells: Sequence[Cell] | None = None,
 ) -> Verification:
-    """`earlier` are the same model's, the oldest first. They tell which cells are in their second round."""
-    # Each column is tested alone, so a row may lack some of them, as a panel's may.
-    read = observed(data, [column.name for column in model.described], groups_of_model := model.groups or Groups(()))
+    """Of its own 95% limits, unless `data` or `cells` has others. `earlier` are its rounds, the oldest first."""
+    check_scale(model, read := _read(model, data), data.convert, are_healthy=True)
+    if data.limits:
+        cells, adapted_to = [Cell(line, of_model=False) for line in as_lines(data.limits, model, "limits")], None
+    elif cells is None:
+        lines = model.intervals(0.95, 0.9, None, [column.name for column in model.described], {})
+        cells = [Cell(line, of_model=True) for line in lines if not line.withheld]
+    return _round(cells, model, data, read, adapted_to, earlier)
+
+
+def _read(outline: Outline, data: VerifyInput) -> Observations:
+    """Each column is tested alone, so a row may lack some of them, as a panel's may."""
+    read = observed(data, [column.name for column in outline.described], outline.groups or Groups(()))
     data.check_count(len(read), field="x")
-    rows = converted(read, model.described, data.convert)
-    check_scale(model, read, data.convert, are_healthy=True)
-    cells, notices = _cells(model, rows, data)
-    is_new = ~is_reused(rows, adapted_to.rows if adapted_to and not data.limits else None)
-    notices += about_rows("rows_were_adapted_to", rows.row_numbers[~is_new])
-    new_rows = [np.flatnonzero(is_new & (rows.groups == group)) for group in range(len(groups_of_model))]
-    first_rounds, repeats = _awaiting_a_second(earlier), {}
-    results, scores = [], defaultdict[str, list[Floats]](list)
-    for cell in cells:
-        first = first_rounds.get((cell.column.name, group_in_words(cell.group), *cell.limits))
-        if first is not None and first not in repeats:
-            repeats[first] = is_reused(rows, earlier[first].used) & is_new
-            notices += about_rows("rows_of_first_round", rows.row_numbers[repeats[first]])
-        among = np.concatenate([new_rows[group] for group in cell.members])
-        low, high, groups = cell.results_in(rows, among if first is None else among[~repeats[first][among]])
-        results.append(_result(cell, low, high, 1 if first is None else 2))
-        if (own := cell.scores(model, low, high, groups)) is not None:
-            scores[cell.column.name].append(own)
-    fits = [_fit(column, np.vstack(own)) for column, own in scores.items()]
-    is_due = any(result.verdict == "repeat" for result in results)
+    return read
+
+
+def _round(
+    cells: Sequence[Cell],
+    outline: Outline,
+    data: VerifyInput,
+    read: Observations,
+    adapted_to: UsedRows | None,
+    earlier: Sequence[Verification],
+) -> Verification:
+    rows = converted(read, outline.described, data.convert)
+    sent = [column.name for column, low in zip(rows.columns or (), rows.low.T, strict=True) if not np.isnan(low).all()]
+    if not (tested := [cell for cell in cells if cell.line.column in sent]):
+        raise InvalidInput("nothing_to_verify", field="x")
+    lacking = list(dict.fromkeys(cell.line.column for cell in cells if cell.line.column not in sent))
+    screen = _Screen.of(rows, outline.groups or Groups(()), adapted_to, earlier)
+    counted = list(map(screen.counted, tested))
+    own_fits, of_columns = _fits(counted)
+
+    states = standing.states_after(earlier)
+    results = standing.judged([own.result(fit, rows) for own, fit in zip(counted, own_fits, strict=True)], states)
+    states = {**states, **{result.key: result for result in results if result.decides}}
+    is_used = np.isin(np.arange(len(rows)), np.concatenate([[], *(own.places for own in counted if own.is_enough)]))
     verification = Verification(
         name="default",
         version=1,
         created_at=datetime.now(UTC).replace(microsecond=0),
-        headline=headline(results, fits),
+        headline=standing.headline(results),
+        standing=standing.summary(
+            [states[key].status if (key := own.key) in states else "unverified" for own in cells]
+        ),
         results=results,
-        fits=fits,
-        notices=notices,
+        fits=of_columns,
+        notices=[Notice.of("limits_without_results", columns=lacking)] * bool(lacking and data.limits) + screen.notices,
         left_out=rows.left_out,
-        used=remembered(rows, rows.names or []) if is_due else None,
+        used=remembered(rows.take(is_used), rows.names or []) if is_used.any() else None,
     )
     return told_of(verification, rows)
 
 
-def headline(results: Sequence[CellResult], fits: Sequence[ColumnFit]) -> str:
-    counts = Counter[str](result.verdict for result in results)
-    parts = [str(Notice.of(code, count=counts[verdict])) for verdict, (_, code) in _OF_CELLS.items() if counts[verdict]]
-    misfits = [fit.column for fit in fits if fit.verdict not in ("fits", "too_few_rows")]
-    sentences = [Notice.of("cells_in_all", count=len(results), parts=parts)]
-    return " ".join(map(str, sentences + [Notice.of("columns_misfit", columns=misfits)] * bool(misfits)))
+@dataclass(frozen=True, eq=False)
+class _Counted:
+    """The results that count for a cell."""
+
+    cell: Cell
+    places: Indices
+    flags: NDArray[np.object_]
+    sample: Sample
+
+    @property
+    def is_enough(self) -> bool:
+        return len(self.places) >= rule.LEAST_ROWS
+
+    @property
+    def is_accepted(self) -> bool:
+        return rule.verdict(len(self.places), int(np.sum(self.flags != "")), is_second_round=False) == "accepted"
+
+    def result(self, fit: Fit, rows: Observations) -> CellResult:
+        line, (lower, upper), outside = self.cell.line, self.cell.ends, self.places[self.flags != ""]
+        return CellResult(
+            column=line.column,
+            unit=line.unit,
+            group=line.group,
+            label=group_in_words(line.group),
+            lower=lower,
+            upper=upper,
+            interval=interval_in_words(line, line.resolution),
+            of_model=self.cell.of_model,
+            rows=len(self.places),
+            outside=len(outside),
+            below=int(np.sum(self.flags == "L")),
+            outside_rows=rows.row_numbers[outside[:_MOST_NAMED]].tolist(),
+            allowed=rule.allowed(len(self.places)),
+            misfit=fit.misfit,
+            is_gross=fit.is_gross,
+        )
 
 
-def _cells(model: Subject, rows: Observations, data: VerifyInput) -> tuple[list[Cell], list[Notice]]:
-    sent = [column for column, low in zip(rows.columns or (), rows.low.T, strict=True) if not np.isnan(low).all()]
-    asked = list(given_cells(model, data.limits) if data.limits else cells_of(model, sent))
-    if not (cells := [cell for cell in asked if cell.column in sent]):
-        raise InvalidInput("nothing_to_verify", field="x")
-    lacking = list(dict.fromkeys(cell.column.name for cell in asked if cell.column not in sent))
-    return cells, [Notice.of("limits_without_results", columns=lacking)] * bool(lacking)
+@dataclass(frozen=True, eq=False)
+class _Screen:
+    """It settles which results count, and names those that do not."""
+
+    rows: Observations
+    groups: Groups
+    new_rows: list[Indices]
+    """In each group."""
+    earlier: list[tuple[set[Key], Mask]]
+    """For each round before: the intervals for which it counted, and the rows that it had."""
+    left_out: dict[tuple[str, str | None], set[int]]
+
+    @classmethod
+    def of(
+        cls, rows: Observations, groups: Groups, adapted_to: UsedRows | None, earlier: Sequence[Verification]
+    ) -> "_Screen":
+        of_model = is_reused(rows, adapted_to)
+        twice = is_repeated(rows) & ~of_model
+        left_out = defaultdict[tuple[str, str | None], set[int]](set)
+        left_out["rows_were_adapted_to", None].update(np.flatnonzero(of_model))
+        left_out["rows_sent_twice", None].update(np.flatnonzero(twice))
+        new_rows = [np.flatnonzero(~of_model & ~twice & (rows.groups == group)) for group in range(len(groups))]
+        rounds = [
+            ({result.key for result in done.results if result.verdict != "too_few_rows"}, is_reused(rows, done.used))
+            for done in earlier
+            if not done.voided
+        ]
+        return cls(rows, groups, new_rows, rounds, left_out)
+
+    @property
+    def notices(self) -> list[Notice]:
+        found = ((code, column, self.rows.row_numbers[sorted(own)]) for (code, column), own in self.left_out.items())
+        return [notice for code, column, numbers in found for notice in about_rows(code, numbers, column=column)]
+
+    def counted(self, cell: Cell) -> _Counted:
+        name, key, rows = cell.line.column, cell.key, self.rows
+        column = (rows.columns or [])[at := (rows.names or []).index(name)]
+        places = np.sort(np.concatenate([self.new_rows[group] for group in self.groups.within(cell.line.group)]))
+        places = places[~np.isnan(rows.low[places, at])]
+        for keys, is_old in self.earlier:
+            places = self._without(places, is_old[places] & (key in keys), "rows_of_first_round", None)
+
+        def flags() -> NDArray[np.object_]:
+            return flags_of(rows.low[places, at], rows.high[places, at], cell.limits[None], column.bounds)
+
+        places = self._without(places, flags() == NOT_JUDGED, "results_decide_nothing", name)
+        places = self._without(
+            places, rule.are_outliers(rows.values[places, at], cell.limits), "outliers_left_out", name
+        )
+        return _Counted(cell, places, flags(), Sample(rows.values[places, at], cell.limits, column.step))
+
+    def _without(self, places: Indices, is_out: Mask, code: str, column: str | None) -> Indices:
+        self.left_out[code, column].update(places[is_out])
+        return places[~is_out]
 
 
-def _awaiting_a_second(earlier: Sequence[Verification]) -> dict[tuple[object, ...], int]:
-    """For each cell whose last verdict was `repeat`, the verification that gave it."""
-    last = {
-        result.subject: (at, result.verdict)
-        for at, verification in enumerate(earlier)
-        for result in verification.results
-        if result.verdict != "too_few_rows"
-    }
-    return {subject: at for subject, (at, verdict) in last.items() if verdict == "repeat"}
-
-
-def _result(cell: Cell, low: Floats, high: Floats, round: Literal[1, 2]) -> CellResult:
-    (below, above), (lower, upper) = cell.outside(low, high), cell.limits
-    verdict = rule.verdict(len(low), below + above, round == 2)
-    return CellResult(
-        column=cell.column.name,
-        unit=cell.column.unit,
-        group=cell.group,
-        label=group_in_words(cell.group),
-        lower=lower,
-        upper=upper,
-        interval=cell.interval,
-        of_model=cell.of_model,
-        round=round,
-        rows=len(low),
-        outside=below + above,
-        below=below,
-        allowed=rule.allowed(len(low)),
-        verdict=verdict,
-        outcome=str(Notice.of(_OF_CELLS[verdict][0], least=rule.LEAST_ROWS)),
-    )
-
-
-def _fit(column: str, scores: Floats) -> ColumnFit:
-    fit = fit_of(scores)
-    outcome = str(Notice.of(_OF_COLUMNS[fit.verdict], least=rule.LEAST_ROWS))
-    return ColumnFit(column=column, rows=len(scores), **fit._asdict(), outcome=outcome)
+def _fits(counted: Sequence[_Counted]) -> tuple[list[Fit], list[ColumnFit]]:
+    """A cell has its own misfit, or else that of its column's cells together, if the count found no fault with it."""
+    columns = defaultdict[str, list[_Counted]](list)
+    for own in counted:
+        if len(own.places) > 1 and own.sample.has_a_shape:
+            columns[own.cell.line.column].append(own)
+    fits, of_columns = dict[_Counted, Fit](), []
+    for name, cells in columns.items():
+        alone = {own: fit_of([own.sample]) for own in cells}
+        pooled = [own for own in cells if own.is_accepted or not own.is_enough] or cells
+        together = fit_of([own.sample for own in pooled])
+        # Among several cells one would often misfit by chance, so it takes a gross misfit, or its column's.
+        for own, fit in alone.items():
+            fits[own] = (
+                fit if fit.is_gross or own not in pooled or len(cells) == 1 else together._replace(is_gross=False)
+            )
+        outcome = str(Notice.of(standing.MISFITS[together.verdict], least=rule.LEAST_ROWS))
+        count, (shift, spread, *_) = sum(len(own.places) for own in pooled), together
+        of_columns.append(
+            ColumnFit(column=name, rows=count, shift=shift, spread=spread, verdict=together.verdict, outcome=outcome)
+        )
+    return [fits.get(own, Fit()) for own in counted], of_columns

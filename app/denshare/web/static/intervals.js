@@ -9,12 +9,12 @@ import { load } from "./step.js";
 import { sentence } from "./wording.js";
 
 const RANGES =
-  "Under each limit is its 90% range. A limit is an estimate, and the population’s true limit lies in that range " +
+  "Under each limit is its 90% confidence interval. A limit is an estimate, and the true limit lies in that range " +
   "9 times in 10. More rows narrow it. Press a line to see its picture.";
 
 /**
  * `subject` has the table's `path`, `which` document it is, its `joint` columns and `curves(view, signal)`. It may have
- * `dataFor(columns, given)` to mark, `besidePicture(line)`, and `aboveTable(query)`.
+ * `dataFor(columns, given)` to mark, `besidePicture(line)`, and `aboveTable(query)`. A model `hasStatus`.
  */
 export function intervals(title, subject) {
   const coverage = Object.assign(menu([80, 90, 95, 99].map((share) => [share / 100, `${share}%`])), { value: "0.95" });
@@ -79,11 +79,12 @@ function limitsTable(lines, subject) {
 function row(line, label, span, subject) {
   const { column, given, lower, upper, note } = line;
   const limit = (end) => html("td", {}, end && [html("strong", {}, end.text), " ", html("small", {}, end.range_text)]);
+  const status = subject.hasStatus && (lower || upper) && html("small", { class: "note", "data-verdict": line.status }, line.status);
   const opener = (lower || upper) && button(label, undefined, "opener");
   const element = html(
     "tr",
     {},
-    html("th", { scope: "row" }, opener || label, note && html("small", { class: "note" }, note)),
+    html("th", { scope: "row" }, opener || label, status, note && html("small", { class: "note" }, note)),
     html("td", {}, line.rows.toLocaleString("en")),
     limit(lower),
     limit(upper),

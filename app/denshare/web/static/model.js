@@ -1,6 +1,7 @@
 // A stored model: its verdict, and a tab for each thing to do with it.
 
 import { ask, download } from "./api.js";
+import { approval } from "./approval.js";
 import { deletion, documentHead } from "./document.js";
 import { actions, card, facts, hint, html, table, warning } from "./dom.js";
 import { together } from "./figure.js";
@@ -14,6 +15,7 @@ import { sentence } from "./wording.js";
 const TABS = new Map([
   ["intervals", { title: "Intervals", content: limits }],
   ["verify", { title: "Verify", content: verification }],
+  ["approve", { title: "Approve", content: approval }],
   ["score", { title: "Flag results", content: scoring }],
   ["about", { title: "About", content: about }],
 ]);
@@ -21,6 +23,7 @@ const TABS = new Map([
 // The service does not hand a model's rows back, so they are marked only while the page that sent them is open.
 const sentRows = new Map();
 const keyOf = ({ name, version }) => `${version} ${name}`;
+const fileName = ({ name, version, created_at }) => `${name}.v${version}.${created_at.slice(0, 10)}`;
 export const rememberRows = (model, fields) => sentRows.set(keyOf(model), fields);
 
 export async function modelScreen(params, signal) {
@@ -32,7 +35,7 @@ export async function modelScreen(params, signal) {
   );
   const report = action(
     "Download the report",
-    () => download(`${model.name}.report.html`, "report", { query: which }),
+    () => download(`${fileName(model)}.report.html`, "report", { query: which }),
     "primary",
   );
   return [
@@ -52,7 +55,7 @@ function limits(model, which) {
   };
   const dataFor = (columns, given) => rows && pointsOf(rows, columns, given);
   const saver = (text, format, query) =>
-    action(text, () => download(`${model.name}.intervals.${format}`, "intervals", { query: { ...query, format } }));
+    action(text, () => download(`${fileName(model)}.intervals.${format}`, "intervals", { query: { ...query, format } }));
   const verdict = card(
     model.headline,
     html("p", {}, model.explanation),
@@ -64,6 +67,7 @@ function limits(model, which) {
     intervals("Your reference intervals", {
       path: "target/table",
       which,
+      hasStatus: true,
       joint,
       curves,
       dataFor,
@@ -94,7 +98,7 @@ function about(model, which) {
       "The model itself",
       hint("It holds your volunteers’ results, so keep its file as private as those."),
       actions(
-        action("Download the model", () => download(`${model.name}.model.json`, "target/file", { query: which })),
+        action("Download the model", () => download(`${fileName(model)}.model.json`, "target/file", { query: which })),
         deletion("model", model),
       ),
     ),

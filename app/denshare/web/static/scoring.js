@@ -3,7 +3,7 @@
 import { ask, download } from "./api.js";
 import { card, hint, html, put, stack, status, table } from "./dom.js";
 import { isExample } from "./examples.js";
-import { Mistake, field, fields, numberIn, textInput } from "./fields.js";
+import { Mistake, checkbox, field, fields, numberIn, textInput, tick } from "./fields.js";
 import { OwnData } from "./own-data.js";
 import { action, forget, load } from "./step.js";
 import { sentences } from "./wording.js";
@@ -30,8 +30,14 @@ export function newRowsForm(model, purpose, text, work, ...extras) {
 }
 
 export function scoring(model, which) {
+  const [approved, choice] = [checkbox(), stack()];
+  load(choice, async (signal) => {
+    const { in_force } = await ask("target/approvals", { query: { name: model.name }, signal });
+    approved.checked = Boolean(in_force);
+    put(choice, in_force && tick("Use the approved table that is in force", approved));
+  });
   const flag = async ({ file, query }) => {
-    const asked = { file, query: { ...query, ...which } };
+    const asked = { file, query: { ...query, ...(approved.checked ? { name: model.name, approved: true } : which) } };
     const { headline, shown, reading } = await ask("target/flags", asked);
     return card(
       "Flagged results",
@@ -41,7 +47,8 @@ export function scoring(model, which) {
       action("Download your table with its flags", () => download("flagged.", "score", asked)),
     );
   };
-  const { controls, outcome } = newRowsForm(model, { example: "today.csv", isLenient: true }, "Flag the results", flag);
+  const purpose = { example: "today.csv", isLenient: true };
+  const { controls, outcome } = newRowsForm(model, purpose, "Flag the results", flag, choice);
   const lead = hint("Each result is held against the 95% interval of its own group. Nothing is stored.");
   return [card("Flag results as low or high", lead, controls), outcome];
 }

@@ -1,11 +1,12 @@
 // Verification of a model's limits, or of any others, with new healthy results.
 
 import { ask } from "./api.js";
-import { button, card, hint, html, put, stack, table, warning } from "./dom.js";
-import { Mistake, field, fields, menu, numberIn, offer, textInput } from "./fields.js";
+import { card, hint, html, put, stack, table, warning } from "./dom.js";
+import { Mistake, field, fields, textInput } from "./fields.js";
 import { when } from "./format.js";
+import { OtherLimits } from "./other-limits.js";
 import { newRowsForm } from "./scoring.js";
-import { load } from "./step.js";
+import { action, load } from "./step.js";
 import { sentence } from "./wording.js";
 
 const RULE =
@@ -14,16 +15,18 @@ const RULE =
   "Each verification is stored, and is part of the report.";
 
 export function verification(model, which) {
-  const [history, limits] = [stack(), new OtherLimits(model)];
+  const [standing, history] = [stack(), stack()];
+  const limits = new OtherLimits(model, "Test other limits, such as a package insert’s");
   const showHistory = () =>
     load(history, async (signal) => {
+      put(standing, standingOf(await ask("target/table", { query: which, signal })));
       const verifications = [];
       for (let after = 0; after !== null; ) {
         const page = await ask("target/verifications", { query: { ...which, after }, signal });
         verifications.push(...page.verifications);
         after = page.next;
       }
-      const entries = verifications.reverse().map(earlier);
+      const entries = verifications.reverse().map((found) => earlier(found, showHistory));
       put(history, entries.length > 0 && card("Stored verifications", entries));
     });
   const verify = async ({ file, query }) => {
@@ -39,22 +42,40 @@ export function verification(model, which) {
     limits.element,
   );
   showHistory();
-  return [card("Verify the intervals", hint(RULE), controls), outcome, history];
+  return [standing, card("Verify the intervals", hint(RULE), controls), outcome, history];
 }
 
-const earlier = (found) =>
-  html(
+function standingOf({ standing, lines }) {
+  const open = lines.filter(({ status }) => ["repeat", "rejected"].includes(status));
+  const row = ({ column, group, status, note }) => [column, group, html("span", { "data-verdict": status }, status), note];
+  return card(
+    "Where the intervals stand",
+    html("p", {}, standing),
+    open.length > 0 && table("Intervals that are not accepted", [["Test", "Group", "Status", "Next"], ...open.map(row)]),
+  );
+}
+
+function earlier(found, onVoid) {
+  const reason = textInput();
+  const withdraw = async () => {
+    if (!reason.value.trim()) throw new Mistake("Say why this round should not count.", reason);
+    await ask("target/void", { json: { id: found.id, reason: reason.value.trim() } });
+    onVoid();
+  };
+  return html(
     "details",
     { class: "stack" },
-    html("summary", {}, `${when(found.created_at)} · ${found.headline}`),
+    html("summary", {}, `${when(found.created_at)} · ${found.voided ? `Voided: ${found.voided.reason}` : found.headline}`),
     findings(found),
+    !found.voided && [fields(field("Reason to void it", reason)), action("Void this round", withdraw, "danger")],
   );
+}
 
 const doubtsFirst = (lines, good) => lines.toSorted((one, other) => (one.verdict === good) - (other.verdict === good));
 
 function findings({ results, fits, notices }) {
   const outcome = ({ verdict, outcome }) => html("span", { "data-verdict": verdict }, outcome);
-  const counts = doubtsFirst(results, "accepted").map((each) => [
+  const counts = doubtsFirst(results.filter(({ rows }) => rows), "accepted").map((each) => [
     each.unit ? `${each.column} (${each.unit})` : each.column,
     each.label,
     each.interval,
@@ -64,68 +85,10 @@ function findings({ results, fits, notices }) {
   const shapes = doubtsFirst(fits, "fits").map((each) => [each.column, `${each.rows}`, outcome(each)]);
   return [
     notices.map((notice) => warning(sentence(notice))),
-    table("Results outside the limits", [["Test", "Group", "Interval", "Outside", "Outcome"], ...counts]),
+    counts.length > 0 && table("Results outside the limits", [["Test", "Group", "Interval", "Outside", "Outcome"], ...counts]),
     shapes.length > 0 && [
       hint("Counting cannot show that an interval is too wide, so each test’s position and spread are checked too."),
       table("Position and spread", [["Test", "Rows", "Outcome"], ...shapes]),
     ],
   ];
-}
-
-/** Limits to test in place of the model's, such as a package insert's. */
-class OtherLimits {
-  #model;
-  #rows = new Set();
-  #list = stack();
-  element = [
-    this.#list,
-    html(
-      "p",
-      {},
-      button("Test other limits, such as a package insert’s", () => this.#add(), "link"),
-    ),
-  ];
-
-  constructor(model) {
-    this.#model = model;
-  }
-
-  get typed() {
-    return [...this.#rows].map(({ test, group, lower, upper }) => {
-      const ends = [lower, upper].map(numberIn);
-      if (ends.every((end) => end === null)) throw new Mistake("Give a lower limit, an upper one, or both.", lower);
-      return `${[test.value, group.value].filter(Boolean).join(",")}=${ends.join(":")}`;
-    });
-  }
-
-  #add() {
-    const { columns, named_groups } = this.#model;
-    const groups = named_groups.map(({ label, given }) => [given.join(","), label]);
-    const row = {
-      test: offer(menu(), columns, null, columns[0]),
-      group: menu([["", "All"], ...groups]),
-      lower: textInput(),
-      upper: textInput(),
-    };
-    const remove = () => {
-      this.#rows.delete(row);
-      element.remove();
-      this.#changed();
-    };
-    const element = fields(
-      field("Test", row.test),
-      groups.length > 0 && field("Group", row.group),
-      field("Lower limit", row.lower),
-      field("Upper limit", row.upper),
-      button("Remove", remove),
-    );
-    this.#rows.add(row);
-    this.#list.append(element);
-    this.#changed();
-    row.test.focus();
-  }
-
-  #changed() {
-    this.#list.dispatchEvent(new Event("input", { bubbles: true }));
-  }
 }

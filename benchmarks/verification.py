@@ -25,7 +25,7 @@ FAULTS = {
 
 def in_two_rounds(model, draw, **options):
     first = model.verify(draw(), **options)
-    if not first.used:
+    if not any(result.verdict == "repeat" for result in first.results):
         return first.results, first.fits
     second = model.verify(draw(), earlier=[first], **options).results
     return [two if one.verdict == "repeat" else one for one, two in zip(first.results, second, strict=True)], first.fits

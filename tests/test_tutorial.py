@@ -36,6 +36,10 @@ def test_the_tutorial_ends_in_an_interval_and_scores_that_fit_new_flights(shell)
     assert p_values[delays.argmax()] < 0.05
     assert Path("plot.png").exists()
     assert len(read_table(Path("intervals.xlsx").read_bytes(), rows=(2, 999))) == 90
+    approved, flagged = pd.read_csv("approved.csv"), pd.read_excel("flagged.xlsx", engine="openpyxl")
+    assert set(approved.status) == {"approved"}
+    assert len(approved) > 60
+    assert "approved" in set(flagged.limits_status)
 
 
 def test_the_guide_takes_a_laboratory_from_a_hospitals_results_to_its_own_interval(shell):
@@ -81,3 +85,5 @@ def test_the_page_on_verification(shell):
     said = run_commands(shell, "guide/verifying.md")
     assert re.findall(r"Intervals tested: (\d+)", said) == ["12", "3"]
     assert "Approved by" in Path("report.html").read_text()
+    assert "Approval 1 of chemistry" in run_commands(shell, "guide/approving.md")
+    assert "1742-6" in Path("limits.json").read_text()

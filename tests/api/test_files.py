@@ -141,7 +141,7 @@ def test_a_scored_file_comes_back_whole_with_the_scores_of_json(service, send, m
     response = send("/score", saved(gappy, kind), name=model)
     assert (response.headers["content-type"], response.headers["denshare-skipped-rows"]) == (MEDIA_TYPES[kind], "1")
     scored = READERS[kind](io.BytesIO(response.content))
-    added = ["p_value", "top_column", "age_flag", "glucose_flag", "not_judged"]
+    added = ["p_value", "top_column", "age_flag", "glucose_flag", "not_judged", "limits_status"]
     pd.testing.assert_frame_equal(scored.drop(columns=added), gappy)
     x = gappy[["AGE", "GLUCOSE"]].dropna().to_numpy().tolist()
     expected = service.http.post("/score", json={"name": model, "x": x}).json()

@@ -78,7 +78,7 @@ def test_any_key_that_sends_rows_may_have_a_file_read(keyed, route):
 
     assert status({}) == 401
     statuses = {scope: status(keyed.key(scope)) for scope in get_args(Scope)}
-    assert statuses == {"export": 403, "fit": 200, "adapt": 200, "query": 200, "admin": 200}
+    assert statuses == {"export": 403, "fit": 200, "adapt": 200, "query": 200, "approve": 403, "admin": 200}
 
 
 @pytest.mark.parametrize("route", SCOPE_OF)

@@ -49,9 +49,9 @@ def test_rounds_find_structure_that_no_correlation_shows(law, rows, most):
 
 
 def test_an_average_of_mixtures_is_truer_than_one(monkeypatch):
-    averaged = loss(saddle, 5000, fits=2)
+    averaged = loss(saddle, 5000, fits=8)
     monkeypatch.setattr(mixtures, "_SIZES", mixtures._SIZES[-1:])
-    assert averaged < loss(saddle, 5000, fits=2) - 0.04
+    assert averaged < loss(saddle, 5000, fits=8) - 0.04
 
 
 def test_made_up_rows_are_judged_by_just_what_the_tally_counts():

@@ -160,7 +160,7 @@ def test_the_commands_end_in_files_with_the_laboratorys_codes(service, client, n
     )
     assert "8 lines, 1 of them with a reason" in said
     assert "No code was given for Sodium" in shell.run(f"intervals {where} --approved --codes codes.csv -o lis.xlsx")[2]
-    last = pd.read_excel("lis.xlsx").iloc[-1]
+    last = pd.read_excel("lis.xlsx", engine="openpyxl").iloc[-1]
     assert last[["code", "loinc", "status", "version", "date", "upper"]].tolist() == [
         "=GPT",
         "1742-6",

@@ -144,7 +144,7 @@ def test_every_model_is_a_density(seed):
     rows = np.round(rng.standard_t(3, rng.choice([1, 3, 8, 40, 200])) * rng.lognormal(), rng.choice([0, 6]))
     low, high = rows.min() - rng.choice([0, 1]), rows.max() + rng.uniform(0.1, 3)
     center = center_of(Part((Warp(rng.normal(), 1.0),), random_terms(rng, 3, 1)))
-    model, x = adapt(center, rows, bounds=[[low, high]], mu=rng.choice([None, 0, 2])), np.linspace(low, high, 20_001)
+    model, x = adapt(center, rows, bounds=[[low, high]], mu=rng.choice([None, 0, 2])), np.linspace(low, high, 200_001)
     assert integrate.trapezoid(model.pdf(x), x) == pytest.approx(1, abs=1e-3)
     assert model.pdf(rows).min() > 0
     assert model.pdf([low - 1e-6, high + 1e-6]).tolist() == [0, 0]

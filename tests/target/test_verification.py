@@ -160,7 +160,7 @@ def test_the_same_people_without_those_who_were_outside_are_no_second_round(mode
 def test_bands_whose_labels_are_alike_stand_apart():
     rng, edges = np.random.default_rng(0), [20240101, 20240108, 20240115]
     lines = [{"column": "x", "group": {"day": edges[at : at + 2]}, "lower": 80, "upper": 120} for at in range(2)]
-    rows = np.c_[np.repeat(edges[:2], 20), np.r_[rng.normal(125, 10, 20), with_outside(0)]]
+    rows = np.c_[np.repeat(edges[:2], 20), np.r_[rng.normal(125, 10, 20), np.linspace(84, 116, 20)]]
     done = denshare.verify(rows, lines, columns=["day", "x"])
     assert [own.status for own in done.results] == ["rejected", "accepted"]
     assert "1 accepted, 1 rejected" in done.standing

@@ -1,5 +1,7 @@
 """The report as it is printed."""
 
+import numpy as np
+
 import denshare
 from denshare.service.local import Local
 from denshare.store.database import Database, url_of
@@ -15,7 +17,7 @@ def test_nothing_is_cut_off_at_the_margin_and_each_page_names_the_model(browser,
         return results(count, seed).iloc[:, :3].rename(columns={"normal": "Alanine aminotransferase (mmol/mol)"})
 
     new = people(120, 2)
-    new.iloc[:18, 2] = 1000  # three of each group
+    new.iloc[:18, 2] = new.iloc[:, 2].max() + np.arange(18) / 100  # three of each group
     with Database(url := url_of(tmp_path / "store.db")) as database:
         local = Local(database, url)
         local.adapt(people(42, 1), center=denshare.fit_source(people(9000, 0), by=BY), name=NAME)

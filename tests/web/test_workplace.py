@@ -94,7 +94,7 @@ def test_the_example_goes_from_a_hospitals_file_to_a_report_on_a_phone(visit, se
     menu(page, "Group").select_option("F, Age 20 to <50")
     textbox(page, "Upper limit").fill("3,6")
     button(page, "Verify and store").click()
-    expect(page.locator("span[data-verdict]").first).to_have_text("rejected")
+    expect(page.locator("span[data-verdict]").first).to_contain_text("the limits are too low; rejected")
     assert_fits_a_phone(page)
     [result] = ask("/target/verifications").json()["verifications"][0]["results"]
     assert (result["column"], result["label"], result["upper"]) == ("Potassium", "F, Age 20 to <50", 3.6)

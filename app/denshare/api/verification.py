@@ -79,9 +79,9 @@ class WhichInsert(WhichVersion):
     insert: Label
 
 
-@router.get("/target/insert", dependencies=[Depends(Allowed("adapt"))])
+@router.get("/target/insert", dependencies=[Depends(Allowed("adapt"))], include_in_schema=False)
 def insert(which: Annotated[WhichInsert, Query()], shared: Shared) -> Insert:
-    """The limits of an insert that has been verified here."""
+    """For the client, which reads a file by the limits of an insert that has been verified here."""
     return shared.target.standing.insert(which.insert, which.version)[1]
 
 

@@ -63,7 +63,9 @@ def chosen_model(
     approved = question if isinstance(question, MayBeApproved) and question.is_of_approved else None
     if (path := file.model or file.center) is None:
         with opened(where, output, *inputs) as backend:
-            version = question.version or (approved and backend.approvals(question.name, approved.on).current().version)
+            version = question.version
+            if approved and not version:
+                version = backend.approvals(question.name, approved.on).current().version
             found = backend.model(question.name, version)
             label = _label(f"{found.name}, version {found.version}", found)
             yield ChosenModel(lambda asked: backend.ask(asked.replaced(version=found.version)), found, label)

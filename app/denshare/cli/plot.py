@@ -30,7 +30,7 @@ def plot(
     output: Annotated[Path, output_option("The picture: png, svg or pdf.")] = Path("plot.png"),
     rows: Annotated[Path | None, Option(metavar="FILE", help="Mark the rows of this file.")] = None,
     center: Annotated[Path | None, Option(metavar="FILE", help="Draw this center's curves beside the model's.")] = None,
-    options: Annotated[dict[str, Any], Intervals, "side"],
+    options: Annotated[dict[str, Any], Intervals, "side", "approved", "on"],
     model: ModelPath = None,
     reading: Annotated[dict[str, Any], ReadOptions, "rows"],
     where: Where,
@@ -69,5 +69,8 @@ def _density_picture(chosen: "ChosenModel", asked: Intervals, rows: "Table | Non
         marked = as_points(at_rows.x, columns, found.names)
     source = Center.given(files.read_center(center).model_dump(mode="json")) if center else None
     return plots.draw(
-        chosen, Interval.checked(asked.model_dump(exclude={"over"}) | {"column": columns}), marked, source
+        chosen,
+        Interval.checked(asked.model_dump(include=set(Interval.model_fields)) | {"column": columns}),
+        marked,
+        source,
     )

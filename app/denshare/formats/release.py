@@ -209,10 +209,12 @@ class Release(Document):
 
 def _has_a_far_limit(quantiles: Floats) -> bool:
     """From each law's values at `_SCORES`. A skewed tail is near on the log scale, and a second mode on neither."""
+    if not len(quantiles):
+        return False
     is_far = True
     for values in [quantiles] + [np.log(quantiles.clip(MIN_SPREAD))] * bool((quantiles[:, 4] > 0).all()):
-        slopes = np.ma.masked_equal(np.diff(values) / np.diff(_SCORES), 0)  # an atom has no spread to judge by
-        spreads = np.ma.median(slopes, axis=1, keepdims=True).filled(np.inf)
+        slopes = np.diff(values) / np.diff(_SCORES)  # an atom's is 0, which is no spread to judge by
+        spreads = np.array([[np.median(own[own > 0]) if (own > 0).any() else np.inf] for own in slopes])
         is_far &= np.abs(values[:, [0, -1]] - values[:, [len(_SCORES) // 2]]) > _FAR_SPREADS * spreads
     return bool(np.any(is_far))
 

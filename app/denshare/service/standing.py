@@ -92,7 +92,7 @@ class StandingService:
             if not (entries := approvals.history(connection, name)):
                 MODELS.entry(connection, name)
         current = in_force(entries, on := on or date.today())
-        return Approvals(approvals=entries, on=on, in_force=current and current.number)
+        return Approvals(approvals=entries, on=on, in_force=current.number if current else None)
 
     def approval(self, name: str, version: int | None, on: date | None = None) -> Approval:
         """The one in force. A `version` must be its own."""
@@ -105,7 +105,8 @@ class StandingService:
         approval = self.approval(request.name, request.version) if request.approved else None
         entry, model = self._find(request.name, approval.entry.version if approval else request.version)
         earlier = self._with_rows(tested := Tested(MODELS.kind, entry.name, entry.version))
-        adapted_to, cells = model.sample and model.sample.rows, approval and approved_cells(approval)
+        adapted_to = model.sample.rows if model.sample else None
+        cells = approved_cells(approval) if approval else None
         done = study.of_model(subject_of(model), adapted_to, request, earlier, cells)
         with self._database.writing() as connection:
             MODELS.entry(connection, entry.name, entry.version)  # it may have been deleted meanwhile

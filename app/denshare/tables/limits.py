@@ -48,7 +48,7 @@ def inserts_in(table: Table, wanted: str | None) -> tuple[str | None, list[dict[
         table = table.take(np.array(names) == wanted)
     if unread := [name for name in table.names if words_of(split_unit(name)[0]) == "age"]:
         raise InvalidInput("limits_table_ages", field="limits", column=unread[0])
-    sexes = {name: _texts(table, name) for name in table.names if names_a_sex(name)}
+    sexes = _texts(table, next(filter(names_a_sex, table.names), None))
     lines = []
     for at, (column, unit, ends, band) in enumerate(
         zip(
@@ -58,7 +58,7 @@ def inserts_in(table: Table, wanted: str | None) -> tuple[str | None, list[dict[
             strict=True,
         )
     ):
-        group: dict[str, Any] = {"sex": own[at] for own in sexes.values() if own[at].lower() not in _ANY}
+        group: dict[str, Any] = {} if sexes[at].lower() in _ANY else {"sex": sexes[at]}
         group |= {"age": band} if band != [None, None] else {}
         if not column:
             raise InvalidInput("limits_table_no_test", field="limits", rows=[table.row_numbers[at]])

@@ -33,7 +33,7 @@ class Adapted(ABC, Generic[Stored]):
     def verify(self, x: Any, *, earlier: Sequence[Verification] = (), **options: Any) -> Verification:
         """Tests its limits, or the given `limits`, on new healthy rows. A second round needs the `earlier` ones."""
         data = VerifyInput.checked({"x": x, **options})
-        return study.of_model(self.subject, self.sample and self.sample.rows, data, earlier)
+        return study.of_model(self.subject, self.sample.rows if self.sample else None, data, earlier)
 
     def standing(self, verifications: Sequence[Verification]) -> list[CellLimits]:
         """Its 95% intervals, each with the status that these rounds give it."""

@@ -37,12 +37,8 @@ def approved(model: Standing, name: str, version: int, asked: ApproveInput, befo
     if not (decided := list(_decided(table, model, asked))):
         raise InvalidInput("nothing_to_approve")
     lines, changed = zip(*decided, strict=True)
-    signed = Signed(
-        number=before.entry.number + 1 if before else 1,
-        by=asked.by,
-        from_=asked.from_,
-        created_at=datetime.now(UTC).replace(microsecond=0),
-    )
+    number, now = before.entry.number + 1 if before else 1, datetime.now(UTC).replace(microsecond=0)
+    signed = Signed.model_validate({"number": number, "by": asked.by, "from": asked.from_, "created_at": now})
     entry = Approved(
         **dict(signed),
         name=name,
@@ -120,7 +116,7 @@ def _changes(before: Sequence[CellLimits], after: Sequence[CellLimits]) -> Itera
 
     def shown(lines: dict[Key, CellLimits], key: Key) -> str | None:
         line = lines.get(key)
-        return line and f"{interval_in_words(line, line.resolution)} {line.unit or ''}".strip()
+        return f"{interval_in_words(line, line.resolution)} {line.unit or ''}".strip() if line else None
 
     for key, line in (old | new).items():
         if shown(old, key) != shown(new, key):

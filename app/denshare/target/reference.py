@@ -52,13 +52,13 @@ class Reference:
 
         ends = list(zip(bounds, (-1, 1), strict=True))
         # On a recording step, a light atom amid the values is a heap that the source's analyser or its staff made.
-        own = [
+        lasting = [
             atom
             for atom, share in zip(center.atoms, center.shares_at(center.atoms).max(axis=0), strict=True)
             if not (results.step and atom and share < priors.HEAP)
             or min(most_past(atom, -1), most_past(atom, 1)) < _PAST_A_FLOOR
         ]
-        own = np.union1d(own, [end for end, side in ends if most_past(end, side) > _LEAST_SHARE])
+        own = np.union1d(lasting, [end for end, side in ends if most_past(end, side) > _LEAST_SHARE])
         own = np.unique(own.clip(*bounds))
         new = shown[~results.holding(shown)[results.holding(own).any(axis=1)].any(axis=0)]
         atoms, clips, outer = np.union1d(own, new), [-np.inf, np.inf], [-np.inf, np.inf]

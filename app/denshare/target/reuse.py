@@ -50,7 +50,8 @@ def is_reused(rows: Observations, used: UsedRows | None) -> NDArray[np.bool_]:
     cells, groups = np.vstack([_short(rows.values[:, shared]), before]), np.r_[_groups(rows), used.groups]
     surprises, blocks = _surprises(cells, len(rows)), np.arange(len(shared)) % _BLOCKS
     parts = [blocks >= 0] + [blocks != block for block in range(min(len(shared), _BLOCKS)) if len(shared) > 1]
-    return np.any([_is_among(groups, cells[:, part], surprises[:, part], len(rows)) for part in parts], axis=0)
+    found = [_is_among(groups, cells[:, part], surprises[:, part], len(rows)) for part in parts]
+    return np.asarray(np.any(found, axis=0))
 
 
 def is_repeated(rows: Observations) -> NDArray[np.bool_]:
@@ -64,7 +65,8 @@ def is_repeated(rows: Observations) -> NDArray[np.bool_]:
         return _ranks(numbers) >= (counts // np.gcd.reduce(counts))[numbers]
     surprise = _of_rows(_surprises(cells[np.sort(firsts)], len(firsts)))[firsts.argsort().argsort()[numbers]]
     is_rare = surprise > math.log(len(rows) ** 2 / _BY_CHANCE)
-    return is_later & (is_rare | _in_runs(numbers, None, np.full(len(rows), _surprise(numbers.astype(float)))))
+    is_in_a_run = _in_runs(numbers, None, np.full(len(rows), _surprise(numbers.astype(float))))
+    return np.asarray(is_later & (is_rare | is_in_a_run))
 
 
 def _is_among(groups: Indices, cells: Floats, surprises: Floats, count: int) -> NDArray[np.bool_]:

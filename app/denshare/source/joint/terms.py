@@ -21,13 +21,20 @@ def mixture_for(edges: Floats, shares: Floats, box: Box, most: int, price: float
         grouped = _Grouped(warp.forward(edges), shares, box.warped([warp]))
         mixture, costs = grouped.term_over(0, len(shares)), [np.inf] * _PATIENCE
         for count in range(1, most + 1):
-            mixture = grouped.refined(grouped.with_bump(mixture) if count > 1 else mixture)
+            starts = [grouped.with_bump(mixture)] + [_with_shoulders(mixture)] * (count < 4) if count > 1 else [mixture]
+            mixture = min(map(grouped.refined, starts), key=grouped.loss)
             costs.append(grouped.loss(mixture) + price * count + (warp_price + price / 2) * bool(warp.scale))
             fits.append((costs[-1], warp, mixture))
             if min(costs[:-_PATIENCE]) < min(costs[-_PATIENCE:]) or grouped.loss(mixture) < price:
                 break
     _, warp, (weights, means, deviations) = min(fits, key=lambda fit: fit[0])
     return Part((warp,), Terms(weights, means[:, None], deviations[:, None, None] ** 2))
+
+
+def _with_shoulders(mixture: Floats) -> Floats:
+    """With its heaviest term as a narrower and a wider one, which no bump on one side leads to."""
+    heaviest = mixture[0].argmax()
+    return np.hstack([np.delete(mixture, heaviest, axis=1), mixture[:, [heaviest]] * [[0.6, 0.4], [1, 1], [0.8, 1.3]]])
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from denshare.data.codes import USUAL_CODES, is_zero_far
 from denshare.density import Floats, Warp
-from denshare.limits import MIN_SPREAD
+from denshare.limits import MAX_MAGNITUDE, MIN_SPREAD
 from denshare.source import tuning
 from denshare.source.survey.bell import BULK, Bell
 from denshare.source.survey.histogram import Histogram
@@ -88,7 +88,8 @@ class Survey:
         found = self.histogram
         is_negative = (found.edges[:-1] < 0) & (self._values < 0) & ~found.is_atom
         # Bins are summed from zero outward, since the far ones would only add their noise.
-        counts, variances = (own[0, is_negative][::-1].cumsum() for own in (found.counts, found.variances))
+        is_near = is_negative & (found.edges[:-1] > -MAX_MAGNITUDE)
+        counts, variances = (own[0, is_near][::-1].cumsum() for own in (found.counts, found.variances))
         is_clear = (counts > _NEGATIVE_DEVIATIONS * np.sqrt(variances)).any()
         is_clear |= (found.exact > tuning.CLEAR * found.deviations)[is_negative].any()
         at_atoms = found.exact @ (found.is_atom & (self._values < 0))

@@ -12,6 +12,7 @@ from denshare.source.survey.histogram import spans_magnitudes
 
 _MOST_NUMBERS = 120
 _BULK, _MOST_PIECES = 0.8, 10
+_SLACK = 2.0  # deviations
 _FEW_STEPS = 12  # a bin of no more recorded values is simply cut into them
 _AROUND = np.array([1.4, 2, 4, 16, 128])  # edges about a window, in half widths
 
@@ -27,6 +28,8 @@ class Zoom:
     high: float
     is_narrowed: bool = False
     is_done: bool = False
+    is_in_doubt: bool = False
+    """Whether noise may have spoilt the last probe, which is then made once more."""
 
     @property
     def goes_on(self) -> bool:
@@ -46,13 +49,16 @@ class Zoom:
         if not self.grid.step and ties.max() > max(tuning.CLEAR * deviation, self.rows / 3):
             return replace(self, low=edges[ties.argmax()], high=edges[ties.argmax() + 1], is_narrowed=True)
         below = np.r_[0, np.where(counts > 3 * deviation, counts, 0).cumsum()]
-        ends = below.searchsorted(below + max(_BULK * self.rows, tuning.CLEAR * deviation))
+        bulk = _BULK * self.rows - _SLACK * deviation * self.is_in_doubt
+        ends = below.searchsorted(below + max(bulk, tuning.CLEAR * deviation))
         widths = np.append(edges, np.inf)[ends] - edges
         first = int(widths.argmin())
         if not widths[first] < (self.high - self.low) / 3:
-            return replace(self, is_done=True)
+            is_near = np.convolve(counts, np.ones(3)).max() > bulk - _SLACK * deviation  # a round number has a bin
+            return replace(self, is_done=self.is_in_doubt or not is_near, is_in_doubt=True)
         is_resolved = ends[first] - first > (3 if self.grid.step else 6)
-        return replace(self, low=edges[first], high=edges[ends[first]], is_narrowed=True, is_done=is_resolved)
+        low, high = edges[[first, ends[first]]]
+        return replace(self, low=low, high=high, is_narrowed=True, is_done=is_resolved, is_in_doubt=False)
 
     def edges(self, least: float) -> Floats:
         """Those that show what was found, in bins of at `least` so many rows."""

@@ -25,6 +25,7 @@ def _seeded_fits():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("denshare.privacy.curator.add_discrete_gaussian", noise_by_content)
         patch.setattr("denshare.privacy.rows.capped", capped_alike)
+        patch.setattr("denshare.privacy.rows.lots", lambda: np.random.default_rng(0))
         yield
 
 

@@ -10,13 +10,14 @@ import numpy as np
 from pydantic import BaseModel
 
 from denshare.data.arrays import as_cells, as_grid, as_rows
-from denshare.data.columns import Column, conversions, described, per_column, positions_of, with_units
+from denshare.data.columns import Column, conversions, described, matches_of, per_column, positions_of, with_units
 from denshare.data.groups import Groups
 from denshare.data.observations import Observations
+from denshare.data.people import one_result_each
 from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.formats.answers import Pointwise
-from denshare.formats.options import Data, TargetData
+from denshare.formats.options import Data, OfPeople, TargetData, TargetInput
 from denshare.formats.reading import ColumnRead, Reading
 from denshare.limits import MAX_MAGNITUDE
 from denshare.notices import Notice
@@ -54,7 +55,38 @@ def observed(
         raise InvalidInput("no_complete_row" if rows.groups is None or partial else "no_row_in_a_group")
     if rows.y is not None:
         _check_densities(rows, rows.y)
-    return rows
+    if isinstance(data, OfPeople) and rows.people is not None:
+        rows = one_result_each(rows)
+    return (
+        replace(rows, may_be_ill=np.ones(len(rows), dtype=bool))
+        if isinstance(data, OfPeople) and data.routine
+        else rows
+    )
+
+
+def with_volunteers(data: TargetInput, known: Sequence[str] | None, groups: Groups | None) -> Observations:
+    """The rows, and under them any `volunteers`. A list of those has the same `columns`, and a table has its own."""
+    rows = observed(data, known, groups)
+    if data.volunteers is None:
+        return rows
+    shared = {"missing", "labels"} | (set() if is_table(data.volunteers) else {"columns", "units"})
+    own = observed(TargetInput(x=data.volunteers, **{field: getattr(data, field) for field in shared}), known, groups)
+    first, second = (each.columns or _of_width(each, known or ["x1"]) for each in (rows, own))
+    both = [*first, *(column for column in second if not matches_of(column.name, [each.name for each in first]))]
+    own = converted(replace(own, columns=second), both, None)
+    low, high = ends = np.full((2, len(rows) + len(own), len(both)), np.nan)
+    ends[:, : len(rows), : len(first)] = rows.low, rows.high
+    ends[:, len(rows) :, positions_of(own.names or [], [column.name for column in both])] = own.low, own.high
+    return Observations(
+        low,
+        high if rows.has_censored or own.has_censored else low,
+        both if rows.columns else None,
+        np.append(rows.row_numbers, own.row_numbers),
+        groups=None if rows.groups is None or own.groups is None else np.append(rows.groups, own.groups),
+        may_be_ill=np.arange(len(low)) < len(rows),
+        origin=rows.origin,
+        notices=(*rows.notices, *own.notices),
+    )
 
 
 def alone(options: Data, read: Callable[[], Any]) -> Observations:
@@ -91,7 +123,9 @@ def is_table(x: Any) -> bool:
 
 def is_plain(data: Data) -> bool:
     """Whether `x` is nothing but numbers, all of which are to be used as they stand."""
-    options = ("missing", "where", "long", "labels", "exclude", "row_numbers", "units", "convert")
+    options = ("missing", "where", "age", "long", "labels", "exclude", "row_numbers", "units", "convert")
+    if isinstance(getattr(data, "person", None), str):
+        return False
     has_text = hasattr(data.x, "as_table") or is_table(data.x) or as_grid(data.x) is not None
     return not (has_text or any(getattr(data, option, None) for option in options))
 

@@ -8,6 +8,7 @@ MAX_CENTER_TERMS = 500
 MAX_CELL_POINTS = 400
 MAX_CENTERS = 10
 MAX_TARGET_ROWS = 100_000
+MAX_ROUTINE_ROWS = 1_000_000
 MIN_EPSILON, MAX_EPSILON = 0.01, 20
 
 # With these, a density over eight columns and every variance stay inside floating point.

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Self
 
 _ROWS_KEPT, _ROWS_NAMED = 100, 5
 _ROUTES = {
+    "healthy": "`routine: false`",
     "fit": "POST /source/fit",
     "adapt": "POST /target/adapt",
     "set_limit": "PUT /source/budget",

@@ -27,18 +27,22 @@ def adapt(
     file: Annotated[Path, Argument(metavar="FILE", help="Your rows, as CSV, TSV, Parquet or xlsx.")],
     *,
     output: Annotated[Path | None, output_option("Also save the model as this JSON file. It holds your rows.")] = None,
+    volunteers: Annotated[
+        Path | None, Option(metavar="FILE", help="With --routine: more rows, of healthy people.")
+    ] = None,
     options: Annotated[dict[str, Any], AdaptRequest, "source", "source_name", "source_version"],
     reading: Reading,
     where: Where,
     as_json: AsJson = False,
 ) -> None:
-    """Adapt a source's center to your own few rows."""
+    """Adapt a source's center to your own routine results, or to a few volunteers."""
     from denshare.cli import backends, files
     from denshare.present import lines
 
     if output and backends.service_url(where):
         raise InvalidInput("model_stays_in_service")
-    with backends.opened(where, output, *center_files, file) as backend:
+    with backends.opened(where, output, *center_files, file, volunteers) as backend:
+        options |= {"volunteers": files.read(volunteers, {})} if volunteers else {}
         centers, table = list(map(files.read_center, center_files)), files.read(file, reading)
         with progress(f"Adapting to {len(table):,} rows"):
             made = backend.adapt(table, centers=centers, **options)

@@ -21,9 +21,14 @@ _LIMITS = "Test these in place of the model's own: a table of an insert's limits
 @app.command()
 @grouped
 def verify(
-    file: Annotated[Path, Argument(metavar="FILE", help="Results of other healthy people, 20 or more in a group.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="New routine results, or 20 other healthy people of each group.")
+    ],
     *,
     limits: Annotated[list[str] | None, Option(metavar="FILE|[COLUMN[,GROUP:VALUE...]=]LOW:HIGH", help=_LIMITS)] = None,
+    center: Annotated[
+        Path | None, Option(metavar="FILE", help="Test the limits of this center, and store nothing.")
+    ] = None,
     options: Annotated[dict[str, Any], VerifyRequest, "limits"],
     reading: Reading,
     where: Where,
@@ -37,6 +42,7 @@ def verify(
         options |= files.read_insert(Path(limits[0]), options.get("insert"))
     elif limits:
         options |= typed_fields(VerifyRequest, {"limits": limits})
+    options |= {"center": files.read_center(center).model_dump(mode="json")} if center else {}
     with backends.opened(where) as backend, progress("Verifying"):
         done = backend.verify(files.read(file, reading), **options)
     files.mention(done.reading)

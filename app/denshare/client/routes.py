@@ -33,9 +33,10 @@ from denshare.formats.records import (
 )
 from denshare.formats.requests import AdaptRequest, CenterChoice, FitRequest, LimitRequest, ObserveRequest
 from denshare.formats.verification import Insert, Verification, Verifications, VerifyRequest, VoidRequest
-from denshare.intake import as_sent, converted, is_plain, observed, observed_like, told_of, with_groups
+from denshare.intake import as_sent, converted, is_plain, observed, observed_like, told_of, with_groups, with_volunteers
 from denshare.limits import MAX_PAGE, WORK_SECONDS
 from denshare.target.asking import AtPoints, MayBeApproved, Outline, Question
+from denshare.target.models import subject_of
 from denshare.target.questions import Answerer
 from denshare.target.verification.cells import InsertOutline
 
@@ -118,11 +119,21 @@ class Client(Answerer):
             choice = request.model_dump(include=set(CenterChoice.model_fields))
             summary = self._call(CenterSummary, "POST", "/target/preview", body=choice)
             known, groups = summary.columns, None if summary.by is None else Groups.of(summary.by)
-        rows, documents = observed(request, known, groups), [center.model_dump(mode="json") for center in centers]
+        rows, documents = (
+            with_volunteers(request, known, groups),
+            [center.model_dump(mode="json") for center in centers],
+        )
         body = _body(request, rows, groups) | (
             {"center": documents[0]} if len(centers) == 1 else {"centers": documents or None}
         )
         body |= _units_and_numbers(request, rows)
+        if request.volunteers is not None and rows.may_be_ill is not None:
+            count = int(rows.may_be_ill.sum())
+            body |= {
+                "x": body["x"][:count],
+                "volunteers": body["x"][count:],
+                "row_numbers": body["row_numbers"][:count],
+            }
         return told_of(self._call(ModelAnswer, "POST", "/target/adapt", body=body), rows)
 
     def model(self, name: str = "default", version: int | None = None) -> ModelAnswer:
@@ -158,7 +169,9 @@ class Client(Answerer):
     def verify(self, request: VerifyRequest) -> Verification:
         """Tests a model's limits, the given `limits` or an `insert` on new rows. The service keeps the result."""
         outline: Outline
-        if request.insert:
+        if request.center:
+            outline = subject_of(any_center(request.center))
+        elif request.insert:
             query = {"insert": request.insert, "version": request.version}
             outline = InsertOutline.of(request.limits or self._call(Insert, "GET", "/target/insert", query=query).lines)
         else:

@@ -55,6 +55,8 @@ class Observations:
     """The names of the groups' axes, with any unit that a source's table gave them."""
     cell_numbers: Indices | None = None
     """For a target's long table: the number of the row that each cell came from, or 0."""
+    may_be_ill: NDArray[np.bool_] | None = None
+    """At a target: which rows are routine results, if any are."""
     origin: Origin | None = None
     notices: tuple[Notice, ...] = ()
     """The rows that were left out and why, and any doubt about the reading."""
@@ -132,6 +134,7 @@ class Observations:
             people=None if self.people is None else self.people[which],
             groups=None if self.groups is None else self.groups[which],
             cell_numbers=None if self.cell_numbers is None else self.cell_numbers[which],
+            may_be_ill=None if self.may_be_ill is None else self.may_be_ill[which],
             kept=kept,
         )
 

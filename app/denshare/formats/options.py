@@ -23,6 +23,7 @@ from denshare.formats.document import Document, Label, Many, Number, Positive, T
 from denshare.limits import (
     MAX_COLUMNS,
     MAX_EPSILON,
+    MAX_ROUTINE_ROWS,
     MAX_SOURCE_ROWS,
     MAX_TABLE_COLUMNS,
     MAX_TARGET_ROWS,
@@ -34,6 +35,7 @@ T = TypeVar("T")
 Method = Literal["auto", "paper"]
 PrivacyUnit = Literal["row", "person"]
 DecimalMark = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy"]
 
 
 def _ordered(ends: Sequence[float | None]) -> Sequence[float | None]:
@@ -77,6 +79,8 @@ _CELL = {"type": ["number", "string", "null"]}
 Rows = Annotated[Any, _list_of(_CELL, {"type": "array", "items": _CELL})]
 RowNumbers = Many[Annotated[int, Field(ge=1, lt=2**31)]]
 _Text = Annotated[str, StringConstraints(max_length=200)] | float
+_Values = Many[_Text] | _Text
+_Conditions = Mapping[Literal["=", "!=", "<", "<=", ">", ">="], _Values]
 _Densities = Annotated[Any, _list_of(_NUMBER), Typed("COLUMN")]
 _Ids = Annotated[Any, _list_of({"type": ["string", "integer"]}), Typed("COLUMN")]
 
@@ -105,6 +109,13 @@ class Long(Document):
     )
 
 
+class Age(Document):
+    """Two columns of dates."""
+
+    born: Label
+    on: Label
+
+
 class Data(Document):
     """Rows, and which of their columns to use."""
 
@@ -120,9 +131,13 @@ class Data(Document):
     missing: Annotated[Many[_Text], Field(max_length=100), Typed("TEXT", list)] = Field(
         default=[], description="Text or a code that stands for no result, such as haemolysed or -999."
     )
-    where: Annotated[Mapping[Label, Many[_Text] | _Text], Typed("COLUMN=VALUE", typed.choices)] = Field(
-        default={}, description="Use only the rows that have this value, or one of these."
+    where: Annotated[Mapping[Label, _Values | _Conditions], Typed("COLUMN=VALUE,...", typed.conditions)] = Field(
+        default={}, description="Use only the rows that have one of these values. It also takes !=, <, <=, > and >=."
     )
+    age: Annotated[Age | None, BeforeValidator(typed.two_dates), Typed("BORN,ON")] = Field(
+        default=None, description="Make a column `age`, in years, from these two columns of dates."
+    )
+    date_order: DateOrder | None = Field(default=None, description="For dates such as 03/04/2026: which comes first.")
     long: Annotated[Long | None, Typed("name=COLUMN,value=COLUMN,id=COLUMN[,unit=COLUMN]", typed.roles)] = Field(
         default=None, description="For a table with a row for each result: which columns hold what."
     )
@@ -158,6 +173,21 @@ class TargetData(Data):
     row_numbers: Annotated[RowNumbers | None, Typed()] = Field(
         default=None, description="Where each row of a list stands in the sender's file, for notices to name it by."
     )
+
+
+class OfPeople(TargetData):
+    """Rows that are to show how healthy people's results lie."""
+
+    routine: Annotated[bool | None, Typed("", flags=("--routine/--healthy",))] = Field(
+        default=None, description="Whether the rows are routine results, which include ill people, or all healthy."
+    )
+    person: _Ids = Field(default=None, repr=False, description="Each row's id. A person gives one result of each test.")
+
+    def check_count(self, rows: int, field: str | None = None) -> None:
+        if not self.routine:
+            super().check_count(rows, field)
+        elif rows > MAX_ROUTINE_ROWS:
+            raise InvalidInput("too_many_rows", field=field, limit=MAX_ROUTINE_ROWS)
 
 
 class Publisher(Document):
@@ -229,6 +259,11 @@ class SourceInput(_FitOrAdaptation):
         return Groups.of(self.by or {}) if self.by is not None or self.all_columns else None
 
     @property
+    def takes_one_result_each(self) -> bool:
+        """Of each test from each person, and not whole rows."""
+        return bool(self.groups) and self.person is not None and (self.max_rows_per_person or 1) == 1
+
+    @property
     def column_units(self) -> Any:
         return self.groups.units_apart(self.metadata.units)[1] if self.groups else self.metadata.units
 
@@ -248,9 +283,20 @@ class SourceInput(_FitOrAdaptation):
         return self
 
 
-class TargetInput(_FitOrAdaptation, TargetData):
+class TargetInput(_FitOrAdaptation, OfPeople):
+    volunteers: Annotated[Rows, Typed()] = Field(
+        default=None, repr=False, description="With routine results: more rows, of healthy people."
+    )
     mu: float | None = Field(
         default=None, ge=0, le=1e9, description="Trust in the source. 0 ignores it. By default the data decide."
     )
     align: bool = Field(default=True, description="Whether the center may be moved and stretched.")
     keep_all: bool = Field(default=False, description="Keep the cells that would be set aside as gross errors.")
+
+    @model_validator(mode="after")
+    def _routine_rows(self) -> Self:
+        if self.routine and (self.y is not None or self.chosen_method == "paper"):
+            raise InvalidInput("not_for_routine", field="y" if self.y is not None else "method")
+        if self.volunteers is not None and not self.routine:
+            raise InvalidInput("volunteers_need_routine", field="volunteers")
+        return self

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import AwareDatetime, BeforeValidator, ConfigDict, Field, field_validator, model_validator
@@ -22,6 +22,9 @@ from denshare.formats.document import Document, Label, Number, Positive
 from denshare.formats.options import ONE_PER_PANEL_COLUMN, Ends, ManyNames, PrivacyUnit, Publisher, Unit
 from denshare.limits import MAX_CENTER_TERMS, MIN_SPREAD
 from denshare.notices import Notice
+
+if TYPE_CHECKING:
+    from denshare.formats.verification import Verification
 
 _ONLY_IN_MODELS = {"model_format", "center_id"}  # a saved model, and the description of one
 _SCORES = np.linspace(KNOTS[LIMITS[0]], KNOTS[LIMITS[1]], 17)
@@ -148,6 +151,12 @@ class Release(Document):
     def save(self, path: saving.FilePath) -> None:
         """Writes the JSON file that is given to a target."""
         saving.save(path, self.to_json().encode())
+
+    def verify(self, x: Any, **options: Any) -> "Verification":
+        """Tests its own limits on a target's rows, as a model's `verify` does."""
+        from denshare.target.models import verified
+
+        return verified(self, x, options)
 
     def content_hash(self) -> str:
         """Identifies the density and its guarantee, under whatever name and whenever they were published."""

@@ -1,7 +1,7 @@
 """What an adaptation says about itself."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -11,7 +11,7 @@ from denshare.formats.document import Document
 from denshare.formats.limits import Limits
 from denshare.formats.options import By, Method
 from denshare.formats.reading import SentNotice
-from denshare.formats.release import Privacy
+from denshare.formats.release import HealthyPart, Privacy
 
 Verdict = Literal["helps", "no_gain", "incompatible", "too_few_rows"]
 
@@ -51,6 +51,17 @@ class SetAside(Document):
     limits_if_kept: Limits = Field(description="The column's 95% interval as `keep_all` would give it.")
 
 
+class RoutineUsed(HealthyPart):
+    """The routine results of one column, and their healthy part."""
+
+    results: int
+    volunteers: int = Field(description="How many results of healthy people stand beside them.")
+
+    @classmethod
+    def of(cls, healthy: HealthyPart, routine: int, in_all: int) -> Self:
+        return cls(**dict(healthy), results=routine, volunteers=in_all - routine)
+
+
 class SourceShare(Document):
     center_id: str
     name: str
@@ -63,6 +74,9 @@ class Report(Document):
     method: Method
     input: Literal["rows", "pairs"]
     rows: int = Field(description="How many rows or pairs the model was fitted to.")
+    routine: dict[str, RoutineUsed] = Field(
+        default={}, exclude_if=lambda routine: not routine, description="For each column that had routine results."
+    )
     units: list[str | None] = Field(default=[], description="Of each column, where it is known.")
     resolution: list[float | None] = Field(description="The recording step that was declared for each column.")
     center_id: str

@@ -80,6 +80,28 @@ def choices(texts: list[str]) -> dict[str, list[str]]:
     return found
 
 
+def conditions(texts: list[str]) -> dict[str, Any]:
+    """A comma may belong to a value, so a list also stands for its whole text. A decimal comma makes no list.
+
+    >>> conditions(["ward!=ITU,ED", "taken>=2026-03-01", "taken<2026-04-01", "dose=1,5"])["ward"]
+    {'!=': ['ITU', 'ED', 'ITU,ED']}
+    """
+    found: dict[str, dict[str, list[str]]] = {}
+    for text in texts:
+        if not (parts := re.fullmatch(r"([^=]+?)([!<>]?=)(.*)", text) or re.fullmatch(r"(.+?)([<>])(.+)", text)):
+            raise ValueError
+        column, sign, value = parts.groups()
+        is_list = sign in ("=", "!=") and not re.fullmatch(r"[^,]*|-?\d+,\d+|.*, .*", value)
+        found.setdefault(column, {}).setdefault(sign, []).extend([*value.split(",") * is_list, value])
+    return {column: own["="] if list(own) == ["="] else own for column, own in found.items()}
+
+
+def two_dates(age: Any) -> Any:
+    if isinstance(age, str) and len(age := [heading.strip() for heading in age.split(",")]) != 2:
+        raise InvalidInput("mistyped_option", form="BORN,ON")
+    return dict(zip(("born", "on"), age, strict=False)) if isinstance(age, list | tuple) else age
+
+
 def pairs(texts: list[str]) -> dict[str, str]:
     return dict(text.rsplit("=", 1) for text in texts)
 

@@ -11,7 +11,7 @@ from denshare.errors import InvalidInput
 from denshare.formats import typed
 from denshare.formats.document import Document, Label, Many, Number, Typed
 from denshare.formats.limits import Levels, Status
-from denshare.formats.options import TargetData
+from denshare.formats.options import OfPeople
 from denshare.formats.reading import FromRows, SentNotice
 from denshare.formats.requests import WhichDocument
 from denshare.limits import MAX_GROUPS, MAX_PANEL_COLUMNS
@@ -83,7 +83,7 @@ class Insert(Document):
 ALL_LINES = Field(min_length=1, max_length=MAX_GROUPS * MAX_PANEL_COLUMNS)
 
 
-class VerifyInput(TargetData):
+class VerifyInput(OfPeople):
     limits: Annotated[
         Annotated[Many[GivenLimits], ALL_LINES] | None,
         BeforeValidator(_as_lines),
@@ -97,10 +97,13 @@ class WhichLimits(WhichDocument):
 
 class VerifyRequest(WhichLimits, VerifyInput):
     approved: bool = Field(default=False, description="Test the approved table that is in force.")
+    center: Annotated[dict[str, Any] | None, Typed()] = Field(
+        default=None, description="Test this center's limits, and store nothing."
+    )
 
     @model_validator(mode="after")
     def _one_table(self) -> Self:
-        if self.approved and (self.limits or self.insert):
+        if (self.approved and (self.limits or self.insert or self.center)) or (self.center and self.insert):
             raise InvalidInput("approved_or_given", field="approved")
         return self
 
@@ -134,6 +137,9 @@ class CellResult(BaseModel):
     allowed: int = Field(description="The most that may lie outside.")
     misfit: Misfit | None = Field(default=None, description="What the results' position and spread say of the limits.")
     is_gross: bool = Field(default=False, description="Whether that misfit needs no second round to show it.")
+    routine: bool = Field(default=False, description="Whether they are routine results, which no count judges.")
+    estimated: list[float] | None = Field(default=None, description="The limits of their healthy part.")
+    equivalent: list[list[float] | None] | None = Field(default=None, description="The span allowed to each of those.")
     round: Literal[1, 2] = 1
     verdict: Verdict = "too_few_rows"
     decides: bool = Field(default=False, description="Whether the status rests on this round.")
@@ -163,7 +169,7 @@ class Voided(BaseModel):
 
 class Verification(FromRows):
     id: int | None = Field(default=None, description="By which a stored one can be voided.")
-    kind: Literal["model", "insert"] = "model"
+    kind: Literal["model", "insert", "center"] = "model"
     name: str
     version: int
     created_at: datetime

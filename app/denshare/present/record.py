@@ -15,7 +15,7 @@ from denshare.formats.records import CenterSummary, ModelAnswer
 from denshare.formats.verification import CellResult, Insert, Verification, key_of
 from denshare.notices import Vocabulary
 from denshare.present import intervals, lines, ridges, verdicts
-from denshare.present.verification import shift_and_spread
+from denshare.present.verification import found_and_allowed, shift_and_spread
 from denshare.target.in_force import Standing
 from denshare.target.models import AnyModel, subject_of
 from denshare.target.shown import figures, interval_in_words
@@ -110,6 +110,7 @@ def _template(name: str) -> Template:
     environment.filters |= {
         "by_column": _by_column,
         "css_text": _css_text,
+        "found_and_allowed": found_and_allowed,
         "group": group_in_words,
         "interval": lambda line: interval_in_words(line, line.resolution),
         "note": intervals.note,

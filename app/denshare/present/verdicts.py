@@ -16,7 +16,7 @@ _REASONS = {
 def in_words(report: Report) -> tuple[str, str]:
     """A headline, and its explanation."""
     headline, data = Notice.of(report.verdict), counted(report.rows, report.input.removesuffix("s"))
-    if report.by is not None:
+    if report.by is not None and report.verdict == "helps":
         return str(Notice.of("panel_helps", narrowing=report.narrowing)), str(Notice.of("panel_because", data=data))
     sentences = [Notice.of(_REASONS[report.verdict], data=data)]
     if report.narrowing is not None and report.verdict != "incompatible":

@@ -3,25 +3,40 @@
 from collections.abc import Iterator, Sequence
 
 from denshare.formats.approval import Approvals, Approved
-from denshare.formats.verification import ColumnFit, Verification
+from denshare.formats.verification import CellResult, ColumnFit, Verification
 from denshare.notices import Vocabulary
 from denshare.present.digits import counted, table
 from denshare.present.lines import warnings
 
 
 def as_lines(done: Verification, vocabulary: Vocabulary) -> Iterator[str]:
-    results = [
-        (own.column, own.label, own.interval, *map(str, (own.round, own.rows, own.outside, own.allowed)), own.outcome)
-        for own in done.results
-        if own.rows
-    ]
-    if results:
-        yield from table([("COLUMN", "GROUP", "LIMITS", "ROUND", "ROWS", "OUTSIDE", "ALLOWED", "VERDICT"), *results])
+    if results := [own for own in done.results if own.rows]:
+        headings = (
+            ("ROWS", "HEALTHY PART", "EQUIVALENT") if results[0].routine else ("ROUND", "ROWS", "OUTSIDE", "ALLOWED")
+        )
+        rows = [(own.column, own.label, own.interval, *_figures(own), own.outcome) for own in results]
+        yield from table([("COLUMN", "GROUP", "LIMITS", *headings, "VERDICT"), *rows])
     if fits := [(own.column, str(own.rows), *shift_and_spread(own), own.outcome) for own in done.fits]:
         yield from ["", "All groups together, in standard deviations:"]
         yield from table([("COLUMN", "ROWS", "SHIFT", "SPREAD", "VERDICT"), *fits])
     yield from ["", *warnings(done.notices, vocabulary), done.headline, done.standing]
-    yield f"This is stored as verification {done.id} of {done.kind} {done.name}, version {done.version}."
+    if done.id:
+        yield f"This is stored as verification {done.id} of {done.kind} {done.name}, version {done.version}."
+
+
+def found_and_allowed(result: CellResult) -> tuple[str, str]:
+    """For routine results."""
+
+    def span(ends: Sequence[float]) -> str:
+        return " to ".join(f"{float(f'{end:.4g}'):.12g}" for end in ends)
+
+    return span(result.estimated or ()), "; ".join(span(own) for own in result.equivalent or () if own)
+
+
+def _figures(own: CellResult) -> Sequence[str]:
+    if own.routine:
+        return str(own.rows), *found_and_allowed(own)
+    return list(map(str, (own.round, own.rows, own.outside, own.allowed)))
 
 
 def shift_and_spread(fit: ColumnFit) -> tuple[str, str]:

@@ -34,9 +34,13 @@ class PartitionWithIds(Protocol):
         """One for each row, in the rows' order."""
 
 
+def lots() -> np.random.Generator:
+    return np.random.default_rng()
+
+
 def capped(people: Indices, most: int) -> NDArray[np.bool_]:
     """At most `most` of each person's rows, chosen evenly at random."""
-    return _winners(people, np.random.default_rng().random(len(people)), most)
+    return _winners(people, lots().random(len(people)), most)
 
 
 def capped_parts(

@@ -8,11 +8,12 @@ import numpy as np
 
 from denshare.data.columns import Column
 from denshare.data.observations import Observations
+from denshare.data.people import one_row_each
 from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.privacy.censoring import with_sides
 from denshare.privacy.partitions import Map, Partition, in_threads, thread_count
-from denshare.privacy.people import PartitionWithIds, capped, capped_parts
+from denshare.privacy.people import PartitionWithIds, capped, capped_parts, lots
 
 _ROWS_WORTH_A_THREAD = 100_000
 _BATCH_CELLS = 2**21
@@ -28,7 +29,10 @@ class RowsInMemory:
         return self.rows.people is not None
 
     def partitions(self, rows_each: int) -> Sequence[Partition]:
-        rows = self.rows if self.rows.people is None else self.rows.take(capped(self.rows.people, rows_each))
+        rows = self.rows
+        if rows.people is not None and rows.groups is not None and rows_each == 1:
+            rows = one_row_each(rows, lots())
+        rows = rows if rows.people is None else rows.take(capped(rows.people, rows_each))
         ends = np.linspace(0, len(rows), 1 + min(thread_count(), 1 + len(rows) // _ROWS_WORTH_A_THREAD)).astype(int)
         if rows.groups is None and rows.low.shape[1] == 1 and rows.low is rows.high:
             # No tally depends on the rows' order, and a column that is sorted once spares each histogram the work.

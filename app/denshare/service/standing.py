@@ -8,10 +8,12 @@ import sqlalchemy as sa
 
 from denshare.errors import Conflict, NotFound
 from denshare.formats.approval import Approval, Approvals, Approved, ApproveRequest
+from denshare.formats.panel import any_center
 from denshare.formats.verification import (
     Insert,
     Verification,
     Verifications,
+    VerifyInput,
     VerifyRequest,
     Voided,
     VoidRequest,
@@ -40,6 +42,11 @@ class StandingService:
 
     def verify(self, caller: Caller, request: VerifyRequest) -> Verification:
         """Rounds take turns. One that another overtook while it was being counted is counted again."""
+        if request.center:
+            options = {
+                field: getattr(request, field) for field in request.model_fields_set & set(VerifyInput.model_fields)
+            }
+            return any_center(request.center).verify(**options)
         while not (done := self._try_insert(caller, request) if request.insert else self._try_model(caller, request)):
             pass
         return done

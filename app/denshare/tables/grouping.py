@@ -23,7 +23,7 @@ _DECIMALS = 8  # so that 216 months are 18 years, and not just under
 
 
 def groups_in(table: Table, groups: Groups, headings: Mapping[str, str], data: Data) -> Indices:
-    """An adaptation refuses a row that is in none, since its volunteer was meant to count."""
+    """An adaptation refuses a row that is in none, if it is a volunteer's and so was meant to count."""
     numbers, labels = np.zeros(len(table), dtype=np.int16), per_column(data.labels, groups.names, "labels")
     typed = groups.units_apart(data.typed_units)[0]
     for position, axis in enumerate(groups.axes):
@@ -33,7 +33,7 @@ def groups_in(table: Table, groups: Groups, headings: Mapping[str, str], data: D
         else:
             factor = _factor_from(axis, heading, _unit_of(table, heading, typed.get(position)))
             levels = _bands(table, heading, axis, missing, data.is_private, factor)
-        if isinstance(data, TargetInput) and (outside := levels == NO_GROUP).any():
+        if isinstance(data, TargetInput) and not data.routine and (outside := levels == NO_GROUP).any():
             raise _in_no_group(table.take(outside), heading, axis)
         levels = levels.astype(np.int16)  # with millions of rows, wider temporaries would count
         numbers = np.where((numbers < 0) | (levels < 0), np.minimum(numbers, levels), numbers * len(axis) + levels)

@@ -1,7 +1,8 @@
 """A long table in several files or row groups. One record's results may lie in any of them, and it must count once."""
 
+import secrets
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,16 +11,17 @@ import pyarrow as pa
 from denshare.data.columns import Column
 from denshare.data.ids import numbers_of
 from denshare.data.observations import Observations
+from denshare.data.people import one_row_each
 from denshare.density import Indices
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_FILE_ROWS
 from denshare.notices import Notice
 from denshare.privacy.rows import check_censored
 from denshare.tables.finding import FoundFile
-from denshare.tables.grouping import groups_in
 from denshare.tables.long import joined, results_in
 from denshare.tables.parts import Batch, FilePart, Layout, OfOneFile, agreed_columns
 from denshare.tables.picking import as_texts, picked
+from denshare.tables.selection import grouping
 from denshare.tables.table import Table
 from denshare.tables.unit_columns import with_known_units
 
@@ -37,6 +39,8 @@ class _Piece(NamedTuple):
 class JoinedParts(FilePart):
     parts: Sequence[OfOneFile]
     layout: Layout
+    seed: int = field(default_factory=lambda: secrets.randbits(128))
+    """So that every pass picks the same results of a person."""
 
     def batches(self) -> Iterator[Batch]:
         pieces, count = [], 0
@@ -52,11 +56,16 @@ class JoinedParts(FilePart):
         long, person = options.long, options.person
         assert long is not None
         table, _, test, cells, columns, ids, _ = results_in(
-            picked(table, options)[0], long, choice.headings, as_texts(options.missing), person
+            picked(table, options)[0],
+            long,
+            choice.headings,
+            as_texts(options.missing),
+            person,
+            grouping(choice, options),
         )
-        cells = replace(cells, groups=groups_in(table, choice.groups, choice.axes, options) if choice.groups else None)
         filled = {columns[at] for at in np.unique(test[~np.isnan(cells.low[:, 0])])}
-        return _Piece(file.name, cells, test, ids, table.people(person) if person else None, filled)
+        people = table.people(person) if person else None
+        return _Piece(file.name, cells, test, people if ids is None else ids, people, filled)
 
     def _joined(self, pieces: Sequence[_Piece]) -> Batch:
         """Results are numbered through all of the pieces here, and told of by their own files' numbers."""
@@ -66,14 +75,16 @@ class JoinedParts(FilePart):
         columns = agreed_columns(list(map(Column, self.layout.choice.headings)), filled)
         test, ids = np.concatenate([piece.test for piece in pieces]), _chained([piece.ids for piece in pieces])
         try:
-            records, first = joined(cells, test, numbers_of(ids), columns)
+            records, _ = joined(cells, test, numbers_of(ids), columns)
             check_censored(rows := with_known_units(records, self.layout.options).complete())
         except InvalidInput as error:
             raise InvalidInput.of(_in_files(notice, pieces) for notice in error.notices) from None
         notices = [replace(notice, file=piece.file) for piece in pieces for notice in piece.cells.notices]
         notices += [_in_files(notice, pieces) for notice in rows.notices]
+        if len(rows) and self.layout.options.takes_one_result_each:
+            rows = one_row_each(rows, np.random.default_rng(self.seed))
         bare = Observations(rows.low, rows.high, rows.columns, groups=rows.groups, notices=tuple(notices))
-        return Batch(bare, people and people.take(first[rows.has_row]))
+        return Batch(bare, people and people.take(rows.row_numbers - 1))
 
 
 def _chained(columns: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:

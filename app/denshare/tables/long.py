@@ -1,6 +1,6 @@
 """Long tables, which have a row for each result: how they become records, and how one is told unasked."""
 
-from collections.abc import Collection, Mapping, Sequence, Sized
+from collections.abc import Callable, Collection, Mapping, Sequence, Sized
 from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
@@ -24,6 +24,8 @@ from denshare.tables.numbers import loosely
 from denshare.tables.spelling import MISSING, is_name, looks_like_unit
 from denshare.tables.table import Table
 from denshare.tables.unit_columns import one_unit
+
+Grouping = Callable[[Table], Indices] | None
 
 _MOST_TESTS = 5000
 _GLANCE_ROWS, _GLANCE_IDS, _GLANCE_COLUMNS, _MOST_GROUPS = 20_000, 2000, 30, 200
@@ -53,20 +55,22 @@ class Results(NamedTuple):
 
 
 def results_in(
-    table: Table, long: Long, tests: Mapping[str, str], missing: Sequence[str], person: str | None
+    table: Table, long: Long, tests: Mapping[str, str], missing: Sequence[str], person: str | None, grouping: Grouping
 ) -> Results:
-    """`tests` has the table's label for each column."""
+    """`tests` has the table's label for each column. A panel's results get their groups."""
     codes, labels = tests_in(table, long)
     place = _places(labels, list(tests.values()))[codes]
-    if len(tests) > 1 and not long.id:
+    is_by_person = bool(person and grouping)
+    if len(tests) > 1 and not (long.id or is_by_person):
         raise InvalidInput("long_needs_id", field="long")
     is_used = place >= 0
     notices = table.notices + about_rows("rows_of_other_tests", table.row_numbers[~is_used])
     table, place = replace(table.take(is_used), notices=notices), place[is_used]
-    ids = table.people(long.id) if long.id and joins_by_id(long, tests, person) else None
+    ids = table.people(long.id) if long.id and joins_by_id(long, tests, person) and not is_by_person else None
     records = np.full(len(table), NOBODY) if ids is None else numbers_of(ids)
     records = np.where(records == NOBODY, -2 - np.arange(len(table)), records)
     cells = table.observations(table.chosen([long.value], person), missing, records)
+    cells = replace(cells, groups=grouping(table) if grouping else None)
     in_heading, has_value = table.unit_of(long.value, missing), ~np.isnan(cells.low[:, 0])
     codes, labels = table.column(long.unit or long.name).labels()
     stated = [label if long.unit else split_unit(label)[1] or "" for label in labels]
@@ -85,10 +89,10 @@ def joins_by_id(long: Long, tests: Sized, person: str | None) -> bool:
 
 
 def records_in(
-    table: Table, long: Long, tests: Mapping[str, str], missing: Sequence[str], person: str | None
+    table: Table, long: Long, tests: Mapping[str, str], missing: Sequence[str], person: str | None, grouping: Grouping
 ) -> Observations:
     """A record for each id, under the number of its first row."""
-    table, is_used, test, cells, columns, _, ids = results_in(table, long, tests, missing, person)
+    table, is_used, test, cells, columns, _, ids = results_in(table, long, tests, missing, person, grouping)
     cells = replace(cells, people=numbers_of(table.people(person)) if person else None)
     records, first = joined(cells, test, ids, columns)
     kept = np.zeros(len(is_used), dtype=bool)
@@ -98,6 +102,8 @@ def records_in(
 
 def joined(cells: Observations, test: Indices, ids: Indices, columns: list[Column]) -> tuple[Observations, Indices]:
     """The records that results make, and the first result of each. One with no id or no value stands alone."""
+    if len(cells) and cells.people is not None and cells.groups is not None:
+        ids = _visits(cells.people, cells.groups, np.where(np.isnan(cells.low[:, 0]), -1, test))
     stands_alone = (ids == NOBODY) | np.isnan(cells.low[:, 0])
     first, record = _records(np.where(stands_alone, -1 - np.arange(len(ids)), ids))
     size = len(first) * len(columns)
@@ -126,6 +132,15 @@ def joined(cells: Observations, test: Indices, ids: Indices, columns: list[Colum
     ), first
 
 
+def _visits(people: Indices, groups: Indices, test: Indices) -> Indices:
+    """A panel needs no ids: a person's first result of each test in a group make a record, then the second, and so on."""
+    owners = (people + 1) * (np.ptp(groups) + 1) + groups - groups.min()
+    order = np.argsort(series := owners * (test.max() + 2) + test + 1, kind="stable")
+    is_first, ranks = np.diff(series[order], prepend=-1) > 0, np.empty(len(order), dtype=np.intp)
+    ranks[order] = np.arange(len(order)) - np.maximum.accumulate(np.arange(len(order)) * is_first)
+    return np.where(people == NOBODY, NOBODY, owners * (ranks.max() + 1) + ranks)
+
+
 def _places(labels: Sequence[str], wanted: Sequence[str]) -> Indices:
     """Which of the `wanted` tests each label names, or -1. No label's answer rests on another's."""
     alike: dict[str, list[int]] = {}
@@ -151,8 +166,7 @@ def _records(ids: Indices) -> tuple[Indices, Indices]:
 
 
 def _refuse_clashes(numbers: Indices, cells: Indices, people: Indices | None, first_rows: Indices) -> None:
-    _, which, counts = np.unique(cells, return_inverse=True, return_counts=True)
-    if len(repeated := np.flatnonzero(counts[which] > 1)):
+    if len(repeated := np.flatnonzero(np.bincount(cells)[cells] > 1)):
         raise InvalidInput("test_repeated", field="long", rows=numbers[cells == cells[repeated[0]]])
     if people is not None and len(mixed := np.flatnonzero(people != people[first_rows])):
         raise InvalidInput("record_of_two_people", field="long", rows=numbers[[first_rows[mixed[0]], mixed[0]]])

@@ -16,6 +16,7 @@ from denshare.errors import InvalidInput
 from denshare.formats.options import ReadOptions, SourceInput
 from denshare.privacy.people import Ids
 from denshare.privacy.rows import as_tallied, check_censored
+from denshare.tables.dates import AGE, with_age
 from denshare.tables.finding import FoundFile
 from denshare.tables.parquet import read_columns, row_group_runs, stream_parquet
 from denshare.tables.reading import guarded, read_table
@@ -49,7 +50,12 @@ class Layout:
         long = self.options.long
         used = [long.name, long.value, long.id, long.unit] if long else self.choice.headings.values()
         units = [column.heading for columns in self.choice.units.values() for column in columns]
-        return list(filter(None, [*used, *units, *self.choice.axes.values(), self.options.person, *self.options.where]))
+        named = list(
+            filter(None, [*used, *units, *self.choice.axes.values(), self.options.person, *self.options.where])
+        )
+        if age := self.options.age:
+            return [age.born, age.on, *(name for name in named if name_key(name) != AGE)]
+        return named
 
     def check(self, table: Table) -> None:
         # The file's own headings are not quoted, since one that lacks them has a record in their place.
@@ -121,7 +127,7 @@ class WholeFile(OfOneFile):
     def each(self, work: Callable[[Table, FoundFile], T]) -> Iterator[T]:
         with self.file.reading():
             self.layout.check(table := columns_of(self.file, self.layout.reading))
-            done = work(table, self.file)
+            done = work(with_age(table, self.layout.options), self.file)
         del table
         yield done
 
@@ -137,7 +143,7 @@ class RowGroups(OfOneFile):
         # The mark is never inferred: a row's reading must not depend on which rows share its batch.
         mark = self.layout.reading.decimal or "."
         tables = stream_parquet(self.file.path, self.groups, self.first_row, self.columns)
-        results = (work(replace(table, decimal=mark), self.file) for table in tables)
+        results = (work(with_age(replace(table, decimal=mark), self.layout.options), self.file) for table in tables)
         while True:
             with self.file.reading():
                 done = guarded(lambda: next(results, None))

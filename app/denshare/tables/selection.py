@@ -3,8 +3,9 @@
 An entry of `columns` is a column's name, or NAME=HEADING for a column that the table heads otherwise.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -14,15 +15,17 @@ from denshare.data.headings import whose_unit
 from denshare.data.ids import numbers_of
 from denshare.data.observations import Observations
 from denshare.data.units import split_unit
+from denshare.density import Indices
 from denshare.errors import InvalidInput
 from denshare.formats.options import Data, Long, SourceInput
 from denshare.limits import MAX_COLUMNS, MAX_PANEL_COLUMNS
 from denshare.notices import Notice
 from denshare.tables.cells import Cells
+from denshare.tables.dates import with_age
 from denshare.tables.frames import Listed, as_table
 from denshare.tables.grouping import groups_in, with_units_of
 from denshare.tables.long import records_in, refuse_pooling, tests_in
-from denshare.tables.picking import ANY_VALUE, as_texts, picked, wanted_of
+from denshare.tables.picking import as_texts, picked, takes_any
 from denshare.tables.serials import refuse_serials
 from denshare.tables.spelling import RESULT, UNCALCULATED
 from denshare.tables.table import Table
@@ -56,7 +59,7 @@ def from_table(data: Data, known: Sequence[str] | None, groups: Groups | None) -
     table = data.x if isinstance(data.x, Table) else as_table(data.x, data.is_private)
     if data.is_private and not table.private:
         raise InvalidInput("read_for_a_target", field="x")
-    table = table if table.private == data.is_private else replace(table, private=False)
+    table = with_age(table if table.private == data.is_private else replace(table, private=False), data)
     check_choice(table, choice := chosen(table, data, known, groups), data)
     rows = _some(observations_in(table, choice, data), data)
     return rows.noting(*_without_results(table, choice, rows)) if choice.skips_text else rows
@@ -71,7 +74,7 @@ def _without_results(table: Table, choice: Choice, rows: Observations) -> list[N
 def from_list(data: Data, known: Sequence[str] | None, groups: Groups | None) -> Observations:
     """The same for a list. `columns` names all of its columns, and those that have no other use are taken."""
     listed = Listed.of(data.x)
-    table = listed.as_table(data.columns, getattr(data, "row_numbers", None), data.is_private)
+    table = with_age(listed.as_table(data.columns, getattr(data, "row_numbers", None), data.is_private), data)
     axes = {name: table.spelling(name) for name in groups.names} if groups else {}
     if data.long:
         headings = _tests(table, data.long, data.long.tests, known)
@@ -92,8 +95,8 @@ def observations_in(table: Table, choice: Choice, data: Data) -> Observations:
         raise InvalidInput("column_count", field="columns", limit=most)
     table, kept = picked(table, data)
     if data.long:
-        rows = records_in(table, data.long, headings, missing, person)
-        table, kept[kept] = table.take(rows.has_row), rows.has_row
+        rows = records_in(table, data.long, headings, missing, person, grouping(choice, data))
+        kept[kept] = rows.has_row
     else:
         cells = table.chosen([*headings.values(), *filter(None, [y])], person, most)
         if choice.skips_text:
@@ -112,8 +115,13 @@ def observations_in(table: Table, choice: Choice, data: Data) -> Observations:
         x = rows.exact[:, :-1]
         rows = replace(rows, low=x, high=x, y=rows.exact[:, -1])
     if choice.groups:
-        rows = replace(rows, groups=groups_in(table, choice.groups, choice.axes, data), axes=choice.groups.names)
+        groups = rows.groups if data.long else groups_in(table, choice.groups, choice.axes, data)
+        rows = replace(rows, groups=groups, axes=choice.groups.names)
     return replace(rows, kept=kept)
+
+
+def grouping(choice: Choice, data: Data) -> Callable[[Table], Indices] | None:
+    return partial(groups_in, groups=choice.groups, headings=choice.axes, data=data) if choice.groups else None
 
 
 def chosen(table: Table, data: Data, known: Sequence[str] | None, groups: Groups | None) -> Choice:
@@ -127,7 +135,7 @@ def _with_units(table: Table, choice: Choice, data: Data) -> Choice:
     if data.long:
         return choice
     axes = list(map(table.spelling, choice.axes.values()))
-    pooled = [table.spelling(name) for name, wanted in data.where.items() if ANY_VALUE in wanted_of(wanted)]
+    pooled = [table.spelling(name) for name, wanted in data.where.items() if takes_any(wanted)]
     return replace(choice, units=unit_columns(table, choice.headings, [*_roles(table, data), *axes], [*pooled, *axes]))
 
 
@@ -212,7 +220,8 @@ def check_choice(table: Table, choice: Choice, data: Data) -> None:
 
 def _roles(table: Table, data: Data) -> list[str]:
     """The headings that an option gives another use."""
-    return [table.spelling(name) for name in (_named(data, "y"), _named(data, "person"), *data.where) if name]
+    dates = (data.age.born, data.age.on) if data.age else ()
+    return [table.spelling(name) for name in (_named(data, "y"), _named(data, "person"), *dates, *data.where) if name]
 
 
 def _some(rows: Observations, data: Data) -> Observations:

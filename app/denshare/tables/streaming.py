@@ -18,6 +18,7 @@ from denshare.formats.reading import ColumnRead, Reading
 from denshare.limits import MAX_PANEL_COLUMNS
 from denshare.notices import Notice
 from denshare.privacy.partitions import Map
+from denshare.tables.dates import with_age
 from denshare.tables.finding import FoundFile, find_files
 from denshare.tables.joining import JoinedParts
 from denshare.tables.long import joins_by_id
@@ -66,20 +67,22 @@ def find(options: SourceInput, reading: ReadOptions, folder: Path, names: Iterab
     """Runs where the files are, which `names` gives as files or patterns. The first of them settles the columns."""
     files = find_files(list(names), folder)
     with files[0].reading():
-        table = columns_of(files[0], reading)
+        table = with_age(raw := columns_of(files[0], reading), options)
         # Only its types may choose a Parquet file's columns, since its first rows are not all of them.
         whole = table.take(np.zeros(len(table), dtype=bool)) if files[0].is_parquet else table
         check_choice(table, choice := chosen(whole, options, None, options.groups), options)
         if not options.long:
             table.chosen(list(choice.headings.values()), options.person, MAX_PANEL_COLUMNS)
-    return FileSet(files, Layout(files[0].name, frozenset(map(name_key, table.names)), choice, options, reading))
+    return FileSet(files, Layout(files[0].name, frozenset(map(name_key, raw.names)), choice, options, reading))
 
 
 def check(found: FileSet, map: Map) -> CheckedParts:
     """Reads every row once, and refuses only what is malformed."""
     layout, options = found.layout, found.layout.options
     own = [part for parts in map(partial(parts_of, layout), found.files) for part in parts]
-    must_join = options.long and joins_by_id(options.long, layout.choice.headings, options.person)
+    must_join = options.long and (
+        joins_by_id(options.long, layout.choice.headings, options.person) or (options.person and options.groups)
+    )
     parts: Sequence[FilePart] = [JoinedParts(own, layout)] if must_join else own
     counts = list(map(_counted, parts))
     if not (columns := [columns for count in counts for columns in count.columns]):

@@ -14,13 +14,13 @@ from denshare.formats.center import Center
 from denshare.formats.limits import End, Limits
 from denshare.formats.model import StoredModel, StoredPart, UsedCenter
 from denshare.formats.options import TargetInput
-from denshare.formats.report import Report, SetAside, SourceShare
+from denshare.formats.report import Report, RoutineUsed, SetAside, SourceShare
 from denshare.notices import Notice
 from denshare.target import diagnosis
 from denshare.target.bias import Expectation
 from denshare.target.columns import adapt_column, center_in, gross_errors, measured_in, with_ranges
 from denshare.target.fit import ColumnFit, Measured
-from denshare.target.illness import TAIL_SHARES, lacks_a_tail, notices_of
+from denshare.target.illness import TAIL_SHARES, lacks_a_tail, notices_of, without_a_healthy_part
 from denshare.target.joint.adaptation import adapt_to_rows
 from denshare.target.joint.masses import with_masses
 from denshare.target.joint.sample import MANY_ROWS
@@ -33,6 +33,7 @@ from denshare.target.posterior import REFERENCE_LIMITS
 from denshare.target.problem import Adaptation, Problem, mu_for
 from denshare.target.reach import covered_by
 from denshare.target.reuse import sample_of
+from denshare.target.undeclared import refuse_routine
 
 _Columns = Sequence[Sequence[Measured]]
 _RELIED_ON = 0.1  # the share from which a center's span counts as covered
@@ -50,10 +51,14 @@ def _stored(centers: Sequence[Center], rows: Observations, options: TargetInput)
     others = [_matched_too(center, rows, columns, options) for center in centers[1:]]
     job = _Job([first, *others], columns, options)
 
+    if options.routine and len(columns) > 1:
+        raise InvalidInput("routine_of_several_here", field="routine")
     problem = job.problem(rows)
     if rows.y is not None or options.chosen_method == "paper":
         return job.stored(rows, problem, job.without_the_model(problem, rows.y))
     measured = measured_in(problem, job.centers, rows)
+    if options.routine is None and len(columns) == 1 and first.center.healthy_part(first.positions[0]):
+        refuse_routine({columns[0].name: measured[0][0]})
     if not (errors := gross_errors(measured)).any():
         return job.of_rows(rows, problem, measured)
     kept = errors.sum(axis=1) == 0
@@ -147,7 +152,7 @@ class _Job:
         main = self.centers[int(adaptation.center_weights.argmax())]
         source = Density((main.part,), problem.box)
         moved = options.align and options.chosen_method == "auto"
-        has_all_values = rows.y is None and len(problem.x) == len(rows)
+        has_all_values = rows.y is None and len(problem.x) == len(rows) and not options.routine
         differences, notices, lacking = [], [], []
         for at, name in enumerate(self.names):
             lent, fitted, values = source.marginal([at]), adaptation.density.marginal([at]), problem.x[:, at]
@@ -165,7 +170,12 @@ class _Job:
         notices += notices_of(healthy, [] if notices else lacking)
         used = [main.center.columns[at] for at in main.positions]
         notices += [own for own in main.center.odd_values if own.column in used]
+        routine = {}
+        if adaptation.healthy and rows.may_be_ill is not None:
+            routine[self.names[0]] = RoutineUsed.of(adaptation.healthy, int(rows.may_be_ill.sum()), len(rows))
+        notices += without_a_healthy_part(routine)
         return Report(
+            routine=routine,
             columns=self.names,
             method=options.chosen_method,
             input="rows" if rows.y is None else "pairs",

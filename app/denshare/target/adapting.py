@@ -11,7 +11,7 @@ from denshare.errors import InvalidInput
 from denshare.formats.center import Center
 from denshare.formats.options import TargetInput
 from denshare.formats.panel import Panel, any_center
-from denshare.intake import observed, warn_of_skipped
+from denshare.intake import warn_of_skipped, with_volunteers
 from denshare.limits import MAX_CENTERS
 from denshare.target.adaptation import adapt_to
 from denshare.target.matching import columns_of
@@ -46,7 +46,7 @@ def adapted(centers: Sequence[Center | Panel], data: TargetInput) -> tuple[AnyMo
     first, joint = centers[0], [center for center in centers if isinstance(center, Center)]
     if len(centers) > 1 and len(joint) < len(centers):
         raise InvalidInput("not_for_panels", field="centers")
-    rows = observed(data, first.columns, first.groups)
+    rows = with_volunteers(data, first.columns, first.groups)
     data.check_count(len(rows), field="x")
     with threadpool_limits(1):  # BLAS's own threads make its many small matrices far slower
         if rows.y is None:

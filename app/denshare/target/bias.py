@@ -16,6 +16,7 @@ from denshare.density import Floats
 from denshare.density.terms import log_sum_exp
 from denshare.target import priors
 from denshare.target.observations import Results, spread_of
+from denshare.target.patients import Patients, as_ill
 from denshare.target.reference import Reference
 
 # About the likeliest bias, where it is finest.
@@ -40,6 +41,11 @@ class Expectation(NamedTuple):
     @classmethod
     def usual(cls) -> Self:
         return cls._of(_usual_chances())
+
+    @classmethod
+    def open_minded(cls) -> Self:
+        """For a verification, which must not presume that a bias is small."""
+        return cls(0.01, softmax(np.zeros((len(_SHIFT_SIZES), len(_STRETCH_SIZES)))))
 
     @classmethod
     def from_others(cls, columns: Sequence["Likelihood"]) -> list[Self]:
@@ -118,7 +124,9 @@ class Likelihood:
         drawn += (priors.BLUR - 1) * (drawn - drawn.mean(axis=2, keepdims=True))
         shifts, factors = reference.spread * drawn[:, 0], np.exp(drawn[:, 1])
         chances = np.concatenate([self._chances(g, own, shifts[g], factors[g]) for g, own in self.results.by_group], 1)
-        price = self.results.counts @ np.log(chances.mean(axis=0)) - log_sum_exp(whole.ravel()) - peaks.sum()
+        chances, of_ill = self._with_the_ill(chances, np.median(shifts, axis=1)[self.results.groups])
+        fitted = self.results.counts @ np.log(chances.mean(axis=0)) - of_ill.mean()
+        price = fitted - log_sum_exp(whole.ravel()) - peaks.sum()
         return Bias(shifts, factors, float(price), np.log(chances).var(axis=0).clip(0, 1)[self.results.places])
 
     def unbiased(self, results: Results) -> float:
@@ -177,10 +185,22 @@ class Likelihood:
 
     def _logs(self, shifts: Floats, stretches: Floats) -> Floats:
         logs, factors = np.zeros((len(self.reference.smooth), len(shifts), len(stretches))), np.exp(stretches)
-        for group, own in self.results.by_group:
-            chances = self._chances(group, own, self.reference.spread * shifts[:, None], factors)
-            logs[group] = np.log(chances) @ self.results.counts[own]
+        moves, by_group = self.reference.spread * shifts[:, None], self.results.by_group
+        chances = np.concatenate([self._chances(group, own, moves, factors) for group, own in by_group], axis=2)
+        chances, of_ill = self._with_the_ill(chances, moves)
+        for group, own in by_group:
+            logs[group] = np.log(chances[..., own]) @ self.results.counts[own] - of_ill / len(by_group)
         return logs
+
+    def _with_the_ill(self, chances: Floats, moves: Floats) -> tuple[Floats, Floats]:
+        """From the healthy law's `chances` (..., biases, results). Also the price of the ill people's shares."""
+        if not (is_routine := self.results.may_be_ill).any():
+            return chances, np.zeros(1)
+        spreads = self.reference.spreads[self.results.groups]
+        ill = as_ill(*(((ends - moves) / spreads)[..., is_routine] for ends in self._terms[:2]))
+        patients = Patients.among(healthy := chances[..., is_routine], ill, self.results.counts[is_routine])
+        chances[..., is_routine] = patients.healthy * healthy + patients.ill_chances
+        return chances, patients.price
 
     def _chances(self, group: int, own: slice, shifts: Floats, factors: Floats) -> Floats:
         """Of a group's results under each bias. Adds a last axis."""

@@ -80,6 +80,7 @@ def adapt_column(problem: Problem, centers: Sequence[UsedCenter], fit: ColumnFit
         posterior=Posterior.of_estimates([estimate]),
         narrowing=narrowing_of([findings]),
         verdict=verdict_on([findings], fit.count),
+        healthy=findings.healthy,
     )
 
 
@@ -137,4 +138,5 @@ def _measured(problem: Problem, used: UsedCenter, rows: Observations, at: int) -
     if is_positive and (usual := center.smooth_quantiles(np.array([0.025, 0.5]))[0])[1] > 0:
         center = replace(center, warp=Warp(0, max(usual[0], usual[1] / 100) / 4))
     bounds = float(box.low[0]), float(box.high[0])
-    return Measured(center, low, high, groups, step, bounds, used.center.healthy_part(position) is not None)
+    is_routine = used.center.healthy_part(position) is not None
+    return Measured(center, low, high, groups, step, bounds, is_routine, rows.may_be_ill)

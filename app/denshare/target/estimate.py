@@ -54,6 +54,14 @@ class Estimate:
         ]
         return replace(mixture, standard_errors=np.sqrt(np.einsum("eg,egk->gk", weights, variances)))
 
+    def pooled(self, weights: Floats) -> Self:
+        """Its groups as one. They were fitted together, so their errors are taken to be shared."""
+        shares, groups = weights / weights.sum(), np.flatnonzero(weights).tolist()
+        points = np.unique(np.concatenate([self.quantiles[group] for group in groups]))
+        below = [[self.shares_below(points, group, side) for side in _SIDES] for group in groups]
+        levels = np.tensordot(shares[groups], below, 1).T.ravel()
+        return self.of_shares([np.repeat(points, 2)], [levels], self.warp, (shares @ self.standard_errors)[None])
+
     def __len__(self) -> int:
         return len(self.quantiles)
 

@@ -14,6 +14,9 @@ from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
 from denshare.density import Floats, Indices, Warp
+from denshare.density.illness import Overlap, indistinct
+from denshare.density.laws import KNOTS, LIMITS
+from denshare.formats.release import HealthyPart
 from denshare.target import priors
 from denshare.target.bias import Bias, Expectation, Likelihood
 from denshare.target.estimate import Estimate
@@ -24,7 +27,7 @@ from denshare.target.shape import Base, Shape, Tilting
 
 _FEWEST_NEGATIVE = 3  # distinct values, which are then no codes
 _CELL = 0.02  # in scores and in spreads: results closer than this are weighed together
-_NEGLIGIBLE = 0.005
+_NEGLIGIBLE, _FAR_TAIL = 0.005, 0.001
 _MOST_SHARE = 0.99  # so that a given trust can always exceed the one that was chosen
 
 
@@ -39,6 +42,9 @@ class Measured:
     step: float | None
     bounds: tuple[float, float]
     is_routine: bool = False
+    """Whether the center is of a source's routine results."""
+    may_be_ill: NDArray[np.bool_] | None = None
+    """Which of the target's are routine results, if any are."""
 
     @property
     def values(self) -> Floats:
@@ -46,18 +52,27 @@ class Measured:
         return np.where(np.isinf(self.low), self.high, self.low)
 
     def take(self, kept: NDArray[np.bool_]) -> Self:
-        return self if kept.all() else replace(self, low=self.low[kept], high=self.high[kept], groups=self.groups[kept])
+        if kept.all():
+            return self
+        may_be_ill = None if self.may_be_ill is None else self.may_be_ill[kept]
+        return replace(self, low=self.low[kept], high=self.high[kept], groups=self.groups[kept], may_be_ill=may_be_ill)
 
     @cached_property
     def results(self) -> Results:
         spread = float(np.ptp(self.center.values_at(np.array([-3.0, 3])), axis=1).min()) / 6
-        results = Results.of(self.low, self.high, self.groups, self.step, spread)
+        may_be_ill = np.zeros(len(self.low), dtype=bool) if self.may_be_ill is None else self.may_be_ill
+        results = Results.of(self.low, self.high, self.groups, self.step, spread, may_be_ill)
         return results.gathered(_CELL * np.sqrt(len(results.by_group)))
 
     @cached_property
     def likelihood(self) -> Likelihood:
         """Of results that are believed."""
-        return Likelihood.of(self._reference(self.results.atoms, 1), self.results)
+        results, atoms = self.results, self.results.atoms
+        if not results.routine_share:
+            return Likelihood.of(self._reference(atoms, 1), results)
+        if len(atoms):  # a code stays among routine results, as one more that is not healthy
+            atoms = np.setdiff1d(atoms, results.ties[self._screened(Expectation.usual()) > priors.SURE_ERROR])
+        return Likelihood.of(self._reference(atoms, _FEWEST_NEGATIVE), results)
 
     @cached_property
     def screening(self) -> Likelihood:
@@ -68,10 +83,26 @@ class Measured:
         return Likelihood.of(reference, self.results.ties_once(apart_from=reference.atoms))
 
     def error_chances(self, expected: Expectation) -> Floats:
-        """That each result is a gross error."""
+        """That each result is a gross error. No routine result needs to be named as one."""
+        if (is_routine := self.results.may_be_ill).all():
+            return np.zeros(len(self.low))
+        return np.asarray((self._screened(expected) * ~is_routine)[self.results.places])
+
+    @property
+    def far_count(self) -> int:
+        """How many results lie where next to no healthy person's does, even after a bias. Codes do not count."""
+        reference, results, far = self.screening.reference, self.results, 0.0
+        bias, (low, high) = self.screening.posterior(Expectation.usual().sizes), reference.ends_of(results)
+        counts = results.counts * np.isnan(results.ties) * ~results.holding(reference.atoms).any(axis=1)
+        for group, own in results.by_group:
+            below, up_to = (bias.shares_below(reference, ends[own], group).mean(axis=0) for ends in (low, high))
+            far += counts[own] @ (np.minimum(up_to, 1 - below) < _FAR_TAIL)
+        return round(far)
+
+    def _screened(self, expected: Expectation) -> Floats:
         reference = self.screening.reference
         results, bias = self.results.ties_once(apart_from=reference.atoms), self.screening.posterior(expected.sizes)
-        return Outliers.of(reference, bias, results).chances[results.places]
+        return Outliers.of(reference, bias, results).chances
 
     def _reference(self, shown: Floats, negatives: int) -> Reference:
         """So many negative values take away the warp, and with it the bound at zero."""
@@ -91,6 +122,8 @@ class Alternative:
     """Its evidence, times its chance among the accounts that rest on the same center."""
     held_out: Floats
     """Each result's log probability, as if it had not been seen."""
+    overlap: Overlap | None
+    """Among routine results."""
 
     @classmethod
     def of(
@@ -107,9 +140,15 @@ class Alternative:
         outliers = Outliers.of(reference, bias, results, has_errors=not keep_all)
         tilting = Tilting(Base.of(reference, bias, outliers, results), results, outliers.as_errors)
         shared_error = priors.SHARED_BY_ROUTINE * measured.is_routine
+        tilts = tilts[:1] if results.routine_share > 0.5 else tilts  # a larger one would take the shape of the ill
         shape = tilting.posterior(tilts, shared_error) if tilts else tilting.untilted()
         log_weight = shape.log_evidence - reference.price - bias.price - outliers.price + np.log(chance)
-        return cls(tilting, shape, log_weight, shape.held_out[results.places] - bias.optimism)
+        if overlap := outliers.patients.overlap if outliers.patients else None:
+            shape = shape._replace(
+                variances=shape.variances + results.routine_share * overlap.errors**2,
+                held_out=shape.held_out + results.may_be_ill * np.log(overlap.healthy),
+            )
+        return cls(tilting, shape, log_weight, shape.held_out[results.places] - bias.optimism, overlap)
 
     @cached_property
     def estimate(self) -> Estimate:
@@ -189,7 +228,26 @@ class ColumnFit:
         pairs = zip([*self.related, self.alone], (weights / weights.sum()).tolist(), strict=True)
         return [(own, weight) for own, weight in pairs if weight]
 
+    @cached_property
+    def healthy_part(self) -> HealthyPart | None:
+        """Of the routine results, if there are any."""
+        weighted = [(own.overlap, weight) for own, weight in self.weighted(self.trust) if own.overlap]
+        if not weighted:
+            return None
+        overlap = Overlap(*np.sum([np.multiply(own, weight) for own, weight in weighted], axis=0).tolist())
+        found, center = self._mixed(self.trust), self.measured[0].center
+        widths = (np.ptp(center.warp.forward(own.values_at(KNOTS[LIMITS])), axis=1).mean() for own in (found, center))
+        is_distinct = overlap.is_apart and next(widths) <= priors.MOST_STRETCH * next(widths)
+        doubt = float(found.standard_errors[:, LIMITS].mean())
+        return HealthyPart(share=round(overlap.healthy, 3), distinct=bool(is_distinct), doubt=round(doubt, 3))
+
     def estimate(self, trust: float) -> Estimate:
+        found, healthy = self._mixed(trust), self.healthy_part
+        if healthy and not healthy.distinct:
+            return replace(found, standard_errors=indistinct(found.standard_errors))
+        return found
+
+    def _mixed(self, trust: float) -> Estimate:
         """A group without results has only the centers to go by."""
         trusts = np.where(np.bincount(self.measured[0].groups, minlength=len(self.measured[0].center)), trust, 1)
         weights = np.vstack([np.outer(self.weights, trusts), 1 - trusts])
@@ -204,4 +262,4 @@ class ColumnFit:
     def misfit(self) -> float:
         """The nats by which the best center, as it was sent, predicts the results worse than the model does."""
         as_sent = max(own.likelihood.unbiased(own.results) for own in self.measured)
-        return float(self.held_out(self.trust).sum() - as_sent)
+        return float(self.held_out(self.trust) @ self.measured[0].results.weights - as_sent)

@@ -1,4 +1,4 @@
-"""What a target is told about ill people among the source's rows."""
+"""What a target is told about ill people among the source's rows and its own."""
 
 from collections.abc import Mapping
 
@@ -7,6 +7,7 @@ from scipy.special import bdtr, ndtri
 
 from denshare.density import Floats, Indices
 from denshare.formats.release import HealthyPart, indistinct
+from denshare.formats.report import RoutineUsed
 from denshare.notices import Notice
 
 TAIL_SHARES = np.array([0.1, 0.15, 0.25, 0.5, 0.75, 0.85, 0.9])
@@ -20,6 +21,11 @@ def notices_of(healthy: Mapping[str, HealthyPart | None], lacking: list[str]) ->
     """From each column's healthy part, if one was sought, and the columns that lack a tail of the source's."""
     lacking = [name for name in lacking if not healthy[name]]
     return indistinct(healthy) + [Notice.of("source_has_a_tail", columns=lacking)] * bool(lacking)
+
+
+def without_a_healthy_part(routine: Mapping[str, RoutineUsed]) -> list[Notice]:
+    names = [name for name, own in routine.items() if not own.distinct]
+    return [Notice.of("no_healthy_part_here", columns=names)] * bool(names)
 
 
 def lacks_a_tail(quantiles: Floats, values: Floats, groups: Indices) -> bool:

@@ -13,6 +13,7 @@ from denshare.data.columns import Ends
 from denshare.data.observations import Observations
 from denshare.density import Floats, Indices, Warp
 from denshare.density.masses import ABOVE_NEIGHBOURS, LEAST_SHARE
+from denshare.target import priors
 
 _LEAST_WIDTH = 0.01  # of a spread, for a result that is recorded finely
 _NEIGHBOURS = 3  # distinct values on each side, from which the height around a value is judged
@@ -37,9 +38,19 @@ class Results:
     """Which of these each given result is."""
     step: float | None
     """As it was declared, or as ties betray it."""
+    may_be_ill: NDArray[np.bool_]
+    """Whether each is a routine result."""
 
     @classmethod
-    def of(cls, low: Floats, high: Floats, groups: Indices, step: float | None, spread: float) -> Self:
+    def of(
+        cls,
+        low: Floats,
+        high: Floats,
+        groups: Indices,
+        step: float | None,
+        spread: float,
+        may_be_ill: NDArray[np.bool_],
+    ) -> Self:
         """A censored result has one infinite end. `spread` stands in for that of results which are all alike."""
         exact = low == high
         values, inverse, counts = np.unique(low[exact], return_inverse=True, return_counts=True)
@@ -52,7 +63,10 @@ class Results:
         least = _LEAST_WIDTH * (spread_of(warp.forward(values)) / warp.slope(middles) if len(values) > 1 else spread)
         margins = np.maximum(np.maximum(least, 64 * np.spacing(np.abs(middles))) - (step or 0), 0) / 2
         low[exact], high[exact] = low[exact] - margins, high[exact] + margins
-        return cls(low, high, np.ones(len(low)), groups, ties, np.arange(len(low)), step)._joined(high, low)
+        sizes = np.bincount(groups, may_be_ill)
+        worth = priors.ROUTINE_WORTH / np.sqrt(max(np.count_nonzero(sizes), 1))
+        weights = 1 / (1 + may_be_ill * sizes[groups] / worth)
+        return cls(low, high, weights, groups, ties, np.arange(len(low)), step, may_be_ill)._joined(high, low)
 
     def __len__(self) -> int:
         return len(self.low)
@@ -60,6 +74,16 @@ class Results:
     @cached_property
     def total(self) -> float:
         return float(self.counts.sum())
+
+    @cached_property
+    def routine_share(self) -> float:
+        """Of what they count as."""
+        return float(self.counts @ self.may_be_ill / (self.total or 1))
+
+    @property
+    def weights(self) -> Floats:
+        """What each given result counts as."""
+        return np.asarray((self.counts / np.bincount(self.places))[self.places])
 
     @cached_property
     def middles(self) -> Floats:
@@ -125,6 +149,7 @@ class Results:
 
     def _joined(self, *keys: Floats) -> Self:
         """One for each group and set of `keys`, in order of value."""
+        keys = (*keys, 1.0 * self.may_be_ill)
         order = np.lexsort([*keys, self.groups])
         is_first = np.append(True, np.diff(self.groups[order]) > 0)
         for key in keys:
@@ -135,8 +160,8 @@ class Results:
         places, first = np.empty(len(self), dtype=np.intp), order[starts][rising]
         places[order] = np.argsort(rising)[is_first.cumsum() - 1]
         counts = np.bincount(places, self.counts).astype(float)
-        groups, ties = self.groups[first], self.ties[first]
-        return type(self)(low[rising], high[rising], counts, groups, ties, places[self.places], self.step)
+        groups, ties, may_be_ill = self.groups[first], self.ties[first], self.may_be_ill[first]
+        return type(self)(low[rising], high[rising], counts, groups, ties, places[self.places], self.step, may_be_ill)
 
     @cached_property
     def _tied(self) -> tuple[Floats, Floats, Indices]:

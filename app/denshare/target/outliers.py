@@ -16,6 +16,7 @@ from denshare.density import Floats
 from denshare.target import priors
 from denshare.target.bias import Bias
 from denshare.target.observations import Results
+from denshare.target.patients import Patients, as_ill
 from denshare.target.reference import Reference
 
 SIDES = (-1, 1)
@@ -31,7 +32,7 @@ _NEGLIGIBLE = 1e-3  # of the far parts' weight
 @dataclass(frozen=True, eq=False)
 class Outliers:
     chances: Floats
-    """That each result is a gross error."""
+    """That each result is a gross error, or is an ill person's."""
     as_errors: Floats
     """Each result's probability of coming about as one."""
     log_distances: Floats
@@ -41,6 +42,8 @@ class Outliers:
     unforeseen: float
     price: float
     """In nats: the divergence of this posterior from its prior."""
+    patients: Patients | None
+    """Among routine results, whatever the healthy law does not explain is illness."""
 
     @classmethod
     def of(cls, reference: Reference, bias: Bias, results: Results, *, has_errors: bool = True) -> Self:
@@ -52,11 +55,12 @@ class Outliers:
         errors = _errors(reference, medians, spreads, low, high) * has_errors
         errors[~np.isnan(results.ties) & ~results.holding(reference.atoms).any(axis=1)] *= priors.TIE_AS_CODE
 
+        is_routine, total = results.may_be_ill, results.total * (1 - results.routine_share)
         places = np.geomspace(priors.NEAREST_PART, max(np.abs(middles).max(), 30), _PLACES)
         least = np.log(places[1] / places[0]) / 2
         widths = np.append(np.hypot(1 / places, max(_NARROW, least)), np.full(_PLACES, max(_WIDE, least)))
         log_distances = np.log(np.tile(places, 2))
-        shares = np.geomspace(min(0.01, 1 / results.total), _MOST_SHARE, _SHARES)
+        shares = np.geomspace(1 / max(total, 100), _MOST_SHARE, _SHARES)
         rates, of_rates = np.transpose(priors.ERROR_RATES)
         of_parts = np.repeat(softmax(-2 * log_distances) / _SHARES, _SHARES)
         prior = np.outer(of_rates, np.append(1 - priors.FAR_PART, priors.FAR_PART * of_parts))
@@ -65,12 +69,12 @@ class Outliers:
 
         chances, as_errors, weights, price = np.zeros(len(results)), np.zeros(len(results)), [], 0.0
         for side in SIDES:
-            own, counts = side * middles > 1, results.counts[side * middles > 1]
+            counts = results.counts[own := (side * middles > 1) & ~is_routine]
             near, far = (_standard(side * ends[own], log_distances, widths) for ends in (low, high)[::side])
             parts = added[:, None] * np.vstack([np.zeros(len(counts)), np.repeat(_between(near, far), _SHARES, axis=0)])
             wrong = rates[:, None, None] * errors[own]
             whole = left[:, :, None] * healthy[own] + wrong + parts
-            logs = np.log(whole) @ counts + np.log(left) * (results.total - counts.sum())
+            logs = np.log(whole) @ counts + np.log(left) * (total - counts.sum())
             posterior = softmax(logs + np.log(prior))
             chances[own] = np.tensordot(posterior, wrong / whole, 2)
             as_errors[own] = posterior.sum(axis=1) @ rates * errors[own]
@@ -78,7 +82,14 @@ class Outliers:
             price += float(xlogy(posterior, posterior / prior).sum())
         matter = np.max(weights / (np.sum(weights, axis=1, keepdims=True) + 1e-300), axis=0) > _NEGLIGIBLE
         parts_kept = log_distances[matter], widths[matter], np.array(weights)[:, matter]
-        return cls(results.pooled(chances), as_errors, *parts_kept, unforeseen, price)
+        patients = None
+        if is_routine.any():
+            counts, ill = results.counts[is_routine], as_ill(low[is_routine], high[is_routine])
+            patients = Patients.among(healthy[None, is_routine], ill, counts)
+            as_errors[is_routine] = (patients.ill_chances / patients.healthy)[0]
+            chances[is_routine] = (as_errors / (as_errors + healthy))[is_routine]
+            price += float(patients.price[0] - counts.sum() * np.log(patients.healthy[0, 0]))
+        return cls(results.pooled(chances), as_errors, *parts_kept, unforeseen, price, patients)
 
     def masses(self, edges: Floats) -> Floats:
         """Between `edges` (groups, bins + 1), in spreads from the median: of each side's parts, and the unforeseen."""

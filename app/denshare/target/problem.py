@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from denshare.density import Box, Density, Floats, Part
+from denshare.formats.release import HealthyPart
 from denshare.formats.report import Verdict
 from denshare.target.posterior import Posterior
 
@@ -48,6 +49,8 @@ class Adaptation:
     narrowing: float | None = None
     verdict: Verdict | None = None
     """Where the evidence gives it. Otherwise it follows from the gains."""
+    healthy: HealthyPart | None = None
+    """Of routine results."""
 
 
 def share_for(mu: float) -> float:

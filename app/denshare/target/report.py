@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from denshare.density import Floats
+from denshare.formats.release import HealthyPart
 from denshare.formats.report import Verdict
 from denshare.limits import MIN_SPREAD
 from denshare.target import priors
@@ -22,23 +23,27 @@ class Findings:
     lead: float
     """In nats, as `misfit` is, and for all results together."""
     misfit: float
+    count: float
+    """What the results count as."""
     gains: Floats
     """For each result, its held-out log probability with the source less that without."""
     source_share: float
     log_narrowing: float
+    healthy: HealthyPart | None
 
     @classmethod
     def of(cls, fit: ColumnFit, trust: float, estimate: Estimate) -> Self:
         seen = np.unique(fit.measured[0].groups)
         ratio = np.mean(np.log(_widths(estimate) / _widths(fit.alone.estimate))[seen])
-        return cls(fit.lead, fit.misfit, fit.held_out(trust) - fit.alone.held_out, fit.source_share, float(ratio))
+        gains, count = fit.held_out(trust) - fit.alone.held_out, fit.measured[0].results.total
+        return cls(fit.lead, fit.misfit, count, gains, fit.source_share, float(ratio), fit.healthy_part)
 
 
 def verdict_on(columns: Sequence[Findings], rows: int) -> Verdict:
     """By the evidence against an unrelated source. Many rows outgrow even a good one, which is not incompatible."""
     if rows < priors.FEWEST_TO_JUDGE:
         return "too_few_rows"
-    lead, misfit, count = np.sum([(own.lead, own.misfit, len(own.gains)) for own in columns], axis=0)
+    lead, misfit, count = np.sum([(own.lead, own.misfit, own.count) for own in columns], axis=0)
     if lead > priors.LEAST_GAIN * count:
         return "helps"
     is_disowned = np.mean([own.source_share for own in columns]) < priors.RELIED_ON

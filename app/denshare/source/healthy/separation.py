@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from denshare.density import Floats
+from denshare.density.illness import Overlap, indistinct
 from denshare.density.laws import KNOTS, LIMITS
 from denshare.formats.release import HealthyPart
 from denshare.source.cells.log import Log
@@ -24,9 +25,7 @@ _WEIGHTS = np.array([0.4, 0.4, 0.25])  # of the features for middle, spread and 
 _USUAL = np.array([0.4, 0.25, 0.08])  # by which groups differ in the three
 _ILL_VARIANCE = 0.5  # by which they differ in the log share and the place of their ill people
 _MISFIT = 0.015  # in spreads: no group has quite the shared shape
-# The error that no model shows, in scores: always, by the ill share, and by the share of it inside the interval.
-_UNSEEN = np.array([0.04, 0.25, 2.2])
-_LEAST_SHARE, _MOST_OVERLAP, _MOST_MISFIT, _MOST_ERROR, _INDISTINCT_ERROR = 0.6, 0.15, 3.0, 0.5, 0.8
+_MOST_MISFIT, _MOST_ERROR = 3.0, 0.5
 
 _MOST_POINTS, _MOST_SKEW, _STEPS = 80, 0.3, 3
 _NUDGES = np.diag([0.1, 0.02, 0.02])
@@ -105,12 +104,11 @@ class Separation:
 
     def estimate(self, parts: Parts) -> Estimate:
         """By `parts`, which may be those of the round before, since frames move only against each other."""
-        standard, growth = np.interp(KNOTS, SCORES, parts.healthy), np.abs(KNOTS) / 2
-        overlap = np.ptp(np.interp(standard[LIMITS], parts.grid, parts.ill[:-1]))
-        errors = np.hypot(parts.errors, np.linalg.norm(_UNSEEN * [1, 1 - parts.share, overlap]) * growth.clip(0.4))
-        is_apart = parts.share > _LEAST_SHARE and overlap < _MOST_OVERLAP
-        is_distinct = is_apart and parts.misfit < _MOST_MISFIT and errors[LIMITS].min() < _MOST_ERROR
-        errors = errors if is_distinct else np.maximum(errors, _INDISTINCT_ERROR * growth.clip(0.6))
+        standard = np.interp(KNOTS, SCORES, parts.healthy)
+        overlap = Overlap(parts.share, np.ptp(np.interp(standard[LIMITS], parts.grid, parts.ill[:-1])))
+        errors = np.hypot(parts.errors, overlap.errors)
+        is_distinct = overlap.is_apart and parts.misfit < _MOST_MISFIT and errors[LIMITS].min() < _MOST_ERROR
+        errors = errors if is_distinct else indistinct(errors)
         of_frames = self.frame_errors**2 @ np.square([standard**0, standard, standard**2 / 2])
         at_limits = round(float(np.sqrt(np.mean(errors[LIMITS] ** 2))), 3)
         return Estimate(

@@ -15,12 +15,12 @@ from denshare.formats.options import TargetInput
 from denshare.formats.panel import Cell, Panel
 from denshare.formats.records import CenterSummary
 from denshare.formats.release import Asinh, Privacy
-from denshare.formats.report import Difference, Report, SetAside, SourceShare
+from denshare.formats.report import Difference, Report, RoutineUsed, SetAside, SourceShare
 from denshare.notices import Notice, about_rows
 from denshare.target import diagnosis, priors
 from denshare.target.bias import Expectation
 from denshare.target.fit import ColumnFit, Measured
-from denshare.target.illness import TAIL_SHARES, lacks_a_tail, notices_of
+from denshare.target.illness import TAIL_SHARES, lacks_a_tail, notices_of, without_a_healthy_part
 from denshare.target.matching import check_inside, columns_of
 from denshare.target.observations import detection_limits
 from denshare.target.panel.column import ColumnLaws
@@ -29,6 +29,7 @@ from denshare.target.posterior import REFERENCE_LIMITS
 from denshare.target.problem import mu_for
 from denshare.target.report import Findings, narrowing_of, verdict_on
 from denshare.target.reuse import sample_of
+from denshare.target.undeclared import refuse_routine
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,8 @@ class _Adapted:
     cells: list[Cell]
     detection_limits: Ends
     findings: Findings
+    routine_results: int
+    results: int
     difference: Difference
     lacks_a_tail: bool
     set_aside: list[SetAside]
@@ -62,7 +65,7 @@ def adapt_panel(panel: Panel, rows: Observations, options: TargetInput) -> Panel
     check_inside(rows, columns)
     jobs, notices = [], []
     for at in np.argsort(positions):
-        cells = replace(rows, low=rows.low[:, [at]], high=rows.high[:, [at]], columns=[columns[at]])
+        cells = replace(rows, low=rows.low[:, [at]], high=rows.high[:, [at]], columns=[columns[at]], cell_numbers=None)
         lent, name = ColumnLaws.of(panel, positions[at]), columns[at].name
         places = np.array([lent.places.get(group, -1) for group in range(len(panel.groups))])[rows.groups]
         has_value = ~np.isnan(cells.low[:, 0])
@@ -76,6 +79,8 @@ def adapt_panel(panel: Panel, rows: Observations, options: TargetInput) -> Panel
     if lacking := [name for position, name in enumerate(panel.columns) if position not in given]:
         notices.append(Notice.of("columns_not_measured", columns=lacking))
 
+    if options.routine is None:
+        refuse_routine({job.source.column.name: job.measured for job in jobs})
     expected = Expectation.from_others([job.measured.screening for job in jobs])
     # Each job is let go once it is done, since its tables are large.
     adapted = [_adapted(jobs.pop(0), own, len(panel.groups), keep_all=options.keep_all) for own in expected]
@@ -107,7 +112,9 @@ def _job(lent: ColumnLaws, factor: float, rows: Observations, places: Indices, *
     source = replace(lent, column=column, estimate=center, detection_limits=detection_limits(rows))
     box = Box.from_ends([column.bounds])
     bounds = float(box.low[0]), float(box.high[0])
-    measured = Measured(center, rows.low[:, 0], rows.high[:, 0], places, column.step, bounds, is_routine)
+    measured = Measured(
+        center, rows.low[:, 0], rows.high[:, 0], places, column.step, bounds, is_routine, rows.may_be_ill
+    )
     return _Job(source, measured, rows.row_numbers)
 
 
@@ -133,6 +140,8 @@ def _adapted(job: _Job, expected: Expectation, groups: int, *, keep_all: bool) -
         laws.cells(groups),
         laws.detection_limits,
         findings,
+        0 if measured.may_be_ill is None else int(measured.may_be_ill.sum()),
+        fit.count,
         diagnosis.difference(name, before, after),
         not mismatch and lacks_a_tail(tails, measured.low[exact], measured.groups[exact]),
         [] if keep_all or not is_error.any() else _set_aside(job, is_error, expected),
@@ -164,7 +173,14 @@ def _set_aside(job: _Job, is_error: NDArray[np.bool_], expected: Expectation) ->
 def _report(panel: Panel, adapted: list[_Adapted], rows: int, notices: list[Notice]) -> Report:
     findings, differences = [own.findings for own in adapted], [own.difference for own in adapted]
     share, verdict = float(np.mean([own.source_share for own in findings])), verdict_on(findings, rows)
+    routine = {
+        own.column.name: RoutineUsed.of(own.findings.healthy, own.routine_results, own.results)
+        for own in adapted
+        if own.findings.healthy
+    }
+    notices = notices + without_a_healthy_part(routine)
     return Report(
+        routine=routine,
         columns=[own.column.name for own in adapted],
         units=[own.column.unit for own in adapted],
         by=panel.by,

@@ -9,7 +9,7 @@ from scipy.special import bdtrc
 from denshare.density import Floats
 from denshare.formats.verification import Verdict
 
-LEAST_ROWS = 20
+LEAST_ROWS, LEAST_ROUTINE_ROWS = 20, 40
 
 _MOST_OUTLIERS, _DIXON_GAP = 3, 2.0  # the gap is in widths of the other results and the limits together
 _OUTSIDE = 0.05

@@ -4,7 +4,8 @@
     repeat                --new results-->  accepted or rejected
     rejected              stays, unless its round is voided
 
-A file that decides a repeat leaves accepted intervals alone, since it was measured for the repeats.
+A file that decides a repeat leaves accepted intervals alone, since it was measured for the repeats. Routine
+results accept or reject at once.
 """
 
 from collections import Counter
@@ -58,20 +59,23 @@ def replayed(rounds: Iterable[Verification]) -> Iterator[Verification]:
 
 def judged(results: Sequence[CellResult], states: States) -> list[CellResult]:
     before = [states[key].status if (key := result.key) in states else "unverified" for result in results]
-    is_for_repeats = any(own == "repeat" and result.rows for own, result in zip(before, results, strict=True))
+    pairs = zip(before, results, strict=True)
+    is_for_repeats = any(own == "repeat" and result.rows and not result.routine for own, result in pairs)
     return [_judged(result, own, is_for_repeats) for result, own in zip(results, before, strict=True)]
 
 
 def _judged(result: CellResult, before: Status, is_for_repeats: bool) -> CellResult:
     is_second = before == "repeat"
     verdict: Verdict = rule.verdict(result.rows, result.outside, is_second)
-    if result.misfit and verdict in ("accepted", "repeat"):
+    if result.routine:
+        verdict = "too_few_rows" if not result.estimated else "rejected" if result.misfit else "accepted"
+    elif result.misfit and verdict in ("accepted", "repeat"):
         verdict = "rejected" if is_second or result.is_gross else "repeat"
     if verdict != "too_few_rows" and before != "rejected" and not (before == "accepted" and is_for_repeats):
         codes = [MISFITS[result.misfit]] if result.misfit else []
         moved = {"verdict": verdict, "status": verdict, "decides": True, "outcome": _worded(*codes, _OUTCOMES[verdict])}
     else:
-        outcome = _worded(_SETTLED.get(before, "needs_more_results"))
+        outcome = _worded(_SETTLED.get(before, "needs_routine_results" if result.routine else "needs_more_results"))
         shown = verdict if verdict == "too_few_rows" else before
         moved = {"verdict": shown, "status": before, "decides": False, "outcome": outcome}
     return result.model_copy(update=moved | {"round": 1 + is_second})
@@ -79,7 +83,9 @@ def _judged(result: CellResult, before: Status, is_for_repeats: bool) -> CellRes
 
 @cache
 def _worded(*codes: str) -> str:
-    return "; ".join(str(Notice.of(code, least=rule.LEAST_ROWS)) for code in codes)
+    return "; ".join(
+        str(Notice.of(code, least=rule.LEAST_ROWS, least_routine=rule.LEAST_ROUTINE_ROWS)) for code in codes
+    )
 
 
 def headline(results: Sequence[CellResult]) -> str:

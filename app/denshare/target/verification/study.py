@@ -1,28 +1,31 @@
 """One round of a verification, from the new rows to its record."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from denshare.data.groups import Groups, group_in_words
 from denshare.data.observations import Observations
-from denshare.density import Indices
+from denshare.density import Floats, Indices
 from denshare.errors import InvalidInput
 from denshare.formats.answers import NOT_JUDGED
 from denshare.formats.verification import CellResult, ColumnFit, Key, UsedRows, Verification, VerifyInput
 from denshare.intake import converted, observed, told_of
 from denshare.notices import Notice, about_rows
 from denshare.target.asking import Outline
+from denshare.target.fit import Measured
 from denshare.target.reuse import is_repeated, is_reused, remembered
 from denshare.target.scale import check_scale
 from denshare.target.shown import flags_of, interval_in_words
 from denshare.target.subjects import Subject
-from denshare.target.verification import rule, standing
+from denshare.target.undeclared import refuse_routine
+from denshare.target.verification import equivalence, rule, standing
 from denshare.target.verification.cells import Cell, InsertOutline, as_lines
 from denshare.target.verification.fit import Fit, Sample, fit_of
 
@@ -32,7 +35,7 @@ Mask = NDArray[np.bool_]
 
 
 def verify(x: Any, limits: Any, *, earlier: Sequence[Verification] = (), **options: Any) -> Verification:
-    """Tests `limits` that have units and bands of their own, such as an insert's, on new healthy rows.
+    """Tests `limits` that have units and bands of their own, such as an insert's, on new rows.
 
     They are a list of lines, or a table or data frame of them. A second round needs the `earlier` ones.
     """
@@ -44,7 +47,7 @@ def verify(x: Any, limits: Any, *, earlier: Sequence[Verification] = (), **optio
 def of_insert(data: VerifyInput, earlier: Sequence[Verification]) -> Verification:
     outline = InsertOutline.of(data.limits or ())
     cells = [Cell(line, of_model=False) for line in as_lines(data.limits or (), outline, "limits")]
-    return _round(cells, outline, data, _read(outline, data), None, earlier).model_copy(update={"kind": "insert"})
+    return _round(cells, outline, data, _read(outline, data), None, earlier, None).model_copy(update={"kind": "insert"})
 
 
 def of_model(
@@ -61,7 +64,7 @@ def of_model(
     elif cells is None:
         lines = model.intervals(0.95, 0.9, None, [column.name for column in model.described], {})
         cells = [Cell(line, of_model=True) for line in lines if not line.withheld]
-    return _round(cells, model, data, read, adapted_to, earlier)
+    return _round(cells, model, data, read, adapted_to, earlier, model)
 
 
 def _read(outline: Outline, data: VerifyInput) -> Observations:
@@ -78,6 +81,7 @@ def _round(
     read: Observations,
     adapted_to: UsedRows | None,
     earlier: Sequence[Verification],
+    model: Subject | None,
 ) -> Verification:
     rows = converted(read, outline.described, data.convert)
     sent = [column.name for column, low in zip(rows.columns or (), rows.low.T, strict=True) if not np.isnan(low).all()]
@@ -86,10 +90,15 @@ def _round(
     lacking = list(dict.fromkeys(cell.line.column for cell in cells if cell.line.column not in sent))
     screen = _Screen.of(rows, outline.groups or Groups(()), adapted_to, earlier)
     counted = list(map(screen.counted, tested))
-    own_fits, of_columns = _fits(counted)
+    if data.routine:
+        results, of_columns = _by_equivalence(counted, model, rows), list[ColumnFit]()
+    else:
+        if data.routine is None:
+            refuse_routine({own[0].cell.line.column: found[0] for own, found, _ in _measured(counted, model, rows)})
+        own_fits, of_columns = _fits(counted)
+        results = [own.result(fit, rows) for own, fit in zip(counted, own_fits, strict=True)]
 
-    states = standing.states_after(earlier)
-    results = standing.judged([own.result(fit, rows) for own, fit in zip(counted, own_fits, strict=True)], states)
+    results = standing.judged(results, states := standing.states_after(earlier))
     states = {**states, **{result.key: result for result in results if result.decides}}
     is_used = np.isin(np.arange(len(rows)), np.concatenate([[], *(own.places for own in counted if own.is_enough)]))
     verification = Verification(
@@ -127,7 +136,7 @@ class _Counted:
         return rule.verdict(len(self.places), int(np.sum(self.flags != "")), is_second_round=False) == "accepted"
 
     def result(self, fit: Fit, rows: Observations) -> CellResult:
-        line, (lower, upper), outside = self.cell.line, self.cell.ends, self.places[self.flags != ""]
+        line, (lower, upper), outside = self.cell.line, self.cell.ends, self.places[np.isin(self.flags, ["L", "H"])]
         return CellResult(
             column=line.column,
             unit=line.unit,
@@ -164,7 +173,7 @@ class _Screen:
         cls, rows: Observations, groups: Groups, adapted_to: UsedRows | None, earlier: Sequence[Verification]
     ) -> "_Screen":
         of_model = is_reused(rows, adapted_to)
-        twice = is_repeated(rows) & ~of_model
+        twice = is_repeated(rows) & ~of_model if rows.may_be_ill is None else np.zeros(len(rows), dtype=bool)
         left_out = defaultdict[tuple[str, str | None], set[int]](set)
         left_out["rows_were_adapted_to", None].update(np.flatnonzero(of_model))
         left_out["rows_sent_twice", None].update(np.flatnonzero(twice))
@@ -192,15 +201,35 @@ class _Screen:
         def flags() -> NDArray[np.object_]:
             return flags_of(rows.low[places, at], rows.high[places, at], cell.limits[None], column.bounds)
 
-        places = self._without(places, flags() == NOT_JUDGED, "results_decide_nothing", name)
-        places = self._without(
-            places, rule.are_outliers(rows.values[places, at], cell.limits), "outliers_left_out", name
-        )
+        if rows.may_be_ill is None:
+            places = self._without(places, flags() == NOT_JUDGED, "results_decide_nothing", name)
+            is_outlier = rule.are_outliers(rows.values[places, at], cell.limits)
+            places = self._without(places, is_outlier, "outliers_left_out", name)
         return _Counted(cell, places, flags(), Sample(rows.values[places, at], cell.limits, column.step))
 
     def _without(self, places: Indices, is_out: Mask, code: str, column: str | None) -> Indices:
         self.left_out[code, column].update(places[is_out])
         return places[~is_out]
+
+
+def _measured(
+    counted: Sequence[_Counted], model: Subject | None, rows: Observations
+) -> Iterator[tuple[list[_Counted], list[Measured], Floats]]:
+    """For each column that has enough results to show a healthy part."""
+    for column in rows.columns or ():
+        cells = [own for own in counted if own.cell.line.column == column.name and len(own.places)]
+        if sum(len(own.places) for own in cells) >= rule.LEAST_ROUTINE_ROWS:
+            places = [own.places for own in cells]
+            yield cells, *equivalence.measured_by(model, column, [own.cell for own in cells], places, rows)
+
+
+def _by_equivalence(counted: Sequence[_Counted], model: Subject | None, rows: Observations) -> list[CellResult]:
+    found: dict[_Counted, dict[str, Any]] = {}
+    with threadpool_limits(1):
+        for cells, measured, counts in _measured(counted, model, rows):
+            fields = zip(cells, equivalence.judged(measured, counts, [own.cell for own in cells]), strict=True)
+            found |= {own: each for own, each in fields if len(own.places) >= rule.LEAST_ROUTINE_ROWS}
+    return [own.result(Fit(), rows).model_copy(update={"routine": True, **found.get(own, {})}) for own in counted]
 
 
 def _fits(counted: Sequence[_Counted]) -> tuple[list[Fit], list[ColumnFit]]:

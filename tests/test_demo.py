@@ -47,6 +47,7 @@ def test_the_demo_beats_the_hospitals_limits_serves_its_curl_lines_and_reuses_it
     assert len(answers[0]["density"]) == 3
     assert len(answers[-1]["releases"]) == 1
     assert score(first, "denshare, 42") < score(first, "exact limits") < score(first, "plain quantiles")
+    assert score(first, "routine results alone") < 1
     assert (tmp_path / "intervals.png").read_bytes().startswith(b"\x89PNG")
     assert {path.name for path in tmp_path.glob("*.db")} == {"source.db", "target.db"}
 

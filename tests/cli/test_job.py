@@ -246,3 +246,21 @@ def test_a_picture_has_curves_or_contours_by_the_number_of_columns(center, model
 def test_the_examples_never_replace_a_users_file(shell):
     assert "source.csv exists" in shell.failure("examples")
     assert shell.text("examples folder") == shell.text("examples folder")
+
+
+@pytest.mark.usefixtures("place")
+def test_routine_results_with_volunteers_and_a_centers_verification(shell, name):
+    Path("source.csv").unlink()
+    shell.text("examples")
+    by = "--by sex=F,M --by age=12,20,50,80"
+    shell.text(f"fit hospital.csv {by} -c ALT -c Sodium --name {name} --dataset {name} -o panel.json")
+    export = "export.csv --long name=Test,value=Result,unit=Unit --person Patient --age Born,Taken"
+    assert "--routine if they include ill people, or --healthy" in shell.failure(
+        f"adapt panel.json {export} --where 'age<80'"
+    )
+    used = shell.json(f"adapt panel.json {export} --name {name} --routine --volunteers volunteers.csv")["routine"][
+        "ALT"
+    ]
+    assert (used["results"] > 1400, used["volunteers"]) == (True, 42)
+    done = shell.json(f"verify {export} --routine --center panel.json")
+    assert (done["kind"], done["id"], len(done["results"])) == ("center", None, 12)

@@ -8,6 +8,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 import denshare
+from denshare.demo import laboratory
 from denshare.demo.laboratory import VOLUNTEERS_IN_A_GROUP
 from denshare.demo.processes import running
 from denshare.notices import sentences
@@ -20,10 +21,13 @@ from tests.web.user import (
     check,
     downloaded,
     follow,
+    give_center,
     menu,
     paste,
     publish,
     textbox,
+    unfold,
+    upload,
     values_read,
 )
 
@@ -48,7 +52,7 @@ def assert_fits_a_phone(page):
 
 
 def test_the_example_goes_from_a_hospitals_file_to_a_report_on_a_phone(visit, service, name):
-    page = visit(service.url, **PHONE)
+    page = visit(service.url, refusals=[422], **PHONE)
     follow(page, "Share a center")
     button(page, "Try an example hospital").click()
     expect(menu(page, "Dataset")).to_have_value("example")
@@ -101,6 +105,35 @@ def test_the_example_goes_from_a_hospitals_file_to_a_report_on_a_phone(visit, se
     page.reload()
     expect(page.locator("summary", has_text="1 rejected")).to_be_visible()
     assert downloaded(page, "Download the report") == ask("/report").content
+
+    page.locator("summary", has_text="1 rejected").click()
+    textbox(page, "Reason to void it").fill("A typing error")
+    button(page, "Void this round").click()
+    expect(page.locator("summary", has_text="Voided: A typing error")).to_be_visible()
+    follow(page, "Approve")
+    textbox(page, "Approved by").fill("The director")
+    button(page, "Approve").click()
+    expect(alert(page)).to_contain_text("need a reason")
+    textbox(page, "Reason").fill("As before")
+    button(page, "Approve").click()
+    expect(page.get_by_role("status")).to_contain_text("Approved: 90 lines")
+    assert_fits_a_phone(page)
+    assert downloaded(page, "Download as FHIR").count(b'"ObservationDefinition"') == 15
+
+
+def test_an_export_with_dates_and_returning_patients_gives_limits(visit, service, name):
+    page, hospital = visit(service.url, "/#adapt"), pd.read_csv(io.BytesIO(laboratory.hospital())).dropna()
+    panel = denshare.fit_source(hospital, by=laboratory.BY, columns=["ALT", "Sodium"])
+    give_center(page, panel.to_json())
+    upload(page, laboratory.export().decode())
+    unfold(page, "A long table")
+    unfold(page, "Ages from dates")
+    columns = {"Test column": "Test", "Result column": "Result", "Unit column": "Unit", "Person column": "Patient"}
+    for label, heading in (columns | {"Date of birth": "Born", "Date of the sample": "Taken"}).items():
+        menu(page, label).select_option(heading)
+    menu(page, "The results are").select_option("Routine results, which include ill people")
+    adapt(page, name)
+    assert service.http.get(f"/target/models/{name}").json()["routine"]["ALT"]["results"] > 1400
 
 
 def test_versions_are_listed_linked_across_a_restart_downloaded_and_deleted(visit, shared_center, tmp_path):

@@ -1,6 +1,7 @@
 """The routes that show how a file is read. They keep nothing of it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -21,6 +22,7 @@ from denshare.intake import observed, told_of, with_groups
 from denshare.limits import MAX_FIT_BYTES
 from denshare.present.results import as_read
 from denshare.tables import Table
+from denshare.tables.dates import with_age
 from denshare.tables.long import tests_in
 
 router = APIRouter(prefix="/tables", tags=["files"], dependencies=[Depends(Allowed("fit", "adapt", "query"))])
@@ -91,6 +93,7 @@ async def columns(request: Request) -> Response:
 def _columns(_: Context, data: TableToMatch) -> ColumnsAnswer:
     if not isinstance(table := data.x, Table):
         raise InvalidInput("json_for_table")
+    table = with_age(replace(table, private=data.is_private), data)
     found = [
         _heading(name, unit if data.target or is_known(unit or "") else None, numeric=name in table.numeric_names)
         for name, unit in zip(table.names, table.units, strict=True)
@@ -148,5 +151,6 @@ def _matched(_: Context, data: RowsToMatch) -> MatchedAnswer:
         "y": None if found.y is None else found.y.tolist(),
         "units": [column.unit for column in found.columns or ()],
         "row_numbers": found.row_numbers.tolist(),
+        **data.model_dump(include={"routine"}, exclude_none=True),
     }
     return told_of(MatchedAnswer(fields=fields, shown=as_read(found, groups)), found)

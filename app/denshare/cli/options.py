@@ -12,7 +12,7 @@ from typing import Annotated, Any, Union, get_args, get_origin
 from typer import Argument, Option
 
 from denshare.formats.document import Document, options_of, typed_fields
-from denshare.formats.options import ReadOptions
+from denshare.formats.options import Age, ReadOptions
 from denshare.formats.requests import WhichDocument
 
 DatabaseUrl = Annotated[
@@ -108,7 +108,7 @@ def _plain(annotation: Any) -> Any:
     """The type that Typer reads. The document checks the rest."""
     if get_origin(annotation) in (Annotated, Union, UnionType):
         return _plain(get_args(annotation)[0])
-    return str if annotation in (Any, date) or get_origin(annotation) is tuple else annotation
+    return str if annotation in (Any, date, Age) or get_origin(annotation) is tuple else annotation
 
 
 def _made(annotation: Any, members: list[inspect.Parameter], values: dict[str, Any]) -> Any:

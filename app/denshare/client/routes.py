@@ -123,7 +123,7 @@ class Client(Answerer):
             with_volunteers(request, known, groups),
             [center.model_dump(mode="json") for center in centers],
         )
-        body = _body(request, rows, groups) | (
+        body: dict[str, Any] = _body(request, rows, groups) | (
             {"center": documents[0]} if len(centers) == 1 else {"centers": documents or None}
         )
         body |= _units_and_numbers(request, rows)

@@ -39,9 +39,8 @@ def one_row_each(rows: Observations, rng: np.random.Generator) -> Observations:
     high = low if rows.low is rows.high else low.copy()
     low[people[places], columns], high[people[places], columns] = rows.low[places, columns], rows.high[places, columns]
     kept = firsts[best]
-    return Observations(
-        low, high, rows.columns, rows.row_numbers[kept], None, rows.people[kept], None, rows.groups[kept]
-    )
+    numbers = rows.row_numbers[kept]
+    return Observations(low, high, rows.columns, numbers, people=rows.people[kept], groups=rows.groups[kept])
 
 
 def _chosen(rows: Observations, order: Indices) -> NDArray[np.bool_]:

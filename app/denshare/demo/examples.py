@@ -21,6 +21,7 @@ def write(folder: Path) -> dict[Path, str]:
     header, *flights = file_of("virgin_america").read_bytes().splitlines(keepends=True)
     known, new = flights[:KNOWN_FLIGHTS], flights[KNOWN_FLIGHTS:][:_NEW_FLIGHTS]
     examples = {folder / name: (content(), _OF_LABORATORY[name]) for name, content in laboratory.FILES.items()} | {
+        folder / "export.csv": (laboratory.export(), "Two months of that laboratory's routine results"),
         folder / "routine.csv": (laboratory.routine(), "The hospital's calcium, with a fifth of it made ill"),
         folder / "source.csv": (file_of("united").read_bytes(), "United's flights from New York in 2013"),
         folder / "target.csv": (b"".join([header, *known]), f"{len(known)} of Virgin America's"),

@@ -6,12 +6,17 @@ from importlib.resources import files
 import numpy as np
 
 from denshare.data.groups import By, Groups
+from denshare.formats.options import SourceInput
+from denshare.intake import observed
 from denshare.tables import read_table
 
 BY: By = {"Sex": ["F", "M"], "Age": [12, 20, 50, 80]}
 VOLUNTEERS_IN_A_GROUP = 7
 
 _PATIENTS_TODAY, _VERIFIERS_IN_A_GROUP = 100, 22
+_PATIENTS_IN_EXPORT = 1500
+_ILL_IN = {"GP": 0.1, "Medical": 0.3, "ITU": 0.8}  # the share of each ward's results
+_WARDS, _OF_WARDS = list(_ILL_IN), [0.7, 0.25, 0.05]
 _ROUTINE = "Calcium (mg/dL)"
 
 
@@ -46,6 +51,29 @@ def volunteers(first: int = 0, count: int = VOLUNTEERS_IN_A_GROUP) -> bytes:
 def verifiers() -> bytes:
     """Other healthy people of each group."""
     return volunteers(VOLUNTEERS_IN_A_GROUP, _VERIFIERS_IN_A_GROUP)
+
+
+def export() -> bytes:
+    """Two months of routine results, a line for each. The people are real. Their illness and all else is made up."""
+    rng, rows = np.random.default_rng(0), observed(SourceInput(x=read_table(population()), all_columns=True))
+    assert rows.columns is not None
+    sexes = [line.partition(b",")[0].decode() for line in population().splitlines()[1:]]
+    ages, values, spreads = rows.low[:, 1], rows.low[:, 2:], np.nanstd(np.log(rows.low[:, 2:].clip(0.05)), axis=0)
+    steps = [np.diff(np.unique(own[~np.isnan(own)])).min() for own in values.T]
+    lines = ["Patient,Born,Sex,Ward,Taken,Test,Result,Unit"]
+    for person in range(len(rows) - _PATIENTS_IN_EXPORT, len(rows)):
+        first = np.datetime64("2026-03-01") + rng.integers(58)
+        born, ward = first - round(365.25 * (ages[person] + rng.uniform(0.02, 0.98))), rng.choice(_WARDS, p=_OF_WARDS)
+        is_ill = rng.random(len(steps)) < _ILL_IN[ward]
+        moves = is_ill * np.where(rng.random(len(steps)) < 0.7, 1, -1) * rng.gamma(3, 1, len(steps))
+        for taken in first + np.arange(1 + rng.binomial(3, _ILL_IN[ward])):
+            results = np.round(values[person] * np.exp(spreads * moves * rng.uniform(0.8, 1.2)) / steps) * steps
+            lines += [
+                f"P{person},{born},{sexes[person]},{ward},{taken},{column.name},{result:.6g},{column.unit}"
+                for column, result in zip(rows.columns[2:], results, strict=True)
+                if not np.isnan(result)
+            ]
+    return "\n".join([*lines, ""]).encode()
 
 
 def patients() -> bytes:

@@ -1,4 +1,4 @@
-"""A hospital shares its table of results, and a laboratory with 42 volunteers makes its own table of limits."""
+"""A hospital shares its table of results, and a laboratory makes its own table of limits with no volunteer."""
 
 import shlex
 import signal
@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,12 @@ from denshare.target.questions import Intervals
 _NAME = "chemistry"
 _LINES_SHOWN = 15
 _SOURCE_PORT, _TARGET_PORT = 8001, 8002
+_EXPORT: dict[str, Any] = {
+    "long": {"name": "Test", "value": "Result", "unit": "Unit"},
+    "person": "Patient",
+    "age": {"born": "Born", "on": "Taken"},
+    "where": {"Ward": {"!=": "ITU"}, "Taken": {"<": "2026-04-01"}},
+}
 
 
 def run(folder: Path, stay: bool) -> None:
@@ -38,7 +45,7 @@ def run(folder: Path, stay: bool) -> None:
     ):
         with Client(source.url) as hospital, Client(target.url) as own:
             _publish(hospital)
-            _compare(_adapt(own, folder))
+            _compare(own, _adapt(own, folder))
         if stay:
             _suggest(source, target)
             _wait(source, target)
@@ -60,9 +67,9 @@ def _publish(source: Client) -> None:
 
 
 def _adapt(target: Client, folder: Path) -> IntervalTable:
-    volunteers = read_table(laboratory.volunteers(), private=False)
-    _say(f"\n2. The laboratory ({target.url}) fetches it, and adapts it to {len(volunteers)} volunteers of its own.\n")
-    target.adapt(volunteers, name=_NAME, source_name=_NAME)
+    export = read_table(laboratory.export(), private=False)
+    target.adapt(export, name=_NAME, source_name=_NAME, routine=True, **_EXPORT)
+    _say(f"\n2. The laboratory ({target.url}) fetches it, and adapts it to one month of its routine results.\n")
     table = target.intervals(name=_NAME)
     for line in islice(intervals.as_lines(table), _LINES_SHOWN):
         _say(f"   {line}".rstrip())
@@ -72,12 +79,15 @@ def _adapt(target: Client, folder: Path) -> IntervalTable:
     return table
 
 
-def _compare(table: IntervalTable) -> None:
+def _compare(target: Client, table: IntervalTable) -> None:
+    target.adapt(read_table(laboratory.volunteers(), private=False), name="volunteers", source_name=_NAME)
+    of_volunteers = target.intervals(name="volunteers").intervals
     steps, few = {line.column: line.resolution for line in table.intervals}, laboratory.VOLUNTEERS_IN_A_GROUP
     yardstick = Yardstick(list(steps.values()), np.random.default_rng(0))
     groups = len(yardstick.truth)
     errors = {
-        f"denshare, {few * groups} volunteers": yardstick.error(limits_in(table.intervals)[0]),
+        "denshare, routine results alone": yardstick.error(limits_in(table.intervals)[0]),
+        f"denshare, {few * groups} volunteers": yardstick.error(limits_in(of_volunteers)[0]),
         f"the standard method, {STANDARD_VOLUNTEERS * groups} volunteers": 1.0,
         "the hospital's exact limits": yardstick.error(yardstick.unrounded_limits(by_group(laboratory.hospital()))),
         f"plain quantiles of {few * groups} volunteers": yardstick.error(yardstick.own_limits(few)),

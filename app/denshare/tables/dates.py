@@ -45,7 +45,7 @@ def days_in(table: Table, heading: str, order: DateOrder | None) -> Days:
         is_unread = is_unread & np.isnat(days)
     if (is_wrong := is_unread[places]).any():
         raise InvalidInput("not_a_date", column=table.spelling(heading), rows=table.row_numbers[is_wrong])
-    return days[places]
+    return np.asarray(days[places])
 
 
 def with_age(table: Table, data: Data) -> Table:

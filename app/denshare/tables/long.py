@@ -133,7 +133,7 @@ def joined(cells: Observations, test: Indices, ids: Indices, columns: list[Colum
 
 
 def _visits(people: Indices, groups: Indices, test: Indices) -> Indices:
-    """A panel needs no ids: a person's first result of each test in a group make a record, then the second, and so on."""
+    """A panel needs no ids: a person's first results of each test in a group make a record, and so on."""
     owners = (people + 1) * (np.ptp(groups) + 1) + groups - groups.min()
     order = np.argsort(series := owners * (test.max() + 2) + test + 1, kind="stable")
     is_first, ranks = np.diff(series[order], prepend=-1) > 0, np.empty(len(order), dtype=np.intp)

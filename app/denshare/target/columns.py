@@ -61,7 +61,7 @@ def adapt_column(problem: Problem, centers: Sequence[UsedCenter], fit: ColumnFit
     if problem.align:
         parts = parts_of(estimate) if trust else alone
     else:
-        as_sent = (center_in(problem, used, 0, fit.measured[0].results.atoms).parts for used in centers)
+        as_sent = (center_in(problem, used, 0, fit.measured[0].atoms).parts for used in centers)
         source = _mixed(list(zip(as_sent, fit.center_weights, strict=True)))
         parts = _mixed([(source, trust), (alone, 1 - trust)])
     if share > chosen:

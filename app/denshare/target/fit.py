@@ -67,12 +67,16 @@ class Measured:
     @cached_property
     def likelihood(self) -> Likelihood:
         """Of results that are believed."""
-        results, atoms = self.results, self.results.atoms
-        if not results.routine_share:
-            return Likelihood.of(self._reference(atoms, 1), results)
-        if len(atoms):  # a code stays among routine results, as one more that is not healthy
-            atoms = np.setdiff1d(atoms, results.ties[self._screened(Expectation.usual()) > priors.SURE_ERROR])
-        return Likelihood.of(self._reference(atoms, _FEWEST_NEGATIVE), results)
+        negatives = _FEWEST_NEGATIVE if self.results.routine_share else 1
+        return Likelihood.of(self._reference(self.atoms, negatives), self.results)
+
+    @cached_property
+    def atoms(self) -> Floats:
+        """A code is none. It stays among routine results, as one more that is not a healthy person's."""
+        results = self.results
+        if not (results.routine_share and len(results.atoms)):
+            return results.atoms
+        return np.setdiff1d(results.atoms, results.ties[self._screened(Expectation.usual()) > priors.SURE_ERROR])
 
     @cached_property
     def screening(self) -> Likelihood:
@@ -92,7 +96,10 @@ class Measured:
     def far_count(self) -> int:
         """How many results lie where next to no healthy person's does, even after a bias. Codes do not count."""
         reference, results, far = self.screening.reference, self.results, 0.0
-        bias, (low, high) = self.screening.posterior(Expectation.usual().sizes), reference.ends_of(results)
+        # Taken for healthy, the ill would stretch the law until none of them was far.
+        as_routine = replace(results.ties_once(apart_from=reference.atoms), may_be_ill=results.counts > 0)
+        bias = Likelihood.of(reference, as_routine).posterior(Expectation.usual().sizes)
+        low, high = reference.ends_of(results)
         counts = results.counts * np.isnan(results.ties) * ~results.holding(reference.atoms).any(axis=1)
         for group, own in results.by_group:
             below, up_to = (bias.shares_below(reference, ends[own], group).mean(axis=0) for ends in (low, high))
@@ -140,7 +147,8 @@ class Alternative:
         outliers = Outliers.of(reference, bias, results, has_errors=not keep_all)
         tilting = Tilting(Base.of(reference, bias, outliers, results), results, outliers.as_errors)
         shared_error = priors.SHARED_BY_ROUTINE * measured.is_routine
-        tilts = tilts[:1] if results.routine_share > 0.5 else tilts  # a larger one would take the shape of the ill
+        if results.routine_share > priors.MOSTLY_ROUTINE:
+            tilts = tilts[:1]  # a larger one would take the shape of the ill
         shape = tilting.posterior(tilts, shared_error) if tilts else tilting.untilted()
         log_weight = shape.log_evidence - reference.price - bias.price - outliers.price + np.log(chance)
         if overlap := outliers.patients.overlap if outliers.patients else None:
@@ -188,7 +196,7 @@ class ColumnFit:
                 related.append(fitted(own, reference, none, priors.TILTS_WITHOUT_BIAS, expected.none))
             else:
                 related.append(fitted(own, reference, none, (), 1))
-        bell = Reference.bell(first.results, first.likelihood.reference)
+        bell = Reference.bell(first.results, first.atoms, first.likelihood.reference)
         bias = Likelihood.of(bell, first.results).posterior(expected.sizes)
         return cls(measured, related, fitted(first, bell, bias, priors.TILTS_OF_A_BELL, 1))
 

@@ -64,7 +64,7 @@ class Results:
         margins = np.maximum(np.maximum(least, 64 * np.spacing(np.abs(middles))) - (step or 0), 0) / 2
         low[exact], high[exact] = low[exact] - margins, high[exact] + margins
         sizes = np.bincount(groups, may_be_ill)
-        worth = priors.ROUTINE_WORTH / np.sqrt(max(np.count_nonzero(sizes), 1))
+        worth = priors.ROUTINE_WORTH / np.sqrt(np.count_nonzero(sizes) or 1)
         weights = 1 / (1 + may_be_ill * sizes[groups] / worth)
         return cls(low, high, weights, groups, ties, np.arange(len(low)), step, may_be_ill)._joined(high, low)
 
@@ -149,7 +149,7 @@ class Results:
 
     def _joined(self, *keys: Floats) -> Self:
         """One for each group and set of `keys`, in order of value."""
-        keys = (*keys, 1.0 * self.may_be_ill)
+        keys = (*keys, self.may_be_ill.astype(float))
         order = np.lexsort([*keys, self.groups])
         is_first = np.append(True, np.diff(self.groups[order]) > 0)
         for key in keys:

@@ -5,7 +5,7 @@
 Together the bells take any shape, except a narrow one inside the healthy people's own interval.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 from scipy.special import ndtr
@@ -37,7 +37,7 @@ class Patients(NamedTuple):
     @classmethod
     def among(cls, healthy: Floats, ill: Floats, counts: Floats) -> Self:
         """By EM, from the results' probabilities: `healthy` (..., biases, results) and `ill` (..., results, bells)."""
-        healthy, ill, counts = (own.astype(np.float32) for own in (healthy, ill, counts))
+        healthy, ill, counts = (cast(Floats, own.astype(np.float32)) for own in (healthy, ill, counts))
         prior = (priors.ILL_STRENGTH * _PRIOR).astype(np.float32)
         shares = np.broadcast_to(prior / prior.sum(), (*healthy.shape[:-1], len(prior)))
         for _ in range(_ROUNDS):

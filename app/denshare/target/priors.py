@@ -52,10 +52,12 @@ NEW_ATOM = 6.0
 # Routine results: benchmarks/clinic.py.
 ILL = ((2, 1.1), (3, 1.2), (4.5, 1.6), (7, 3))
 """Where the ill may lie on each side: the middle and the deviation of each bell, in spreads."""
-ILL_SHARE, ILL_STRENGTH = 0.15, 20.0
+ILL_SHARE, ILL_STRENGTH = 0.2, 10.0
 """Their usual share, and in results how firmly it is expected."""
 ROUTINE_WORTH = 600.0
 """The most results that a lone group's routine results count as, since the bells are never quite right."""
+MOSTLY_ROUTINE = 0.5
+"""The share of routine results from which they allow only the usual change of shape."""
 MOST_STRETCH = 1.5
 """Of the healthy part over the center, past which it is more likely to be of patients than of another analyser."""
 

@@ -19,6 +19,7 @@ _PAST_A_FLOOR = 0.005  # the most that a center may have beyond an atom that is 
 _SECANT = 0.3  # in scores: the stretch beside a floor whose slope is carried on under it
 _WARP_PRICE = 1.5  # in nats: what a bell must gain on another scale than the plain one
 _ROUNDS = 12
+_BULK = 3.0  # in spreads
 _BELL = np.array([-MAX_SCORE, MAX_SCORE])
 
 
@@ -80,14 +81,20 @@ class Reference:
         return cls(smooth, warp, atoms, shares, (clips[0], clips[1]), bounds, center.standard_errors, price)
 
     @classmethod
-    def bell(cls, results: Results, like: Self) -> Self:
+    def bell(cls, results: Results, atoms: Floats, like: Self) -> Self:
         """A normal law where the results lie. Only with too few of them does it take its spread from `like`."""
-        free = results.sampled(apart_from=results.atoms)
+        free = results.sampled(apart_from=atoms)
+        if results.routine_share and len(free):  # the far ones are ill, and would make it far too wide
+            offsets = like.warp.forward(results.middles[free]) - like.medians[results.groups[free]]
+            free = free[np.abs(offsets - np.median(offsets)) <= _BULK * (spread_of(offsets) or np.inf)]
         warp, medians, spread, price, deviation = like.warp, like.medians, like.spread, 0.0, 0.0
         values, groups = warp.forward(results.middles[free]), results.groups[free]
         sides = np.isinf(results.high[free]) * 1.0 - np.isinf(results.low[free])
         if len(free) - len(np.unique(groups)) >= priors.FEWEST_TO_JUDGE - 1 and _about_means(values, groups).any():
-            warp, values, spread, price = _best_bell(results.middles[free], sides, groups, like.bounds[0])
+            if results.routine_share > priors.MOSTLY_ROUTINE:  # a scale of their own would take in the ill
+                values, spread, _ = _censored_normal(values, sides, groups)
+            else:
+                warp, values, spread, price = _best_bell(results.middles[free], sides, groups, like.bounds[0])
         if len(free):
             medians, deviation, paid = _group_means(values, groups, spread, len(like.smooth))
             price += paid
@@ -96,7 +103,7 @@ class Reference:
         breadth = np.ptp(like.warp.forward(lines), axis=1).mean() / 6
         price += max(np.log(like.spread / max(breadth, MIN_SPREAD)), 0)
         plain = Estimate(list(lines), [np.linspace(-3, 3, 2)] * len(lines), warp, np.zeros((len(lines), len(KNOTS))))
-        found = cls.of(plain, results, results.atoms, (-np.inf, np.inf))
+        found = cls.of(plain, results, atoms, (-np.inf, np.inf))
         return replace(found, bounds=like.bounds, price=found.price + price, group_deviation=deviation)
 
     @property

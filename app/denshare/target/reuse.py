@@ -62,7 +62,7 @@ def is_repeated(rows: Observations) -> NDArray[np.bool_]:
     if not (is_later := ~np.isin(np.arange(len(rows)), firsts)).any():
         return is_later
     if len(counts) >= _SHOWS_A_SET and np.gcd.reduce(counts) > 1:
-        return _ranks(numbers) >= (counts // np.gcd.reduce(counts))[numbers]
+        return np.asarray(_ranks(numbers) >= (counts // np.gcd.reduce(counts))[numbers])
     surprise = _of_rows(_surprises(cells[np.sort(firsts)], len(firsts)))[firsts.argsort().argsort()[numbers]]
     is_rare = surprise > math.log(len(rows) ** 2 / _BY_CHANCE)
     is_in_a_run = _in_runs(numbers, None, np.full(len(rows), _surprise(numbers.astype(float))))

@@ -115,7 +115,10 @@ class _Surveyor:
     def finer(self, histograms: Mapping[int, Histogram], sizes: Mapping[int, float]) -> dict[int, Floats]:
         zooms = {at: _zooms(own) for at, own in histograms.items()}
         for _ in range(_MOST_PROBES):
-            if not self.may_go_on or not self._probed(zooms):
+            # A fit cannot spend the grant well on rows that all seem to lie in one place.
+            hides_many = any(zoom.goes_on and zoom.rows > self.rows / 3 for own in zooms.values() for zoom in own)
+            may_go_on = self.may_go_on or (hides_many and self.tallier.curator.left > tuning.LEFT_AT_LEAST)
+            if not may_go_on or not self._probed(zooms):
                 break
         edges = {}
         for at, own in histograms.items():

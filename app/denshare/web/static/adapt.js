@@ -1,4 +1,4 @@
-// The target's form: from a center and a few volunteers to a stored model.
+// The target's form: from a center and a laboratory's own results to a stored model.
 
 import { ask } from "./api.js";
 import { CenterPicker } from "./center-picker.js";
@@ -17,6 +17,7 @@ const data = new OwnData({
   settings: ["unit", "factor", "low", "high", "step"],
   example: "volunteers.csv",
   mayBePairs: true,
+  areOfPeople: true,
   onChange: () => forget(run),
 });
 const center = new CenterPicker(() => {
@@ -29,7 +30,7 @@ const form = html(
   "div",
   { class: "stack steps" },
   card("Choose a center", center.element),
-  card("Add your volunteers’ results", data.element),
+  card("Add your routine results, or your volunteers’", data.element),
   card(
     "Name the model",
     field("Name", name),
@@ -44,7 +45,7 @@ const form = html(
 export function adaptScreen(params) {
   center.refresh(params);
   const lead =
-    "A center gives the shape of a large population. Your volunteers move it to your method and your people.";
+    "A center gives the shape of a large population. Your own results move it to your method and your people.";
   return [heading("Find your reference intervals", lead), form];
 }
 

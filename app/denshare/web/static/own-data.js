@@ -3,7 +3,7 @@
 import { ask } from "./api.js";
 import { ColumnSettings, perColumn, typed } from "./column-settings.js";
 import { hint, html, put, stack, table, warning } from "./dom.js";
-import { Mistake, field, fields, fold, menu, recalling, textInput, textsIn } from "./fields.js";
+import { Mistake, field, fields, fold, menu, offer, recalling, textInput, textsIn } from "./fields.js";
 import { counted } from "./format.js";
 import { Matching } from "./matching.js";
 import { action, load } from "./step.js";
@@ -14,6 +14,12 @@ export class OwnData {
   #table = new TableInput({ mayPaste: true, asked: () => this.#asked, onRead: () => this.#offer() });
   #exclude = textInput("such as 7, 12");
   #densities = menu();
+  #routine = menu([
+    ["", "Not said"],
+    ["true", "Routine results, which include ill people"],
+    ["false", "Of healthy people"],
+  ]);
+  #person = offer(menu(), [], "None: every row is another person");
   #controls = stack();
   #preview = stack();
   #example;
@@ -30,6 +36,7 @@ export class OwnData {
   /**
    * `purpose` has the `settings` to offer for each column, an `example` file, and `onChange()`. With `mayBePairs` the
    * rows may be points of a curve. With `isLenient`, rows that an adaptation would refuse need not stop the work.
+   * With `areOfPeople` they are to show how healthy people's results lie, and may be routine results.
    */
   constructor(purpose) {
     this.#purpose = purpose;
@@ -69,6 +76,8 @@ export class OwnData {
     put(
       this.#controls,
       field("Each row holds", this.#densities),
+      this.#purpose.areOfPeople &&
+        fields(field("The results are", this.#routine, "routine"), field("Person column", this.#person, "person")),
       this.#matching.element,
       fold(
         this.#purpose.settings.includes("step") ? "Other units, steps and bounds" : "Other units",
@@ -103,6 +112,7 @@ export class OwnData {
     this.#controls.hidden = !this.#subject || !this.#table.file;
     if (outline && this.#subject) {
       this.#matching.offer(outline);
+      offer(this.#person, outline.names, this.#person.options[0].text);
       const mayBePairs = this.#purpose.mayBePairs && !this.#subject.by && outline.names.length > 1;
       const curves = (mayBePairs ? outline.names : []).map(
         (name) =>
@@ -121,7 +131,7 @@ export class OwnData {
       if (!outline || !this.#subject) return;
       const settings = perColumn(this.#matching.measured.map((name) => [name, this.#settings.get(name)]));
       const read = { file, settings, query: this.#query(settings) };
-      const unused = this.#matching.leftOut.filter((heading) => heading !== read.query.y);
+      const unused = this.#matching.leftOut.filter((heading) => ![read.query.y, read.query.person].includes(heading));
       put(this.#preview, unused.length > 0 && warning(`Not used: ${unused.join(", ")}.`));
       if (this.#purpose.isLenient) this.#read = read;
       const { by, columns } = this.#subject;
@@ -142,6 +152,8 @@ export class OwnData {
       ...this.#table.query,
       columns: this.#matching.entries,
       y: this.#densities.value || null,
+      routine: this.#routine.value || null,
+      person: this.#person.value || null,
       units: typed(units),
       convert: typed(convert),
       exclude: textsIn(this.#exclude, /[;,\s]/),

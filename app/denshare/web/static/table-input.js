@@ -25,14 +25,20 @@ export class TableInput {
       [".", "Point: 1.5"],
       [",", "Comma: 1,5"],
     ]),
+    date_order: menu([
+      ["", "Not said"],
+      ["dmy", "Day first: 31/12/2026"],
+      ["mdy", "Month first: 12/31/2026"],
+    ]),
     sheet: textInput(),
     encoding: textInput("such as cp1252"),
     header_row: textInput(),
     rows: textInput("such as 3:22"),
   };
   #missing = recalling("missing", textInput("such as haemolysed; -999"));
-  #where = textInput("such as site=North");
+  #where = textInput("such as ward!=ITU; taken>=2026-03-01");
   #long = Object.fromEntries(Object.keys(LONG).map((role) => [role, offer(menu(), [], "None")]));
+  #dates = { born: offer(menu(), [], "None"), on: offer(menu(), [], "None") };
   #told = stack();
   #asked;
   #onRead;
@@ -40,7 +46,7 @@ export class TableInput {
   /** `asked()` gives more of the query for the outline, and `onRead()` is called whenever the outline changes. */
   constructor({ mayPaste, asked = () => ({}), onRead }) {
     [this.#asked, this.#onRead] = [asked, onRead];
-    const { decimal, sheet, encoding, header_row, rows } = this.#layout;
+    const { decimal, date_order, sheet, encoding, header_row, rows } = this.#layout;
     this.element = stack(
       html("label", { class: "drop" }, html("span", {}, "A file: Excel, CSV, TSV or Parquet"), this.chooser),
       mayPaste && field("Or type or paste, a row on each line", this.#pasted),
@@ -61,19 +67,34 @@ export class TableInput {
         hint("A long table has a row for each result: one column names the test, and another gives the result."),
         fields(Object.entries(LONG).map(([role, label]) => field(label, this.#long[role], "long"))),
       ),
+      fold(
+        "Ages from dates",
+        hint("This makes a column “age”, in years."),
+        fields(
+          field("Date of birth", this.#dates.born, "age"),
+          field("Date of the sample", this.#dates.on, "age"),
+          field("Order in dates", date_order, "date_order"),
+        ),
+      ),
       this.#told,
     );
     this.chooser.onchange = () => this.#take(this.chooser.files[0], this.#pasted);
     this.#pasted.oninput = () => this.#take(this.#pasted.value.trim() && new Blob([this.#pasted.value]), this.chooser);
-    for (const control of Object.values({ ...this.#layout, ...this.#long })) control.oninput = () => this.read();
+    for (const control of this.#controls) control.oninput = () => this.read();
+  }
+
+  get #controls() {
+    return Object.values({ ...this.#layout, ...this.#long, ...this.#dates });
   }
 
   get query() {
     const layout = Object.entries(this.#layout).map(([name, { value }]) => [name, value.trim() || null]);
     const roles = Object.entries(this.#long).filter(([, { value }]) => value);
     const isLong = this.#long.name.value && this.#long.value.value;
+    const { born, on } = this.#dates;
     return {
       ...Object.fromEntries(layout),
+      age: born.value && on.value ? `${born.value},${on.value}` : null,
       missing: textsIn(this.#missing),
       where: textsIn(this.#where),
       long: isLong ? roles.map(([role, { value }]) => `${role}=${value}`) : null,
@@ -83,8 +104,7 @@ export class TableInput {
   async useExample(name) {
     const chosen = new DataTransfer();
     chosen.items.add(await exampleFile(name));
-    for (const control of [...Object.values({ ...this.#layout, ...this.#long }), this.#missing, this.#where])
-      control.value = "";
+    for (const control of [...this.#controls, this.#missing, this.#where]) control.value = "";
     this.chooser.files = chosen.files;
     this.#take(this.chooser.files[0], this.#pasted);
     await this.reading;
@@ -110,7 +130,8 @@ export class TableInput {
 
   #set(outline) {
     this.outline = outline;
-    if (outline) for (const select of Object.values(this.#long)) offer(select, outline.names, "None");
+    for (const select of outline ? Object.values({ ...this.#long, ...this.#dates }) : [])
+      offer(select, outline.names, "None");
     put(this.#told, outline && status(inWords(outline)));
     this.#onRead();
   }

@@ -1,4 +1,4 @@
-// Verification of a model's limits, or of any others, with new healthy results.
+// Verification of a model's limits, or of any others, with new results.
 
 import { ask } from "./api.js";
 import { card, hint, html, put, stack, table, warning } from "./dom.js";
@@ -10,8 +10,8 @@ import { action, load } from "./step.js";
 import { sentence } from "./wording.js";
 
 const RULE =
-  "Give 20 or more new results of healthy people for each group that you want to verify, and none that the model was " +
-  "adapted to. Of 20, at most 2 may lie outside the limits; with 3 or 4, verify again with 20 others. " +
+  "For each group, give 40 or more new routine results, or 20 of healthy people, and none that the model was adapted " +
+  "to. Of 20 healthy people, at most 2 may lie outside the limits; with 3 or 4, verify again with 20 others. " +
   "Each verification is stored, and is part of the report.";
 
 export function verification(model, which) {
@@ -36,7 +36,7 @@ export function verification(model, which) {
   };
   const { controls, outcome } = newRowsForm(
     model,
-    { example: "verification.csv" },
+    { example: "verification.csv", areOfPeople: true },
     "Verify and store",
     verify,
     limits.element,
@@ -79,13 +79,18 @@ function findings({ results, fits, notices }) {
     each.unit ? `${each.column} (${each.unit})` : each.column,
     each.label,
     each.interval,
-    `${each.outside} of ${each.rows}${each.round > 1 ? ", in a second round" : ""}`,
+    each.routine
+      ? `${each.estimated?.map((end) => Number(end.toPrecision(4))).join(" to ") ?? "None"}, in ${each.rows} results`
+      : `${each.outside} of ${each.rows}${each.round > 1 ? ", in a second round" : ""}`,
     outcome(each),
   ]);
   const shapes = doubtsFirst(fits, "fits").map((each) => [each.column, `${each.rows}`, outcome(each)]);
+  const [title, found] = results[0].routine
+    ? ["The healthy part of the results", "Healthy part"]
+    : ["Results outside the limits", "Outside"];
   return [
     notices.map((notice) => warning(sentence(notice))),
-    counts.length > 0 && table("Results outside the limits", [["Test", "Group", "Interval", "Outside", "Outcome"], ...counts]),
+    counts.length > 0 && table(title, [["Test", "Group", "Interval", found, "Outcome"], ...counts]),
     shapes.length > 0 && [
       hint("Counting cannot show that an interval is too wide, so each test’s position and spread are checked too."),
       table("Position and spread", [["Test", "Rows", "Outcome"], ...shapes]),

@@ -1,5 +1,6 @@
 """Whatever a caller gives as `x` into observations: a list, an array, a data frame or a file's table."""
 
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -161,10 +162,14 @@ def as_sent(rows: Floats) -> Any:
 
 
 def with_groups(rows: Observations, groups: Groups) -> dict[str, Any]:
-    """A panel's rows as `x` and `columns` to send. A band stands for each age in it, so the ages stay behind."""
+    """A panel's rows as `x` and `columns` to send. A band stands for each age in it, unless it is a curve's."""
     assert rows.groups is not None
     values = {number: groups.values_for(number) for number in np.unique(rows.groups).tolist()}
     x = [values[group] + cells for group, cells in zip(rows.groups.tolist(), rows.as_cells(), strict=True)]
+    if rows.ages is not None and groups.smooth:
+        at = groups.axes.index(groups.smooth)
+        for row, age in zip(x, rows.ages.tolist(), strict=True):
+            row[at] = row[at] if math.isnan(age) else age
     return {"x": x, "columns": [*groups.names, *(rows.names or ())] or None}
 
 

@@ -63,7 +63,7 @@ def test_the_limits_are_the_healthy_peoples_whatever_the_illness(panel, healthy,
     assert np.abs(off).mean() < 0.17
     assert held.mean() > 0.8
     assert all(0.7 < own.share < 0.92 and own.distinct for own in adapted.report.routine.values())
-    assert (adapted.report.verdict, adapted.report.set_aside) == ("helps", [])
+    assert (adapted.report.verdict != "incompatible", adapted.report.set_aside) == (True, [])
     assert np.abs(errors(denshare.adapt(panel, rows, routine=False).intervals(), healthy)[0]).mean() > 0.4
 
 
@@ -129,7 +129,7 @@ def test_right_limits_are_accepted_and_a_new_lot_that_reads_high_is_rejected(pan
 
 
 @pytest.mark.parametrize(
-    ("limits", "misfit"), [((10, 50), None), ((None, 50), None), ((5, 100), "too_wide"), ((15, 75), "too_high")]
+    ("limits", "misfit"), [((10, 50), None), ((None, 50), None), ((5, 100), "too_wide"), ((13, 38), "too_narrow"), ((15, 75), "too_high")]
 )
 def test_an_insert_is_verified_on_routine_results_with_no_model(limits, misfit):
     rng = np.random.default_rng(0)

@@ -10,13 +10,14 @@ from functools import cached_property
 from itertools import pairwise, product
 from typing import Any, Self
 
+from denshare.data.ages import steps_between, years_in_words
 from denshare.data.columns import matches_of, name_key, positions_of
 from denshare.data.headings import usual_unit
 from denshare.data.units import factor_between, split_unit
 from denshare.errors import InvalidInput
 from denshare.limits import MAX_GROUPS
 
-By = Mapping[str, Sequence[str] | Sequence[float]]
+By = Mapping[str, Sequence[str] | Sequence[float] | Mapping[Any, Sequence[float]]]
 Group = dict[str, str | tuple[float, float]]
 """For each axis, a category or the two edges of a band."""
 
@@ -32,6 +33,8 @@ class Axis:
     name: str
     categories: tuple[str, ...] = ()
     edges: tuple[float, ...] = ()
+    is_smooth: bool = False
+    """Whether its bands are the fine steps of a curve."""
 
     def __len__(self) -> int:
         return len(self.categories) or len(self.edges) - 1
@@ -49,8 +52,16 @@ class Axis:
         """
         if not (unit and self.edges) or split_unit(self.name)[1] or factor_between(unit, self.unit or "") == 1:
             return self
-        named = replace(self, name=f"{self.name} ({unit})")
-        return named if split_unit(named.name)[1] else self
+        if not split_unit(name := f"{self.name} ({unit})")[1]:
+            return self
+        return _axis(name, {"smooth": [self.edges[0], self.edges[-1]]}) if self.is_smooth else replace(self, name=name)
+
+    @property
+    def declared(self) -> Any:
+        """As `by` has it. A curve's steps are kept with it, so that a stored one needs no rule for them."""
+        if self.is_smooth:
+            return {"smooth": [self.edges[0], self.edges[-1]], "edges": list(self.edges)}
+        return list(self.categories or self.edges)
 
     @property
     def levels(self) -> list[Any]:
@@ -89,6 +100,8 @@ class Groups:
         groups = cls(tuple(_axis(name, values) for name, values in by.items()))
         if len(set(map(name_key, by))) < len(by):
             raise InvalidInput("same_names")
+        if sum(axis.is_smooth for axis in groups.axes) > 1:
+            raise InvalidInput("two_smooth_keys")
         if len(groups) > MAX_GROUPS:
             raise InvalidInput("too_many_groups", count=len(groups), limit=MAX_GROUPS)
         return groups
@@ -99,6 +112,19 @@ class Groups:
     @property
     def names(self) -> list[str]:
         return [axis.name for axis in self.axes]
+
+    @property
+    def smooth(self) -> Axis | None:
+        return next((axis for axis in self.axes if axis.is_smooth), None)
+
+    def age_among(self, given: Mapping[str, Any]) -> float | None:
+        """The value of the smooth key, if one is given."""
+        values = [value for name, value in given.items() if self.smooth and matches_of(name, [self.smooth.name])]
+        return next((float(value) for value in values if not isinstance(value, str | tuple)), None)
+
+    @property
+    def declared(self) -> By:
+        return {axis.name: axis.declared for axis in self.axes}
 
     @cached_property
     def listed(self) -> list[Group]:
@@ -175,10 +201,20 @@ def group_in_words(group: Mapping[str, Any]) -> str:
 def _level_in_words(name: str, level: str | float | tuple[float, float]) -> str:
     if isinstance(level, str):
         return level if any(map(str.isalpha, level)) else f"{name} {level}"
-    return f"{name} {level[0]:.12g} to <{level[1]:.12g}" if isinstance(level, tuple) else f"{name} {level:.12g}"
+    if not isinstance(level, tuple):
+        return f"{name} {level:.12g}"
+    low, high = map(years_in_words if Axis(name).unit == usual_unit("age") else "{:.12g}".format, level)
+    return f"{name} {low} to <{high}{' years' * (low[-1].isalpha() > high[-1].isalpha())}"
 
 
-def _axis(name: str, values: Sequence[Any]) -> Axis:
+def _axis(name: str, values: Sequence[Any] | Mapping[Any, Sequence[float]]) -> Axis:
+    if isinstance(values, Mapping):
+        if len(span := values.get("smooth", ())) != 2 or span[0] >= span[1]:
+            raise InvalidInput("smooth_needs_span", column=name)
+        edges = values.get("edges") or steps_between(span[0], span[1], Axis(name).unit)
+        if len(edges) < 3 or (edges[0], edges[-1]) != tuple(span):
+            raise InvalidInput("smooth_needs_span", column=name)
+        return replace(_axis(name, edges), is_smooth=True)
     if values and all(isinstance(value, str) for value in values):
         if len(set(map(category_key, values)) - {""}) < len(values):
             raise InvalidInput("same_categories", column=name)

@@ -51,6 +51,8 @@ class Observations:
     """Which of a table's records these rows are."""
     groups: Indices | None = None
     """Only a panel's rows have them, and may lack some of their values."""
+    ages: Floats | None = None
+    """At a target: the values of a smooth key."""
     axes: list[str] | None = None
     """The names of the groups' axes, with any unit that a source's table gave them."""
     cell_numbers: Indices | None = None
@@ -135,6 +137,7 @@ class Observations:
             groups=None if self.groups is None else self.groups[which],
             cell_numbers=None if self.cell_numbers is None else self.cell_numbers[which],
             may_be_ill=None if self.may_be_ill is None else self.may_be_ill[which],
+            ages=None if self.ages is None else self.ages[which],
             kept=kept,
         )
 

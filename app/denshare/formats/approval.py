@@ -9,7 +9,7 @@ from denshare.errors import NotFound
 from denshare.formats import typed
 from denshare.formats.answers import IntervalTable, Signed
 from denshare.formats.document import Document, Label, Many, Positive, Typed
-from denshare.formats.limits import Levels
+from denshare.formats.limits import Levels, MayBeMerged
 from denshare.formats.options import By, PerColumn, per_column_option
 from denshare.formats.requests import WhichDocument
 from denshare.formats.verification import ALL_LINES, GivenLimits
@@ -19,7 +19,7 @@ class Override(GivenLimits):
     reason: Label
 
 
-class ApproveInput(Document):
+class ApproveInput(MayBeMerged):
     by: Label = Field(description="Who approves it.")
     from_: Annotated[date, Typed("YYYY-MM-DD")] = Field(description="The first day on which it is in force.")
     override: Annotated[

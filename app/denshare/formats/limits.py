@@ -1,18 +1,24 @@
 """The ends of an interval."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field
 
 from denshare.data.columns import Ends
 from denshare.errors import InvalidInput
-from denshare.formats.document import Document
+from denshare.formats.document import Document, Typed
 from denshare.formats.reading import SentNotice
 
 Side = Literal["lower", "upper"]
 Status = Literal["unverified", "repeat", "accepted", "rejected", "approved"]
 Levels = dict[str, str | float | tuple[float, float]]
 """For each key, a category, a band or a given value. A key that is left out covers all of its values."""
+
+
+class MayBeMerged(Document):
+    merged: Annotated[bool | None, Typed("", flags=("--merged/--no-merged",))] = Field(
+        default=None, description="Use the fewest lines for each column. It is the default for a smooth age."
+    )
 
 
 class End(Document):
@@ -64,6 +70,11 @@ class CellLimits(Limits):
     rows: int = Field(description="The target's, or for a center its noisy count.")
     carried_over: bool = Field(default=False, description="The group has no rows, so the others' speak for it.")
     withheld: bool = Field(default=False, description="The source had too few rows, so there are no limits.")
+    beyond: tuple[float, float] | None = Field(
+        default=None,
+        exclude_if=lambda shares: shares is None,
+        description="If groups were merged: the least and the most that any of them has past one of the 95% limits.",
+    )
     reason: str | None = Field(
         default=None,
         exclude_if=lambda reason: reason is None,

@@ -72,7 +72,10 @@ ONE_PER_COLUMN = Field(min_length=1, max_length=MAX_COLUMNS)
 Names = Annotated[Many[Label], ONE_PER_COLUMN, AfterValidator(typed.distinct)]
 ONE_PER_PANEL_COLUMN = Field(min_length=1, max_length=MAX_TABLE_COLUMNS)
 ManyNames = Annotated[Many[Label], ONE_PER_PANEL_COLUMN, AfterValidator(typed.distinct)]
-By = Annotated[Mapping[Label, Many[Label] | Many[Number]], Field(max_length=8), AfterValidator(_declares_groups)]
+_Smooth = Mapping[Literal["smooth", "edges"], Many[Number]]
+By = Annotated[
+    Mapping[Label, Many[Label] | Many[Number] | _Smooth], Field(max_length=8), AfterValidator(_declares_groups)
+]
 Unit = Annotated[str, StringConstraints(max_length=200)]
 _NUMBER = {"type": "number"}
 _CELL = {"type": ["number", "string", "null"]}
@@ -247,7 +250,7 @@ class SourceInput(_FitOrAdaptation):
     metadata: GivenMetadata = GivenMetadata()
     by: Annotated[By | None, BeforeValidator(typed.closed_bands), Typed("COLUMN=A,B,...", typed.axes)] = Field(
         default=None,
-        description="Makes a panel: categories, with codes in quotes, or the edges of bands.",
+        description="Makes a panel: categories, with codes in quotes, the edges of bands, or LOW..HIGH for a smooth curve.",
     )
     all_columns: bool = Field(default=False, description="Makes a panel of every column of a table that holds results.")
     routine: bool = Field(default=False, description="The rows include ill people. The center is of the healthy part.")

@@ -19,6 +19,7 @@ from denshare.limits import MAX_CELL_POINTS, MAX_MAGNITUDE, MIN_SPREAD
 
 if TYPE_CHECKING:
     from denshare.formats.limits import CellLimits
+    from denshare.target.distribution import Distribution
     from denshare.target.panel.model import PanelLaws
 
 _PER_KNOT = Field(min_length=len(KNOTS), max_length=len(KNOTS))
@@ -140,6 +141,10 @@ class Panel(Release):
     def quantiles_of(self, position: int, scores: Floats) -> Floats:
         warp, (quantiles, own_scores) = warp_of(self.transforms[position]), self.points_of(position)
         return warp.inverse(Laws.through(map(warp.forward, quantiles), own_scores).at(scores))
+
+    def cell(self, column: str, **group: str | float) -> "Distribution":
+        """For example `cell("alp", sex="F", age=3.2)`."""
+        return self.laws.cell(column, **group)
 
     def intervals(self, **options: Any) -> "list[CellLimits]":
         return self.laws.intervals(**options)

@@ -114,17 +114,19 @@ def roles(texts: list[str]) -> dict[str, str]:
     return dict(role.split("=", 1) for text in texts for role in re.split(r",\s*(?=\w+=)", text))
 
 
-def axes(texts: list[str]) -> dict[str, list[Any]]:
+def axes(texts: list[str]) -> dict[str, Any]:
     """Numbers are the edges of bands, unless they are quoted or stand for a sex. An empty text declares one group.
 
     >>> axes(["sex=1,2", "age=12,20,50", "ward='1','2'"])
     {'sex': ['1', '2'], 'age': [12.0, 20.0, 50.0], 'ward': ['1', '2']}
     """
-    by: dict[str, list[Any]] = {}
+    by: dict[str, Any] = {}
     for name, lists in choices(list(filter(None, texts))).items():
         values = [value.strip() for own in lists for value in own.split(",")]
         by[name] = [value.strip("'\"") for value in values]
-        if not names_a_sex(name):
+        if ".." in values[0] and len(values) == 1:
+            by[name] = {"smooth": list(map(float, values[0].split("..")))}
+        elif not names_a_sex(name):
             with suppress(ValueError):
                 by[name] = list(map(float, values))
     return by

@@ -10,7 +10,7 @@ from denshare.data.columns import Ends
 from denshare.errors import InvalidInput
 from denshare.formats import typed
 from denshare.formats.document import Document, Label, Many, Number, Typed
-from denshare.formats.limits import Levels, Status
+from denshare.formats.limits import Levels, MayBeMerged, Status
 from denshare.formats.options import OfPeople
 from denshare.formats.reading import FromRows, SentNotice
 from denshare.formats.requests import WhichDocument
@@ -83,7 +83,7 @@ class Insert(Document):
 ALL_LINES = Field(min_length=1, max_length=MAX_GROUPS * MAX_PANEL_COLUMNS)
 
 
-class VerifyInput(OfPeople):
+class VerifyInput(OfPeople, MayBeMerged):
     limits: Annotated[
         Annotated[Many[GivenLimits], ALL_LINES] | None,
         BeforeValidator(_as_lines),

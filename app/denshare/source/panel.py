@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from denshare.data.columns import Column, Ends
+from denshare.data.groups import Groups
 from denshare.density import Box, Floats, Warp
 from denshare.errors import UnusableRows
 from denshare.formats.options import SourceInput
@@ -70,7 +71,8 @@ class Estimate:
 
 def panel_of(cells: Cells, estimates: Mapping[int, Estimate], privacy: Privacy, options: SourceInput) -> Panel:
     columns, withheld = cells.tallier.columns, [Cell(withheld=True)] * len(cells.sizes)
-    least = least_rows(len(estimates), cells.tallier.curator.deviation)
+    groups = options.groups or Groups(())
+    least = least_rows(len(estimates), cells.tallier.curator.deviation, groups)
     laws = {at: own.cells(columns[at], least) for at, own in estimates.items()}
     if not (released := {at: estimates[at] for at, own in laws.items() if own != withheld}):
         raise UnusableRows("panel_too_thin", least=least)
@@ -87,7 +89,7 @@ def panel_of(cells: Cells, estimates: Mapping[int, Estimate], privacy: Privacy, 
         described,
         options.metadata,
         findings(cells, {at: own.healthy for at, own in released.items()}, listed),
-        by=options.by or {},
+        by=groups.declared,
         transforms=[Asinh.of(released[at].warp) if at in released else None for at in listed],
         cells=[laws.get(at, withheld) for at in listed],
         privacy=privacy.replaced(noisy_rows=round(cells.sizes.sum())),

@@ -77,7 +77,7 @@ def plan(x: Any, **options: Any) -> Plan:
 def planned(fit: PreparedFit) -> Plan:
     options, census = fit.options, fit.census()
     used = _used(fit, census)
-    least = least_rows(len(used), _deviation(options, options.epsilon)) if options.groups else None
+    least = least_rows(len(used), _deviation(options, options.epsilon), options.groups) if options.groups else None
     in_a_column, in_a_cell = int(census.results.sum(axis=0).max()), census.results.max()
     needed = _needed(fit, len(used), options.epsilon)
     is_thin, is_flat = _is_thin(fit, census, margin=1), is_constant(census, fit.columns)
@@ -88,7 +88,8 @@ def planned(fit: PreparedFit) -> Plan:
         faults.append(Notice.of("nothing_varies", columns=flat))
 
     def suffices(epsilon: float) -> bool:
-        for_a_cell = _CELL_MARGIN * least_rows(len(used), _deviation(options, epsilon)) if options.groups else 0
+        least = least_rows(len(used), _deviation(options, epsilon), options.groups)
+        for_a_cell = _CELL_MARGIN * least if options.groups else 0
         return bool(in_a_column >= _needed(fit, len(used), epsilon) and in_a_cell >= for_a_cell)
 
     groups = options.groups.listed if options.groups else [{}]
@@ -140,7 +141,8 @@ def _used(fit: PreparedFit, census: Census) -> list[int]:
 def _is_thin(fit: PreparedFit, census: Census, margin: float) -> Cells:
     """Of a panel's cells. A column must also have enough results in all of its groups together."""
     width, epsilon = len(_used(fit, census)), fit.options.epsilon
-    in_a_cell, in_a_column = least_rows(width, _deviation(fit.options, epsilon)), _needed(fit, width, epsilon) / 2
+    in_a_cell = least_rows(width, _deviation(fit.options, epsilon), fit.options.groups)
+    in_a_column = _needed(fit, width, epsilon) / 2
     return np.asarray((census.results < margin * in_a_cell) | (census.results.sum(axis=0) < margin * in_a_column))
 
 

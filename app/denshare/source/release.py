@@ -27,7 +27,7 @@ def released(tallier: Tallier, privacy: Privacy, options: SourceInput) -> Center
 
 def _panel(tallier: Tallier, groups: Groups, privacy: Privacy, options: SourceInput) -> Panel:
     curator, sizes = tallier.curator, group_sizes(tallier, groups)
-    if sizes.max() < (least := least_rows(1, curator.deviation)):
+    if sizes.max() < (least := least_rows(1, curator.deviation, groups)):
         raise UnusableRows("panel_too_thin", least=least)
     cells = Cells.surveyed(tallier, groups, sizes, detailed=False, keep_codes=options.keep_all)
     if not cells.fits or sizes.sum() < rows_to_survey(len(cells.fits), curator.deviation) / 2:

@@ -47,6 +47,8 @@ TAIL_GROWTH = 0.5
 """For each spread from the middle: tails are less regular than a bulk."""
 BAND_REACH = 0.45
 """Of an axis's span, over which bands are alike."""
+CURVE_REACH = 2.5
+"""The same in steps, for the bends of a smooth curve: benchmarks/ages.py."""
 
 # The rounds: benchmarks/panels.py, benchmarks/fidelity.py and benchmarks/routine.py.
 SIZES_SHARE, CELL_SIZES_SHARE = 0.01, 0.02

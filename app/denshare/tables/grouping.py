@@ -40,6 +40,14 @@ def groups_in(table: Table, groups: Groups, headings: Mapping[str, str], data: D
     return numbers.astype(np.intp)
 
 
+def ages_in(table: Table, groups: Groups, headings: Mapping[str, str], data: Data) -> Floats | None:
+    """The values of the smooth key, in its unit."""
+    if not (axis := groups.smooth):
+        return None
+    typed, heading = groups.units_apart(data.typed_units)[0].get(groups.axes.index(axis)), headings[axis.name]
+    return _values(table, heading, as_texts(data.missing), _factor_from(axis, heading, _unit_of(table, heading, typed)))
+
+
 def with_units_of(table: Table, groups: Groups, headings: Mapping[str, str], data: Data) -> Groups:
     """A source's edges are in its column's unit, which is published in the axis's name."""
     typed = groups.units_apart(data.typed_units)[0]
@@ -92,10 +100,7 @@ def _categories(table: Table, heading: str, axis: Axis, labels: Mapping[str, str
 def _bands(
     table: Table, heading: str, axis: Axis, missing: Sequence[str], are_declared: bool, factor: float
 ) -> Indices:
-    """An age such as >89 counts as just past its limit."""
-    cells = table.observations({table.spelling(heading): table.column(heading)}, missing)
-    low, high = (ends if factor == 1 else (ends / factor).round(_DECIMALS) for ends in (cells.low, cells.high))
-    values = (low if low is high else np.where(np.isneginf(low), np.nextafter(high, -np.inf), low))[:, 0]
+    values, are_declared = _values(table, heading, missing, factor), are_declared and not axis.is_smooth
     if are_declared and not (names_an_age(axis.name) or names_an_age(heading)) and _are_codes(values, axis.edges):
         raise axis.mistaken_for_bands()
     levels = np.searchsorted(axis.edges, values, side="right")
@@ -103,6 +108,13 @@ def _bands(
     levels[levels == len(axis)] = NO_GROUP
     levels[np.isnan(values)] = UNKNOWN_GROUP
     return levels
+
+
+def _values(table: Table, heading: str, missing: Sequence[str], factor: float) -> Floats:
+    """An age such as >89 counts as just past its limit."""
+    cells = table.observations({table.spelling(heading): table.column(heading)}, missing)
+    low, high = (ends if factor == 1 else (ends / factor).round(_DECIMALS) for ends in (cells.low, cells.high))
+    return (low if low is high else np.where(np.isneginf(low), np.nextafter(high, -np.inf), low))[:, 0]
 
 
 def _are_codes(values: Floats, edges: Sequence[float]) -> bool:

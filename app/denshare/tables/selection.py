@@ -23,7 +23,7 @@ from denshare.notices import Notice
 from denshare.tables.cells import Cells
 from denshare.tables.dates import with_age
 from denshare.tables.frames import Listed, as_table
-from denshare.tables.grouping import groups_in, with_units_of
+from denshare.tables.grouping import ages_in, groups_in, with_units_of
 from denshare.tables.long import records_in, refuse_pooling, tests_in
 from denshare.tables.picking import as_texts, picked, takes_any
 from denshare.tables.serials import refuse_serials
@@ -117,6 +117,8 @@ def observations_in(table: Table, choice: Choice, data: Data) -> Observations:
     if choice.groups:
         groups = rows.groups if data.long else groups_in(table, choice.groups, choice.axes, data)
         rows = replace(rows, groups=groups, axes=choice.groups.names)
+        if choice.groups.smooth and not data.is_private:
+            rows = replace(rows, ages=ages_in(table.take(rows.has_row), choice.groups, choice.axes, data))
     return replace(rows, kept=kept)
 
 

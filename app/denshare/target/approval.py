@@ -32,7 +32,7 @@ def approved(model: Standing, name: str, version: int, asked: ApproveInput, befo
     """`before` is the newest approval of that name."""
     if before and asked.from_ < (earliest := min(before.entry.from_, date.today())):
         raise InvalidInput("approval_backdated", field="from", earliest=earliest.isoformat())
-    table = Intervals().put_to(Standing(model.model, model.states), name, version)
+    table = Intervals(merged=asked.merged).put_to(Standing(model.model, model.states), name, version)
     assert isinstance(table, IntervalTable)
     if not (decided := list(_decided(table, model, asked))):
         raise InvalidInput("nothing_to_approve")
@@ -50,7 +50,7 @@ def approved(model: Standing, name: str, version: int, asked: ApproveInput, befo
     return Approval(
         entry=entry,
         table=table.model_copy(update={"intervals": list(lines), "approval": signed}),
-        by={axis.name: axis.categories or axis.edges for axis in model.groups.axes} if model.groups else None,
+        by=model.groups.declared if model.groups else None,
         changed=frozenset(at for at, own in enumerate(changed) if own),
     )
 

@@ -1,20 +1,22 @@
 """Results as they are recorded: how many lie below one, and whether it is below, inside or above its 95% interval."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from denshare.data.groups import NO_GROUP, UNKNOWN_GROUP, Groups
 from denshare.data.observations import Observations
-from denshare.density import Floats
+from denshare.density import Floats, Indices
+from denshare.density.laws import KNOTS, LIMITS
 from denshare.formats.answers import NOT_JUDGED, Flag
 from denshare.formats.options import TargetData
 from denshare.intake import as_sent, converted, observed
 from denshare.notices import Notice
 from denshare.target.distribution import Distribution
+from denshare.target.in_force import InForce
 from denshare.target.scale import check_scale
-from denshare.target.shown import flags_of, shown_limits
+from denshare.target.shown import as_shown, flags_of, shown_limits
 from denshare.target.subjects import Given, Subject
 
 if TYPE_CHECKING:
@@ -57,7 +59,11 @@ def judged(model: Subject, rows: Observations, given: Given) -> dict[str, Any]:
             own = groups.within(line.group)
             limits[own], statuses[own] = shown_limits(line, line.resolution), None if line.withheld else line.status
             reasons[own] = str(Notice.of("unjudged_withheld" if line.withheld else "unjudged_either_side"))
-        flags = flags_of(rows.low[:, at], rows.high[:, at], limits[numbers], column.bounds)
+        of_rows = limits[numbers]
+        if rows.ages is not None and (panel := _with_curves(model)):
+            known = ~np.isnan(of_rows[:, 0])
+            of_rows[known] = _on_the_curve(panel, column.name, numbers[known], rows.ages[known])
+        flags = flags_of(rows.low[:, at], rows.high[:, at], of_rows, column.bounds)
         is_flagged, is_open = ~np.isnan(rows.low[:, at]), flags == NOT_JUDGED
         found["flags"][column.name] = flags.tolist()
         found["status"][column.name] = np.where(is_flagged, statuses[numbers], np.array(None)).tolist()
@@ -90,9 +96,12 @@ def scored_by_group(panel: "PanelLaws", rows: Observations, flags: Flags) -> dic
     members = {group: np.flatnonzero(rows.groups == group) for group in np.unique(rows.groups).tolist() if group >= 0}
     for at, name in enumerate(names):
         is_judged = ~np.isnan(rows.low[:, at]) & (np.array(flags[name], dtype=object) != NOT_JUDGED)
+        low, high = rows.low[:, at], rows.high[:, at]
+        if rows.ages is not None:
+            low, high = (panel.curve(name).at_step(ends, rows.groups.clip(0), rows.ages) for ends in (low, high))
         for group, own in members.items():
             own = own[is_judged[own]]
-            tails[own, at] = panel.tails(name, group, rows.low[own, at], rows.high[own, at])
+            tails[own, at] = panel.tails(name, group, low[own], high[own])
     counts, tails = np.sum(~np.isnan(tails), axis=1), np.nan_to_num(tails, nan=np.inf)
     p_values = 1 - (1 - np.minimum(2 * tails.min(axis=1), 1)) ** counts
     return {
@@ -101,6 +110,16 @@ def scored_by_group(panel: "PanelLaws", rows: Observations, flags: Flags) -> dic
         "top_column": np.where(counts, np.array(names)[tails.argmin(axis=1)], "").tolist(),
         "percentile": None,
     }
+
+
+def _with_curves(model: Subject) -> "PanelLaws | None":
+    """Approved lines stand in for the curves."""
+    return None if isinstance(model, InForce) else cast("PanelLaws", getattr(model, "model", model))
+
+
+def _on_the_curve(panel: "PanelLaws", column: str, groups: Indices, ages: Floats) -> Floats:
+    curve = panel.curve(column)
+    return as_shown(curve.values_at(KNOTS[LIMITS], groups, ages), curve.laws.column.step, curve.laws.detection_limits)
 
 
 def _reasons(groups: Groups) -> NDArray[np.object_]:

@@ -45,17 +45,30 @@ class Standing:
         return self.model.quantiles(column, shares)
 
     def intervals(
-        self, coverage: float, confidence: float, side: Side | None, columns: Sequence[str], given: Given
+        self,
+        coverage: float,
+        confidence: float,
+        side: Side | None,
+        columns: Sequence[str],
+        given: Given,
+        merged: bool | None = None,
     ) -> list[CellLimits]:
-        lines = self.model.intervals(coverage, confidence, side, columns, given)
-        are_tested = coverage == 0.95 and not side
-        return (
-            [self._with_status(line, is_tested=are_tested) for line in lines] if self.states or self.approval else lines
-        )
+        lines = self.model.intervals(coverage, confidence, side, columns, given, merged)
+        if not (self.states or self.approval):
+            return lines
+        keys = [Cell(line, of_model=True).key for line in lines]
+        if (groups := self.groups) and groups.smooth:  # a curve stands as the line over it does
+            table = self.model.intervals(0.95, 0.9, None, columns, {})
+            over = {
+                (line.column, at): Cell(line, of_model=True).key for line in table for at in groups.within(line.group)
+            }
+            for at, line in enumerate(lines):
+                keys[at] = keys[at] if keys[at] in self.states else over[line.column, groups.within(line.group)[0]]
+        is_tested = coverage == 0.95 and not side
+        return [self._with_status(line, key, is_tested=is_tested) for line, key in zip(lines, keys, strict=True)]
 
-    def _with_status(self, line: CellLimits, *, is_tested: bool) -> CellLimits:
+    def _with_status(self, line: CellLimits, key: Key, *, is_tested: bool) -> CellLimits:
         """Other limits of a rejected law were not tested, and are no better for that."""
-        key = Cell(line, of_model=True).key
         status: Status = self.states[key].status if key in self.states else "unverified"
         if status != "rejected" and key in self._approved:
             status = "approved"
@@ -72,7 +85,13 @@ class InForce(Standing):
     """For flags, which are by the 95% limits."""
 
     def intervals(
-        self, coverage: float, confidence: float, side: Side | None, columns: Sequence[str], given: Given
+        self,
+        coverage: float,
+        confidence: float,
+        side: Side | None,
+        columns: Sequence[str],
+        given: Given,
+        merged: bool | None = None,
     ) -> list[CellLimits]:
         assert self.approval is not None
         return approved_lines(self.approval, self.states, columns, given)

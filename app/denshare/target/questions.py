@@ -17,7 +17,7 @@ from denshare.data.columns import Column
 from denshare.errors import InvalidInput
 from denshare.formats import answers
 from denshare.formats.document import Label, P, Typed, takes
-from denshare.formats.limits import CellLimits, Side
+from denshare.formats.limits import CellLimits, MayBeMerged, Side
 from denshare.notices import about_rows
 from denshare.target.asking import AtPoints, MayBeApproved, Outline, Question, at_limits, heading_of, typed_points
 
@@ -158,7 +158,7 @@ class Interval(_OfLimits):
         return model.intervals(self.coverage, self.confidence, self.side, columns, self.given)[0]
 
 
-class Intervals(MayBeApproved, _OfLimits):
+class Intervals(MayBeApproved, MayBeMerged, _OfLimits):
     """Find the table of intervals: one for each column, and in a panel for each group."""
 
     over: Annotated[Label | None, Typed("COLUMN:FROM:TO:STEP")] = Field(
@@ -176,7 +176,7 @@ class Intervals(MayBeApproved, _OfLimits):
 
     def _narrowed(self, model: "Subject", columns: list[str]) -> "list[CellLimits]":
         asked = self.coverage, self.confidence, self.side
-        lines = [line for given in self._conditions for line in model.intervals(*asked, columns, given)]
+        lines = [line for given in self._conditions for line in model.intervals(*asked, columns, given, self.merged)]
         return sorted(lines, key=lambda line: columns.index(line.column))
 
     @property

@@ -105,6 +105,18 @@ class Base:
         moves = self._flows * sizes[:, :, None]
         return np.asarray(np.diff(moves, axis=1) / (self.masses[:, :, None] + 1e-9))
 
+    def offset(self, results: Results) -> Floats:
+        """The tilt (groups, bins, 1) by an analyser's offset, beyond the shift that it gave the groups with results.
+
+        On a logarithmic scale, it moves a group of low values further than one of high values.
+        """
+        reference = self.reference
+        slopes = reference.warp.slope(reference.warp.inverse(reference.medians))
+        ratios = slopes / np.exp(np.average(np.log(slopes[results.groups]), weights=results.counts))
+        moves = np.tanh(priors.OFFSET * (ratios - 1) * reference.spread / reference.spreads)
+        flows = -moves[:, None] * np.exp(-(self.scores**2) / 2) / np.sqrt(2 * np.pi)
+        return np.asarray(np.diff(flows) / (self.masses + 1e-9))[:, :, None]
+
     @cached_property
     def _flows(self) -> Floats:
         """The share that passes each edge, if the scores move by each bump."""
@@ -178,6 +190,8 @@ class Tilting:
         errors = base.reference.standard_errors.clip(0, 2)
         common = shared_error * errors.min(axis=0)
         shared = base.changes(np.broadcast_to(np.hypot(priors.SHARED_CHANGE * _GROWTH, common), errors.shape))
+        if len(errors) > 1:
+            shared = np.concatenate([shared, base.offset(self.results)], axis=2)
         own = base.changes(np.sqrt((priors.OWN_CHANGE * _GROWTH) ** 2 + errors**2 - common**2))
         if self.results.total < priors.FEWEST_TO_JUDGE:  # the likeliest tilt would be a spike on each of so few
             tilts = [tilt._replace(wide=0, medium=0) for tilt in tilts]

@@ -25,6 +25,13 @@ def shown_limits(limits: Limits, step: float | None) -> list[float]:
     ]
 
 
+def as_shown(limits: Floats, step: float | None, detection_limits: Ends) -> Floats:
+    """The same for many intervals, (n, 2)."""
+    steps = step or 10 ** np.minimum(np.floor(np.log10(np.ptp(limits, axis=1, keepdims=True) + 1e-6)) - 2, 0)
+    is_open = np.array([-1, 1]) * (limits - np.array(detection_limits, dtype=float)) > 0
+    return np.where(is_open, [-np.inf, np.inf], np.round(limits / steps) * steps)
+
+
 def rounded(limits: Limits, end: End, step: float | None) -> list[float]:
     """An end's estimate and the two ends of its range. What lies past a detection limit stays past it."""
     step = step or _third_digit(limits, end)

@@ -26,7 +26,13 @@ class Subject(Protocol):
     def narrowed(self, columns: Sequence[str], given: Given) -> Distribution: ...
 
     def intervals(
-        self, coverage: float, confidence: float, side: Side | None, columns: Sequence[str], given: Given
+        self,
+        coverage: float,
+        confidence: float,
+        side: Side | None,
+        columns: Sequence[str],
+        given: Given,
+        merged: bool | None = None,
     ) -> list[CellLimits]: ...
 
     def quantiles(self, column: str, shares: Floats) -> Floats:
@@ -63,7 +69,13 @@ class Joint:
         return self.whole.marginal(column).ppf(shares)[None]
 
     def intervals(
-        self, coverage: float, confidence: float, side: Side | None, columns: Sequence[str], given: Given
+        self,
+        coverage: float,
+        confidence: float,
+        side: Side | None,
+        columns: Sequence[str],
+        given: Given,
+        merged: bool | None = None,
     ) -> list[CellLimits]:
         about, known = self.narrowed(columns, given), {column.name: column for column in self.described}
         found = {name: about.marginal(name).interval(coverage, confidence, side) for name in about.columns}

@@ -71,12 +71,27 @@ def loadings_of(groups: Groups) -> list[Floats]:
     places = np.indices([len(axis) for axis in groups.axes]).reshape(-1, len(groups), 1)
     loadings += [2 * at / at.max() - 1 for at, axis in zip(places, groups.axes, strict=True) if len(axis.edges) > 4]
     for factors in along + [kernels] * (len(kernels) > 1):
-        centred = (kernel := reduce(lambda one, other: np.asarray(np.kron(one, other)), factors)) - kernel.mean(axis=0)
+        centred = (kernel := reduce(_product, factors)) - kernel.mean(axis=0)
         sizes, directions = np.linalg.eigh(centred - centred.mean(axis=1, keepdims=True))
         is_kept = sizes > _LEAST_VARIATION * sizes.sum()
         if 0 < is_kept.sum() < len(groups) - 1:  # or each group's own coefficients do the same
             loadings.append(directions[:, is_kept] * np.sqrt(sizes[is_kept]))
-    return loadings
+    return loadings + _along_a_curve(groups)
+
+
+def _along_a_curve(groups: Groups) -> list[Floats]:
+    """Bumps a few steps wide, as a newborn phase or a puberty is: for everyone alike, and for each category."""
+    if not (axis := groups.smooth):
+        return []
+    places = np.linspace(0, len(axis) - 1, round((len(axis) - 1) / tuning.CURVE_REACH) + 1)
+    bumps = np.exp(-(((np.arange(len(axis))[:, None] - places) / tuning.CURVE_REACH) ** 2))
+    others = (lambda size: np.ones((size, 1))), np.eye
+    kinds = [[bumps if own is axis else other(len(own)) for own in groups.axes] for other in others]
+    return [reduce(_product, factors) for factors in kinds[: 1 + (len(groups) > len(axis))]]
+
+
+def _product(one: Floats, other: Floats) -> Floats:
+    return np.asarray(np.kron(one, other))
 
 
 def _kernel(axis: Axis) -> Floats:

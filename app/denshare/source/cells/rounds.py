@@ -51,7 +51,7 @@ class Cells:
             return cls(tallier, sizes, prior_for, {}, {})
         tallier.codes = {at: np.union1d(own.codes, tallier.codes.get(at, [])) for at, own in surveys.items()}
 
-        rows, variances, of_codes = counted_cells(tallier, sizes)
+        rows, variances, of_codes = counted_cells(tallier, groups, sizes)
         fits, left_out = {}, {}
         noise = deviation * math.sqrt(len(surveys))
         count = min(6 * sizes.sum() ** (1 / 3), 2.2 * math.sqrt(sizes.sum() / noise), _MOST_BINS)

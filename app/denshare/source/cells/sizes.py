@@ -15,8 +15,10 @@ from denshare.source.tallier import Tallier
 _GAPS, _GAP_CHANCES = np.array([0.01, 0.04, 0.15, 0.6]), np.array([0.5, 0.25, 0.15, 0.1])
 
 
-def least_rows(width: int, deviation: float) -> int:
+def least_rows(width: int, deviation: float, groups: Groups | None = None) -> int:
     """For a cell to be released: enough to place its middle, and far more than noise gives a group with no rows."""
+    if groups and groups.smooth:  # a curve's step shares its place with the steps beside it
+        return max(20, math.ceil(deviation * max(4 * math.sqrt(width), 12)))
     return max(50, math.ceil(deviation * max(10 * math.sqrt(width), 26)))
 
 
@@ -26,10 +28,15 @@ def rows_to_survey(width: int, deviation: float) -> int:
 
 
 def group_sizes(tallier: Tallier, groups: Groups) -> Floats:
-    return np.maximum(tallier.as_recorded(GroupSizes(len(groups)), tuning.SIZES_SHARE).values, 1)
+    return np.maximum(tallier.as_recorded(GroupSizes(len(groups)), _sizes_share(groups)).values, 1)
 
 
-def counted_cells(tallier: Tallier, sizes: Floats) -> tuple[Floats, Floats, Floats]:
+def _sizes_share(groups: Groups) -> float:
+    """A curve's steps are released with fewer rows, so an empty one must be told apart more sharply."""
+    return tuning.SIZES_SHARE * (4 if groups.smooth else 1)
+
+
+def counted_cells(tallier: Tallier, groups: Groups, sizes: Floats) -> tuple[Floats, Floats, Floats]:
     """For the columns in `tallier.codes`: the rows (columns, groups) and their variances, and the codes that show.
 
     A column is counted again if the first count leaves it open whether one of its cells has enough rows.
@@ -37,14 +44,14 @@ def counted_cells(tallier: Tallier, sizes: Floats) -> tuple[Floats, Floats, Floa
     columns, deviation = np.array(list(tallier.codes)), tallier.curator.deviation
     sums, precisions = np.zeros((len(columns), len(sizes) + 1)), np.zeros((len(columns), 1))
     share, is_open = tuning.CELL_SIZES_SHARE / (1 if len(sizes) > 1 else 4), np.full(len(columns), True)
-    least = least_rows(len(columns), deviation)
+    least = least_rows(len(columns), deviation, groups)
     for _ in range(2):
         tally = CellSizes(len(sizes), tallier.width, {at: tallier.codes[at] for at in columns[is_open].tolist()})
         noisy = tallier.as_recorded(tally, share)
         sums[is_open] += noisy.values.reshape(-1, len(sizes) + 1) / noisy.deviation**2
         precisions[is_open] += noisy.deviation**-2
         counts = sums / precisions
-        rows, variances = _shrunk(counts[:, :-1], 1 / precisions, sizes, deviation**2 / tuning.SIZES_SHARE)
+        rows, variances = _shrunk(counts[:, :-1], 1 / precisions, sizes, deviation**2 / _sizes_share(groups))
         is_open[:] = ((np.abs(rows - least) < 3 * np.sqrt(variances)) & (sizes > least)).any(axis=1)
         if not (share := share * min(1, 6 * is_open.mean())):
             break

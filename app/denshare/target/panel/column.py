@@ -1,5 +1,6 @@
 """One column of a panel as laws, one for each group that has one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -47,9 +48,16 @@ class ColumnLaws:
         shares = self.estimate.shares_below(values, place)
         return np.select([values < self.box.low, values >= self.box.high], [0, 1], shares)
 
-    def ends(self, share: float, confidence: float) -> list[End]:
-        """Each law's quantile, with its range."""
-        found = self.estimate.ranges(share, confidence).clip(self.box.low, self.box.high)
+    def ends(self, share: float, confidence: float, lines: Sequence[list[int]] = ()) -> list[End]:
+        """Each law's quantile with its range, or for `lines` of some laws each, the mean of their warped ones."""
+        warp, found = self.estimate.warp, self.estimate.ranges(share, confidence).clip(self.box.low, self.box.high)
+        if any(len(places) > 1 for places in lines):
+            merged = (found[places] for places in lines)
+            found = np.array(
+                [np.where(np.ptp(own, 0), warp.inverse(warp.forward(own).mean(0)), own[0]) for own in merged]
+            )
+        elif lines:
+            found = found[[place for [place] in lines]]
         return [End.of(at, low, high, self.detection_limits) for at, low, high in found.tolist()]
 
     def density(self, place: int) -> Density:

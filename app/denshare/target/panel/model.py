@@ -1,6 +1,7 @@
 """A panel's laws as something to ask: each cell as a distribution, the table of limits, and flags for rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from denshare.data.columns import Ends, positions_of
-from denshare.data.groups import group_in_words
+from denshare.data.groups import Group, group_in_words
 from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.formats.limits import CellLimits, Limits, Side, shares_for
@@ -20,6 +21,8 @@ from denshare.target.adapted import Adapted
 from denshare.target.distribution import Distribution
 from denshare.target.flags import Flags, flags_by
 from denshare.target.panel.column import ColumnLaws
+from denshare.target.panel.curve import Curve
+from denshare.target.panel.partition import partition, shares_beyond
 from denshare.target.posterior import Posterior
 from denshare.target.subjects import Given, notices_on
 
@@ -53,6 +56,7 @@ class PanelLaws:
         self.laws = [ColumnLaws.of(panel, at, limits) for at, limits in enumerate(detection_limits)]
         self.columns, self.groups, self.notices = list(panel.columns), panel.groups, list(notices)
         self.described = [laws.column for laws in self.laws]
+        self._curves, self._partitions = dict[str, Curve](), dict[int, list[Group]]()
 
     @staticmethod
     def of_panel(panel: Panel) -> "PanelLaws":
@@ -70,6 +74,8 @@ class PanelLaws:
             raise InvalidInput(
                 "cell_withheld", column=laws.column.name, group=group_in_words(self.groups.listed[group])
             )
+        if (age := self.groups.age_among(given)) is not None:
+            laws = self._at_age(self.columns.index(laws.column.name), group, age)
         return CellDistribution(laws, laws.places[group])
 
     def intervals(
@@ -79,30 +85,72 @@ class PanelLaws:
         side: Side | None = None,
         columns: Sequence[str] = (),
         given: Given | None = None,
+        merged: bool | None = None,
     ) -> list[CellLimits]:
-        """A line for each column and group, or for those that `columns` and `given` pick."""
-        shares, picked, lines = shares_for(coverage, confidence, side), self.groups.matching(given or {}), []
-        for laws in (self.laws[at] for at in positions_of(columns or self.columns, self.columns, "column")):
-            ends = {name: laws.ends(share, confidence) for name, share in shares.items() if laws.places}
-            told = notices_on(laws.column.name, self.notices)
-            for group in picked:
-                place = laws.places.get(group)
-                own = {} if place is None else {name: each[place] for name, each in ends.items()}
-                lines.append(
-                    CellLimits(
-                        column=laws.column.name,
-                        unit=laws.column.unit,
-                        resolution=laws.column.step,
-                        group=dict(self.groups.listed[group]),
-                        rows=0 if place is None else laws.rows[place],
-                        carried_over=place is not None and not laws.rows[place],
-                        withheld=place is None,
-                        lower=own.get("lower"),
-                        upper=own.get("upper"),
-                        notices=told,
-                    )
-                )
+        """A line for each column and group, or for those that `columns` and `given` pick.
+
+        With `merged`, each column has its fewest lines. So it has for a smooth age, unless one exact age is given.
+        """
+        shares, groups, lines = shares_for(coverage, confidence, side), self.groups, []
+        picked, age = groups.matching(given or {}), None if merged else groups.age_among(given or {})
+        for at in positions_of(columns or self.columns, self.columns, "column"):
+            laws = self.laws[at]
+            if age is not None and groups.smooth:
+                for group in picked:
+                    levels, own = groups.listed[group] | {groups.smooth.name: age}, self._at_age(at, group, age)
+                    lines += self._lines(own, [(levels, [group])], shares, confidence)
+            elif merged or (merged is None and groups.smooth):
+                found = ((levels, groups.within(levels)) for levels in self._partition(at))
+                lines += self._lines(laws, [own for own in found if set(own[1]) & set(picked)], shares, confidence)
+            else:
+                lines += self._lines(laws, [(groups.listed[group], [group]) for group in picked], shares, confidence)
         return lines
+
+    def _lines(
+        self,
+        laws: ColumnLaws,
+        wanted: Sequence[tuple[Mapping[str, Any], list[int]]],
+        shares: dict[str, float],
+        confidence: float,
+    ) -> list[CellLimits]:
+        """For the levels of each line, and the groups in it."""
+        members = [[laws.places[group] for group in own if group in laws.places] for _, own in wanted]
+        released, told = list(filter(None, members)), notices_on(laws.column.name, self.notices)
+        ends = {name: iter(laws.ends(share, confidence, released)) for name, share in shares.items() if released}
+        return [
+            CellLimits(
+                column=laws.column.name,
+                unit=laws.column.unit,
+                resolution=laws.column.step,
+                group=dict(levels),
+                rows=(rows := sum(laws.rows[place] for place in places)),
+                carried_over=bool(places and not rows),
+                withheld=not places,
+                lower=next(ends["lower"]) if places and "lower" in ends else None,
+                upper=next(ends["upper"]) if places and "upper" in ends else None,
+                beyond=shares_beyond(laws, places) if len(places) > 1 else None,
+                notices=told,
+            )
+            for (levels, _), places in zip(wanted, members, strict=True)
+        ]
+
+    def _at_age(self, position: int, group: int, age: float) -> ColumnLaws:
+        """With that group alone."""
+        laws = self.laws[position]
+        if group not in laws.places:
+            return laws
+        estimate = self.curve(self.columns[position]).estimate_at(group, age)
+        return replace(laws, places={group: 0}, estimate=estimate, rows=[laws.rows[laws.places[group]]])
+
+    def curve(self, column: str) -> Curve:
+        if column not in self._curves:
+            self._curves[column] = Curve.of(self.laws[self.columns.index(column)], self.groups)
+        return self._curves[column]
+
+    def _partition(self, position: int) -> list[Group]:
+        if position not in self._partitions:
+            self._partitions[position] = partition(self.laws[position], self.groups)
+        return self._partitions[position]
 
     def quantiles(self, column: str, shares: Floats) -> Floats:
         laws = self.laws[positions_of([column], self.columns, "column")[0]]

@@ -5,10 +5,11 @@ That part is found as an adaptation finds it. Its center is the model, or else s
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from denshare.data.columns import Column
 from denshare.data.groups import Groups
@@ -25,6 +26,7 @@ from denshare.target.verification.cells import Cell
 
 _CONFIDENCE = 0.8  # as reflimR's
 _WIDEST = 1 / 8  # of the interval, which is half a deviation; Haeckel's formula would allow sodium nearly one
+_BY_ILLNESS = 1.15  # how much the usual ill widen the quartiles
 _SCORES = np.linspace(-4, 4, 41)
 _OF_A_MODEL, _OF_A_BELL = 0.1, 0.2  # standard errors, in scores
 _BENDS = (1 / 50, 1 / 3)  # scales of a warp, over the upper limit: near to a logarithm, and near to a square root
@@ -62,6 +64,7 @@ def measured_by(
             [_closed(cell.limits, rows.values[own, at]) for cell, own in zip(cells, places, strict=True)],
         )
         centers = _bells(np.array(ends))
+    centers = [_as_wide_as(own, rows.values[used, at], laws) for own in centers]
     counts = np.zeros((len(cells), len(centers[0])))
     np.add.at(counts, (owners, laws), 1)
     box = Box.from_ends([column.bounds])
@@ -71,17 +74,21 @@ def measured_by(
 
 
 def judged(measured: Sequence[Measured], counts: Floats, cells: Sequence[Cell]) -> list[dict[str, Any]]:
-    """The fields of each cell's result. There are none where no healthy part stands out."""
+    """The fields of each cell's result. There are none where the results cannot decide."""
     fit = ColumnFit.of(measured, Expectation.open_minded())
     if not (healthy := fit.healthy_part) or not healthy.distinct:
         return [{}] * len(cells)
-    found, fields = fit.estimate(fit.trust), []
+    found, fields = fit.estimate(fit.trust), list[dict[str, Any]]()
     for cell, own in zip(cells, counts, strict=True):
         law = found.pooled(own)
         ranges = np.array([law.ranges(share, _CONFIDENCE)[0] for share in REFERENCE_LIMITS])
         is_given = np.isfinite(cell.limits)
         allowed = equivalence_limits(np.sort(np.where(is_given, cell.limits, ranges[:, 0])), measured[0].step)
         sides = (1 * (ranges[:, 1] > allowed[:, 1]) - (ranges[:, 2] < allowed[:, 0])) * is_given
+        is_far = np.abs(ranges[:, 0] - allowed.mean(axis=1)) > np.ptp(allowed, axis=1)
+        if (is_far & is_given).any() and not sides.any():  # neither shown to be equivalent, nor shown not to be
+            fields.append({})
+            continue
         fields.append(
             {
                 "estimated": ranges[:, 0].tolist(),
@@ -97,6 +104,17 @@ def _misfit(lower: int, upper: int) -> Misfit | None:
     if lower == upper:
         return "too_low" if lower > 0 else "too_high" if lower else None
     return "too_narrow" if upper > lower else "too_wide"
+
+
+def _as_wide_as(center: Estimate, values: Floats, laws: Indices) -> Estimate:
+    """Under a center that is too narrow, healthy people would pass for ill, and bear its limits out."""
+    warp, (first, median, third) = center.warp, center.laws.at(ndtri([0.25, 0.5, 0.75])).T
+    if len(center.atoms) or (first >= third).any():
+        return center
+    offsets = (warp.forward(values) - median[laws]) / (third - first)[laws]
+    factor = max(float(np.ptp(np.quantile(offsets, [0.25, 0.75]))) / _BY_ILLNESS, 1)
+    lines = zip(center.quantiles, median, strict=True)
+    return replace(center, quantiles=[warp.inverse(at + factor * (warp.forward(own) - at)) for own, at in lines])
 
 
 def _of_quantiles(quantiles: Floats) -> Estimate:

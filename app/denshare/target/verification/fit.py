@@ -14,12 +14,12 @@ from scipy.special import boxcox
 from denshare.density import Floats
 from denshare.density.laws import KNOTS, LIMITS
 from denshare.formats.verification import FitVerdict, Misfit
+from denshare.target.panel.partition import FEW_BEYOND, MANY_BEYOND
 from denshare.target.verification.rule import LEAST_ROWS
 
 # benchmarks/verification.py measures a change. No limit is exact, so a difference up to these is no fault.
 _TOLERATED_SHIFT, _TOLERATED_SPREAD = 0.25, 1.15
 _SURE, _GROSS = 2.0, 4.0  # standard errors
-_FEW_BEYOND, _MANY_BEYOND = 0.009, 0.041  # Lahti's shares past a limit, one of which a misfit must show too
 _USUAL_POWER, _POWER_DEVIATION, _SKEW_DEVIATION = 0.3, 0.4, 0.1
 _FARTHEST = 3.0  # deviations; the count sees to results beyond, and one slip must not pass for a wide population
 _MOST_TIED = 0.15  # at either end, as at a floor or a detection limit
@@ -105,7 +105,7 @@ def _is_borne_out(misfit: Misfit, samples: Sequence[Sample], count: int) -> bool
     """A law that is no bell can fail the test by its shape alone, and then the right share lies past its limits."""
     beyond = np.sum([[np.sum(own.values < own.limits[0]), np.sum(own.values > own.limits[1])] for own in samples], 0)
     is_given = np.any([np.isfinite(own.limits) for own in samples], axis=0)
-    too_far, too_near = (beyond <= _FEW_BEYOND * count) & is_given, beyond >= _MANY_BEYOND * count
+    too_far, too_near = (beyond <= FEW_BEYOND * count) & is_given, beyond >= MANY_BEYOND * count
     signs = {
         "too_wide": too_far,
         "too_narrow": too_near,

@@ -62,7 +62,7 @@ def of_model(
     if data.limits:
         cells, adapted_to = [Cell(line, of_model=False) for line in as_lines(data.limits, model, "limits")], None
     elif cells is None:
-        lines = model.intervals(0.95, 0.9, None, [column.name for column in model.described], {})
+        lines = model.intervals(0.95, 0.9, None, [column.name for column in model.described], {}, data.merged)
         cells = [Cell(line, of_model=True) for line in lines if not line.withheld]
     return _round(cells, model, data, read, adapted_to, earlier, model)
 

@@ -129,7 +129,8 @@ def test_right_limits_are_accepted_and_a_new_lot_that_reads_high_is_rejected(pan
 
 
 @pytest.mark.parametrize(
-    ("limits", "misfit"), [((10, 50), None), ((None, 50), None), ((5, 100), "too_wide"), ((13, 38), "too_narrow"), ((15, 75), "too_high")]
+    ("limits", "misfit"),
+    [((10, 50), None), ((None, 50), None), ((5, 100), "too_wide"), ((13, 38), "too_narrow"), ((15, 75), "too_high")],
 )
 def test_an_insert_is_verified_on_routine_results_with_no_model(limits, misfit):
     rng = np.random.default_rng(0)

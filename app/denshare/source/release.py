@@ -34,7 +34,7 @@ def _panel(tallier: Tallier, groups: Groups, privacy: Privacy, options: SourceIn
         raise UnusableRows("no_column_found", needed=rows_to_survey(tallier.width, curator.deviation))
     if options.routine:
         return panel_of(cells, healthy_parts(cells, groups), privacy, options)
-    cells.measure(tuning.FOR_LIMITS, curator.left)
+    cells.measure(tuning.FOR_CURVES if groups.smooth else tuning.FOR_LIMITS, curator.left)
     return panel_of(cells, {at: Estimate.of(fit) for at, fit in cells.fits.items()}, privacy, options)
 
 

@@ -37,6 +37,10 @@ VARIANCE_LOG_SPREAD = 2.5
 """Of the log-normal law about those from which each column has its own."""
 GROUP_FREEDOM = 4.0
 """The degrees of freedom with which each group is like the others."""
+STEP_VARIANCES = GROUP_VARIANCES | {"slow": 0.01}
+"""The same for the steps of a curve, which move far and keep their shape: benchmarks/ages.py."""
+STRAIGHT_IN_GROUPS, STRAIGHT_IN_STEPS = 2.0, 8.0
+"""In spreads, up to which the basis function that moves a bell is straight."""
 TREND_REACH = 3.0
 """In spreads, at the least."""
 ROOM = 0.7
@@ -49,13 +53,15 @@ BAND_REACH = 0.45
 """Of an axis's span, over which bands are alike."""
 CURVE_REACH = 2.5
 """The same in steps, for the bends of a smooth curve: benchmarks/ages.py."""
+USUAL_SHAPE, CURVE_DOUBT = 0.1, 1.0
+"""By which a curve's steps differ in their own frames; and their errors before they borrowed, over those after."""
 
 # The rounds: benchmarks/panels.py, benchmarks/fidelity.py and benchmarks/routine.py.
 SIZES_SHARE, CELL_SIZES_SHARE = 0.01, 0.02
 BOUND, KEPT = 1.15, 0.85
 """The bound on a row's length, over its root mean square; and what a row in a tail then keeps in its group."""
 NOISE_AT_BOUND = 0.012
-"""A column's noise over a group's rows, below which the bound grows."""
+"""A column's noise over a group's rows, below which the bound grows and above which it shrinks."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,8 @@ FOR_LIMITS = (
     Round(0.25, 4, 0.9, 0.10),
     Round(0.35, 4, 0.9, 0.08),
 )
+FOR_CURVES = (Round(0.1, 3, 0.3), Round(0.2, 3, 0.3), Round(0.3, 3, 0.5), Round(0.4, 3, 0.5))
+"""A step has too few rows to show its own tails."""
 FOR_DENSITY = (Round(1.0, 0),)
 BIN_PORTION = 0.65
 """Of such a round, for the bins themselves."""

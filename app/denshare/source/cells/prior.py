@@ -38,23 +38,25 @@ class Prior:
     """For each block, the usual one."""
 
     @classmethod
-    def of(cls, bins: Bins, loadings: list[Floats], heaping: bool) -> Self:
+    def of(cls, bins: Bins, loadings: list[Floats], heaping: bool, is_curve: bool = False) -> Self:
         """`loadings` are those of `loadings_of`."""
-        groups, bases = len(loadings[0]), _bases(bins) | ({"heaping": np.eye(len(bins))} if heaping else {})
-        kinds = sorted(bases, key=lambda kind: kind not in tuning.GROUP_VARIANCES)
+        of_groups = tuning.STEP_VARIANCES if is_curve else tuning.GROUP_VARIANCES
+        straight = tuning.STRAIGHT_IN_STEPS if is_curve else tuning.STRAIGHT_IN_GROUPS
+        groups, bases = len(loadings[0]), _bases(bins, straight) | ({"heaping": np.eye(len(bins))} if heaping else {})
+        kinds = sorted(bases, key=lambda kind: kind not in of_groups)
         ends = np.cumsum([bases[kind].shape[1] for kind in kinds])
         members = dict(zip(kinds, np.split(np.arange(ends[-1]), ends[:-1]), strict=True))
         of_all = tuning.SHARED_VARIANCES | {"heaping": tuning.HEAPING_VARIANCE}
         shared = [(loadings[0], kind, of_all[kind]) for kind in kinds]
-        shared += [(own, kind, tuning.GROUP_VARIANCES[kind]) for own in loadings[1:] for kind in _ALONG_AXES]
-        own_kinds = [kind for kind in kinds if kind in tuning.GROUP_VARIANCES and groups > 1]
+        shared += [(own, kind, of_groups[kind]) for own in loadings[1:] for kind in _ALONG_AXES]
+        own_kinds = [kind for kind in kinds if kind in of_groups and groups > 1]
         return cls(
             np.hstack([bases[kind] for kind in kinds]),
             np.hstack([np.repeat(own, len(members[kind]), axis=1) for own, kind, _ in shared]),
             np.concatenate([np.tile(members[kind], own.shape[1]) for own, kind, _ in shared]),
             np.repeat(np.arange(len(shared)), [own.shape[1] * len(members[kind]) for own, kind, _ in shared]),
             len(shared) + np.repeat(np.arange(len(own_kinds)), [len(members[kind]) for kind in own_kinds] or 0),
-            np.array([*(variance for *_, variance in shared), *map(tuning.GROUP_VARIANCES.get, own_kinds)]),
+            np.array([*(variance for *_, variance in shared), *map(of_groups.get, own_kinds)]),
         )
 
     def tilts(self, shared: Floats, own: Floats) -> Floats:
@@ -101,10 +103,10 @@ def _kernel(axis: Axis) -> Floats:
     return np.asarray(np.exp(-(((places[:, None] - places) / tuning.BAND_REACH) ** 2) / 2))
 
 
-def _bases(bins: Bins) -> dict[str, Floats]:
+def _bases(bins: Bins, straight: float) -> dict[str, Floats]:
     """Each (bins, few). A line moves a bell, a square stretches it, and `tails` makes them heavier or normal."""
     scores, positions = bins.scores[:, None], bins.positions
-    line = 2 * np.arcsinh(scores.clip(*bins.reach) / 2)
+    line = straight * np.arcsinh(scores.clip(*bins.reach) / straight)
     tails = 4 * np.tanh(log_heaviness(scores) / 4)
     bases = {"line": line, "square": line**2, "tails": tails, "regions": bins.regions}
     halves = np.arange(1, _MOST_WAVES + 1)

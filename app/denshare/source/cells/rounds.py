@@ -42,7 +42,7 @@ class Cells:
     def surveyed(cls, tallier: Tallier, groups: Groups, sizes: Floats, *, detailed: bool, keep_codes: bool) -> Self:
         """`sizes` are those of `group_sizes`. The fits rest on the survey alone."""
         box, deviation = tallier.box, tallier.curator.deviation
-        prior_for = partial(Prior.of, loadings=loadings_of(groups), heaping=detailed)
+        prior_for = partial(Prior.of, loadings=loadings_of(groups), heaping=detailed, is_curve=bool(groups.smooth))
         if not keep_codes:  # these would be clamped to a bound, and pass for results
             ends = zip(box.low, box.high, strict=True)
             tallier.codes = {at: USUAL_CODES[USUAL_CODES.clip(*own) != USUAL_CODES] for at, own in enumerate(ends)}

@@ -16,6 +16,7 @@ from denshare.source.cells.sizes import least_rows
 from denshare.source.tallier import Tallier
 
 _LARGEST_FEATURE, _USUAL_LENGTH = 127, 28
+_LEAST_RATIO = 0.58  # of a group's rows over its noise, against the usual
 _FEWEST_TO_SHORTEN = 4  # columns; with fewer, a row's length varies too much to gain by a bound below the longest
 _MOST_SLACK = 2
 _ROWS_A_GROUP, _ROWS_IN_ALL = 100_000, 2_000_000  # over all rounds; more would cost time, and add little
@@ -37,7 +38,7 @@ def with_sums(tallier: Tallier, sizes: Floats, asked: Mapping[int, Asked], share
     The less noise there is, the less that gains, and the more the bias of shortening the longer rows shows.
     """
     groups, deviation = len(sizes), tallier.curator.deviation
-    slack = max(tuning.NOISE_AT_BOUND * np.median(sizes) / deviation / math.sqrt(len(asked)), 1) ** 0.3
+    slack = max(tuning.NOISE_AT_BOUND * np.median(sizes) / deviation / math.sqrt(len(asked)), _LEAST_RATIO) ** 0.3
     is_shortened = groups > 1 and len(asked) >= _FEWEST_TO_SHORTEN and slack < _MOST_SLACK
     tables = {at: _table(own, 1 / math.sqrt(len(asked)) if is_shortened else 1) for at, own in asked.items()}
     squares = {at: np.square(table, dtype=np.int32).sum(axis=2) for at, table in tables.items()}

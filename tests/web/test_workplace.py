@@ -12,6 +12,7 @@ from denshare.demo import laboratory
 from denshare.demo.laboratory import VOLUNTEERS_IN_A_GROUP
 from denshare.demo.processes import running
 from denshare.notices import sentences
+from tests.panels.test_ages import BY, children
 from tests.web.user import (
     PHONE,
     adapt,
@@ -196,3 +197,13 @@ def test_ticks_are_round_and_distinct_at_any_scale(visit, service):
 
 def test_the_api_docs_render_offline(visit, service):
     expect(visit(service.url, "/docs").locator('[data-path="/target/adapt"]')).to_be_visible()
+
+
+def test_a_smooth_age_gives_merged_lines(visit, service, name):
+    page, panel = visit(service.url, "/#adapt"), denshare.fit_source(children(20_000, 0), by=BY)
+    give_center(page, panel.to_json())
+    upload(page, children(200, 1).to_csv(index=False))
+    adapt(page, name)
+    expect(page.locator(".strip")).to_have_count(len(service.http.get(f"/intervals?name={name}").json()["intervals"]))
+    menu(page, "Lines").select_option("One for each group")
+    expect(page.locator(".strip")).to_have_count(2 * len(panel.groups))

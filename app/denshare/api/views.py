@@ -48,5 +48,8 @@ def table_of(subject: Subject, question: Intervals) -> results.ShownTable:
 
 
 def drawn_alone(series: Series, subject: Subject, view: View) -> Drawing:
-    about = subject.narrowed(view.column[:2], Interval.checked({"given": view.group}).given)
+    given = Interval.checked({"given": view.group}).given
+    if (groups := subject.groups) and len(numbers := groups.matching(given)) > 1:
+        given = groups.given_for(numbers[0])  # a merged line is shown by its first group
+    about = subject.narrowed(view.column[:2], given)
     return draw({series: about.density}, about.columns, about.columns)

@@ -50,7 +50,7 @@ def plot(
         elif rows or center:
             raise InvalidInput("not_for_centiles", field="rows" if rows else "center")
         else:
-            figure = centiles.draw(chosen, question)
+            figure = centiles.draw(chosen, question, chosen.outline.groups.smooth if chosen.outline.groups else None)
         figure.savefig(picture := BytesIO(), format=kind, dpi=150)
     saving.save(output, picture.getvalue(), private=rows is not None)
     remark(f"Saved {output}.")

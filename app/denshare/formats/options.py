@@ -250,7 +250,7 @@ class SourceInput(_FitOrAdaptation):
     metadata: GivenMetadata = GivenMetadata()
     by: Annotated[By | None, BeforeValidator(typed.closed_bands), Typed("COLUMN=A,B,...", typed.axes)] = Field(
         default=None,
-        description="Makes a panel: categories, with codes in quotes, the edges of bands, or LOW..HIGH for a smooth curve.",
+        description="Makes a panel: categories (codes in quotes), edges of bands, or LOW..HIGH for a curve.",
     )
     all_columns: bool = Field(default=False, description="Makes a panel of every column of a table that holds results.")
     routine: bool = Field(default=False, description="The rows include ill people. The center is of the healthy part.")

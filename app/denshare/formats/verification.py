@@ -31,7 +31,7 @@ _Limit = Annotated[Number | None, BeforeValidator(_as_number)]
 _Band = Annotated[Many[Number | None], Field(min_length=2, max_length=2)]
 
 
-def key_of(column: str, group: Levels, given: Ends | None = None) -> Key:
+def key_of(column: str, group: Mapping[str, Any], given: Ends | None = None) -> Key:
     """A model has one interval for a column and a group. Any others are told apart by their `given` limits."""
     return column, frozenset(group.items()), given
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from itertools import cycle, groupby
 from typing import Any
 
@@ -10,10 +11,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from denshare.data.groups import group_in_words
+from denshare.data.groups import Axis, group_in_words
+from denshare.density import Floats
 from denshare.formats.limits import CellLimits
+from denshare.present.age_curves import ticks_of
 from denshare.present.digits import percent
 from denshare.present.plots import STYLE
+from denshare.target.panel.curve import straightened
 from denshare.target.questions import Answerer, Intervals
 
 _COLOURS = ("#0b62a4", "#d9730d", "#2f855a", "#9b2c6e", "#6b7280")
@@ -25,8 +29,11 @@ Line = tuple[CellLimits, CellLimits]
 """A cell's interval, and its median as an upper limit."""
 
 
-def draw(model: Answerer, question: Intervals) -> Figure:
-    asked = question.model_dump()
+def draw(model: Answerer, question: Intervals, smooth: Axis | None = None) -> Figure:
+    """The merged lines are drawn over the groups' own, along a `smooth` key or if they are asked for."""
+    asked = question.replaced(merged=False).model_dump()
+    is_merged = bool(smooth) if question.merged is None else question.merged
+    merged = model.intervals(**question.replaced(merged=True).model_dump()).intervals if is_merged else []
     limits, medians = model.intervals(**asked), model.intervals(**{**asked, **_MEDIAN})
     lines = [line for line in zip(limits.intervals, medians.intervals, strict=True) if not line[0].withheld]
     columns = {name: list(own) for name, own in groupby(lines, lambda line: line[0].column)}
@@ -36,14 +43,32 @@ def draw(model: Answerer, question: Intervals) -> Figure:
         figure = Figure(
             (max(across * _PANEL_INCHES[0], 7), max(down * _PANEL_INCHES[1] + 0.7, 4.5)), layout="constrained"
         )
-        for number, own in enumerate(columns.values(), start=1):
-            _draw_column(figure.add_subplot(down, across, number), own)
+        for number, (name, own) in enumerate(columns.items(), start=1):
+            _draw_column(axes := figure.add_subplot(down, across, number), own)
+            _draw_merged(axes, [line for line in merged if line.column == name])
+            if smooth:
+                start = min(smooth.edges[0], 0)
+                axes.set_xscale(
+                    "function", functions=(partial(straightened, first=start), partial(_curved, first=start))
+                )
+                axes.set_xticks(*zip(*ticks_of(smooth), strict=True), fontsize=7)
+                axes.set_xlim(smooth.edges[0], smooth.edges[-1])
         title = f"The median and the central {percent(limits.coverage)}, with {percent(limits.confidence)} ranges"
         figure.suptitle(title, fontweight="bold")
         handles, labels = figure.axes[0].get_legend_handles_labels()
         if len(handles) > 1:
             figure.legend(handles, labels, loc="outside lower center", ncols=min(len(labels), 6))
     return figure
+
+
+def _curved(places: Floats, first: float) -> Floats:
+    return places**2 + first
+
+
+def _draw_merged(axes: Axes, lines: Sequence[CellLimits]) -> None:
+    for line in lines:
+        if bands := [level for level in line.group.values() if isinstance(level, tuple)]:
+            axes.hlines([end.estimate for end in line.ends], *bands[-1], color="black", linewidth=0.8)
 
 
 def _draw_column(axes: Axes, lines: Sequence[Line]) -> None:

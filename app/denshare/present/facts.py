@@ -76,7 +76,10 @@ def _tests(columns: Sequence[Column]) -> str:
 def _groups(groups: Groups | None) -> Iterator[Fact]:
     if groups and groups.axes:
         levels = (
-            ", ".join(axis.categories or (f"{low:g} to <{high:g}" for low, high in axis.levels)) for axis in groups.axes
+            f"a smooth curve {axis.in_words}"
+            if axis.is_smooth
+            else ", ".join(axis.categories or (f"{low:g} to <{high:g}" for low, high in axis.levels))
+            for axis in groups.axes
         )
         yield "Groups", "; ".join(map("{}: {}".format, groups.names, levels))
 

@@ -14,7 +14,7 @@ from denshare.formats.limits import CellLimits
 from denshare.formats.records import CenterSummary, ModelAnswer
 from denshare.formats.verification import CellResult, Insert, Verification, key_of
 from denshare.notices import Vocabulary
-from denshare.present import intervals, lines, ridges, verdicts
+from denshare.present import age_curves, intervals, lines, ridges, verdicts
 from denshare.present.verification import found_and_allowed, shift_and_spread
 from denshare.target.in_force import Standing
 from denshare.target.models import AnyModel, subject_of
@@ -36,10 +36,17 @@ def html_report(
 ) -> str:
     """Its limits, origin and `verifications`, to print and sign. The rest is what a service knows of the model."""
     subject, report, states = subject_of(model), model.report, states_after(verifications)
-    table = Standing(subject, states, approval).intervals(0.95, 0.9, None, report.columns, {})
+    # A record is of the lines that were approved or verified.
+    decided = [*(approval.table.intervals if approval else ()), *(own for own in states.values() if own.of_model)]
+    cells = {key_of("", group) for group in subject.groups.listed} if subject.groups else set()
+    merged = (subject.groups and any(key_of("", own.group) not in cells for own in decided)) or None
+    table = Standing(subject, states, approval).intervals(0.95, 0.9, None, report.columns, {}, merged)
     columns = _by_column(table)
     groups = subject.groups.listed if subject.groups else [{}]
-    sizes = [max(own[at].rows for own in columns) for at in range(len(groups))]
+    steps = _by_column(subject.intervals(0.95, 0.9, None, report.columns, {}, False))
+    sizes = [max(own[at].rows for own in steps) for at in range(len(groups))]
+    shown = [own for own in zip(steps, columns, strict=True) if not all(line.withheld for line in own[0])]
+    axis = subject.groups and subject.groups.smooth
     told = [*report.notices, *(own for line in table for own in line.notices if own.code != "line_stands")]
     return _template("report.html").render(
         title="Reference intervals" + (f": {stored.name}" if stored else ""),
@@ -47,7 +54,9 @@ def html_report(
         report=report,
         stored=stored,
         columns=columns,
-        pictures=[ridges.picture_of(subject, own) for own in columns if not all(line.withheld for line in own)],
+        pictures=[] if axis else [ridges.picture_of(subject, own) for own, _ in shown],
+        curves=[age_curves.picture_of(axis, *own) for own in shown] if axis else [],
+        is_merged=bool(merged or axis),
         centers=model.centers or _as_recalled(stored),
         volunteers=zip(groups, model.sample.group_sizes if model.sample else sizes, strict=True),
         left_out=model.sample.left_out if model.sample else [],
@@ -118,6 +127,11 @@ def _template(name: str) -> Template:
         "worded": lambda notice: (text := notice.worded(_PLAIN))[0].upper() + text[1:] + ".",
         "count": "{:,}".format,
     }
-    environment.globals |= {"figures": figures, "healthy_parts": lines.healthy_parts, "WIDTH": ridges.WIDTH}
+    environment.globals |= {
+        "figures": figures,
+        "healthy_parts": lines.healthy_parts,
+        "WIDTH": ridges.WIDTH,
+        "HEIGHT": age_curves.HEIGHT,
+    }
     environment.globals["software"] = metadata.version("denshare")
     return environment.get_template(name)

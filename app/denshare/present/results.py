@@ -30,6 +30,7 @@ class ShownLimits(BaseModel):
     unit: str | None
     group: str
     given: list[str] = Field(description="Picks this group in a question.")
+    is_merged: bool
     rows: int
     lower: ShownEnd | None
     upper: ShownEnd | None
@@ -66,6 +67,7 @@ def of_limits(table: IntervalTable) -> ShownTable:
             unit=line.unit,
             group=group_in_words(line.group),
             given=given_for(line.group),
+            is_merged=line.beyond is not None,
             rows=line.rows,
             lower=_shown(line, line.lower),
             upper=_shown(line, line.upper),

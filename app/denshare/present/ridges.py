@@ -53,7 +53,7 @@ def picture_of(model: Subject, lines: Sequence[CellLimits]) -> Picture:
             x, heights = _heights(model, line.column, number, np.linspace(low, high, _POINTS))
             curve = " ".join(f"{at:g},{base - (row - 5) * up:.1f}" for at, up in zip(across(x), heights, strict=True))
         ridges.append(Ridge(group_in_words(line.group), base, curve, own[:, 1].tolist(), own[:, ::2].tolist()))
-    ticks = _round_numbers(low, high)
+    ticks = round_numbers(low, high)
     labelled = list(zip(across(ticks).tolist(), (f"{tick:z.10g}" for tick in ticks), strict=True))
     title = lines[0].column + (f" ({lines[0].unit})" if lines[0].unit else "")
     return Picture(title, left, round(len(shown) * row + _AXIS, 1), ridges, labelled)
@@ -66,9 +66,9 @@ def _heights(model: Subject, column: str, group: int, edges: Floats) -> tuple[Fl
     return np.r_[edges[0], (edges[1:] + edges[:-1]) / 2, edges[-1]], np.r_[0, np.minimum(shares / tallest, 1), 0]
 
 
-def _round_numbers(low: float, high: float) -> Floats:
+def round_numbers(low: float, high: float) -> Floats:
     """
-    >>> _round_numbers(3.1, 5.4).tolist()
+    >>> round_numbers(3.1, 5.4).tolist()
     [3.5, 4.0, 4.5, 5.0]
     """
     steps = 10 ** np.floor(np.log10((high - low) / 6)) * np.array([1, 2, 5, 10])

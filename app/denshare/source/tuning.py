@@ -37,7 +37,7 @@ VARIANCE_LOG_SPREAD = 2.5
 """Of the log-normal law about those from which each column has its own."""
 GROUP_FREEDOM = 4.0
 """The degrees of freedom with which each group is like the others."""
-STEP_VARIANCES = GROUP_VARIANCES | {"slow": 0.01}
+STEP_VARIANCES = GROUP_VARIANCES | {"square": 0.003, "slow": 0.005, "medium": 0.003}
 """The same for the steps of a curve, which move far and keep their shape: benchmarks/ages.py."""
 STRAIGHT_IN_GROUPS, STRAIGHT_IN_STEPS = 2.0, 8.0
 """In spreads, up to which the basis function that moves a bell is straight."""
@@ -83,7 +83,7 @@ FOR_LIMITS = (
     Round(0.25, 4, 0.9, 0.10),
     Round(0.35, 4, 0.9, 0.08),
 )
-FOR_CURVES = (Round(0.1, 3, 0.3), Round(0.2, 3, 0.3), Round(0.3, 3, 0.5), Round(0.4, 3, 0.5))
+FOR_CURVES = (Round(0.08, 3, 0.2), Round(0.12, 3, 0.2), Round(0.3, 3, 0.3), Round(0.5, 3, 0.3))
 """A step has too few rows to show its own tails."""
 FOR_DENSITY = (Round(1.0, 0),)
 BIN_PORTION = 0.65

@@ -64,8 +64,8 @@ MOST_STRETCH = 1.5
 # The shape.
 SHARED_CHANGE, OWN_CHANGE = 0.135, 0.06
 """In scores: how far a 95% limit lies from the center's once the bias is known, in all groups and in one."""
-OFFSET = 0.35
-"""The deviation of an analyser's offset, in spreads of the groups that have results."""
+OFFSET = 0.3
+"""The deviation of an analyser's offset, in spreads of the groups that have results, if they show no shift."""
 CHANGE_AT_MEDIAN = 0.3
 """Of that at a limit."""
 SHARED_BY_ROUTINE = 0.85

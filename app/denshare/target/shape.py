@@ -50,6 +50,8 @@ class Base:
     """How much of each bin is a far part's, on each side: (groups, bins, 2)."""
     bias_variances: Floats
     """In scores, at the knots."""
+    shift: float
+    """Of the bias, in spreads."""
 
     @classmethod
     def of(cls, reference: Reference, bias: Bias, outliers: Outliers, results: Results) -> Self:
@@ -72,7 +74,8 @@ class Base:
         at_knots = [np.interp(ndtr(KNOTS), *line) for line in zip(_cumulative(masses), left * deviations, strict=True)]
         middles = _drawn_in(distances[:, 1:] / 2 + distances[:, :-1] / 2)
         far_shares = np.moveaxis(added[:2] / (smooth + 1e-300), 0, -1)
-        return cls(reference, edges, masses, middles, far_shares, (at_knots / _AT_KNOTS) ** 2)
+        shift = float(np.median(bias.shifts)) / reference.spread
+        return cls(reference, edges, masses, middles, far_shares, (at_knots / _AT_KNOTS) ** 2, shift)
 
     def estimate(self, shape: "Shape") -> Estimate:
         shares, errors = list(_cumulative(shape.masses)), np.sqrt(shape.variances)
@@ -113,7 +116,8 @@ class Base:
         reference = self.reference
         slopes = reference.warp.slope(reference.warp.inverse(reference.medians))
         ratios = slopes / np.exp(np.average(np.log(slopes[results.groups]), weights=results.counts))
-        moves = np.tanh(priors.OFFSET * (ratios - 1) * reference.spread / reference.spreads)
+        size = priors.OFFSET * np.hypot(1, 2 * self.shift)  # any part of the shift may be an offset
+        moves = 2 * np.tanh(size * (ratios - 1) * reference.spread / reference.spreads / 2)
         flows = -moves[:, None] * np.exp(-(self.scores**2) / 2) / np.sqrt(2 * np.pi)
         return np.asarray(np.diff(flows) / (self.masses + 1e-9))[:, :, None]
 

@@ -16,7 +16,7 @@ from denshare.source.cells.sizes import least_rows
 from denshare.source.tallier import Tallier
 
 _LARGEST_FEATURE, _USUAL_LENGTH = 127, 28
-_LEAST_RATIO = 0.58  # of a group's rows over its noise, against the usual
+_LEAST_RATIO = 0.42  # of a group's rows over its noise, against the usual
 _FEWEST_TO_SHORTEN = 4  # columns; with fewer, a row's length varies too much to gain by a bound below the longest
 _MOST_SLACK = 2
 _ROWS_A_GROUP, _ROWS_IN_ALL = 100_000, 2_000_000  # over all rounds; more would cost time, and add little
@@ -58,7 +58,7 @@ def with_sums(tallier: Tallier, sizes: Floats, asked: Mapping[int, Asked], share
         sums, shared = np.split(own.reshape(groups + 1, -1), [groups])
         rows, variance = log.rows[:, None], (noisy.deviation / FULL_WEIGHT) ** 2
         if is_shortened:  # what long rows gave to the shared sum goes back to the groups, as their own sums suggest
-            kept, together = 1 - (1 - tuning.KEPT) / slack**4, sums.sum(axis=0)
+            kept, together = 1 - (1 - tuning.KEPT) / max(slack**4, 0.5), sums.sum(axis=0)
             sums = (sums - rows / rows.sum() * together) / kept + rows / rows.sum() * (together + worth * shared)
             variance *= (1 + worth**2 / groups / 4) / kept**2
         exact = tables[at][:, : len(log.bins)].mT.astype(float)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,7 @@ def partition(laws: ColumnLaws, groups: Groups) -> list[Group]:
         return _Lines(1, float(np.nansum(((own - common) / (most - least + slack + 1e-300)) ** 2)), (block,))
 
     def cut(block: _Block, at: int, *ends: int) -> list[_Block]:
-        return [(*block[:at], run, *block[at + 1 :]) for run in zip(ends, ends[1:], strict=False)]
+        return [(*block[:at], run, *block[at + 1 :]) for run in pairwise(ends)]
 
     def splits(block: _Block) -> Iterator[list[_Block]]:
         wide = [at for at, (first, last) in enumerate(block) if last - first > 1]

@@ -3,7 +3,7 @@
 import { ask, download } from "./api.js";
 import { actions, card, hint, html, put, stack, status, table } from "./dom.js";
 import { Mistake, checkbox, field, fields, fold, textInput, tick } from "./fields.js";
-import { OtherLimits } from "./other-limits.js";
+import { OtherLimits, hasBands } from "./other-limits.js";
 import { action, load } from "./step.js";
 
 const LEAD =
@@ -17,7 +17,7 @@ const FORMATS = [
 
 export function approval(model, which) {
   const [standing, history, outcome] = [stack(), stack(), stack()];
-  const [by, reason, acceptedOnly] = [textInput(), textInput(), checkbox()];
+  const [by, reason, acceptedOnly, merged] = [textInput(), textInput(), checkbox(), checkbox()];
   const from = html("input", { type: "date", value: new Date().toLocaleDateString("sv") });
   const overrides = new OtherLimits(model, "Approve other limits for a line", { withReason: true });
   const showHistory = () =>
@@ -30,6 +30,7 @@ export function approval(model, which) {
     if (!from.value) throw new Mistake("Give the first day on which it is in force.", from);
     const asked = { by: by.value.trim(), from: from.value, reason: reason.value.trim() || null };
     const json = { ...which, ...asked, accepted_only: acceptedOnly.checked, override: overrides.lines };
+    json.merged = merged.checked || null;
     const entry = await ask("target/approve", { json });
     put(outcome, status(`Approved: ${entry.lines} lines, in force from ${entry.from}.`));
     showHistory();
@@ -45,6 +46,7 @@ export function approval(model, which) {
       standing,
       fields(field("Approved by", by, "by"), field("In force from", from, "from"), field("Reason", reason, "reason")),
       tick("Leave out the lines that are not accepted", acceptedOnly, "accepted_only"),
+      hasBands(model) && tick("Approve the fewest lines that will do", merged),
       overrides.element,
       action("Approve", approve, "primary"),
       outcome,

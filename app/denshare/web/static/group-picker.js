@@ -10,6 +10,7 @@ const KINDS = {
     read: (input) => textsIn(input, /[;,]/).map((each) => `'${each}'`),
   },
   bands: { text: "Bands", example: "edges, such as 18, 50, 80", read: numbersIn },
+  smooth: { text: "A smooth curve", example: "ends, such as 0, 18", read: (input) => [numbersIn(input).join("..")] },
 };
 
 export class GroupPicker {
@@ -60,7 +61,7 @@ export class GroupPicker {
     return this.#axes.map(({ column, kind, values }) => {
       const levels = KINDS[kind.value].read(values);
       if (!column.value) throw new Mistake("Choose the column that tells the groups apart.", column);
-      if (!levels.length) throw new Mistake(`Type the groups of ${column.value}.`, values);
+      if (!levels.join("")) throw new Mistake(`Type the groups of ${column.value}.`, values);
       return `${column.value}=${levels.join(",")}`;
     });
   }

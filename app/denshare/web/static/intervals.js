@@ -25,12 +25,18 @@ export function intervals(title, subject) {
   ]);
   const along = offer(menu(), subject.joint, "None");
   const steps = { From: textInput(), To: textInput(), "In steps of": textInput() };
+  const merged = menu([
+    ["", "As usual"],
+    ["true", "The fewest that will do"],
+    ["false", "One for each group"],
+  ]);
   const place = stack();
   const update = () =>
     load(put(place), async (signal) => {
       const numbers = Object.values(steps).map(numberIn);
       const over = along.value && !numbers.includes(null) ? [along.value, ...numbers].join(":") : null;
       const query = { ...subject.which, coverage: coverage.value, side: side.value || null, over };
+      query.merged = merged.value || null;
       const { lines, notices } = await ask(subject.path, { query, signal });
       put(
         place,
@@ -49,7 +55,7 @@ export function intervals(title, subject) {
     html(
       "div",
       { class: "stack", onchange: update },
-      html("div", { class: "fields narrow" }, field("Covering", coverage), field("Limits", side)),
+      html("div", { class: "fields narrow" }, field("Covering", coverage), field("Limits", side), !subject.joint.length && field("Lines", merged)),
       subject.joint.length > 1 && fold("Limits by age, or by another column", byValue),
     ),
     hint(RANGES),
@@ -58,7 +64,7 @@ export function intervals(title, subject) {
 }
 
 function limitsTable(lines, subject) {
-  const isGrouped = lines.some(({ given }) => given.length);
+  const isGrouped = lines.some(({ given }) => given.length) ;
   const bodies = [...Map.groupBy(lines, ({ column }) => column).values()].map((own) => {
     const title = [own[0].column, own[0].unit && html("small", {}, ` ${own[0].unit}`)];
     const ends = own.flatMap(({ lower, upper }) => [lower, upper]).filter(Boolean);

@@ -71,7 +71,8 @@ function limits(model, which) {
       joint,
       curves,
       dataFor,
-      besidePicture: (line) => lookup(which, line),
+      // A merged line has no one law to look a result up in.
+      besidePicture: (line) => !line.is_merged && lookup(which, line),
       aboveTable: (query) =>
         actions(saver("Download for Excel", "xlsx", query), saver("Download as CSV", "csv", query)),
     }),

@@ -3,6 +3,9 @@
 import { button, html, stack } from "./dom.js";
 import { Mistake, field, fields, menu, numberIn, offer, textInput } from "./fields.js";
 
+/** A smooth age always has merged lines, and so nothing to choose. */
+export const hasBands = ({ by, named_groups }) => named_groups.length > 1 && Object.values(by).every(Array.isArray);
+
 export class OtherLimits {
   #model;
   #withReason;

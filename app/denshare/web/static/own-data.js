@@ -62,7 +62,7 @@ export class OwnData {
   }
 
   #makeControls(tests, axes) {
-    const withCategories = axes.filter(([, [first]]) => typeof first === "string");
+    const withCategories = axes.filter(([, levels]) => typeof levels[0] === "string");
     this.#matching = new Matching(
       tests,
       axes.map(([name]) => name),

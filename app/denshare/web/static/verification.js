@@ -2,9 +2,9 @@
 
 import { ask } from "./api.js";
 import { card, hint, html, put, stack, table, warning } from "./dom.js";
-import { Mistake, field, fields, textInput } from "./fields.js";
+import { Mistake, checkbox, field, fields, textInput, tick } from "./fields.js";
 import { when } from "./format.js";
-import { OtherLimits } from "./other-limits.js";
+import { OtherLimits, hasBands } from "./other-limits.js";
 import { newRowsForm } from "./scoring.js";
 import { action, load } from "./step.js";
 import { sentence } from "./wording.js";
@@ -15,11 +15,11 @@ const RULE =
   "Each verification is stored, and is part of the report.";
 
 export function verification(model, which) {
-  const [standing, history] = [stack(), stack()];
+  const [standing, history, merged] = [stack(), stack(), checkbox()];
   const limits = new OtherLimits(model, "Test other limits, such as a package insert’s");
   const showHistory = () =>
     load(history, async (signal) => {
-      put(standing, standingOf(await ask("target/table", { query: which, signal })));
+      put(standing, standingOf(await ask("target/table", { query: { ...which, merged: merged.checked || null }, signal })));
       const verifications = [];
       for (let after = 0; after !== null; ) {
         const page = await ask("target/verifications", { query: { ...which, after }, signal });
@@ -30,7 +30,8 @@ export function verification(model, which) {
       put(history, entries.length > 0 && card("Stored verifications", entries));
     });
   const verify = async ({ file, query }) => {
-    const found = await ask("target/verify", { file, query: { ...query, ...which, limits: limits.typed } });
+    const asked = { ...query, ...which, limits: limits.typed, merged: merged.checked || null };
+    const found = await ask("target/verify", { file, query: asked });
     showHistory();
     return card(found.headline, findings(found));
   };
@@ -39,6 +40,7 @@ export function verification(model, which) {
     { example: "verification.csv", areOfPeople: true },
     "Verify and store",
     verify,
+    hasBands(model) && tick("Verify the fewest lines that will do", merged),
     limits.element,
   );
   showHistory();

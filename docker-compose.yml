@@ -62,6 +62,7 @@ services:
       - |
         umask 077 && cd /export
         test -s source.key || denshare keys create --scope export --label target > source.key
+        denshare signer > source.signer
     networks: [source-private]
     volumes: ["source-secrets:/secrets:ro", "export-key:/export"]
 
@@ -94,6 +95,7 @@ services:
       PGPASSFILE: /secrets/pgpass
       DENSHARE_SOURCE: source=http://source:8000
       DENSHARE_SOURCE_KEY: source=@/export/source.key
+      DENSHARE_TRUST: source=@/export/source.signer
     networks: [target-private, exchange]
     ports: ["127.0.0.1:8002:8000"]
     volumes: ["target-secrets:/secrets:ro", "export-key:/export:ro"]

@@ -102,7 +102,7 @@ def test_the_composed_target_adapts_the_composed_sources_center(root, postgres, 
             assert Container(root, setup, hosts).run().returncode == 0
         secrets.append({file: file.read_text() for file in root.glob("volumes/*/*")})
     assert secrets[0] == secrets[1], "a second start must keep the secrets of the first"
-    assert len(set(secrets[0].values())) == 5
+    assert len(set(secrets[0].values())) == 6
     assert {file.stat().st_mode & 0o777 for file in secrets[0]} == {0o600}
 
     source = Container(root, "source", hosts)
@@ -111,7 +111,8 @@ def test_the_composed_target_adapts_the_composed_sources_center(root, postgres, 
         with target.serving() as at_target:
             assert (source.is_healthy(), target.is_healthy()) == (True, True)
             fitted = at_source.post("/source/fit", json={"x": source_rows}).json()
-            assert at_target.post("/target/adapt", json={"x": [0.1, 0.7]}).json()["center_id"] == fitted["id"]
+            adapted = at_target.post("/target/adapt", json={"x": [0.1, 0.7]}).json()
+            assert (adapted["center_id"], *adapted["provenance"]["signers"].values()) == (fitted["id"], "source")
         assert at_source.get("/audit?limit=1").json()["events"][0]["actor_label"] == "target"
     assert not source.is_healthy()
 

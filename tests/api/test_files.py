@@ -207,6 +207,8 @@ def test_the_examples_in_the_docs_run_in_page_order_on_a_new_service(tmp_path):
         tags = [operation["tags"] for _, _, operation in operations]
         for method, path, operation in sorted(operations, key=lambda entry: tags.index(entry[2]["tags"])):
             requests = example_requests(method, path, operation)
+            if (operation["tags"] == ["releases"] and path != "/source/drafts") or path == "/target/insert":
+                continue  # these need a draft or an insert
             assert bool(requests) == (method != "delete"), f"{method} {path}"  # no deletion is one click away
             for request in requests:
                 response = service.http.request(**request)

@@ -42,7 +42,9 @@ SCOPE_OF = {
     **dict.fromkeys(("POST /target/curves", "POST /target/flags"), "query"),
     "GET /target/file": "admin",
     "GET /metrics": "admin",
-    "GET /audit": "admin",
+    "GET /audit": "audit",
+    **{f"GET /source/{view}": "release" for view in ("drafts", "draft", "draft/facts", "disclosure")},
+    "POST /source/release": "release",
 }
 FILE_ROUTES = {"POST /tables/columns", "POST /tables/rows", "POST /tables/matched"}
 
@@ -78,7 +80,7 @@ def test_any_key_that_sends_rows_may_have_a_file_read(keyed, route):
 
     assert status({}) == 401
     statuses = {scope: status(keyed.key(scope)) for scope in get_args(Scope)}
-    assert statuses == {"export": 403, "fit": 200, "adapt": 200, "query": 200, "approve": 403, "admin": 200}
+    assert statuses == dict.fromkeys(get_args(Scope), 403) | dict.fromkeys(("fit", "adapt", "query", "admin"), 200)
 
 
 @pytest.mark.parametrize("route", SCOPE_OF)

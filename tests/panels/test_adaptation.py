@@ -47,7 +47,7 @@ def test_many_rows_outgrow_the_sources_shape(panel):
     def flat(rows):
         return rows.assign(normal=np.random.default_rng(len(rows)).uniform(80, 130, len(rows)))
 
-    model = denshare.adapt(panel, flat(results(18_000, 2))[["sex", "age", "normal", "zeros"]])
+    model = denshare.adapt(panel, flat(results(18_000, 2))[["sex", "age", "normal", "zeros"]], routine=False)
     assert np.abs(errors(model.intervals(), flat(results(90_000, 3)))[0]).max() < 0.25
 
 

@@ -36,7 +36,7 @@ def test_the_verdict_follows_the_evidence(source, target, count, verdict):
     panel, center = denshare.fit_source(rows, by=BY), denshare.fit_source(rows[["x"]])
     for seed in (1, 2, 3):
         own = people(target, count, seed)
-        models = denshare.adapt(panel, own), denshare.adapt(center, own[["x"]])
+        models = denshare.adapt(panel, own, routine=False), denshare.adapt(center, own[["x"]])
         assert [model.report.verdict for model in models] == [verdict] * 2
 
 
@@ -44,5 +44,7 @@ def test_a_column_that_is_unlike_its_source_is_named_among_those_that_fit():
     def table(count, law):
         return people(law, count, 0).assign(**{f"x{at}": people(two_modes, count, at).x for at in range(1, 5)})
 
-    report = denshare.adapt(denshare.fit_source(table(10_000, bell), by=BY), table(100, two_modes)).report
+    report = denshare.adapt(
+        denshare.fit_source(table(10_000, bell), by=BY), table(100, two_modes), routine=False
+    ).report
     assert [notice.column for notice in report.notices] == ["x"]

@@ -195,9 +195,12 @@ def test_a_record_counts_once_however_its_table_is_cut(files, options, tmp_path,
     assert (plan["groups"][0]["rows"], plan["units"]) == (10 if "who" in options else 12, ["mmol/L", "mEq/L"])
     frame[3:4].to_csv("z.csv", index=False)
     frame[3:4].to_parquet("z.parquet")
-    said = shell.failure(fit)
-    assert " and z." in said
-    assert "the same test for the same id" in said
+    if "who" in options:  # a person may have a test again, and gives one result of it
+        assert shell.json(fit)["groups"] == plan["groups"]
+    else:
+        said = shell.failure(fit)
+        assert " and z." in said
+        assert "the same test for the same id" in said
 
 
 def test_one_record_does_not_show_a_source_the_decimal_mark():

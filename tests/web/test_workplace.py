@@ -207,3 +207,15 @@ def test_a_smooth_age_gives_merged_lines(visit, service, name):
     expect(page.locator(".strip")).to_have_count(len(service.http.get(f"/intervals?name={name}").json()["intervals"]))
     menu(page, "Lines").select_option("One for each group")
     expect(page.locator(".strip")).to_have_count(2 * len(panel.groups))
+
+
+def test_a_draft_is_read_and_released(visit, service, name, fit_into):
+    service.http.put("/source/budget", json={"dataset": name, "approval": True})
+    fit_into(service, children(2000, 0)[["flat"]], name)
+    page = visit(service.url)
+    follow(page, "Drafts")
+    expect(page.get_by_text("No condition.")).to_be_visible()
+    assert b"Record of a disclosure" in downloaded(page, "Download the record")
+    button(page, "Release it").click()
+    expect(page.get_by_role("status")).to_contain_text("is released")
+    assert service.http.get("/source/center", params={"name": name}).is_success

@@ -16,6 +16,7 @@ from denshare.api import (
     operations,
     problems,
     questions,
+    releases,
     site,
     source,
     source_page,
@@ -34,9 +35,9 @@ from denshare.wiping import wipe_freed_memory
 # In the order of /docs, whose examples build on those above them.
 _OF_TARGET = [target.router, questions.router, verification.router]
 _ROUTERS = {
-    "source": [source.router, source_page.router],
+    "source": [source.router, releases.router, source_page.router],
     "target": [*_OF_TARGET, target_page.router],
-    "both": [source.router, *_OF_TARGET, source_page.router, target_page.router],
+    "both": [source.router, releases.router, *_OF_TARGET, source_page.router, target_page.router],
 }
 
 

@@ -31,7 +31,7 @@ def opened(settings: Settings) -> Iterator[Context]:
     # The workers already fill the cores, and BLAS's own threads would make small matrices many times slower.
     with threadpool_limits(1), Database(settings.database) as database:
         source = SourceService(database, settings.time_limit)
-        origins = Origins(settings.sources, own=source if settings.role == "both" else None)
+        origins = Origins(settings.sources, source if settings.role == "both" else None, settings.trusted)
         access = AccessService(database, exposed=settings.exposed)
         yield Context(database, access, source, TargetService(database, origins))
 

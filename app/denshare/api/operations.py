@@ -43,7 +43,7 @@ def metrics() -> Response:
     return Response(telemetry.metrics(), media_type=CONTENT_TYPE_LATEST)
 
 
-@router.get("/audit", dependencies=[Depends(Allowed("admin"))])
+@router.get("/audit", dependencies=[Depends(Allowed("audit"))])
 def audit(page: Annotated[PageOfEvents, Query()], shared: Shared) -> AuditAnswer:
     """Who fitted, exported, adapted, changed a limit or a key, or deleted, and when. The newest comes first."""
     return AuditAnswer(events=shared.access.events(page.before, page.limit))

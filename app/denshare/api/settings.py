@@ -1,5 +1,6 @@
 """What an operator chooses when starting a service."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +18,7 @@ class Settings:
     host: str = "127.0.0.1"
     sources: Mapping[str, Source] = field(default_factory=dict)
     time_limit: float = WORK_SECONDS
+    trusted: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.role == "source" and self.sources:
@@ -39,6 +41,15 @@ def named_sources(urls: Iterable[str], keys: Iterable[str]) -> dict[str, Source]
     if key_of.keys() - url_of.keys():
         raise InvalidInput("key_without_source")
     return {name: Source(url, _secret(key_of[name]) if name in key_of else None) for name, url in url_of.items()}
+
+
+def trusted_signers(pairs: Iterable[str]) -> dict[str, str]:
+    """The name of each key, from NAME=KEY or NAME=@FILE. A name may have several, as when its key is rotated."""
+    named = [own for pair in pairs for own in _by_name("--trust", "KEY", [pair]).items()]
+    signers = {_secret(given): name for name, given in named}
+    if not all(re.fullmatch("[0-9a-f]{64}", key) for key in signers):
+        raise InvalidInput("bad_trusted_key", field="trust")
+    return signers
 
 
 def _by_name(option: str, what: str, pairs: Iterable[str]) -> dict[str, str]:

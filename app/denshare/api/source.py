@@ -101,4 +101,5 @@ async def set_limit(
     dataset = which.dataset or limit.dataset
     if "dataset" in limit.model_fields_set and dataset != limit.dataset:
         raise InvalidInput("two_datasets", field="dataset")
-    return (await to_thread.run_sync(shared.source.set_limit, caller, dataset, limit.limit_epsilon)).in_full()
+    state = await to_thread.run_sync(shared.source.set_limit, caller, dataset, limit.limit_epsilon, limit.approval)
+    return state.in_full()

@@ -12,6 +12,7 @@ from denshare.api.pools import pools_of
 from denshare.api.queries import NO_QUERY, PageOfNames
 from denshare.formats.answers import IntervalTable, Scores
 from denshare.formats.options import Names, Rows
+from denshare.formats.panel import all_columns
 from denshare.formats.records import CenterSummary, Dated, ModelAnswer, VersionsAnswer
 from denshare.formats.requests import AdaptRequest, CenterChoice, WhichDocument
 from denshare.intake import as_points
@@ -69,9 +70,9 @@ async def preview(caller: Adapter, request: Request) -> Response:
 
 
 def _preview(context: Context, choice: CenterChoice, caller: Caller) -> Preview:
-    center = context.target.origins.obtain(caller, choice)[0][0]
+    center, *_ = centers = context.target.origins.obtain(caller, choice)[0]
     return Preview(
-        **dict(CenterSummary.model_validate(center)),
+        **dict(CenterSummary.model_validate(center).model_copy(update={"columns": all_columns(centers)})),
         facts=list(facts.of_center(center)),
         free_name=Catalogue(context.database, MODELS).proposed_name(center.columns),
     )

@@ -19,7 +19,7 @@ from denshare.service.access import Caller
 router = APIRouter(tags=["verification"])
 
 # It holds users' text, and is served from the origin of the page, which may hold a key.
-_REPORT_HEADERS = {
+REPORT_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; sandbox allow-modals",
     "X-Content-Type-Options": "nosniff",
 }
@@ -79,9 +79,9 @@ class WhichInsert(WhichVersion):
     insert: Label
 
 
-@router.get("/target/insert", dependencies=[Depends(Allowed("adapt"))], include_in_schema=False)
+@router.get("/target/insert", dependencies=[Depends(Allowed("adapt"))])
 def insert(which: Annotated[WhichInsert, Query()], shared: Shared) -> Insert:
-    """For the client, which reads a file by the limits of an insert that has been verified here."""
+    """The limits of an insert that has been verified here."""
     return shared.target.standing.insert(which.insert, which.version)[1]
 
 
@@ -106,4 +106,4 @@ async def report(which: Annotated[WhichLimits, Query()], request: Request) -> Re
 
 
 def _report(context: Context, which: WhichLimits) -> Response:
-    return HTMLResponse(context.target.report(which), headers=_REPORT_HEADERS)
+    return HTMLResponse(context.target.report(which), headers=REPORT_HEADERS)

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import typer
 
-from denshare.cli import keys, plot, project, questions, running, source, target, verification
+from denshare.cli import keys, plot, project, questions, releases, running, source, target, verification
 from denshare.cli.terminal import remark
 from denshare.cli.vocabulary import FLAGS
 from denshare.errors import DenshareError
@@ -19,6 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they can print local variables, and those can be rows
 )
 app.add_typer(source.app)
+app.add_typer(releases.app)
 app.add_typer(target.app)
 app.add_typer(questions.app)
 app.add_typer(verification.app)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -20,16 +21,19 @@ app = typer.Typer(help="Create, list and revoke keys. Once one exists, the servi
 
 @app.command()
 def create(
-    scope: Annotated[list[str], Option(help="export, fit, query, adapt or admin. Repeatable.")],
+    scope: Annotated[
+        list[str], Option(help="export, fit, release, query, adapt, approve, audit or admin. Repeatable.")
+    ],
     center: Annotated[
         list[str] | None, Option(metavar="NAME", help="Let an export key read only this center. Repeatable.")
     ] = None,
     label: Annotated[str | None, Option(help="Who holds it, for the list and the audit log.")] = None,
+    expires: Annotated[datetime | None, Option(formats=["%Y-%m-%d"], help="The first day, in UTC, without it.")] = None,
     database: DatabaseUrl = None,
 ) -> None:
     """Print a new key. Only its hash is stored, so it cannot be shown again."""
     with _access(database) as access:
-        secret, key = access.create_key(scope, label, center or [])
+        secret, key = access.create_key(scope, label, center or [], expires)
     print(secret)
     print(f"Its id is {key.id}. Send it as `Authorization: Bearer KEY`.", file=sys.stderr)
 
@@ -38,13 +42,14 @@ def create(
 def list_keys(database: DatabaseUrl = None) -> None:
     """Show every key's id, scopes and state."""
     with _access(database) as access:
-        lines = [("ID", "SCOPES", "CENTERS", "CREATED", "REVOKED", "LABEL")] + [
+        lines = [("ID", "SCOPES", "CENTERS", "CREATED", "REVOKED", "EXPIRES", "LABEL")] + [
             (
                 key.id,
                 ",".join(key.scopes),
                 ",".join(key.centers) or "-",
                 f"{key.created_at:%Y-%m-%d}",
                 f"{key.revoked_at:%Y-%m-%d}" if key.revoked_at else "-",
+                f"{key.expires_at:%Y-%m-%d}" if key.expires_at else "-",
                 key.label,
             )
             for key in access.list_keys()

@@ -30,6 +30,10 @@ def serve(
         list[str] | None,
         Option(envvar="DENSHARE_SOURCE_KEY", metavar="NAME=KEY", help="Its export key, or @FILE to read it from."),
     ] = None,
+    trust: Annotated[
+        list[str] | None,
+        Option(envvar="DENSHARE_TRUST", metavar="NAME=KEY", help="Adapt only what such a key signed. Repeatable."),
+    ] = None,
     time_limit: Annotated[
         float, Option(envvar="DENSHARE_TIME_LIMIT", metavar="SECONDS", min=0.001, help="For any one request's work.")
     ] = WORK_SECONDS,
@@ -38,11 +42,11 @@ def serve(
 ) -> None:
     """Run the HTTP service."""
     from denshare.api import server
-    from denshare.api.settings import Settings, named_sources
+    from denshare.api.settings import Settings, named_sources, trusted_signers
     from denshare.demo import laboratory
 
     sources = named_sources(source or [], source_key or [])
-    settings = Settings(url_or_default(database), role, host, sources, time_limit)
+    settings = Settings(url_or_default(database), role, host, sources, time_limit, trusted_signers(trust or []))
     server.serve(settings, laboratory.FILES, port, workers, tls_cert, tls_key)
 
 

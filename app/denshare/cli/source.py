@@ -52,13 +52,20 @@ def fit(
             backend.centers()  # a key that may fit but not export must fail before it spends
         fitted = source.fit(backend, options, anyway=anyway)
         try:
-            if output:
+            if output and not fitted.draft:
                 backend.center(fitted.name, fitted.version).save(output)
         except (DenshareError, OSError) as error:
             raise Unavailable("center_not_saved", path=str(output), cause=str(error)) from None
     mention(fitted.reading)
     answer(fitted, lines.fit(fitted, backend.url, FLAGS), as_json, ledger=backend.url)
-    remark(f"Saved {output}, the only file to share." if output else "`denshare export` saves it as a file to share.")
+    if fitted.draft:
+        remark(
+            "It is a draft, so no file is saved. Once `denshare release` has published it, `denshare export` saves it."
+        )
+    else:
+        remark(
+            f"Saved {output}, the only file to share." if output else "`denshare export` saves it as a file to share."
+        )
 
 
 @app.command()
@@ -101,6 +108,7 @@ def budget(
     *,
     dataset: Annotated[str, Option(help="Whose budget.")] = "default",
     limit: Annotated[float | None, Option(metavar="EPSILON", help="Set the most that it may spend.")] = None,
+    approval: Annotated[bool | None, Option(help="Make each fit a draft, until another key releases it.")] = None,
     where: Where,
     as_json: AsJson = False,
 ) -> None:
@@ -109,5 +117,6 @@ def budget(
     from denshare.present import lines
 
     with backends.opened(where) as backend:
-        state = backend.budget(dataset) if limit is None else backend.set_limit(limit, dataset)
+        is_changed = limit is not None or approval is not None
+        state = backend.set_limit(limit, dataset, approval=approval) if is_changed else backend.budget(dataset)
     answer(state, lines.budget(state, backend.url), as_json, ledger=backend.url)

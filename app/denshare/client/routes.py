@@ -16,10 +16,12 @@ from denshare.errors import Unavailable
 from denshare.formats.answers import Answer, DriftAnswer
 from denshare.formats.approval import Approvals, Approved, ApproveRequest
 from denshare.formats.center import Center
+from denshare.formats.disclosure import Disclosure, Drafts, ReleaseRequest
 from denshare.formats.document import Document, takes
 from denshare.formats.options import Data, TargetData
-from denshare.formats.panel import Panel, any_center
+from denshare.formats.panel import Panel, all_columns, any_center
 from denshare.formats.records import (
+    Audit,
     AuditedEvent,
     BudgetAnswer,
     CentersAnswer,
@@ -41,10 +43,6 @@ from denshare.target.questions import Answerer
 from denshare.target.verification.cells import InsertOutline
 
 Record = TypeVar("Record", bound=BaseModel)
-
-
-class _Audit(BaseModel):
-    events: list[AuditedEvent]
 
 
 class Client(Answerer):
@@ -79,7 +77,7 @@ class Client(Answerer):
         The fit is paid for once, even if a dropped connection makes this send it again.
         """
         rows, key = observed(request), request.idempotency_key or secrets.token_hex(16)
-        request = request.with_axes(rows.axes)
+        request = request.with_axes(rows.axes).replaced(filters=request.all_filters)
         body = _body(request, rows, request.groups) | {"person": None if rows.people is None else rows.people.tolist()}
         if rows.columns and any(column.unit for column in rows.columns):
             units = [column.unit for column in described(rows.columns, unit=request.column_units)]
@@ -107,14 +105,31 @@ class Client(Answerer):
     @takes(LimitRequest)
     def set_limit(self, request: LimitRequest) -> BudgetAnswer:
         """Changes the most that a dataset may spend, and creates the dataset if need be."""
-        return self._call(BudgetAnswer, "PUT", "/source/budget", body=dict(request))
+        return self._call(BudgetAnswer, "PUT", "/source/budget", body=_options(request))
+
+    def drafts(self) -> list[Disclosure]:
+        """The fits that await their release."""
+        return self._call(Drafts, "GET", "/source/drafts").drafts
+
+    def draft(self, name: str, version: int) -> Center | Panel:
+        """The document that would leave."""
+        return any_center(self._connection.send("GET", "/source/draft", {"name": name, "version": version}))
+
+    def disclosure(self, name: str, version: int) -> str:
+        """The record of a fit, as one HTML document."""
+        return self._connection.send("GET", "/source/disclosure", {"name": name, "version": version}).decode()
+
+    @takes(ReleaseRequest)
+    def release(self, request: ReleaseRequest) -> Disclosure:
+        """Signs and publishes a draft that another key fitted, or declines it."""
+        return self._call(Disclosure, "POST", "/source/release", body=dict(request))
 
     @takes(AdaptRequest)
     def adapt(self, request: AdaptRequest) -> ModelAnswer:
         """Adapts `center`, or else one that the service gets from its source."""
         centers, known, groups = list(map(any_center, request.given)), None, None
         if centers:
-            known, groups = centers[0].columns, centers[0].groups
+            known, groups = all_columns(centers), centers[0].groups
         elif not is_plain(request):
             choice = request.model_dump(include=set(CenterChoice.model_fields))
             summary = self._call(CenterSummary, "POST", "/target/preview", body=choice)
@@ -246,7 +261,7 @@ class Client(Answerer):
 
     def audit(self, limit: int = MAX_PAGE, before: int | None = None) -> list[AuditedEvent]:
         """The newest events, or those before the one whose id is `before`."""
-        return self._call(_Audit, "GET", "/audit", query={"limit": limit, "before": before}).events
+        return self._call(Audit, "GET", "/audit", query={"limit": limit, "before": before}).events
 
     def _model_for(self, name: str, version: int | None, approved: bool, on: date | None = None) -> ModelAnswer:
         return self.model(name, self.approvals(name, on).current().version if approved and not version else version)

@@ -109,6 +109,7 @@ class StoredPanelModel(ModelFile):
     """The target's own cells, in the form of the center that they came from."""
     detection_limits: list[Ends]
     center: CenterSummary | None = None
+    other_centers: list[CenterSummary] = Field(default=[], exclude_if=lambda centers: not centers)
 
 
 def _checksum(fields: dict[str, Any]) -> str:

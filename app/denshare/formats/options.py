@@ -20,6 +20,7 @@ from denshare.data.headings import names_a_sex
 from denshare.errors import InvalidInput
 from denshare.formats import typed
 from denshare.formats.document import Document, Label, Many, Number, Positive, Typed
+from denshare.formats.signing import PublicKey
 from denshare.limits import (
     MAX_COLUMNS,
     MAX_EPSILON,
@@ -289,6 +290,9 @@ class SourceInput(_FitOrAdaptation):
 class TargetInput(_FitOrAdaptation, OfPeople):
     volunteers: Annotated[Rows, Typed()] = Field(
         default=None, repr=False, description="With routine results: more rows, of healthy people."
+    )
+    trust: Annotated[Many[PublicKey], Field(max_length=100), Typed("KEY", list)] = Field(
+        default=[], description="Refuse a center that none of these public keys has signed."
     )
     mu: float | None = Field(
         default=None, ge=0, le=1e9, description="Trust in the source. 0 ignores it. By default the data decide."

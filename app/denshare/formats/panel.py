@@ -1,12 +1,13 @@
 """A panel: the center of a whole table, with a law for each column in each group."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from denshare.data.columns import per_column
+from denshare.data.columns import matches_of, per_column
 from denshare.data.groups import Groups
 from denshare.density import Floats, Warp
 from denshare.density.laws import KNOTS, MAX_SCORE, Laws, fewest_points
@@ -168,3 +169,11 @@ def any_center(given: Any) -> Center | Panel:
     fields = fields_in(given) if isinstance(given, str | bytes) else given
     is_panel = isinstance(fields, Panel) or (isinstance(fields, dict) and "by" in fields)
     return Panel.given(fields) if is_panel else Center.given(fields)
+
+
+def all_columns(centers: Sequence[Center | Panel]) -> list[str]:
+    """The first center's, and any that further panels add."""
+    names = list(centers[0].columns)
+    for center in centers[1:]:
+        names += [name for name in center.columns if center.groups and not matches_of(name, names)]
+    return names

@@ -50,6 +50,7 @@ class BudgetSummary(BaseModel):
     delta: float
     unit: str | None = Field(description="`row` or `person`; null before the first private release.")
     releases_left: int = Field(description="At the default epsilon.")
+    approval: bool = Field(default=False, exclude_if=lambda own: not own, description="Whether its fits are drafts.")
 
 
 class ReleaseAnswer(BaseModel):
@@ -86,6 +87,7 @@ class FitAnswer(FromRows):
         default=[],
         description="Of what was withheld and why, of bounds, and of codes.",
     )
+    draft: bool = Field(default=False, exclude_if=lambda own: not own, description="Whether it awaits its release.")
     privacy: Privacy
     budget: BudgetSummary
 
@@ -113,6 +115,9 @@ class Provenance(Document):
     center_name: str
     center_version: int
     center_metadata: Metadata
+    signers: dict[str, str] = Field(
+        default={}, exclude_if=lambda own: not own, description="The name under which each signer's key is trusted."
+    )
 
     @classmethod
     def of(cls, center: Release, origin: Origin, source: str | None = None) -> Self:
@@ -147,6 +152,10 @@ class AuditedEvent(BaseModel):
     actor_label: str | None
     action: str
     details: dict[str, Any]
+
+
+class Audit(BaseModel):
+    events: list[AuditedEvent]
 
 
 class Quote(BaseModel):

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import re
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
@@ -20,6 +21,7 @@ from denshare.density.laws import KNOTS, LIMITS
 from denshare.errors import InvalidInput
 from denshare.formats.document import Document, Label, Number, Positive
 from denshare.formats.options import ONE_PER_PANEL_COLUMN, Ends, ManyNames, PrivacyUnit, Publisher, Unit
+from denshare.formats.signing import Signature
 from denshare.limits import MAX_CENTER_TERMS, MIN_SPREAD
 from denshare.notices import Notice
 
@@ -92,6 +94,8 @@ class Metadata(Publisher):
     """For each column, those of them that enough rows had for the noisy tallies to show."""
     detection_limits: Annotated[list[Annotated[Ends, _FROM_A_LIST]] | None, _IF_KNOWN] = None
     """For each column, low and high. Past one, the law is extrapolated and only its total is known."""
+    signature: Annotated[Signature | None, _IF_KNOWN] = None
+    """Of all the rest of the document. It stands here so that earlier readers pass over it."""
 
 
 class Release(Document):
@@ -139,7 +143,12 @@ class Release(Document):
             raise InvalidInput("model_for_center", field="center")
         if isinstance(center, dict) and ("by" in center) != ("by" in cls.model_fields):
             raise InvalidInput("other_kind_of_center", field="center", kind=cls.__name__.lower())
-        return cls.parsed(to_json(center, serialize_unknown=True), within="center")
+        release = cls.parsed(to_json(center, serialize_unknown=True), within="center")
+        if re.fullmatch("[0-9a-f]{32}", release.id) and release.id != release.content_hash():
+            raise InvalidInput("center_was_edited", field="center")
+        if (signature := release.metadata.signature) and not signature.holds_for(release._as_signed()):
+            raise InvalidInput("signature_fails", field="center")
+        return release
 
     def to_json(self) -> str:
         return self.model_dump_json()
@@ -159,10 +168,26 @@ class Release(Document):
         return verified(self, x, options)
 
     def content_hash(self) -> str:
-        """Identifies the density and its guarantee, under whatever name and whenever they were published."""
+        """Identifies the density, its guarantee and whom it is of, whatever its name and its time."""
         labels = {"id", "name", "version", "created_at", "metadata"}
         content = self.model_dump(mode="json", exclude=labels, exclude_none=True)
-        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
+        told = self.metadata.model_dump(mode="json", include={"issuer", "population", "units"}, exclude_none=True)
+        bare, whole = (hashlib.sha256(_canonical(own)).hexdigest()[:32] for own in (content, content | told))
+        return bare if bare == self.id else whole  # the ids of formats 1 and 2 left the metadata out
+
+    def signed(self, secret: bytes) -> Self:
+        return self.replaced(metadata=self.metadata.replaced(signature=Signature.of(self._as_signed(), secret)))
+
+    def check_signer(self, trusted: Collection[str]) -> None:
+        """With no `trusted` key, any center will do."""
+        signature = self.metadata.signature
+        if trusted and not signature:
+            raise InvalidInput("center_unsigned", name=self.name)
+        if trusted and signature and not (signature.key in trusted and signature.holds_for(self._as_signed())):
+            raise InvalidInput("signer_not_trusted", name=self.name, key=signature.key)
+
+    def _as_signed(self) -> bytes:
+        return _canonical(self.model_dump(mode="json", exclude={"metadata": {"signature"}}, exclude_none=True))
 
     def column(self, position: int) -> Column:
         low, high = self.bounds[position] if self.bounds else (None, None)
@@ -233,3 +258,7 @@ def fields_in(text: str | bytes) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError):
         raise InvalidInput("center_not_json", field="center") from None
+
+
+def _canonical(content: Mapping[str, Any]) -> bytes:
+    return json.dumps(content, sort_keys=True).encode()

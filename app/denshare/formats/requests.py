@@ -1,5 +1,6 @@
 """What a service is asked, through any front end. This module loads no numerical code."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import Field, WithJsonSchema, model_validator
@@ -24,6 +25,16 @@ class FitRequest(SourceInput):
         default=None, exclude=True, description="Repeating a fit with the same one pays only once."
     )
 
+    filters: Annotated[Many[Label], Field(max_length=100), Typed()] = Field(
+        default=[], description="For the record: the conditions that the sender applied itself, without their values."
+    )
+
+    @property
+    def all_filters(self) -> list[str]:
+        """With those of `where`, whose values may be people's ids."""
+        signs = ((name, own if isinstance(own, Mapping) else ["="]) for name, own in self.where.items())
+        return [*self.filters, *(f"{name[:190]} {sign} …" for name, own in signs for sign in own)]
+
     def fingerprint(self) -> dict[str, Any]:
         """What tells one fit from another, short of its data. Even a hash of the rows could confirm a guess at them."""
         options = self.model_dump(mode="json", exclude={"x", "y", "person"}, exclude_defaults=True)
@@ -33,8 +44,19 @@ class FitRequest(SourceInput):
 
 
 class LimitRequest(Document):
-    limit_epsilon: float = Field(kw_only=False, ge=0, le=1000, description="The most that all fits together may cost.")
+    limit_epsilon: float | None = Field(
+        default=None, kw_only=False, ge=0, le=1000, description="The most that all fits together may cost."
+    )
     dataset: Dataset = Field(default="default", kw_only=False)
+    approval: bool | None = Field(
+        default=None, description="Whether each fit is a draft, until another key releases it."
+    )
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if self.limit_epsilon is None and self.approval is None:
+            raise InvalidInput("nothing_to_set", field="limit_epsilon")
+        return self
 
 
 class CenterChoice(Document):

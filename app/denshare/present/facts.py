@@ -28,6 +28,8 @@ def of_center(center: Center | Panel) -> Iterator[Fact]:
     yield "Tests", _tests([replace(center.column(at), step=None) for at in range(len(center.columns))])
     yield from _groups(center.groups)
     yield from _publisher(center.metadata)
+    if signature := center.metadata.signature:
+        yield "Signed by", signature.key
     if parts := " ".join(healthy_parts(center.columns, center.metadata.routine)):
         yield "Routine results", parts
     if odd := center.odd_values:

@@ -132,6 +132,7 @@ def reading(of: Reading, vocabulary: Vocabulary) -> Iterator[str]:
 def budget(answer: BudgetAnswer, ledger: str) -> Iterator[str]:
     yield f"The ledger is at {ledger}"
     yield _left(answer)
+    yield from ["Each of its fits is a draft, until another key releases it."] * answer.approval
     rows = [
         (
             f"{release.created_at:%Y-%m-%d %H:%M}",

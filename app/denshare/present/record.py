@@ -48,7 +48,7 @@ def html_report(
     shown = [own for own in zip(steps, columns, strict=True) if not all(line.withheld for line in own[0])]
     axis = subject.groups and subject.groups.smooth
     told = [*report.notices, *(own for line in table for own in line.notices if own.code != "line_stands")]
-    return _template("report.html").render(
+    return template("report.html").render(
         title="Reference intervals" + (f": {stored.name}" if stored else ""),
         version=stored and stored.version,
         report=report,
@@ -74,7 +74,7 @@ def of_insert(insert: Insert, verifications: Sequence[Verification], version: in
     """A stored insert has at least one round."""
     lines, states = as_lines(insert.lines, InsertOutline.of(insert.lines), "limits"), states_after(verifications)
     results = [states.get(Cell(line, of_model=False).key) for line in lines]
-    return _template("insert.html").render(
+    return template("insert.html").render(
         title=f"Verification of {verifications[0].name}",
         version=version,
         lines=list(zip(lines, results, strict=True)),
@@ -108,7 +108,7 @@ def _as_recalled(stored: ModelAnswer | None) -> list[CenterSummary]:
 
 
 @cache
-def _template(name: str) -> Template:
+def template(name: str) -> Template:
     environment = Environment(
         loader=PackageLoader("denshare.present"),
         autoescape=True,

@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, date, datetime
 from typing import Literal, get_args
 
 from denshare.errors import Forbidden, InvalidInput, NotFound, Unauthenticated
@@ -13,8 +14,9 @@ from denshare.store import audit, keyring
 from denshare.store.audit import Event
 from denshare.store.database import Database
 from denshare.store.keyring import Key
+from denshare.store.tables import now
 
-Scope = Literal["export", "fit", "query", "adapt", "approve", "admin"]
+Scope = Literal["export", "fit", "query", "adapt", "approve", "release", "audit", "admin"]
 
 _TRUSTED_SECONDS = 0.5  # how long a process goes on accepting a key without asking whether it was revoked
 
@@ -54,7 +56,7 @@ class AccessService:
         self._recent: dict[str, tuple[float, Caller]] = {}
 
     def create_key(
-        self, scopes: Sequence[str], label: str | None = None, centers: Sequence[str] = ()
+        self, scopes: Sequence[str], label: str | None = None, centers: Sequence[str] = (), expires: date | None = None
     ) -> tuple[str, Key]:
         """Returns the secret, which is not kept and cannot be shown again."""
         if not scopes or not set(scopes) <= set(get_args(Scope)):
@@ -62,7 +64,10 @@ class AccessService:
         if centers and set(scopes) != {"export"}:
             raise InvalidInput("centers_need_export", field="center")
         _KeyText.checked({"label": label, "center": centers})
-        key = Key(secrets.token_hex(6), label or "", sorted(set(scopes)), sorted(set(centers)))
+        end = datetime(expires.year, expires.month, expires.day, tzinfo=UTC) if expires else None
+        if end and end <= now():
+            raise InvalidInput("key_expires_in_the_past", field="expires")
+        key = Key(secrets.token_hex(6), label or "", sorted(set(scopes)), sorted(set(centers)), expires_at=end)
         secret = f"dsk_{key.id}_{secrets.token_hex(32)}"
         with self._database.writing() as connection:
             keyring.add(connection, key, _digest(secret))

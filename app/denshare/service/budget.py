@@ -41,6 +41,7 @@ class Budget:
             spent_epsilon=self.spent_epsilon,
             limit_epsilon=self.dataset.limit_epsilon,
             delta=self.dataset.delta,
+            approval=self.dataset.approval,
             unit=self.unit,
             releases_left=self.releases_left_at(SourceInput.model_fields["epsilon"].default),
         )
@@ -107,11 +108,14 @@ def quote(connection: Connection, name: str, epsilon: float) -> Quote:
     return foreseen(connection, name).quote(epsilon, is_new=not ledger.find_dataset(connection, name))
 
 
-def set_limit(connection: Connection, name: str, limit_epsilon: float) -> Budget:
-    """A limit below what is spent refunds nothing, and stops further releases."""
-    budget = _opened(connection, name)
-    ledger.change_limit(connection, name, limit_epsilon)
-    return replace(budget, dataset=replace(budget.dataset, limit_epsilon=limit_epsilon))
+def set_limit(connection: Connection, name: str, limit_epsilon: float | None, approval: bool | None) -> Budget:
+    """None leaves either as it is. A limit below what is spent refunds nothing, and stops further releases."""
+    old = (budget := _opened(connection, name)).dataset
+    limit = old.limit_epsilon if limit_epsilon is None else limit_epsilon
+    ledger.change_dataset(
+        connection, new := replace(old, limit_epsilon=limit, approval=old.approval if approval is None else approval)
+    )
+    return replace(budget, dataset=new)
 
 
 def debit(connection: Connection, dataset: str, name: str, epsilon: float | None, unit: str | None) -> int:

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 from denshare.formats.answers import Answer, DriftAnswer
 from denshare.formats.approval import Approvals, Approved, ApproveRequest
 from denshare.formats.center import Center
+from denshare.formats.disclosure import Disclosure, ReleaseRequest, WhichDraft
 from denshare.formats.document import takes
 from denshare.formats.panel import Panel, any_center
-from denshare.formats.records import BudgetAnswer, Deleted, FitAnswer, Listed, ModelAnswer, Quote
+from denshare.formats.records import AuditedEvent, BudgetAnswer, Deleted, FitAnswer, Listed, ModelAnswer, Quote
 from denshare.formats.requests import AdaptRequest, FitRequest, LimitRequest, ObserveRequest
 from denshare.formats.verification import Verification, VerifyRequest, VoidRequest, WhichLimits
-from denshare.service.access import LOCAL
+from denshare.service.access import LOCAL, AccessService
 from denshare.service.origins import Origins
 from denshare.service.target import TargetService
 from denshare.store.database import Database
@@ -53,7 +54,25 @@ class Local:
 
     @takes(LimitRequest)
     def set_limit(self, request: LimitRequest) -> BudgetAnswer:
-        return self.source.set_limit(LOCAL, request.dataset, request.limit_epsilon).in_full()
+        return self.source.set_limit(LOCAL, request.dataset, request.limit_epsilon, request.approval).in_full()
+
+    def drafts(self) -> list[Disclosure]:
+        return self.source.releases.drafts()
+
+    def draft(self, name: str, version: int) -> Center | Panel:
+        return any_center(self.source.releases.draft(WhichDraft(name=name, version=version)))
+
+    def disclosure(self, name: str, version: int) -> str:
+        from denshare.present.disclosure import as_html
+
+        return as_html(*self.source.releases.record(WhichDraft(name=name, version=version)))
+
+    @takes(ReleaseRequest)
+    def release(self, request: ReleaseRequest) -> Disclosure:
+        return self.source.releases.decide(LOCAL, request)
+
+    def audit(self, limit: int, before: int | None) -> list[AuditedEvent]:
+        return [AuditedEvent(**vars(event)) for event in AccessService(self._database).events(before, limit)]
 
     @takes(AdaptRequest)
     def adapt(self, request: AdaptRequest) -> ModelAnswer:

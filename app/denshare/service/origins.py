@@ -1,7 +1,7 @@
 """Where a target gets a center: from the request, from a configured source, or from its own source role."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from denshare.errors import InvalidInput
@@ -22,9 +22,18 @@ class Origins:
 
     sources: Mapping[str, "Source"]
     own: "SourceService | None" = None
+    trusted: Mapping[str, str] = field(default_factory=dict)
+    """The name of each signer's key. With any, no other signer will do, however a center comes."""
 
     def obtain(self, caller: Caller, choice: CenterChoice) -> tuple[list[Center | Panel], Provenance]:
         """With the provenance of the first."""
+        centers, provenance = self._obtained(caller, choice)
+        for center in centers:
+            center.check_signer(self.trusted)
+        keys = {signature.key for center in centers if (signature := center.metadata.signature)}
+        return centers, provenance.replaced(signers={key: name for key, name in self.trusted.items() if key in keys})
+
+    def _obtained(self, caller: Caller, choice: CenterChoice) -> tuple[list[Center | Panel], Provenance]:
         if centers := list(map(any_center, choice.given)):
             return centers, Provenance.of(centers[0], "inline")
         name = choice.source_name or "default"

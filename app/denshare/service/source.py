@@ -1,7 +1,7 @@
 """The source's use cases: pay for a center, fit it, store it, and hand it out."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from denshare.data.observations import Observations
 from denshare.errors import Conflict, DenshareError, InvalidInput, NotFound, SolverError, Unavailable, UnusableRows
 from denshare.formats.center import Center
+from denshare.formats.disclosure import Decision, Disclosure
 from denshare.formats.panel import Panel, any_center
 from denshare.formats.records import Deleted, FitAnswer, Listed, Quote
 from denshare.formats.requests import FitRequest
@@ -19,9 +20,10 @@ from denshare.notices import Notice
 from denshare.service import budget
 from denshare.service.access import Caller
 from denshare.service.budget import Budget
+from denshare.service.releases import ReleaseService, discard_drafts, publish
 from denshare.source.fit import PreparedFit
 from denshare.source.plan import not_released
-from denshare.store import attempts, audit, ledger
+from denshare.store import attempts, audit, disclosures, ledger
 from denshare.store.attempts import Attempt, Outcome
 from denshare.store.database import Database
 from denshare.store.documents import CENTERS
@@ -40,6 +42,7 @@ class Order:
     attempt: Attempt | None = None
     releases_seen: int | None = None
     """How many the dataset had when the caller agreed to the cost. With any other number, the order is refused."""
+    filters: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -48,16 +51,24 @@ class SourceService:
     time_limit: float = math.inf
     """No fit runs for longer, so one that is older and has no result is dead."""
 
+    @property
+    def releases(self) -> ReleaseService:
+        return ReleaseService(self.database)
+
     def fit(self, caller: Caller, request: FitRequest, releases_seen: int | None = None) -> FitAnswer:
         fit, key = PreparedFit.of(request), request.idempotency_key
         attempt = Attempt(caller.actor, key, request.fingerprint()) if key else None
-        center, after = self.publish(fit, Order(caller, request.name, request.dataset, attempt, releases_seen))
+        order = Order(caller, request.name, request.dataset, attempt, releases_seen, request.all_filters)
+        center, after = self.publish(fit, order)
+        with self.database.reading() as connection:
+            is_draft = center.version in [own.version for own in disclosures.drafts(connection, center.name)]
         answer = FitAnswer(
             **center.model_dump(include={"name", "version", "id", "columns", "privacy"}),
             method=request.chosen_method,
             input=fit.input,
             **_size_of(center),
             routine=center.metadata.routine,
+            draft=is_draft,
             notices=[*not_released(fit, center), *center.odd_values],
             budget=after.summary(),
         )
@@ -99,7 +110,9 @@ class SourceService:
     def withdraw(self, caller: Caller, name: str, version: int | None = None) -> Deleted:
         """Refunds nothing: whoever has read the center still has it."""
         with self.database.writing() as connection:
-            versions = CENTERS.remove(connection, name, version)
+            versions = discard_drafts(connection, caller, name, version)
+            if not versions or CENTERS.find(connection, name, version):
+                versions = sorted(versions + CENTERS.remove(connection, name, version))
             audit.record(connection, caller.actor, "delete_center", name=name, versions=versions)
         return Deleted(name=name, versions=versions)
 
@@ -132,10 +145,11 @@ class SourceService:
             is_new = not ledger.find_dataset(connection, dataset)
         return state.quote(fit.options.epsilon, is_new=is_new), len(state.releases), refusal
 
-    def set_limit(self, caller: Caller, dataset: str, limit_epsilon: float) -> Budget:
+    def set_limit(self, caller: Caller, dataset: str, limit: float | None, approval: bool | None = None) -> Budget:
+        told = {name: own for name, own in {"limit_epsilon": limit, "approval": approval}.items() if own is not None}
         with self.database.writing() as connection:
-            audit.record(connection, caller.actor, "set_limit", dataset=dataset, limit_epsilon=limit_epsilon)
-            return budget.set_limit(connection, dataset, limit_epsilon)
+            audit.record(connection, caller.actor, "set_limit", dataset=dataset, **told)
+            return budget.set_limit(connection, dataset, limit, approval)
 
     @contextmanager
     def _without_refund(self, order: Order) -> Iterator[None]:
@@ -173,7 +187,9 @@ class SourceService:
             # Running it again for free would let a caller choose among several draws of the noise.
             raise self._why_unfinished(outcome)
         try:
-            center = any_center(CENTERS.text(connection, order.name, outcome.version))
+            is_draft = outcome.version in [own.version for own in disclosures.drafts(connection, order.name)]
+            draft = disclosures.find(connection, order.name, outcome.version)[1] if is_draft else None
+            center = any_center(draft or CENTERS.text(connection, order.name, outcome.version))
         except NotFound:
             raise Conflict("retry_of_deleted", field="idempotency_key") from None
         return center, budget.read(connection, order.dataset)
@@ -213,8 +229,17 @@ def _store(
     connection: Connection, center: Center | Panel, order: Order, release_id: int
 ) -> tuple[Center | Panel, Budget]:
     center = center.replaced(name=order.name, version=CENTERS.next_version(connection, order.name))
-    CENTERS.add(
-        connection, order.name, center.version, list(center.columns), {"dataset": order.dataset}, center.to_json()
-    )
     ledger.settle_release(connection, release_id, center.version)
-    return center, budget.read(connection, order.dataset)
+    after, is_draft = budget.read(connection, order.dataset), ledger.needs_approval(connection, order.name)
+    record = Disclosure(
+        **center.model_dump(include={"name", "version", "id", "columns", "privacy"}),
+        state="draft" if is_draft else "released",
+        dataset=order.dataset,
+        groups=center.groups.names if center.groups else [],
+        filters=list(order.filters),
+        spent_epsilon=after.spent_epsilon,
+        limit_epsilon=after.dataset.limit_epsilon,
+        fitted=Decision(actor=order.caller.actor, at=now()),
+    )
+    disclosures.add(connection, record, center.to_json() if is_draft else None)
+    return center if is_draft else publish(connection, order.caller, center, record), after

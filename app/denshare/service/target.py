@@ -47,7 +47,9 @@ class TargetService:
         text, baseline = model.to_json(), Baseline.of(model) if isinstance(model, Model) else None
         with self._database.writing() as connection:
             version = MODELS.next_version(connection, name)
-            entry = MODELS.add(connection, name, version, model.columns, provenance.model_dump(), text)
+            entry = MODELS.add(
+                connection, name, version, model.columns, provenance.model_dump(), text, may_grow=not baseline
+            )
             if baseline:
                 start_monitor(connection, entry, baseline)
             audit.record(

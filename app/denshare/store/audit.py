@@ -11,6 +11,9 @@ from denshare.store.tables import events, keys
 Action = Literal[
     "fit",
     "publish_curve",
+    "release",
+    "decline",
+    "rotate_signer",
     "export",
     "set_limit",
     "delete_center",

@@ -103,8 +103,12 @@ class Documents:
         columns: list[str],
         provenance: dict[str, Any],
         text: str,
+        *,
+        may_grow: bool = False,
     ) -> Entry:
-        self.check_columns(connection, name, columns)
+        """A panel's model `may_grow` by columns, since each of those is asked about alone."""
+        if not (may_grow and (newest := self.find(connection, name)) and set(newest.columns) < set(columns)):
+            self.check_columns(connection, name, columns)
         connection.execute(
             documents.insert().values(
                 kind=self.kind, name=name, version=version, column_names=columns, provenance=provenance, text=text

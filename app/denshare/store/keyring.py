@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from denshare.store.tables import keys, now
 
-_KEYS = sa.select(*keys.c["id", "label", "scopes", "centers", "created_at", "revoked_at"])
+_KEYS = sa.select(*keys.c["id", "label", "scopes", "centers", "created_at", "revoked_at", "expires_at"])
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Key:
     """The centers that it may read. Empty means all."""
     created_at: datetime = field(default_factory=now)
     revoked_at: datetime | None = None
+    expires_at: datetime | None = None
 
 
 def add(connection: sa.Connection, key: Key, digest: str) -> None:
@@ -34,7 +35,8 @@ def has_any(connection: sa.Connection) -> bool:
 
 
 def find_live(connection: sa.Connection, digest: str) -> Key | None:
-    row = connection.execute(_KEYS.where(keys.c.digest == digest, keys.c.revoked_at.is_(None))).first()
+    is_live = keys.c.revoked_at.is_(None) & (keys.c.expires_at.is_(None) | (keys.c.expires_at > now()))
+    row = connection.execute(_KEYS.where(keys.c.digest == digest, is_live)).first()
     return Key(*row) if row else None
 
 

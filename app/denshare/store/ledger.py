@@ -13,6 +13,7 @@ class Dataset:
     name: str
     limit_epsilon: float
     delta: float
+    approval: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,14 @@ def add_dataset(connection: sa.Connection, dataset: Dataset) -> None:
     connection.execute(datasets.insert(), asdict(dataset))
 
 
-def change_limit(connection: sa.Connection, name: str, limit_epsilon: float) -> None:
-    connection.execute(datasets.update().where(datasets.c.name == name).values(limit_epsilon=limit_epsilon))
+def change_dataset(connection: sa.Connection, dataset: Dataset) -> None:
+    connection.execute(datasets.update().where(datasets.c.name == dataset.name).values(**asdict(dataset)))
+
+
+def needs_approval(connection: sa.Connection, name: str) -> bool:
+    """Whether any fit of that name was charged to a dataset that asks for it. So no other dataset is a way around."""
+    query = sa.select(releases.c.id).join(datasets).where(releases.c.name == name, datasets.c.approval)
+    return connection.execute(query.limit(1)).first() is not None
 
 
 def releases_of(connection: sa.Connection, dataset: str) -> list[Release]:

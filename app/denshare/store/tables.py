@@ -23,7 +23,7 @@ def now() -> datetime:
     return datetime.now(UTC).replace(microsecond=0)
 
 
-REVISION = "0003"  # the newest migration's, so that a database that has it opens without Alembic
+REVISION = "0004"  # the newest migration's, so that a database that has it opens without Alembic
 
 schema = sa.MetaData()
 
@@ -33,6 +33,7 @@ datasets = sa.Table(
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("limit_epsilon", sa.Double, nullable=False),
     sa.Column("delta", sa.Double, nullable=False),
+    sa.Column("approval", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 # One row per debit, never removed. It does not refer to `documents`, since it outlives the center that it paid for.
@@ -71,6 +72,7 @@ keys = sa.Table(
     sa.Column("centers", sa.JSON, nullable=False),
     sa.Column("created_at", _Moment, nullable=False, default=now),
     sa.Column("revoked_at", _Moment),
+    sa.Column("expires_at", _Moment),
 )
 
 events = sa.Table(
@@ -145,3 +147,15 @@ approvals = sa.Table(
     sa.Column("entry", sa.Text, nullable=False),
     sa.Column("text", sa.Text, nullable=False),
 )
+
+# One for each fit, never removed. A draft's center is here and not in `documents`, where a partner could reach it.
+disclosures = sa.Table(
+    "disclosures",
+    schema,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("version", sa.Integer, primary_key=True),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("draft", sa.Text),
+)
+
+signers = sa.Table("signers", schema, sa.Column("secret", sa.LargeBinary, nullable=False))

@@ -112,6 +112,12 @@ class Likelihood:
         usual = shifts @ (stretches * likelihood).sum(axis=2).T
         return np.asarray(np.log(usual + np.sum(vague * likelihood) + 1e-300) + peak + self._tables[1].sum())
 
+    @property
+    def log_evidence(self) -> float:
+        usual = Expectation.usual()
+        biased = np.log1p(-usual.none) + log_sum_exp((np.log(usual.sizes) + self.by_size).ravel())
+        return float(np.logaddexp(np.log(usual.none) + self.unbiased(self.results), biased))
+
     def posterior(self, sizes: Floats) -> Bias:
         """`sizes` are the chances of each size of shift and of stretch."""
         (shifts, stretches), (tables, peaks), reference = self._grid, self._tables, self.reference

@@ -184,18 +184,27 @@ class ColumnFit:
 
     @classmethod
     def of(
-        cls, measured: Sequence[Measured], expected: Expectation, *, keep_all: bool = False, align: bool = True
+        cls,
+        measured: Sequence[Measured],
+        expected: Expectation,
+        chances: Sequence[float] = (),
+        *,
+        keep_all: bool = False,
+        align: bool = True,
     ) -> Self:
+        """The centers are equally likely, unless they have `chances`."""
         first, related, fitted = measured[0], [], partial(Alternative.of, keep_all=keep_all)
         none = Bias.none(len(first.center), len(first.low))
-        for own in measured:
+        for own, odds in zip(
+            measured, len(measured) * np.array(chances) if chances else [1] * len(measured), strict=True
+        ):
             reference = own.likelihood.reference
             if align:
                 bias = own.likelihood.posterior(expected.sizes)
-                related.append(fitted(own, reference, bias, priors.TILTS, 1 - expected.none))
-                related.append(fitted(own, reference, none, priors.TILTS_WITHOUT_BIAS, expected.none))
+                related.append(fitted(own, reference, bias, priors.TILTS, odds * (1 - expected.none)))
+                related.append(fitted(own, reference, none, priors.TILTS_WITHOUT_BIAS, odds * expected.none))
             else:
-                related.append(fitted(own, reference, none, (), 1))
+                related.append(fitted(own, reference, none, (), odds))
         bell = Reference.bell(first.results, first.atoms, first.likelihood.reference)
         bias = Likelihood.of(bell, first.results).posterior(expected.sizes)
         return cls(measured, related, fitted(first, bell, bias, priors.TILTS_OF_A_BELL, 1))

@@ -16,6 +16,7 @@ from denshare.formats.model import UsedCenter
 from denshare.formats.options import TargetInput
 from denshare.formats.release import Release
 from denshare.target.floor import floored
+from denshare.target.panel.lenders import Lenders
 
 _VALUES_THAT_SHOW_A_STEP = 4
 
@@ -27,7 +28,7 @@ def matched(center: Center, rows: Observations, options: TargetInput) -> tuple[U
 
 
 def columns_of(
-    center: Release, rows: Observations, options: TargetInput
+    center: Release | Lenders, rows: Observations, options: TargetInput
 ) -> tuple[list[int], list[float], list[Column]]:
     """For each of the target's columns: its place in the center, the factor from there, and what is known of it."""
     width = rows.low.shape[1]

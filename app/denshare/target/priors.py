@@ -104,6 +104,10 @@ TILTS_OF_A_BELL = (
 OWN_TILT = 0.5
 """A group's own, as a share of that which the groups share."""
 
+# Several panels.
+ALIKE, MOST_LEADS = 0.5, (-4.0, 4.0)
+"""How far a panel's lead in one column speaks for its others; and in nats, the most that one column says."""
+
 # The verdict.
 RELATED = 3.5
 """The log odds that a center's shape is the target's, before any result is seen."""

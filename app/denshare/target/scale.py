@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from denshare.data.columns import Column, conversions, per_column, positions_of
+from denshare.data.columns import Column, conversions, matches_of, per_column
 from denshare.data.observations import Observations
 from denshare.data.units import factor_between
 from denshare.density import Floats
@@ -31,13 +31,16 @@ def check_scale(subject: Subject, rows: Observations, convert: Any, *, are_healt
 def misfits(subject: Subject, rows: Observations, convert: Any, *, are_healthy: bool) -> Iterator[Notice]:
     """A notice for each such column."""
     described = subject.described
-    known = [described[at] for at in positions_of(rows.names, [c.name for c in described])] if rows.names else described
-    own = rows.columns or [Column(column.name) for column in known]
+    own, names = rows.columns or [Column(column.name) for column in described], [column.name for column in described]
+    # Of several panels, one may lack a column.
+    places = [matches_of(column.name, names) for column in own] if rows.names else [[at] for at in range(len(own))]
+    known = [described[found[0]] if found else column for found, column in zip(places, own, strict=True)]
     given = per_column(convert, [column.name for column in known], "convert")
     groups = np.zeros(len(rows), dtype=np.intp) if rows.groups is None else rows.groups
     for at, factor in enumerate(conversions(known, own, convert)):
         values = rows.values[:, at]
-        if np.count_nonzero(is_used := ~np.isnan(values) & (groups >= 0)) < _FEWEST:
+        is_used = ~np.isnan(values) & (groups >= 0)
+        if not places[at] or np.count_nonzero(is_used) < _FEWEST:
             continue
         quantiles = subject.quantiles(known[at].name, _SHARES)[groups[is_used]]
         is_released = ~np.isnan(quantiles[:, 0])

@@ -15,7 +15,7 @@ from denshare.source.survey.grid import Grid
 # Tuned; benchmarks/center_loss.py measures a change. Each pair is for a column alone, and for one of several.
 _MOST_TERMS = 11, 7
 _WARP_PRICES = 0.0, 0.01  # in nats; a bend also curves a column's ridges with the others
-_TERM_PRICE = 3.0  # in nats, over the rows that would show the column as well without noise
+_TERM_PRICE = 5.0  # in nats, over the rows that would show the column as well without noise
 _BLUR = 0.02  # of the spread: how wide a mass is while the columns' dependence is learned
 _BLURS_REACH = 2.5
 

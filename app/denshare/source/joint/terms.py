@@ -11,6 +11,7 @@ from denshare.density.folding import reflections
 from denshare.source.survey.bell import Bell
 
 _EM_STEPS, _PATIENCE = 25, 2
+_FAR, _MOST_STRAYS = 4.0, 0.001  # in spreads, and a share
 _NARROWEST = 0.35  # of the bin in which a term lies
 
 
@@ -82,6 +83,13 @@ class _Grouped:
         return mixture
 
     @cached_property
+    def _strays(self) -> Floats:
+        """A few far rows, which may be only the fit's prior. They must not widen a term that holds the bulk."""
+        low, median, high = np.interp(ndtr([-1, 0, 1]), self.shares.cumsum(), self.edges[1:])
+        far = self.shares * (np.abs(self.edges[1:] / 2 + self.edges[:-1] / 2 - median) > _FAR * (high - low) / 2)
+        return np.asarray(far * min(_MOST_STRAYS / (far.sum() + 1e-300), 1))
+
+    @cached_property
     def _images(self) -> tuple[Floats, Floats]:
         """The edges with their mirror images in the bounds (m, edges), and the direction of each run (m,)."""
         runs, signs = reflections(self.edges, self.box.low[0], self.box.high[0], periods=1)
@@ -94,7 +102,7 @@ class _Grouped:
         return scores, np.diff(tails) + np.diff(1.0 * ~np.signbit(scores))
 
     def _total(self, weights: Floats, chances: Floats) -> Floats:
-        return np.asarray(weights @ (self._images[1] @ chances) + 1e-15)
+        return np.asarray(weights @ (self._images[1] @ chances) + self._strays + 1e-15)
 
     def _expected(self, mixture: Floats) -> Floats:
         return self._total(mixture[0], self._chances(mixture)[1])

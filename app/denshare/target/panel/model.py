@@ -181,7 +181,7 @@ class PanelModel(PanelLaws, Adapted[StoredPanelModel]):
     def __init__(self, stored: StoredPanelModel) -> None:
         super().__init__(stored.panel, stored.detection_limits, stored.report.notices)
         Adapted.__init__(self, stored)
-        self.centers = [stored.center] if stored.center else []
+        self.centers = [stored.center, *stored.other_centers] if stored.center else []
 
     @property
     def subject(self) -> PanelLaws:

@@ -52,10 +52,14 @@ export function newDataset(onMade) {
 
 const setLimit = (dataset, limit_epsilon) => ask("source/budget", { method: "PUT", json: { dataset, limit_epsilon } });
 
-function budget({ dataset, spent_epsilon, limit_epsilon, releases_left, unit, releases }) {
+function budget({ dataset, spent_epsilon, limit_epsilon, releases_left, unit, releases, approval }) {
   const limit = textInput(`${limit_epsilon}`);
   const change = async () => {
     await setLimit(dataset, numberIn(limit) ?? limit_epsilon);
+    go("budgets");
+  };
+  const toggle = async () => {
+    await ask("source/budget", { method: "PUT", json: { dataset, approval: !approval } });
     go("budgets");
   };
   const rows = releases.map(({ name, version, epsilon, created_at }) => [
@@ -73,5 +77,6 @@ function budget({ dataset, spent_epsilon, limit_epsilon, releases_left, unit, re
     ]),
     rows.length > 0 && table(`Fits of ${dataset}`, [["Center", "When", "Epsilon"], ...rows.reverse()]),
     fold("Change the limit", fields(field("Limit", limit)), action("Set the limit", change)),
+    action(approval ? "Publish its fits at once" : "Make its fits drafts, to be approved", toggle, "link"),
   );
 }

@@ -4,6 +4,7 @@ import { adaptScreen } from "./adapt.js";
 import { budgetsScreen } from "./budgets.js";
 import { centerScreen } from "./center.js";
 import { $, html, put } from "./dom.js";
+import { draftsScreen } from "./drafts.js";
 import { modelScreen } from "./model.js";
 import { arrival, serves } from "./routes.js";
 import { shareScreen } from "./share.js";
@@ -14,6 +15,7 @@ const SCREENS = new Map(
   Object.entries({
     start: startScreen,
     ...(serves("source") && { share: shareScreen, center: centerScreen, budgets: budgetsScreen, source: shareScreen }),
+    ...(serves("source") && { drafts: draftsScreen }),
     ...(serves("target") && { adapt: adaptScreen, model: modelScreen, target: adaptScreen }),
   }),
 );

@@ -59,14 +59,15 @@ async function fit(file, query, label, attempt) {
   // The service knows a retry by its key, but only from the same caller. The count of releases covers the rest.
   const headers = { "Idempotency-Key": attempt.key, "Denshare-Releases-Seen": attempt.seen };
   try {
-    const { name, version, budget, notices } = await ask("source/fit", {
+    const { name, version, budget, notices, draft } = await ask("source/fit", {
       file,
       query: { ...query, name: attempt.name },
       headers,
     });
     const spent = `${figure(budget.spent_epsilon)} of ${budget.limit_epsilon}`;
-    const news = `Published. With this center, the dataset ${budget.dataset} has spent ${spent}.`;
-    go("center", { name, version }, `${news} ${sentences(notices)}`.trim());
+    const state = draft ? `${name}, version ${version}, is a draft until another key releases it.` : "Published.";
+    const news = `${state} With this center, the dataset ${budget.dataset} has spent ${spent}. ${sentences(notices)}`;
+    go(draft ? "start" : "center", draft ? {} : { name, version }, news.trim());
   } catch (error) {
     if (error.codes?.some((code) => ENDS_AN_ATTEMPT.includes(code))) sessionStorage.removeItem(label);
     throw error;

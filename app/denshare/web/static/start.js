@@ -1,19 +1,20 @@
 // The first screen: what is stored, and the way to each task.
 
 import { stored } from "./api.js";
-import { actions, card, heading, hint, html, link, put, stack } from "./dom.js";
+import { actions, card, heading, hint, html, link, put, stack, status } from "./dom.js";
 import { when } from "./format.js";
 import { address, serves } from "./routes.js";
 import { load } from "./step.js";
 
 const COLUMNS_NAMED = 6;
 
-export const startScreen = () => [
+export const startScreen = (_, __, news) => [
   heading(
-    "Reference intervals from a few volunteers",
+    "Reference intervals from your own results",
     "A hospital shares a center: a summary of its results that protects every patient. " +
-      "A laboratory adapts it to its own volunteers, and gets a model with intervals of its own.",
+      "A laboratory adapts it to its routine results or a few volunteers, and gets a model with intervals of its own.",
   ),
+  news && status(news),
   html(
     "div",
     { class: "pair" },
@@ -28,7 +29,7 @@ export const startScreen = () => [
       card(
         "Centers",
         hint("Summaries of many results, for others to adapt."),
-        actions(link("Share a center", address("share"), "button primary")),
+        actions(link("Share a center", address("share"), "button primary"), link("Drafts", address("drafts"), "button")),
         list("source", "center"),
       ),
   ),

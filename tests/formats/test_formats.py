@@ -12,7 +12,7 @@ from denshare.demo.processes import running
 from denshare.service.local import Local
 from denshare.store.database import Database, url_of
 
-FORMATS = pytest.mark.parametrize("folder", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name)
+FORMATS = pytest.mark.parametrize("folder", [Path(__file__).parent / name for name in "12"], ids=lambda path: path.name)
 POINTS = np.array([[0, 330.0], [45, 300]])
 
 
@@ -67,8 +67,9 @@ def test_a_database_opens_whole_and_takes_new_work(folder, tmp_path):
         assert adapted.json()["version"] == 2
 
 
-def test_a_panel_and_its_model_open_with_their_limits():
-    folder = Path(__file__).parent / "2"
+@pytest.mark.parametrize("name", ["2", "3"])
+def test_a_panel_and_its_model_open_with_their_limits(name):
+    folder = Path(__file__).parent / name
     panel, model = denshare.Panel.load(folder / "panel.json"), denshare.PanelModel.load(folder / "panel_model.json")
     assert panel.content_hash() == panel.id
     for label, own in (("panel_intervals", panel), ("model_intervals", model)):

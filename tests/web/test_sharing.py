@@ -219,3 +219,17 @@ def test_a_long_table_of_routine_results_becomes_a_panel(form, service, name):
     assert center["by"] == {"sex": ["F", "M"]}
     expect(fact(page, "Routine results")).to_contain_text("healthy part")
     expect(page.get_by_role("img", name="Density of Ca")).to_be_visible()
+
+
+def test_a_corrected_file_of_the_same_name_is_read_again_and_a_menu_unticks_only_its_choice(visit, service, tmp_path):
+    page, file = visit(service.url, "/#share"), tmp_path / "results.csv"
+    for count in (30, 40):
+        file.write_text("a,b,c\n" + "1,2,3\n" * count)
+        with page.expect_file_chooser() as chooser:
+            page.get_by_label("A file: Excel").click()
+        chooser.value.set_files(file)
+        expect(page.get_by_role("status")).to_contain_text(f"{count} rows")
+    button(page, "Tick all").click()
+    for heading in "abc":
+        menu(page, "Person column").select_option(heading)
+    assert [page.get_by_role("checkbox", name=name, exact=True).is_checked() for name in "abc"] == [True, True, False]

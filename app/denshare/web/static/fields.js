@@ -70,7 +70,7 @@ export const numberIn = (input) => (input.value.trim() ? parsed(input.value.trim
 export const numbersIn = (input) =>
   input.value
     .split(/;|,\s|\s/)
-    .flatMap((part) => (/,.*,/.test(part) ? part.split(",") : part))
+    .flatMap((part) => (/,.*,/.test(part) || /,\s/.test(input.value) ? part.split(",") : part))
     .filter(Boolean)
     .map((part) => parsed(part, input));
 

@@ -3,7 +3,7 @@
 import { adaptScreen } from "./adapt.js";
 import { budgetsScreen } from "./budgets.js";
 import { centerScreen } from "./center.js";
-import { $, html, put } from "./dom.js";
+import { $, html, put, status } from "./dom.js";
 import { draftsScreen } from "./drafts.js";
 import { modelScreen } from "./model.js";
 import { arrival, serves } from "./routes.js";
@@ -26,7 +26,7 @@ function show() {
   const name = SCREENS.has(screen) ? screen : "start";
   for (const link of document.querySelectorAll(".top nav a"))
     link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
-  put(place);
+  put(place, news && status(news)); // it stays if the screen is refused, as it is to a key that may only fit
   load(place, async (signal) => {
     const content = await SCREENS.get(name)(params, signal, news);
     signal.throwIfAborted();

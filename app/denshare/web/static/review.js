@@ -20,7 +20,15 @@ export async function review(file, query) {
   const earlier = JSON.parse(sessionStorage.getItem(label));
   const attempt = earlier ?? { key: randomKey(), name: found.name, seen: found.releases_seen };
   const mayBePaid = earlier && earlier.seen !== found.releases_seen;
-  const publish = action("Publish the center", () => fit(file, query, label, attempt), "primary");
+  const used = plan.groups.reduce((sum, { rows }) => sum + rows, 0);
+  const spending = hint(
+    "Nothing has been spent yet. Once it is published, partners can fetch it, and its cost is never refunded.",
+  );
+  const send = () => {
+    spending.textContent = "It has been sent, and may be paid for. Sending the same again costs nothing more.";
+    return fit(file, query, label, attempt);
+  };
+  const publish = action("Publish the center", send, "primary");
   const anyway = checkbox();
   const needsConsent = plan.hopeless && !refusal.length;
   publish.hidden = !mayBePaid && (plan.hopeless || refusal.length > 0);
@@ -29,7 +37,7 @@ export async function review(file, query) {
     "What will be published",
     facts([["Name", attempt.name], ...found.published]),
     html("h3", {}, "What only you see"),
-    hint(`${counted(plan.reading.rows_used, "row")} will be used. ${sentences(plan.reading.notices)}`),
+    hint(`${counted(used, "row")} will be used. ${sentences(plan.reading.notices)}`),
     found.groups.length > 0 &&
       table("Rows in each group", found.groups, found.groups.length > MOST_GROUPS_UNROLLED ? "short" : ""),
     html("h3", {}, `The budget of ${query.dataset}`),
@@ -41,9 +49,7 @@ export async function review(file, query) {
           [refusal, shortfall, plan.withheld].map((notices) => notices.length > 0 && warning(sentences(notices))),
           supersedes && !refusal.length && warning(superseding(found)),
           needsConsent && tick("Pay for an attempt anyway, although it will probably fail", anyway),
-          hint(
-            "Nothing has been spent yet. Once it is published, partners can fetch it, and its cost is never refunded.",
-          ),
+          spending,
         ],
     publish,
   );

@@ -25,6 +25,7 @@ const datasetPart = stack(fields(field("Dataset", dataset), field("Epsilon", eps
 const outcome = stack();
 const check = action("Check before publishing", showReview, "primary");
 let edits = 0;
+let isOfExample = false;
 
 const form = html(
   "div",
@@ -134,6 +135,7 @@ async function showReview() {
 
 async function tryExample() {
   await table.useExample("hospital.csv");
+  isOfExample = true;
   groups.clear();
   groups.add("Sex", "categories", "F, M");
   groups.add("Age", "bands", "12, 20, 50, 80");
@@ -149,8 +151,10 @@ async function tryExample() {
 
 // Real rows must not be charged to the example's budget, nor published under its description.
 table.chooser.addEventListener("change", () => {
-  if (population.value !== EXAMPLE.population) return;
-  population.value = dataset.value = "";
+  if (!isOfExample) return;
+  isOfExample = false;
+  if (population.value === EXAMPLE.population) population.value = "";
+  dataset.value = "";
   groups.clear();
   listDatasets();
 });

@@ -79,6 +79,13 @@ export class TableInput {
       this.#told,
     );
     this.chooser.onchange = () => this.#take(this.chooser.files[0], this.#pasted);
+    // A browser says nothing when a file of the same name is chosen again, though it may have been corrected.
+    this.chooser.onclick = () => {
+      const before = new DataTransfer();
+      for (const file of this.chooser.files) before.items.add(file);
+      this.chooser.value = "";
+      this.chooser.oncancel = () => (this.chooser.files = before.files);
+    };
     this.#pasted.oninput = () => this.#take(this.#pasted.value.trim() && new Blob([this.#pasted.value]), this.chooser);
     for (const control of this.#controls) control.oninput = () => this.read();
   }

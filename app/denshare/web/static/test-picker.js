@@ -32,15 +32,18 @@ export class TestPicker {
   }
 
   tickAll(checked) {
-    for (const { box, numeric } of this.#offered) box.checked = checked && numeric;
+    for (const { box, numeric } of this.#offered) box[box.disabled ? "wasChecked" : "checked"] = checked && numeric;
     this.element.dispatchEvent(new Event("input", { bubbles: true }));
   }
 
   /** A column that makes the groups, or tells people apart, is no test. */
   setAside(headings) {
     for (const { heading, box } of this.#offered) {
-      box.disabled = headings.includes(heading);
-      box.checked &&= !box.disabled;
+      if (box.disabled === headings.includes(heading)) continue;
+      box.disabled = !box.disabled;
+      // A menu passes over columns on the way to its choice, and those get their ticks back.
+      if (box.disabled) [box.wasChecked, box.checked] = [box.checked, false];
+      else box.checked = box.wasChecked;
     }
   }
 

@@ -62,7 +62,7 @@ MOST_STRETCH = 1.5
 """Of the healthy part over the center, past which it is more likely to be of patients than of another analyser."""
 
 # The shape.
-SHARED_CHANGE, OWN_CHANGE = 0.135, 0.06
+SHARED_CHANGE, OWN_CHANGE = 0.12, 0.06
 """In scores: how far a 95% limit lies from the center's once the bias is known, in all groups and in one."""
 OFFSET = 0.3
 """The deviation of an analyser's offset, in spreads of the groups that have results, if they show no shift."""

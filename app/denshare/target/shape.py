@@ -108,18 +108,17 @@ class Base:
         moves = self._flows * sizes[:, :, None]
         return np.asarray(np.diff(moves, axis=1) / (self.masses[:, :, None] + 1e-9))
 
-    def offset(self, results: Results) -> Floats:
-        """The tilt (groups, bins, 1) by an analyser's offset, beyond the shift that it gave the groups with results.
+    def offset_variances(self, results: Results) -> Floats:
+        """In scores, (groups, 1): what an analyser's offset may add to the shift, until a group's own results show it.
 
-        On a logarithmic scale, it moves a group of low values further than one of high values.
+        On a logarithmic scale, an offset moves a group of low values further than those in which the shift was seen.
         """
-        reference = self.reference
+        reference, sizes = self.reference, np.bincount(results.groups, results.counts, len(self.masses))
         slopes = reference.warp.slope(reference.warp.inverse(reference.medians))
-        ratios = slopes / np.exp(np.average(np.log(slopes[results.groups]), weights=results.counts))
-        size = priors.OFFSET * np.hypot(1, 2 * self.shift)  # any part of the shift may be an offset
+        ratios = slopes / np.exp(np.average(np.log(slopes), weights=sizes))
+        size = priors.OFFSET * np.hypot(1, 3 * self.shift)  # any part of the shift may be an offset
         moves = 2 * np.tanh(size * (ratios - 1) * reference.spread / reference.spreads / 2)
-        flows = -moves[:, None] * np.exp(-(self.scores**2) / 2) / np.sqrt(2 * np.pi)
-        return np.asarray(np.diff(flows) / (self.masses + 1e-9))[:, :, None]
+        return np.asarray(moves**2 / (1 + sizes * moves**2))[:, None]
 
     @cached_property
     def _flows(self) -> Floats:
@@ -194,8 +193,6 @@ class Tilting:
         errors = base.reference.standard_errors.clip(0, 2)
         common = shared_error * errors.min(axis=0)
         shared = base.changes(np.broadcast_to(np.hypot(priors.SHARED_CHANGE * _GROWTH, common), errors.shape))
-        if len(errors) > 1:
-            shared = np.concatenate([shared, base.offset(self.results)], axis=2)
         own = base.changes(np.sqrt((priors.OWN_CHANGE * _GROWTH) ** 2 + errors**2 - common**2))
         if self.results.total < priors.FEWEST_TO_JUDGE:  # the likeliest tilt would be a spike on each of so few
             tilts = [tilt._replace(wide=0, medium=0) for tilt in tilts]
@@ -209,6 +206,7 @@ class Tilting:
         levels = _cumulative(masses)
         apart = [(self._at_knots(levels, _cumulative(fit.masses) - levels) / _AT_KNOTS) ** 2 for fit in fits]
         variances = np.tensordot(weights, np.add([fit.variances for fit in fits], apart), 1)
+        variances += base.offset_variances(self.results)
         held_out = np.log(weights @ np.exp([fit.held_out for fit in fits]))
         return Shape(masses, variances, float(np.logaddexp.reduce(logs)), held_out)
 

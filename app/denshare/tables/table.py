@@ -110,6 +110,8 @@ class Table:
 
     def take(self, mask: Mask) -> Self:
         """Some of the rows, under their own numbers."""
+        if mask.all():
+            return self
         return replace(self, cells=[cells[mask] for cells in self.cells], row_numbers=self.row_numbers[mask])
 
     def select(self, columns: Sequence[str], *, person: str | None = None) -> Selection:

@@ -54,6 +54,8 @@ ILL = ((2, 1.1), (3, 1.2), (4.5, 1.6), (7, 3))
 """Where the ill may lie on each side: the middle and the deviation of each bell, in spreads."""
 ILL_SHARE, ILL_STRENGTH = 0.2, 10.0
 """Their usual share, and in results how firmly it is expected."""
+BY_ILLNESS = 1.15
+"""How much the usual ill widen the quartiles of the results."""
 ROUTINE_WORTH = 600.0
 """The most results that a lone group's routine results count as, since the bells are never quite right."""
 MOSTLY_ROUTINE = 0.5

@@ -17,6 +17,7 @@ from denshare.data.observations import Observations
 from denshare.density import Box, Floats, Indices, Warp
 from denshare.density.laws import KNOTS, LIMITS
 from denshare.formats.verification import Misfit
+from denshare.target import priors
 from denshare.target.bias import Expectation
 from denshare.target.estimate import Estimate
 from denshare.target.fit import ColumnFit, Measured
@@ -26,7 +27,6 @@ from denshare.target.verification.cells import Cell
 
 _CONFIDENCE = 0.8  # as reflimR's
 _WIDEST = 1 / 8  # of the interval, which is half a deviation; Haeckel's formula would allow sodium nearly one
-_BY_ILLNESS = 1.15  # how much the usual ill widen the quartiles
 _SCORES = np.linspace(-4, 4, 41)
 _OF_A_MODEL, _OF_A_BELL = 0.1, 0.2  # standard errors, in scores
 _BENDS = (1 / 50, 1 / 3)  # scales of a warp, over the upper limit: near to a logarithm, and near to a square root
@@ -34,6 +34,8 @@ _BENDS = (1 / 50, 1 / 3)  # scales of a warp, over the upper limit: near to a lo
 
 def equivalence_limits(limits: Floats, step: float | None) -> Floats:
     """Around each of the two limits, (2, 2). By Haeckel and others (2016), from the interval's own variation.
+
+    Half of the recording `step` is added, since the limits were rounded to it.
 
     >>> equivalence_limits(np.array([10.0, 50]), None).round(1).tolist()
     [[9.0, 11.0], [46.3, 53.7]]
@@ -43,7 +45,7 @@ def equivalence_limits(limits: Floats, step: float | None) -> Floats:
     if lower > 0:
         permissible = math.sqrt(max(100 * math.sqrt(math.expm1(min(math.log(upper / lower) / 3.92, 5) ** 2)) - 0.25, 0))
         margins = np.minimum(margins, 1.28 * permissible / 100 * (0.8 * limits + 0.2 * math.sqrt(lower * upper)))
-    return np.asarray(limits[:, None] + np.maximum(margins, (step or 0) / 2)[:, None] * [-1, 1])
+    return np.asarray(limits[:, None] + (margins + (step or 0) / 2)[:, None] * [-1, 1])
 
 
 def measured_by(
@@ -112,7 +114,7 @@ def _as_wide_as(center: Estimate, values: Floats, laws: Indices) -> Estimate:
     if len(center.atoms) or (first >= third).any():
         return center
     offsets = (warp.forward(values) - median[laws]) / (third - first)[laws]
-    factor = max(float(np.ptp(np.quantile(offsets, [0.25, 0.75]))) / _BY_ILLNESS, 1)
+    factor = max(float(np.ptp(np.quantile(offsets, [0.25, 0.75]))) / priors.BY_ILLNESS, 1)
     lines = zip(center.quantiles, median, strict=True)
     return replace(center, quantiles=[warp.inverse(at + factor * (warp.forward(own) - at)) for own, at in lines])
 

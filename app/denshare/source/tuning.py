@@ -74,6 +74,7 @@ class Round:
     """How much the 95% limits matter, beside the rest of the law."""
     reach: float = 0.22
     """In scores, about each limit: it is known only so well."""
+    bound: float = BOUND
 
 
 FOR_LIMITS = (
@@ -83,7 +84,9 @@ FOR_LIMITS = (
     Round(0.25, 4, 0.9, 0.10),
     Round(0.35, 4, 0.9, 0.08),
 )
-FOR_CURVES = (Round(0.08, 3, 0.2), Round(0.12, 3, 0.2), Round(0.3, 3, 0.3), Round(0.5, 3, 0.3))
+FOR_CURVES = tuple(
+    Round(own, 3, limits, bound=1.0) for own, limits in ((0.08, 0.2), (0.12, 0.2), (0.3, 0.3), (0.5, 0.3))
+)
 """A step has too few rows to show its own tails."""
 FOR_DENSITY = (Round(1.0, 0),)
 BIN_PORTION = 0.65

@@ -153,7 +153,7 @@ class Alternative:
         log_weight = shape.log_evidence - reference.price - bias.price - outliers.price + np.log(chance)
         if overlap := outliers.patients.overlap if outliers.patients else None:
             shape = shape._replace(
-                variances=shape.variances + results.routine_share * overlap.errors**2,
+                variances=shape.variances + results.routine_share * (priors.OF_THE_FLOOR * overlap.errors) ** 2,
                 held_out=shape.held_out + results.may_be_ill * np.log(overlap.healthy),
             )
         return cls(tilting, shape, log_weight, shape.held_out[results.places] - bias.optimism, overlap)
@@ -231,7 +231,8 @@ class ColumnFit:
     @cached_property
     def trust(self) -> float:
         """The posterior chance that a center's shape is the target's."""
-        return float(expit(self.lead + priors.RELATED))
+        of_routine = priors.RELATED_BY_ROUTINE * self.measured[0].results.routine_share
+        return float(expit(self.lead + priors.RELATED + of_routine))
 
     @cached_property
     def source_share(self) -> float:

@@ -58,6 +58,8 @@ BY_ILLNESS = 1.15
 """How much the usual ill widen the quartiles of the results."""
 ROUTINE_WORTH = 600.0
 """The most results that a lone group's routine results count as, since the bells are never quite right."""
+OF_THE_FLOOR = 0.75
+"""Of the errors that a source cannot see in routine results, what is left when a center gives the healthy shape."""
 MOSTLY_ROUTINE = 0.5
 """The share of routine results from which they allow only the usual change of shape."""
 MOST_STRETCH = 1.5
@@ -113,6 +115,8 @@ ALIKE, MOST_LEADS = 0.5, (-4.0, 4.0)
 # The verdict.
 RELATED = 3.5
 """The log odds that a center's shape is the target's, before any result is seen."""
+RELATED_BY_ROUTINE = 4.5
+"""What routine results add to that, since a bell can gain among them by taking in some of the ill."""
 FEWEST_TO_JUDGE = 5
 """Results."""
 RELIED_ON = 0.6

@@ -67,7 +67,9 @@ class Cells:
         """Spends `share` of the grant."""
         for each in rounds:
             asked = {at: Asked(fit.log, features_for(fit.shares, each), fit.shares) for at, fit in self.fits.items()}
-            logs = with_sums(self.tallier, self.sizes, asked, min(each.portion * share, self.tallier.curator.left))
+            logs = with_sums(
+                self.tallier, self.sizes, asked, min(each.portion * share, self.tallier.curator.left), each.bound
+            )
             for at, log in logs.items():
                 fit = self.fits[at].refitted(log, _STEPS_BETWEEN)
                 fit = fit.on(bins := log.bins.about(fit.shares, log.rows), self.prior_for(bins))

@@ -32,7 +32,9 @@ class Asked(NamedTuple):
     """(groups, bins), as now believed."""
 
 
-def with_sums(tallier: Tallier, sizes: Floats, asked: Mapping[int, Asked], share: float) -> dict[int, Log]:
+def with_sums(
+    tallier: Tallier, sizes: Floats, asked: Mapping[int, Asked], share: float, tightness: float = tuning.BOUND
+) -> dict[int, Log]:
     """Few rows lie in the tails of many columns at once, so a bound near the usual length saves much noise.
 
     The less noise there is, the less that gains, and the more the bias of shortening the longer rows shows.
@@ -45,7 +47,7 @@ def with_sums(tallier: Tallier, sizes: Floats, asked: Mapping[int, Asked], share
     usual = sum(own.log.rows @ np.vecdot(squares[at][:, : len(own.log.bins)], own.shares) for at, own in asked.items())
     bound = math.sqrt(sum(own.max() for own in squares.values()))
     if is_shortened:
-        bound = min(bound, tuning.BOUND * slack * math.sqrt(usual / sizes.sum()))
+        bound = min(bound, tightness * slack * math.sqrt(usual / sizes.sum()))
 
     worth = math.sqrt(max(groups, 3))  # the shared sum then has about as much noise as all the groups' together
     smallest = sizes[sizes >= min(least_rows(1, deviation), sizes.max())].min()

@@ -129,7 +129,13 @@ def test_a_partner_reads_only_its_centers_and_the_audit_log_shows_it_all(keyed, 
     refusal(http.get("/source/center", params={"name": name}, headers=partner), 404)
     assert len(http.get("/source/budget", params={"dataset": name}, headers=keyed.admin).json()["releases"]) == 2
 
-    events = http.get("/audit?limit=4", headers=keyed.admin).json()["events"]
+    events = http.get("/audit?limit=5", headers=keyed.admin).json()["events"]
+    release = events.pop(3)
+    assert (release["action"], release["details"]["name"], release["details"]["columns"]) == (
+        "release",
+        "another",
+        ["x1"],
+    )
     assert [(event["actor_label"], event["action"], event["details"]) for event in events] == [
         ("Operator", "delete_center", {"name": name, "versions": [1]}),
         ("Operator", "set_limit", {"dataset": name, "limit_epsilon": 9}),

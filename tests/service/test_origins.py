@@ -59,9 +59,14 @@ def mock():
         server.shutdown()
 
 
+def relabelled(center, **labels):
+    """Unsigned, since a signature covers them."""
+    return {**center, "metadata": {**center["metadata"], "signature": None}, **labels}
+
+
 def test_a_name_stays_one_query_value_under_the_configured_path(mock, shared_center):
     name = "../a b&version=9#é"
-    mock.behaviour = lambda request: request.answer({**shared_center, "name": name})
+    mock.behaviour = lambda request: request.answer(relabelled(shared_center, name=name))
     assert fetch_center(Source(f"{mock.url}/behind/a/prefix"), name).id == shared_center["id"]
     asked = urlsplit(*mock.paths)
     assert (asked.path, parse_qs(asked.query)) == ("/behind/a/prefix/source/center", {"name": [name]})
@@ -77,8 +82,9 @@ def test_a_name_stays_one_query_value_under_the_configured_path(mock, shared_cen
         (lambda request, center: request.answer(b"", 302, Location="/elsewhere"), "status 302"),
         (lambda request, center: request.answer(b"<html>"), "not a JSON document"),
         (lambda request, center: request.answer({**center, "format": 2}), "center.format"),
-        (lambda request, center: request.answer({**center, "name": "other"}), "another center"),
-        (lambda request, center: request.answer({**center, "version": 2}), "another center"),
+        (lambda request, center: request.answer(relabelled(center, name="other")), "another center"),
+        (lambda request, center: request.answer({**center, "name": "other"}), "signature does not match"),
+        (lambda request, center: request.answer(relabelled(center, version=2)), "another center"),
         (lambda request, center: request.answer(b" " * (MAX_CENTER_BYTES + 1)), "over 48 MiB"),
         (
             lambda request, center: request.answer(gzip.compress(json.dumps(center).encode()), Content_Encoding="gzip"),

@@ -90,7 +90,7 @@ def test_a_stale_copy_in_unused_space_goes_too(target, tmp_path):
     with closing(sqlite3.connect(tmp_path / "store.db")) as connection:
         connection.executescript(f"""
             PRAGMA secure_delete = OFF;
-            INSERT INTO datasets VALUES ('{SECRET * 9}', 1, 1);
+            INSERT INTO datasets VALUES ('{SECRET * 9}', 1, 1, 0);
             DELETE FROM datasets WHERE delta = 1
         """)
     target.remove(LOCAL, "lab")

@@ -133,7 +133,13 @@ def test_a_strangers_markup_stays_text(visit, service, shared_center):
     page = visit(service.url, "/#adapt", refusals=[422])
     give_center(page, json.dumps({**shared_center, "weights": [0.5]}))
     expect(alert(page)).to_contain_text("The center: ")
-    hostile = {**shared_center, "name": MARKUP, "columns": [MARKUP], "metadata": {"issuer": "</p><script>x()</script>"}}
+    hostile = {
+        **shared_center,
+        "id": "own",
+        "name": MARKUP,
+        "columns": [MARKUP],
+        "metadata": {"issuer": "</p><script>x()</script>"},
+    }
     give_center(page, json.dumps(hostile))
     expect(fact(page, "Issuer")).to_have_text("</p><script>x()</script>")
     expect(alert(page)).to_have_count(0)

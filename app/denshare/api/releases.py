@@ -13,10 +13,10 @@ from denshare.api.gate import Allowed
 from denshare.api.queries import NO_QUERY
 from denshare.api.verification import REPORT_HEADERS
 from denshare.formats.center import Center
-from denshare.formats.disclosure import Disclosure, Drafts, ReleaseRequest, WhichDraft
+from denshare.formats.disclosure import Disclosure, Drafts
 from denshare.formats.panel import Panel
+from denshare.formats.requests import ReleaseRequest, WhichDraft
 from denshare.present import disclosure
-from denshare.present.facts import Fact
 from denshare.service.access import Caller
 
 router = APIRouter(prefix="/source", tags=["releases"], dependencies=[Depends(Allowed("release"))])
@@ -24,7 +24,7 @@ Which = Annotated[WhichDraft, Query()]
 
 
 class ShownDraft(BaseModel):
-    facts: list[Fact]
+    facts: list[list[str]]
 
 
 @router.get("/drafts", dependencies=[NO_QUERY])
@@ -42,7 +42,7 @@ def draft(which: Which, shared: Shared) -> Response:
 @router.get("/draft/facts")
 def facts(which: Which, shared: Shared) -> ShownDraft:
     """The same in plain words, with what chose its rows and what it cost."""
-    return ShownDraft(facts=disclosure.facts_of(*shared.source.releases.record(which)))
+    return ShownDraft(facts=list(map(list, disclosure.facts_of(*shared.source.releases.record(which)))))
 
 
 @router.post("/release", openapi_extra=bodies.documented(ReleaseRequest, {"name": examples.NAME, "version": 1}))

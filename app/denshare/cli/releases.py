@@ -9,8 +9,7 @@ from typer import Option, Typer
 from denshare import saving
 from denshare.cli.options import AsJson, DatabaseUrl, Where, grouped, output_option, url_or_default
 from denshare.cli.terminal import answer, remark
-from denshare.formats.disclosure import Drafts, ReleaseRequest, WhichDraft
-from denshare.formats.records import Audit
+from denshare.formats.requests import ReleaseRequest, WhichDraft
 from denshare.limits import MAX_PAGE
 from denshare.present.digits import table
 
@@ -22,6 +21,7 @@ app = Typer()
 def drafts(where: Where, as_json: AsJson = False) -> None:
     """List the fits that await their release."""
     from denshare.cli import backends
+    from denshare.formats.disclosure import Drafts
 
     with backends.opened(where) as backend:
         found = backend.drafts()
@@ -94,6 +94,7 @@ def audit(
 ) -> None:
     """Show who did what and when, the newest first."""
     from denshare.cli import backends
+    from denshare.formats.records import Audit
 
     with backends.opened(where) as backend:
         events = backend.audit(limit, before)

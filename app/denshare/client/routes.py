@@ -16,7 +16,7 @@ from denshare.errors import Unavailable
 from denshare.formats.answers import Answer, DriftAnswer
 from denshare.formats.approval import Approvals, Approved, ApproveRequest
 from denshare.formats.center import Center
-from denshare.formats.disclosure import Disclosure, Drafts, ReleaseRequest
+from denshare.formats.disclosure import Disclosure, Drafts
 from denshare.formats.document import Document, takes
 from denshare.formats.options import Data, TargetData
 from denshare.formats.panel import Panel, all_columns, any_center
@@ -33,7 +33,14 @@ from denshare.formats.records import (
     ModelsAnswer,
     Quote,
 )
-from denshare.formats.requests import AdaptRequest, CenterChoice, FitRequest, LimitRequest, ObserveRequest
+from denshare.formats.requests import (
+    AdaptRequest,
+    CenterChoice,
+    FitRequest,
+    LimitRequest,
+    ObserveRequest,
+    ReleaseRequest,
+)
 from denshare.formats.verification import Insert, Verification, Verifications, VerifyRequest, VoidRequest
 from denshare.intake import as_sent, converted, is_plain, observed, observed_like, told_of, with_groups, with_volunteers
 from denshare.limits import MAX_PAGE, WORK_SECONDS

@@ -5,18 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from denshare.formats.document import Document, Label, Version
 from denshare.formats.release import Privacy
-
-
-class WhichDraft(Document):
-    name: Label = Field(default="default", description="The center's name.")
-    version: Version = Field(description="As the fit gave it.")
-
-
-class ReleaseRequest(WhichDraft):
-    decline: bool = Field(default=False, description="Discard it instead. It stays paid for.")
-    reason: Label | None = Field(default=None, description="For the record.")
 
 
 class Decision(BaseModel):

@@ -94,3 +94,13 @@ class AdaptRequest(CenterChoice, TargetInput):
 
 class ObserveRequest(WhichDocument, TargetData):
     pass
+
+
+class WhichDraft(Document):
+    name: Label = Field(default="default", description="The center's name.")
+    version: Version = Field(description="As the fit gave it.")
+
+
+class ReleaseRequest(WhichDraft):
+    decline: bool = Field(default=False, description="Discard it instead. It stays paid for.")
+    reason: Label | None = Field(default=None, description="For the record.")

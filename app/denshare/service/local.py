@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from denshare.formats.answers import Answer, DriftAnswer
 from denshare.formats.approval import Approvals, Approved, ApproveRequest
 from denshare.formats.center import Center
-from denshare.formats.disclosure import Disclosure, ReleaseRequest, WhichDraft
+from denshare.formats.disclosure import Disclosure
 from denshare.formats.document import takes
 from denshare.formats.panel import Panel, any_center
 from denshare.formats.records import AuditedEvent, BudgetAnswer, Deleted, FitAnswer, Listed, ModelAnswer, Quote
-from denshare.formats.requests import AdaptRequest, FitRequest, LimitRequest, ObserveRequest
+from denshare.formats.requests import AdaptRequest, FitRequest, LimitRequest, ObserveRequest, ReleaseRequest, WhichDraft
 from denshare.formats.verification import Verification, VerifyRequest, VoidRequest, WhichLimits
 from denshare.service.access import LOCAL, AccessService
 from denshare.service.origins import Origins

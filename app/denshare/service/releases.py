@@ -6,8 +6,9 @@ from sqlalchemy import Connection
 
 from denshare.errors import Conflict, Forbidden
 from denshare.formats.center import Center
-from denshare.formats.disclosure import Decision, Disclosure, ReleaseRequest, WhichDraft
+from denshare.formats.disclosure import Decision, Disclosure
 from denshare.formats.panel import Panel, any_center
+from denshare.formats.requests import ReleaseRequest, WhichDraft
 from denshare.formats.signing import Signature
 from denshare.service.access import LOCAL, Caller
 from denshare.store import audit, disclosures, signers

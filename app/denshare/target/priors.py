@@ -68,6 +68,8 @@ MOST_STRETCH = 1.5
 # The shape.
 SHARED_CHANGE, OWN_CHANGE = 0.12, 0.06
 """In scores: how far a 95% limit lies from the center's once the bias is known, in all groups and in one."""
+UNSEEN_CHANGE, SHOW_A_CHANGE = 0.14, 100
+"""The same for what a smooth tilt misses in a lone column, and the results that halve its variance."""
 OFFSET = 0.3
 """The deviation of an analyser's offset, in spreads of the groups that have results, if they show no shift."""
 CHANGE_AT_MEDIAN = 0.3
@@ -109,7 +111,7 @@ OWN_TILT = 0.5
 """A group's own, as a share of that which the groups share."""
 
 # Several panels.
-ALIKE, MOST_LEADS = 0.5, (-4.0, 4.0)
+ALIKE, MOST_LEADS = 1.0, (-6.0, 6.0)
 """How far a panel's lead in one column speaks for its others; and in nats, the most that one column says."""
 
 # The verdict.

@@ -207,6 +207,9 @@ class Tilting:
         apart = [(self._at_knots(levels, _cumulative(fit.masses) - levels) / _AT_KNOTS) ** 2 for fit in fits]
         variances = np.tensordot(weights, np.add([fit.variances for fit in fits], apart), 1)
         variances += base.offset_variances(self.results)
+        variances += (
+            (priors.UNSEEN_CHANGE * _GROWTH) ** 2 / len(errors) / (1 + self.results.total / priors.SHOW_A_CHANGE)
+        )
         held_out = np.log(weights @ np.exp([fit.held_out for fit in fits]))
         return Shape(masses, variances, float(np.logaddexp.reduce(logs)), held_out)
 

@@ -3,6 +3,7 @@
 const CONTROLS = {
   adapt: "“Find intervals”",
   all_columns: "“Tick all”",
+  approval: "“Make its fits drafts”",
   bounds: "“Lowest” and “Highest”",
   by: "“Groups”",
   center: "the center",

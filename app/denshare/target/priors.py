@@ -68,7 +68,7 @@ MOST_STRETCH = 1.5
 # The shape.
 SHARED_CHANGE, OWN_CHANGE = 0.12, 0.06
 """In scores: how far a 95% limit lies from the center's once the bias is known, in all groups and in one."""
-UNSEEN_CHANGE, SHOW_A_CHANGE = 0.14, 100
+UNSEEN_CHANGE, SHOW_A_CHANGE = 0.11, 100
 """The same for what a smooth tilt misses in a lone column, and the results that halve its variance."""
 OFFSET = 0.3
 """The deviation of an analyser's offset, in spreads of the groups that have results, if they show no shift."""

@@ -48,6 +48,32 @@ def test_a_rejected_line_is_marked_wherever_it_is_used(service, client, name):
     ]
 
 
+def test_a_rejection_reaches_the_merged_line_that_holds_it(client, name):
+    lines = client.intervals(name=name, merged=True).intervals
+    held = [
+        line.column == "ALT" and line.group.get("sex", "M") == "M" and line.group.get("age", [0, 80])[1] == 80
+        for line in lines
+    ]
+    assert len(lines) < 8
+    assert [line.status == "rejected" for line in lines] == held
+    with pytest.raises(InvalidInput, match="each rejected line needs"):
+        approve(client, name, merged=True, override=None, reason="Merging does not mend it")
+
+
+def test_a_rejected_merged_line_rejects_its_parts_until_their_own_results_speak(service, name):
+    with denshare.Client(service.url) as client:
+        adapted(client, name)
+        outside = {("ALT", *group): 6 for group in GROUPS}
+        client.verify(results(np.random.default_rng(1), 20, outside=outside), name=name, merged=True)
+        assert list(statuses(client.intervals(name=name)).values()) == ["unverified"] * 4 + ["rejected"] * 4
+        patient = pd.DataFrame({"sex": ["F"], "age": [20], "ALT": [30]})
+        assert client.score(patient, name=name).status == {"ALT": ["rejected"]}
+        client.verify(results(np.random.default_rng(2), 20, GROUPS[:1], outside={}), name=name)
+        assert list(statuses(client.intervals(name=name)).values())[4:] == ["accepted"] + ["rejected"] * 3
+        with pytest.raises(InvalidInput, match="covers only a part of the line"):
+            approve(client, name, merged=True, reason="All the rest")
+
+
 def test_a_line_that_is_not_accepted_or_is_changed_needs_a_reason(client, name):
     with pytest.raises(InvalidInput, match=r"each rejected line needs .* ALT, M, age 50 to <80"):
         approve(client, name, override=None, reason="That is not enough for a rejected one")

@@ -71,3 +71,9 @@ def test_bands_as_inserts_write_them(text, bands):
 def test_a_table_that_cannot_be_meant_is_refused(text, words):
     with pytest.raises(denshare.InvalidInput, match=words):
         denshare.verify(results(np.random.default_rng(0), 20), pd.read_csv(io.StringIO(text)))
+
+
+@pytest.mark.parametrize("line", ["A,18,#N/A,9", "A,18,2,#DIV/0!", "A,#VALUE!,2,9", "A,18,2,?"])
+def test_a_limit_that_is_not_known_is_no_open_end(line):
+    with pytest.raises(denshare.InvalidInput, match=r"row 3: .* leave the cell empty"):
+        lines_of(read_table(f"test,age_from,lower,upper\nB,18,n/a,5\n{line}\n".encode(), private=False))

@@ -20,7 +20,8 @@ from tests.cli.shell import Shell
 
 def days(*cells, order=None, private=True):
     text = "x;taken\n" + "".join(f"1;{cell}\n" for cell in cells)
-    return days_in(read_table(text.encode(), private=private, header_row=1), "taken", order).astype(str).tolist()
+    table = read_table(text.encode(), private=private, header_row=1)
+    return days_in(table, "taken", SourceInput(x=table, date_order=order)).astype(str).tolist()
 
 
 def test_every_usual_spelling_of_a_date_is_that_day():
@@ -68,6 +69,15 @@ def test_conditions_on_text_dates_and_numbers(conditions, kept):
     text = b"x,ward,taken,crp\n1,GP,28.2.2026,<5\n2,ITU,1.3.2026,100\n3,ED,31.3.2026 23:00,10\n4,,,\n"
     rows = observed(SourceInput(x=read_table(text), columns=["x"], where=typed.conditions(conditions)))
     assert rows.low[:, 0].tolist() == kept
+
+
+def test_a_date_equals_that_day_however_it_is_written_and_may_be_missing():
+    text = b"x,taken\n1,28.2.2026\n2,2026-03-01 08:15\n3,1 Mar 2026\n4,Not done\n"
+    for sign, kept in {"=": [2, 3], "!=": [1, 4]}.items():
+        asked = SourceInput(
+            x=read_table(text), columns=["x"], where={"taken": {sign: "2026-03-01"}}, missing=["not done"]
+        )
+        assert observed(asked).low[:, 0].tolist() == kept
 
 
 def export(people, seed=0):

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from denshare.data.columns import matches_of
+from denshare.data.groups import category_key
 from denshare.density import Indices
 from denshare.errors import InvalidInput
 from denshare.formats.options import Data, DateOrder
@@ -28,18 +29,19 @@ _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _MONTH_SPELLINGS = pa.array([*_MONTHS, *(f"{at:02}" for at in range(1, 13)), *map(str, range(1, 10))])
 
 
-def days_in(table: Table, heading: str, order: DateOrder | None) -> Days:
-    """NaT where a cell is empty. Only a target's column may settle its `order` itself."""
+def days_in(table: Table, heading: str, data: Data) -> Days:
+    """NaT where a cell is missing. Only a target's column may settle its order of day and month itself."""
     encoded = pc.ascii_lower(table.column(heading).present()).fill_null("").combine_chunks().dictionary_encode()
     texts, places = encoded.dictionary, np.asarray(encoded.indices)
-    days, is_unread = np.full(len(texts), np.datetime64("NaT", "D")), np.asarray(pc.not_equal(texts, ""))
+    missing = pa.array(["", *map(category_key, data.missing)])
+    days, is_unread = np.full(len(texts), np.datetime64("NaT", "D")), ~np.asarray(pc.is_in(texts, missing))
     for pattern in (_YEAR_FIRST, _WITH_POINTS, _PACKED, _DAY_THEN_NAME, _NAME_THEN_DAY, _EITHER):
         unread = np.flatnonzero(is_unread)
         found = pc.extract_regex(texts.take(unread), pattern)
         if not len(unread := unread[np.asarray(found.is_valid())]):
             continue
         year, month, day = (found.drop_null().field(name) for name in "ymd")
-        if pattern == _EITHER and (order or _shown_order(day, month, table, heading)) == "mdy":
+        if pattern == _EITHER and (data.date_order or _shown_order(day, month, table, heading)) == "mdy":
             month, day = day, month
         days[unread] = _days_of(year, month, day)
         is_unread = is_unread & np.isnat(days)
@@ -52,7 +54,7 @@ def with_age(table: Table, data: Data) -> Table:
     """With the column that `age` asks for, in place of any other of that name."""
     if not data.age:
         return table
-    born, on = (days_in(table, heading, data.date_order) for heading in (data.age.born, data.age.on))
+    born, on = (days_in(table, heading, data) for heading in (data.age.born, data.age.on))
     kept = [at for at, name in enumerate(table.names) if not matches_of(AGE, [name])]
     return replace(
         table,

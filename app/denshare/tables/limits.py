@@ -10,6 +10,7 @@ from denshare.data.columns import bare_key
 from denshare.data.headings import names_a_sex, words_of
 from denshare.data.units import factor_between, split_unit
 from denshare.errors import InvalidInput
+from denshare.tables.cells import matching
 from denshare.tables.frames import as_table
 from denshare.tables.table import Table
 
@@ -27,6 +28,7 @@ _HEADINGS = {
     "loinc": r"loinc( (code|num|number))?",
 }
 _ANY = ("", "all", "any", "both", "*", "m/f", "f/m")
+_NOT_KNOWN = r"(?i)^(#|\?$|unknown$|missing$)"  # any other missing value is an open end
 
 
 def lines_of(limits: Any, insert: str | None = None) -> Any:
@@ -96,6 +98,9 @@ def _texts(table: Table, heading: str | None) -> list[str]:
 def _numbers(table: Table, found: Mapping[str, str], *roles: str) -> list[Any]:
     """The low and the high end of each role's cells, (rows, roles). One reading, so they share a decimal mark."""
     given = [role for role in roles if role in found]
+    for heading in map(found.__getitem__, given):
+        if (is_unknown := matching(table.column(heading).trimmed(), _NOT_KNOWN)).any():
+            raise InvalidInput("limit_not_known", field="limits", column=heading, rows=table.row_numbers[is_unknown])
     ends = np.full((2, len(table), len(roles)), np.nan)
     read = table.observations({found[role]: table.column(found[role]) for role in given})
     ends[:, :, list(map(roles.index, given))] = read.low, read.high

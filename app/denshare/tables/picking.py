@@ -55,14 +55,13 @@ def _conditions(choice: Any) -> dict[str, list[str]]:
 
 def _holds(table: Table, name: str, sign: str, wanted: list[str], data: Data) -> Mask:
     """An empty cell differs from every value, and lies neither before nor after any."""
-    cells = table.column(name)
     if sign in _ORDERS:
         return np.asarray(np.all([_ORDERS[sign](*_compared(table, name, bound, data)) for bound in wanted], axis=0))
     if sign == "=" and _ANY_VALUE in wanted:
         return np.ones(len(table), dtype=bool)
-    codes, labels = cells.labels()
-    if sign == "!=" and all(re.fullmatch(_DATE, own) for own in wanted):
-        return ~np.isin(days_in(table, name, data.date_order), list(map(_day, wanted)))
+    if all(re.fullmatch(_DATE, own) for own in wanted):
+        return np.asarray(np.isin(days_in(table, name, data), list(map(_day, wanted))) == (sign == "="))
+    codes, labels = table.column(name).labels()
     has_it = pc.is_in(_spelling(pa.array(labels, pa.string())), _spelling(pa.array(wanted, pa.string())))
     return np.asarray(np.asarray(has_it, dtype=bool)[codes] == (sign == "="))
 
@@ -70,7 +69,7 @@ def _holds(table: Table, name: str, sign: str, wanted: list[str], data: Data) ->
 def _compared(table: Table, name: str, bound: str, data: Data) -> tuple[Any, Any]:
     """The cells and the bound as dates, as numbers or as places in the alphabet, whichever the bound is."""
     if re.fullmatch(_DATE, bound := bound.strip().lower()):
-        return days_in(table, name, data.date_order), _day(bound)
+        return days_in(table, name, data), _day(bound)
     if re.fullmatch(_NUMBER, bound):
         cells = table.observations({table.spelling(name): table.column(name)}, as_texts(data.missing))
         past_its_limit = np.nextafter(cells.values, np.where(np.isinf(cells.low), cells.low, cells.high))

@@ -78,7 +78,10 @@ def _decided(table: IntervalTable, model: Standing, asked: ApproveInput) -> Iter
     lacking: dict[str, list[str]] = {"rejected_needs_override": [], "line_needs_reason": []}
     for line in table.intervals:
         own, reason = Cell(line, of_model=True).ends, None
-        if given := chosen.get((line.column, groups.within(line.group)[0])):
+        given, *others = (chosen.get((line.column, group)) for group in groups.within(line.group))
+        if any(other != given for other in others):
+            raise InvalidInput("override_splits_a_line", field="override", line=_in_words(line))
+        if given:
             ends, reason = Cell(given[0], of_model=False).ends, given[1]
         elif line.withheld or (asked.accepted_only and line.status != "accepted"):
             continue

@@ -9,12 +9,13 @@ from denshare.data.groups import Groups
 from denshare.density import Floats
 from denshare.errors import InvalidInput
 from denshare.formats.approval import Approval
-from denshare.formats.limits import CellLimits, Side, Status
-from denshare.formats.verification import CellResult, Key
+from denshare.formats.limits import CellLimits, Levels, Side, Status
+from denshare.formats.verification import CellResult
 from denshare.notices import Notice
 from denshare.target.distribution import Distribution
 from denshare.target.subjects import Given, Subject
 from denshare.target.verification.cells import Cell
+from denshare.target.verification.findings import Findings
 from denshare.target.verification.standing import States
 
 
@@ -56,28 +57,26 @@ class Standing:
         lines = self.model.intervals(coverage, confidence, side, columns, given, merged)
         if not (self.states or self.approval):
             return lines
-        keys = [Cell(line, of_model=True).key for line in lines]
-        if (groups := self.groups) and groups.smooth:  # a curve stands as the line over it does
-            table = self.model.intervals(0.95, 0.9, None, columns, {})
-            over = {
-                (line.column, at): Cell(line, of_model=True).key for line in table for at in groups.within(line.group)
-            }
-            for at, line in enumerate(lines):
-                keys[at] = keys[at] if keys[at] in self.states else over[line.column, groups.within(line.group)[0]]
-        is_tested = coverage == 0.95 and not side
-        return [self._with_status(line, key, is_tested=is_tested) for line, key in zip(lines, keys, strict=True)]
+        findings = Findings(self.states, self.groups or Groups(()))
+        return [self._with_status(line, findings, is_tested=coverage == 0.95 and not side) for line in lines]
 
-    def _with_status(self, line: CellLimits, key: Key, *, is_tested: bool) -> CellLimits:
+    def _with_status(self, line: CellLimits, findings: Findings, *, is_tested: bool) -> CellLimits:
         """Other limits of a rejected law were not tested, and are no better for that."""
-        status: Status = self.states[key].status if key in self.states else "unverified"
-        if status != "rejected" and key in self._approved:
+        result = findings.on(Cell(line, of_model=True))
+        status: Status = result.status if result else "unverified"
+        if status != "rejected" and any(findings.stands_for(own, line) for own in self._approved.get(line.column, ())):
             status = "approved"
-        notices = line.notices + _doubts(self.states.get(key))
+        notices = line.notices + _doubts(result)
         return line.model_copy(update={"status": status if is_tested else "unverified", "notices": notices})
 
     @cached_property
-    def _approved(self) -> set[Key]:
-        return {cell.key for cell in approved_cells(self.approval)} if self.approval else set()
+    def _approved(self) -> dict[str, list[Levels]]:
+        """By column, the groups of the model's own lines that were approved as they are."""
+        found: dict[str, list[Levels]] = {}
+        for cell in approved_cells(self.approval) if self.approval else ():
+            if cell.of_model:
+                found.setdefault(cell.line.column, []).append(cell.line.group)
+        return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,8 +106,9 @@ def approved_lines(approval: Approval, states: States, columns: Sequence[str], g
     if given and not groups.axes:
         raise InvalidInput("approved_as_frozen", field="given")
     wanted, picked = {names[at] for at in positions_of(columns or names, names, "column")}, set(groups.matching(given))
+    findings = Findings(states, groups)
     return [
-        line.model_copy(update={"notices": line.notices + _doubts(states.get(cell.key))})
+        line.model_copy(update={"notices": line.notices + _doubts(findings.on(cell))})
         for cell in approved_cells(approval)
         if (line := cell.line).column in wanted and picked.intersection(groups.within(line.group))
     ]

@@ -9,11 +9,19 @@ COPY README.md ./
 COPY app app
 COPY migrations migrations
 RUN /opt/uv/bin/uv sync --frozen --no-dev --no-editable
+# The libraries' own tests and headers, and Arrow's clients for Flight and cloud storage, are never loaded.
+RUN cd /opt/denshare/lib/python*/site-packages && find . -type d -name tests -prune -exec rm -r {} + && cd pyarrow && rm -rf include *flight* *arrow_azure* *arrow_gcs* *arrow_s3* _azurefs* _gcsfs* _s3fs*
+
+# Two fifths of OpenDP's library are symbols for a debugger.
+FROM python:3.13-slim AS stripped
+RUN apt-get update && apt-get install --yes --no-install-recommends binutils
+COPY --from=build /opt/denshare /opt/denshare
+RUN strip --strip-unneeded /opt/denshare/lib/python*/site-packages/opendp/lib/*.so
 
 FROM python:3.13-slim
 # A new volume takes its owner from the folder that it covers.
 RUN useradd --uid 10001 --create-home denshare && install -d -o denshare -m 700 /data /secrets /export
-COPY --from=build /opt/denshare /opt/denshare
+COPY --from=stripped /opt/denshare /opt/denshare
 ENV PATH=/opt/denshare/bin:$PATH DENSHARE_HOST=0.0.0.0 DENSHARE_PORT=8000 DENSHARE_DATABASE=sqlite:////data/denshare.db
 USER 10001
 VOLUME /data

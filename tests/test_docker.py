@@ -17,7 +17,7 @@ import yaml
 CHECKOUT = Path(__file__).parent.parent
 COMPOSE = yaml.safe_load((CHECKOUT / "docker-compose.yml").read_text())
 SERVICES = COMPOSE["services"]
-BUILD, FINAL = (
+BUILD, _STRIPPED, FINAL = (
     re.findall(r"^([A-Z]+) (.*)", stage, re.MULTILINE)
     for stage in re.split(r"^FROM .*", (CHECKOUT / "Dockerfile").read_text(), flags=re.MULTILINE)[1:]
 )

@@ -151,7 +151,7 @@ class Observations:
         if not is_tame(self.low):
             has_all &= ~(np.any if self.groups is None else np.all)(np.isnan(self.low), axis=1)
             self._check_magnitude(has_all)
-        in_none = has_all & (False if self.groups is None else self.groups == NO_GROUP)
+        in_none = np.zeros_like(has_all) if self.groups is None else has_all & (self.groups == NO_GROUP)
         if (kept := has_all & ~in_none).all():
             return self
         lacking, outside = self.row_numbers[~has_all], self.row_numbers[in_none]

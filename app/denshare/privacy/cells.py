@@ -25,14 +25,34 @@ KINDS = 3
 """Of cell: exact, below its value, and above it."""
 
 
+def _bins(values: Floats, edges: Floats) -> Indices:
+    """How many edges lie below each value. All are bisected in step, since `searchsorted` mispredicts its branches.
+
+    >>> _bins(np.array([9, 2, 3, 0]), np.array([1.0, 2, 4, 4])).tolist()
+    [4, 1, 2, 0]
+    """
+    depth, bins = len(edges).bit_length(), np.zeros(len(values), dtype=np.intp)
+    padded = np.append(edges, np.full(2**depth - len(edges), np.inf))
+    for level in reversed(range(depth)):
+        is_above = padded[2**level - 1 :: 2 ** (level + 1)].take(bins, mode="clip") < values
+        bins += bins
+        bins += is_above
+    return bins
+
+
 def _slots(rows: Floats, width: int, column: int, edges: Floats) -> Indices:
     """Each cell's bin among those of its kind. After them all comes one slot for a missing cell."""
     values, bins = rows[:, 1 + column], len(edges) + 1
-    slots = edges.searchsorted(values)
+    slots = _bins(values, edges)
     if rows.shape[1] > 1 + width:
         sides = rows[:, 1 + width + column]
         slots += bins * ((sides == BELOW) + 2 * (sides == ABOVE))
-    return np.where(np.isnan(values), KINDS * bins, slots)
+    slots[np.isnan(values)] = KINDS * bins
+    return slots
+
+
+def _sizes(groups: Floats, count: int) -> Integers:
+    return np.bincount(groups.astype(np.intp), minlength=count) if count > 1 else np.array([len(groups)])
 
 
 @dataclass(frozen=True)
@@ -42,7 +62,7 @@ class GroupSizes:
     sensitivity = 1.0
 
     def __call__(self, rows: Floats) -> Integers:
-        return np.bincount(rows[:, 0].astype(np.intp), minlength=self.groups)
+        return _sizes(rows[:, 0], self.groups)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +78,11 @@ class CellSizes:
         return math.sqrt(len(self.codes))
 
     def __call__(self, rows: Floats) -> Integers:
-        groups, counts = rows[:, 0].astype(np.intp), []
+        sizes, counts = _sizes(rows[:, 0], self.groups), []
         for column, codes in self.codes.items():
-            places = np.where(_are_codes(rows[:, 1:], self.width, column, codes), self.groups, groups)
-            counts.append(np.bincount(places[~np.isnan(rows[:, 1 + column])], minlength=self.groups + 1))
+            is_code = _are_codes(rows[:, 1:], self.width, column, codes)
+            lacking = rows[:, 0].compress(is_code | np.isnan(rows[:, 1 + column]))
+            counts += [sizes - _sizes(lacking, self.groups), np.array([np.count_nonzero(is_code)])]
         return np.concatenate(counts)
 
 
@@ -82,9 +103,10 @@ class Histograms:
         return math.hypot(*(self.weights[column] for column in self.edges))
 
     def __call__(self, rows: Floats) -> Integers:
+        # Sorting a block is vectorised, and several times faster than searching the edges for each row.
         return np.concatenate(
             [
-                self.weights[column] * np.diff(_in_order(values).searchsorted(np.sort(edges), "right"))
+                self.weights[column] * np.diff(np.sort(values).searchsorted(np.sort(edges), "right"))
                 for column, edges in self.edges.items()
                 for values in self._by_kind(rows, column)
             ]
@@ -98,12 +120,6 @@ class Histograms:
             yield from (values, values[:0], values[:0])
         else:
             yield from (values[rows[:, 1 + self.width + column] == side] for side in (EXACT, BELOW, ABOVE))
-
-
-def _in_order(values: Floats) -> Floats:
-    """Sorting a block is vectorised, and several times faster than searching the edges for each row."""
-    values = np.ascontiguousarray(values)
-    return values if (values[:-1] <= values[1:]).all() else np.sort(values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +158,7 @@ class Features:
             for column, table in self.tables.items()
         ]
         return places, sum(
-            (own[at] for own, at in zip(self._squares, places, strict=True)), np.zeros(len(rows), np.int64)
+            (own.take(at) for own, at in zip(self._squares, places, strict=True)), np.zeros(len(rows), np.int64)
         )
 
     @cached_property
@@ -169,21 +185,21 @@ class CellSums:
 
     def __call__(self, rows: Floats) -> Integers:
         places, squares = self.features.places(rows)
-        in_group, shared = self.weights(squares)
-        long = np.flatnonzero(shared)
+        long, in_group = np.flatnonzero(squares > self.bound**2), np.full(len(rows), float(FULL_WEIGHT))
+        in_group[long], shared = self.weights(squares[long])
         sums = []
         for table, at in zip(self.features.tables.values(), places, strict=True):
             # Whole numbers far below 2^53, so the floats are exact.
             totals = np.bincount(at, in_group, minlength=math.prod(table.shape[:2])).reshape(len(table), 1, -1)
-            sums += [(totals @ table).ravel(), shared[long] @ table.reshape(-1, table.shape[2])[at[long]]]
+            sums += [(totals @ table).ravel(), shared @ table.reshape(-1, table.shape[2])[at[long]]]
         return np.concatenate(sums).astype(np.int64)
 
     def weights(self, squares: Integers) -> tuple[Integers, Integers]:
-        weights, long = np.outer([FULL_WEIGHT, 0], np.ones_like(squares)), np.flatnonzero(squares > self.bound**2)
-        exact = split(np.sqrt(squares[long]) / self.bound, self.worth)
+        """Of rows that are longer than the bound: in their group, and in the shared sum."""
+        exact = split(np.sqrt(squares) / self.bound, self.worth)
         whole = (FULL_WEIGHT * np.array([exact[0], exact[1] / self.worth])).astype(np.int64)
-        weights[:, long] = whole * ((whole**2).sum(axis=0) * squares[long] <= (FULL_WEIGHT * self.bound) ** 2)
-        return weights[0], weights[1]
+        whole *= (whole**2).sum(axis=0) * squares <= (FULL_WEIGHT * self.bound) ** 2
+        return whole[0], whole[1]
 
 
 def split(lengths: Floats, worth: float) -> tuple[Floats, Floats]:
@@ -227,8 +243,8 @@ class Cleaned:
 def _are_codes(cells: Floats, width: int, column: int, codes: Floats) -> NDArray[np.bool_]:
     values = cells[:, column]
     low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-    is_exact = cells.shape[1] == width or cells[:, width + column] == EXACT
-    return np.asarray(np.isin(values, codes[(low <= codes) & (codes <= high)]) & is_exact)
+    is_code = np.isin(values, codes[(low <= codes) & (codes <= high)])
+    return is_code if cells.shape[1] == width else is_code & (cells[:, width + column] == EXACT)
 
 
 @dataclass(frozen=True)

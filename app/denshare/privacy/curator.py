@@ -8,7 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from denshare.density import Floats
+from denshare.density import Floats, Indices
 from denshare.privacy.noise import Noise, add_discrete_gaussian
 from denshare.privacy.partitions import Map, Partition, in_threads
 from denshare.privacy.tallies import Integers, Tally
@@ -83,8 +83,23 @@ class _Pass:
         coins = np.random.default_rng([self.secret, number])
         for batch in [partition] if isinstance(partition, np.ndarray) else partition:
             if self.sampling < 1:
-                # The same law as a coin for each row, at the cost of only the rows that are drawn.
-                count = coins.binomial(len(batch), self.sampling)
-                batch = batch[coins.choice(len(batch), count, replace=False, shuffle=False)]
-            for start in range(0, len(batch), _BLOCK_ROWS):
-                yield batch[start : start + _BLOCK_ROWS]
+                yield from (_rows_at(batch, places) for places in _drawn(len(batch), self.sampling, coins))
+            else:
+                yield from (batch[start : start + _BLOCK_ROWS] for start in range(0, len(batch), _BLOCK_ROWS))
+
+
+def _rows_at(batch: Floats, places: Indices) -> Floats:
+    """`take` is quicker than indexing, but would first copy all of an array that is not in one piece."""
+    return batch.T.take(places, axis=1).T if batch.flags.f_contiguous else batch[places]
+
+
+def _drawn(count: int, chance: float, coins: np.random.Generator) -> Iterator[Indices]:
+    """A coin for each of `count` rows, at the cost of only those that are drawn, whose gaps are geometric."""
+    last = -1
+    while last < count - 1:
+        expected = (count - last) * chance
+        gaps = coins.standard_exponential(min(math.ceil(expected + 4 * math.sqrt(expected)), _BLOCK_ROWS))
+        gaps = np.minimum(gaps / -math.log1p(-chance), count).astype(np.intp) + 1
+        places = last + gaps.cumsum()
+        last = places[-1]
+        yield places[: places.searchsorted(count)]

@@ -17,4 +17,4 @@ Noise = Callable[[Integers, float], Integers]
 def add_discrete_gaussian(totals: Integers, scale: float) -> Integers:
     enable_features("contrib")
     mechanism = make_gaussian(vector_domain(atom_domain(T="i64")), l2_distance(T="f64"), scale)
-    return np.array(mechanism(totals.tolist()), dtype=np.int64)
+    return np.array(mechanism(np.array(totals, dtype=np.int64)), dtype=np.int64)

@@ -34,9 +34,6 @@ class RowsInMemory:
             rows = one_row_each(rows, lots())
         rows = rows if rows.people is None else rows.take(capped(rows.people, rows_each))
         ends = np.linspace(0, len(rows), 1 + min(thread_count(), 1 + len(rows) // _ROWS_WORTH_A_THREAD)).astype(int)
-        if rows.groups is None and rows.low.shape[1] == 1 and rows.low is rows.high:
-            # No tally depends on the rows' order, and a column that is sorted once spares each histogram the work.
-            return list(self.map(lambda piece: np.sort(piece, axis=0), np.split(rows.low, ends[1:-1])))
         return [_Stretch(rows, start, stop) for start, stop in pairwise(ends)]
 
 
@@ -79,4 +76,8 @@ def check_censored(rows: Observations) -> None:
 def as_tallied(rows: Observations, which: slice = slice(None)) -> Floats:
     has_sides = rows.low is not rows.high and (rows.groups is not None or rows.low.shape[1] == 1)
     cells = with_sides(rows.low[which], rows.high[which]) if has_sides else rows.low[which]
-    return cells if rows.groups is None else np.column_stack([rows.groups[which], cells])
+    if rows.groups is None:
+        return cells
+    grouped = np.empty((len(cells), 1 + cells.shape[1]), order="F")  # a tally reads a column at a time
+    grouped[:, 0], grouped[:, 1:] = rows.groups[which], cells
+    return grouped

@@ -89,8 +89,9 @@ class Cells:
 
     def labels(self) -> tuple[Indices, list[str]]:
         """Which label each row has, and the labels."""
-        encoded = self.trimmed().combine_chunks().dictionary_encode()
-        return np.asarray(encoded.indices), encoded.dictionary.to_pylist()
+        spellings = self.text().combine_chunks().dictionary_encode()
+        labels = pc.utf8_trim_whitespace(spellings.dictionary).dictionary_encode()
+        return np.asarray(labels.indices.take(spellings.indices)), labels.dictionary.to_pylist()
 
 
 def matching(text: pa.ChunkedArray, pattern: str) -> Mask:

@@ -63,8 +63,8 @@ class NumberReader:
         if censored := [text for text in missing if re.match(CENSORED, text)]:
             raise InvalidInput("censored_is_not_missing", field="missing", text=censored[0])
         # A column at a time, so that a wide table is not held several times over.
-        numbers = np.empty((len(self.row_numbers), len(columns)))
-        signs, mark = np.zeros(numbers.shape, np.int8), self.decimal or self._usual_mark
+        numbers = np.empty((len(self.row_numbers), len(columns)), order="F")
+        signs, mark = np.zeros_like(numbers, np.int8), self.decimal or self._usual_mark
         has_been_shown = False
         for at, cells in enumerate(columns.values()):
             numbers[:, at] = replace(cells).stored  # the table would keep what its own cells had worked out

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 from denshare.density import Box
 from denshare.privacy.cells import Cleaned
@@ -79,3 +80,17 @@ def test_a_sample_is_the_same_when_recomputed_but_differs_between_partitions_and
     first, again, second, _ = runs
     assert first == again != second
     assert first[0] != first[1]
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize(("count", "chance"), [(1, 0.3), (7, 0.02), (50, 0.5), (50, 0.999)])
+def test_sampling_tosses_a_coin_for_each_row(monkeypatch, count, chance, order):
+    monkeypatch.setattr("denshare.privacy.curator._BLOCK_ROWS", 8)
+    rows = np.array(np.arange(count)[:, None] * np.ones(2), order=order)
+    tally, curator = histograms({0: np.arange(count - 1) + 0.5}, 2), Curator([rows], 2, 1, noise=exact)
+    drawn = np.array([curator.measure(tally, 1e-4, sampling=chance).values for _ in range(1000)])
+    assert set(drawn.ravel()) <= {0, 1}
+    least, most = stats.binom.interval(1 - 1e-9, len(drawn), chance)
+    assert least <= drawn.sum(axis=0).min() <= drawn.sum(axis=0).max() <= most
+    least, most = stats.binom.interval(1 - 1e-9, len(drawn) * (count // 2), chance**2)
+    assert least <= (drawn[:, :-1:2] * drawn[:, 1::2]).sum() <= most

@@ -99,7 +99,6 @@ def _drawn(count: int, chance: float, coins: np.random.Generator) -> Iterator[In
     while last < count - 1:
         expected = (count - last) * chance
         gaps = coins.standard_exponential(min(math.ceil(expected + 4 * math.sqrt(expected)), _BLOCK_ROWS))
-        gaps = np.minimum(gaps / -math.log1p(-chance), count).astype(np.intp) + 1
-        places = last + gaps.cumsum()
+        places = last + (np.minimum(gaps / -math.log1p(-chance), count).astype(np.intp) + 1).cumsum()
         last = places[-1]
         yield places[: places.searchsorted(count)]

@@ -70,3 +70,15 @@ def test_a_failure_in_writing_quotes_no_cell(monkeypatch):
         scored(b"secret\n1\n", "xlsx")
     assert "SECRET" not in "".join(traceback.format_exception(refused.value))
     assert refused.value.__context__ is None
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_long_file_has_one_byte_order_mark_and_its_last_rows_are_as_safe_as_its_first(encoding):
+    count = 70_000
+    table = read_table(
+        ("note,level\r\n" + "é,1\r\n" * (count - 1) + '"=a,b",2\r\n').encode(encoding), rows=(2, count + 1)
+    )
+    scores = np.append(np.full(count - 1, -0.5), -np.inf)
+    written = with_columns(table, np.ones(count, dtype=bool), {"score": scores})
+    expected = "note,level,score\r\n" + "é,1,-0.5\r\n" * (count - 1) + "\"'=a,b\",2,'-inf\r\n"
+    assert written == expected.encode(encoding)

@@ -1,10 +1,11 @@
 """A table back into a file, with more columns. Nothing in it can run as a formula."""
 
+import codecs
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,9 @@ from denshare.tables.sheet_writing import write_workbook
 from denshare.tables.spelling import CODE, NUMBER, NUMBER_WITH
 from denshare.tables.table import Dialect, Kind, Table
 
-_FORMULA = r"^\s*[-+=@]\s*\S"
+_SIGNS = "-+=@"
+_FORMULA = rf"^\s*[{_SIGNS}]\s*\S"
+_BATCH_ROWS = 2**15
 
 
 def with_columns(
@@ -67,15 +70,25 @@ def _delimited(table: Table, names: list[str], new: list[Cells], kind: Kind) -> 
         dialect = replace(dialect, delimiter="\t" if kind == "tsv" else ",", declared=False)
     comma = table.dialect is not None and _has_decimal_commas(table)
     delimiter = dialect.delimiter or (";" if comma else ",")
-    texts = [
-        pc.replace_substring(cells.text(), ".", ",") if comma and cells.is_numeric else cells.text()
-        for cells in (*table.cells, *new)
-    ]
-    header = delimiter.join(_as_fields(pa.chunked_array([names]), delimiter).to_pylist())
-    lines = pc.binary_join_element_wise(*(_as_fields(text, delimiter) for text in texts), delimiter).to_pylist()
-    return dialect.line_end.join([*[f"sep={delimiter}"] * dialect.declared, header, *lines, ""]).encode(
-        dialect.encoding
-    )
+    headings = _as_fields(Cells(pa.chunked_array([names])), delimiter, comma).to_pylist()
+    head = dialect.line_end.join([*[f"sep={delimiter}"] * dialect.declared, delimiter.join(headings), ""])
+
+    def lines(start: int) -> str:
+        fields = [_as_fields(cells[start : start + _BATCH_ROWS], delimiter, comma) for cells in (*table.cells, *new)]
+        ends = [*[delimiter] * (len(fields) - 1), dialect.line_end]
+        return _joined(pc.binary_join_element_wise(*chain.from_iterable(zip(fields, ends, strict=True)), ""))
+
+    batches = map(lines, range(0, len(table), _BATCH_ROWS))
+    return b"".join(codecs.iterencode(chain([head], batches), dialect.encoding))
+
+
+def _joined(text: pa.ChunkedArray) -> str:
+    """Arrow already holds the cells end to end. None is null."""
+    _, offsets, content = (whole := text.combine_chunks()).buffers()
+    if not (len(whole) and content):
+        return ""
+    start, end = np.frombuffer(offsets, np.int32)[[whole.offset, whole.offset + len(whole)]]
+    return str(content[start:end], "utf-8")
 
 
 def _has_decimal_commas(table: Table) -> bool:
@@ -86,13 +99,16 @@ def _has_decimal_commas(table: Table) -> bool:
     return bool(commas > points or (commas == points and table.dialect and table.dialect.delimiter == ";"))
 
 
-def _as_fields(text: pa.ChunkedArray, delimiter: str) -> pa.ChunkedArray:
+def _as_fields(cells: Cells, delimiter: str, comma: bool) -> pa.ChunkedArray:
     """Arrow's own writer would quote every text. An apostrophe makes a spreadsheet take what follows for text."""
-    text = text.fill_null("").cast(pa.string())
-    if (is_formula := matching(text, _FORMULA)).any():
+    text = pc.replace_substring(cells.text(), ".", ",") if comma and cells.is_numeric else cells.text()
+    # Patterns are slow, and most columns have none of the characters that they look for.
+    whole, are_numbers = _joined(text), cells.is_numeric and not np.isinf(cells.stored).any()
+    if not are_numbers and any(sign in whole for sign in _SIGNS) and (is_formula := matching(text, _FORMULA)).any():
         is_formula &= ~matching(pc.utf8_trim_whitespace(text), NUMBER)
         text = pc.if_else(is_formula, pc.binary_join_element_wise("'", text, ""), text)
-    if (needs_quotes := matching(text, rf'["\r\n\x{ord(delimiter):02x}]')).any():
+    if any(mark in whole for mark in f'"\r\n{delimiter}'):
+        needs_quotes = matching(text, rf'["\r\n\x{ord(delimiter):02x}]')
         quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
         text = pc.if_else(needs_quotes, quoted, text)
     return text

@@ -206,7 +206,10 @@ class Sample(Question):
 
 
 def _finite(values: "Floats") -> list[float | None]:
-    return [value if math.isfinite(value) else None for value in values.tolist()]
+    finite: list[float | None] = values.tolist()
+    for at in (~(abs(values) < math.inf)).nonzero()[0].tolist():
+        finite[at] = None
+    return finite
 
 
 QUESTIONS: dict[str, type[Question]] = {}

@@ -15,14 +15,14 @@ import anyio
 from anyio import to_thread
 from fastapi import Request, Response
 from pydantic import BaseModel
-from starlette.background import BackgroundTask
 from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
 
 from denshare.api.bodies import declared_size, reader_for, received
 from denshare.api.context import Context, opened
 from denshare.api.settings import Settings
 from denshare.api.telemetry import JOBS, Crash, may_hold_source_rows
-from denshare.api.workers import Worker
+from denshare.api.workers import Work, Worker
 from denshare.cores import usable_cores
 from denshare.errors import CutOff, DenshareError, TimeLimit, Unavailable
 from denshare.formats.document import Document
@@ -31,6 +31,7 @@ from denshare.limits import MAX_BODY_BYTES, MAX_HELD_BYTES, MAX_JOBS
 T = TypeVar("T")
 Job = Callable[..., BaseModel | Response]
 """A function at a module's top level. It is given a `Context`, the request as a document, and its own arguments."""
+_Work = Work[Response | Exception]
 
 
 class Pool:
@@ -85,7 +86,7 @@ class Pool:
         finally:
             self._held.remove(size)
 
-    async def _run(self, request: Request, work: Callable[[bytes], Any], body: deque[bytes]) -> Response:
+    async def _run(self, request: Request, work: _Work, body: deque[bytes]) -> Response:
         outcome: Response | Exception = Unavailable("service_full")
 
         async def give_up_with_the_caller() -> None:
@@ -108,21 +109,18 @@ class Pool:
             tasks.cancel_scope.cancel()
         if isinstance(outcome, Exception):
             raise outcome
-        outcome.background = BackgroundTask(_emptied, outcome)
         return outcome
 
-    async def _in_worker(
-        self, work: Callable[[bytes], Any], body: deque[bytes], *, reusable: bool
-    ) -> Response | Exception:
+    async def _in_worker(self, work: _Work, body: deque[bytes], *, reusable: bool) -> Response | Exception:
         try:
             async with self._worker(reusable=reusable) as worker:
-                outcome: Response | Exception = await _in_thread(worker.call, work, body, abandon=True)
+                outcome, pieces = await _in_thread(worker.call, work, body, abandon=True)
         except (EOFError, OSError):
             return CutOff(
                 "worker_died",
                 for_operator="a worker process died; the machine may be short of memory",
             )
-        return outcome
+        return outcome if isinstance(outcome, Exception) else _InPieces(outcome, pieces)
 
     @asynccontextmanager
     async def _worker(self, *, reusable: bool) -> AsyncIterator[Worker]:
@@ -164,9 +162,21 @@ def pools_of(request: Request) -> Pools:
     return pools
 
 
-async def _emptied(sent: Response) -> None:
-    """It may hold a source's rows, and cycles of references would keep it until the next collection."""
-    sent.body = b""
+class _InPieces(Response):
+    """Sent as it came from the worker, since each copy of a long body would hold up every other request."""
+
+    def __init__(self, head: Response, pieces: deque[bytes]) -> None:
+        super().__init__(status_code=head.status_code)
+        self.raw_headers, self._pieces = head.raw_headers, pieces
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+            while len(self._pieces) > 1:
+                await send({"type": "http.response.body", "body": self._pieces.popleft(), "more_body": True})
+            await send({"type": "http.response.body", "body": b"".join(self._pieces)})
+        finally:
+            self._pieces.clear()  # they may hold a source's rows, which cycles of references would keep
 
 
 async def _in_thread(function: Callable[..., T], *arguments: Any, abandon: bool = False) -> T:
@@ -188,15 +198,16 @@ def _work(
     arguments: tuple[Any, ...],
     status: int,
     body: bytes,
-) -> Response | Exception:
+) -> tuple[Response | Exception, bytes]:
     global _context
     try:
         _context = _context or _resources.enter_context(opened(settings))
         answer = job(_context, asked(body) if callable(asked) else asked, *arguments)
-        if isinstance(answer, Response):
-            return answer
-        return Response(answer.model_dump_json(), status, media_type="application/json")
+        if not isinstance(answer, Response):
+            answer = Response(answer.model_dump_json(), status, media_type="application/json")
+        content, answer.body = bytes(answer.body), b""
+        return answer, content
     except DenshareError as error:
-        return error
+        return error, b""
     except Exception as error:
-        return Crash.of(error)
+        return Crash.of(error), b""

@@ -1,7 +1,7 @@
 """A worker process, which runs one call at a time and can be ended at any moment.
 
 The pools of the standard library and of anyio cannot end one worker, or copy a body whole while they hold the
-interpreter's lock. Here a body reaches its worker through a pipe piece by piece, and never touches the disk.
+interpreter's lock. Here a body goes through a pipe piece by piece, either way, and never touches the disk.
 """
 
 import io
@@ -14,9 +14,14 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+Work = Callable[[bytes], tuple[T, bytes]]
+"""From a request's body to an outcome and the answer's body."""
 
 _NICENESS = 5
+_PIECE_BYTES = 2**18
 _LOADED_WHEN_NEEDED = (
     "denshare.present.record",
     "denshare.tables.selection",
@@ -49,12 +54,13 @@ class Worker:
     def is_alive(self) -> bool:
         return self._process.is_alive()
 
-    def call(self, function: Callable[[bytes], Any], body: deque[bytes]) -> Any:
+    def call(self, function: Work[T], body: deque[bytes]) -> tuple[T, deque[bytes]]:
         """What `function` makes of the body, which is emptied. Raises `EOFError` or `OSError` if the worker ends."""
         self._pipe.send((function, len(body)))
         while body:
             self._pipe.send_bytes(body.popleft())
-        return self._pipe.recv()
+        outcome, pieces = self._pipe.recv()
+        return outcome, deque(self._pipe.recv_bytes() for _ in range(pieces))
 
     def end(self) -> None:
         """Returns once the process, and all that was in its memory, is gone."""
@@ -72,7 +78,14 @@ def _serve(pipe: Connection) -> None:
     with suppress(EOFError, OSError):
         while True:
             function, pieces = pipe.recv()
-            pipe.send(function(_received(pipe, pieces)))
+            _send(pipe, *function(_received(pipe, pieces)))
+
+
+def _send(pipe: Connection, outcome: Any, body: bytes) -> None:
+    starts = range(0, len(body), _PIECE_BYTES)
+    pipe.send((outcome, len(starts)))
+    for start in starts:
+        pipe.send_bytes(memoryview(body)[start : start + _PIECE_BYTES])
 
 
 def _received(pipe: Connection, pieces: int) -> bytes:

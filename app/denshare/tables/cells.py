@@ -60,7 +60,8 @@ class Cells:
     def present(self) -> pa.ChunkedArray:
         """The trimmed text, null where a value is missing."""
         text = self.trimmed()
-        return pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(MISSING)), None, text)
+        is_missing = pc.is_in(pc.ascii_lower(text), pa.array(MISSING))
+        return pc.if_else(is_missing, None, text) if pc.any(is_missing).as_py() else text
 
     @cached_property
     def stored(self) -> Floats:

@@ -17,7 +17,7 @@ from denshare.density import Indices
 from denshare.errors import InvalidInput
 from denshare.formats.options import DecimalMark
 from denshare.notices import Notice, about_rows
-from denshare.tables.cells import Cells, matching
+from denshare.tables.cells import Cells, Mask, matching
 from denshare.tables.spelling import MISSING, could_be_unit, is_name, is_number, is_result, looks_like_unit
 from denshare.tables.table import Dialect, Kind, Table
 
@@ -91,8 +91,7 @@ def table_under(
     header: Header, grid: Sequence[Cells], options: Options, kind: Kind, dialect: Dialect | None = None
 ) -> Table:
     """The records among the cells below `header`."""
-    labels = _first_filled(grid)
-    is_filled = labels.filled()
+    labels, is_filled = _first_filled(grid)
     numbers = header.end + 1 + np.arange(len(labels))
     is_outside = is_filled & ((numbers < (options.first or 0)) | (numbers > (options.last or np.inf)))
     is_note = np.zeros(len(labels), dtype=bool)
@@ -206,14 +205,14 @@ def _unit(cell: str) -> str | None:
     return re.sub(r"^\(([^()]*)\)$|^\[([^][]*)\]$", r"\1\2", cell).strip() or None
 
 
-def _first_filled(grid: Sequence[Cells]) -> Cells:
-    """Of each row. It is empty only if the whole row is."""
-    labels = Cells(grid[0].trimmed() if grid else pa.chunked_array([], pa.string()))
+def _first_filled(grid: Sequence[Cells]) -> tuple[Cells, Mask]:
+    """Of each row, and whether it has one."""
+    labels = grid[0].trimmed() if grid else pa.chunked_array([], pa.string())
     for cells in grid[1:]:
-        if (filled := labels.filled()).all():
+        if pc.all(filled := pc.not_equal(labels, "")).as_py():
             break
-        labels = Cells(pc.if_else(filled, labels.values, cells.trimmed()))
-    return labels
+        labels = pc.if_else(filled, labels, cells.trimmed())
+    return Cells(labels), np.asarray(pc.binary_length(labels)) > 0
 
 
 def _footnotes(grid: Sequence[Cells], filled_rows: Indices) -> list[int]:

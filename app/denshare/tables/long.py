@@ -72,12 +72,13 @@ def results_in(
     cells = table.observations(table.chosen([long.value], person), missing, records)
     cells = replace(cells, groups=grouping(table) if grouping else None)
     in_heading, has_value = table.unit_of(long.value, missing), ~np.isnan(cells.low[:, 0])
-    codes, labels = table.column(long.unit or long.name).labels()
+    codes, labels = table.column(long.unit).labels() if long.unit else (codes[is_used], labels)
     stated = [label if long.unit else split_unit(label)[1] or "" for label in labels]
-    columns = []
+    columns, tested = [], np.where(has_value, place, -1).astype(np.int16)
     for at, name in enumerate(tests):
-        rows = np.flatnonzero(has_value & (place == at))
-        found, own = np.unique(codes[rows], return_inverse=True)
+        rows = np.flatnonzero(tested == at)
+        found = np.flatnonzero(np.bincount(codes[rows]))
+        own = found.searchsorted(codes[rows])
         unit = one_unit(own, [stated[code] for code in found], table.row_numbers[rows], name, table.private)
         columns.append(Column(name, unit or (in_heading if len(rows) else None)))
     return Results(table, is_used, place, cells, columns, ids, records)
@@ -135,9 +136,11 @@ def joined(cells: Observations, test: Indices, ids: Indices, columns: list[Colum
 def _visits(people: Indices, groups: Indices, test: Indices) -> Indices:
     """A panel needs no ids: a person's first results of each test in a group make a record, and so on."""
     owners = (people + 1) * (np.ptp(groups) + 1) + groups - groups.min()
-    order = np.argsort(series := owners * (test.max() + 2) + test + 1, kind="stable")
-    is_first, ranks = np.diff(series[order], prepend=-1) > 0, np.empty(len(order), dtype=np.intp)
-    ranks[order] = np.arange(len(order)) - np.maximum.accumulate(np.arange(len(order)) * is_first)
+    owners, rows, bits = _records(owners)[1], np.arange(len(test)), len(test).bit_length()
+    # With its row in a key's last bits, a vectorised sort does the work of a stable one.
+    keys = np.sort((owners * (test.max() + 2) + test + 1) << bits | rows)
+    is_first, ranks = np.diff(keys >> bits, prepend=-1) > 0, np.empty_like(rows)
+    ranks[keys & (2**bits - 1)] = rows - np.maximum.accumulate(rows * is_first)
     return np.where(people == NOBODY, NOBODY, owners * (ranks.max() + 1) + ranks)
 
 
@@ -160,14 +163,13 @@ def _units_agree(label: str, other: str) -> bool:
 
 def _records(ids: Indices) -> tuple[Indices, Indices]:
     """The first row of each record, in the table's order, and each row's record."""
-    _, first, inverse = np.unique(ids, return_index=True, return_inverse=True)
-    in_order = np.sort(first)
-    return in_order, in_order.searchsorted(first)[inverse]
+    record = np.asarray(pa.array(ids).dictionary_encode().indices, dtype=np.intp)  # numbered as they first appear
+    return np.flatnonzero(np.diff(np.maximum.accumulate(record), prepend=-1)), record
 
 
 def _refuse_clashes(numbers: Indices, cells: Indices, people: Indices | None, first_rows: Indices) -> None:
-    if len(repeated := np.flatnonzero(np.bincount(cells)[cells] > 1)):
-        raise InvalidInput("test_repeated", field="long", rows=numbers[cells == cells[repeated[0]]])
+    if (is_repeated := np.bincount(cells) > 1).any():
+        raise InvalidInput("test_repeated", field="long", rows=numbers[cells == cells[is_repeated[cells].argmax()]])
     if people is not None and len(mixed := np.flatnonzero(people != people[first_rows])):
         raise InvalidInput("record_of_two_people", field="long", rows=numbers[[first_rows[mixed[0]], mixed[0]]])
 

@@ -185,12 +185,16 @@ def loosely(cells: Cells) -> Floats:
 
 def _without_signs(text: pa.ChunkedArray) -> tuple[pa.ChunkedArray, NDArray[np.int8]]:
     """Each censored cell's limit in its place, and -1 for a result below that or 1 for one above."""
-    signs = matching(text, f"^[{ABOVE}]").astype(np.int8) - matching(text, f"^[{BELOW}]")
-    if not signs.any():
+    # Patterns are slow. Digits sort before every sign, and few spellings are left.
+    signs, is_odd = np.zeros(len(text), np.int8), pc.greater_equal(text, min(BELOW + ABOVE)).fill_null(False)
+    odd = text.filter(is_odd).combine_chunks().dictionary_encode()
+    limits = pc.replace_substring_regex(spellings := odd.dictionary, CENSORED, r"\1")
+    sides = matching(spellings, f"^[{ABOVE}]").astype(np.int8) - matching(spellings, f"^[{BELOW}]")
+    if not (sides := sides * matching(limits, NUMBER)).any():
         return text, signs
-    limits = pc.replace_substring_regex(text, CENSORED, r"\1")
-    signs *= matching(limits, NUMBER)
-    return pc.if_else(signs != 0, limits, text), signs
+    signs[np.asarray(is_odd, dtype=bool)] = sides[np.asarray(odd.indices)]
+    bare = pc.if_else(sides != 0, limits, spellings).take(odd.indices)
+    return pa.chunked_array([pc.replace_with_mask(text.combine_chunks(), is_odd.combine_chunks(), bare)]), signs
 
 
 def _without(text: pa.ChunkedArray, missing: Sequence[str]) -> pa.ChunkedArray:

@@ -117,3 +117,16 @@ def test_the_kernel_folds_at_a_bound():
 def test_densities_far_below_the_kernel_give_next_to_nothing(height):
     x, _ = noisy_pairs(5)
     assert np.abs(fit_svr(x, np.full(5, height), KERNEL, 1000)(x)).max() < 1e-4
+
+
+@pytest.mark.parametrize(("width", "decimals"), [(1, 9), (1, 1), (2, 9)])
+def test_many_pairs_in_any_order_are_solved_to_their_gap(width, decimals):
+    """Rounded, many share a point. The gap is checked against all pairs, and not the few that gave the start."""
+    x = np.random.default_rng(0).standard_t(5, (3000, width)).round(decimals)
+    y, kernel = stats.t.pdf(x, 5).prod(axis=1), Kernel(np.full(width, BANDWIDTH), Box.unbounded(width))
+    curve = fit_svr(x, y, kernel, 2, tolerance=1e-3)
+    heights = stats.t.pdf(curve.points, 5).prod(axis=1)
+    norm = curve.weights @ curve(curve.points)
+    primal_value, dual_value = norm / 2 + 2 * np.abs(y - curve(x)).max(), curve.weights @ heights - norm / 2
+    assert primal_value - dual_value == pytest.approx(curve.gap, abs=1e-9)
+    assert curve.gap < 2e-3 * y.max()

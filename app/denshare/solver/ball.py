@@ -26,6 +26,8 @@ _MAX_CORE = 1000
 _MAX_CAPPED_POINTS = 300
 _MAX_KERNEL_VALUES = 5_000_000
 _LARGE_CORE = 40  # from here the program costs more than kernel values do, so a round adds several points
+_MOST_PEAKS = 20
+_LOWEST_PEAK = 0.5  # of the highest one's height; with lower ones the core set ends up larger
 _PATIENCE = 3  # rounds over which thrift averages the gain
 _QP_TOLERANCES = (1e-10, 1e-8, 1e-6)  # near-equal points can put the first out of reach; the gap has the last word
 _STALLED_TOLERANCE = 1e-3  # once the farthest point is in the core set, as rounding makes it among near-equal ones
@@ -78,10 +80,12 @@ def solve_ball(
     tolerance: float = 1e-6,
     start: Indices | None = None,
     thrift: Thrift | None = None,
+    in_line: bool = False,
 ) -> Ball:
     """Solves the ball until its gap is below `tolerance` times the size of the objective's terms.
 
     Memory is O(l x core set) for l points. `start`, which guesses the core set, and `thrift` are for a slack cap.
+    So is `in_line`, which says that neighbours in `y` are near each other. A round then adds each peak of the residual.
 
     >>> gram = np.eye(3)
     >>> solve_ball(lambda indices, weights: gram[:, indices] @ weights, np.array([0.7, 0.3, -1.0])).weights.round(6)
@@ -116,8 +120,7 @@ def solve_ball(
         if thrift:
             farthest = _largest(np.where(weights, -np.inf, (residuals - weights @ residuals) / thrift.lengths), 1)
         elif by_points:
-            if len(core) >= _LARGE_CORE:
-                farthest = _largest(residuals, min(len(shares) + len(core) // 4, len(y)))
+            farthest = _joining(farthest, residuals, gap, len(core), in_line)
             farthest = farthest[weights[farthest] == 0]
         core += members(farthest)
     raise SolverError("gap_still_open", limit=_MAX_ROUNDS)
@@ -138,10 +141,24 @@ def _largest(values: Floats, count: int) -> Indices:
     return np.argpartition(-values, count - 1)[:count]
 
 
+def _joining(farthest: Indices, residuals: Floats, gap: float, core: int, in_line: bool) -> Indices:
+    """The `farthest`, and any others that are worth adding with them to a `core` of so many."""
+    if in_line and len(farthest) == 1:
+        return np.union1d(farthest, _peaks(residuals, residuals.max() - (1 - _LOWEST_PEAK) * gap / 2))
+    return _largest(residuals, min(len(farthest) + core // 4, len(residuals))) if core >= _LARGE_CORE else farthest
+
+
+def _peaks(values: Floats, least: float) -> Indices:
+    """The places of the highest local maxima, from `least` up."""
+    at = np.flatnonzero(values >= least)
+    at = at[(values[at] > values[at - 1]) & (values[at] >= values[(at + 1) % len(values)])]
+    return at[np.argsort(-values[at])[:_MOST_PEAKS]]
+
+
 def _solve_on_core(core: list[_Member], y: Floats, cap: float) -> tuple[list[_Member], Floats, Floats]:
     """The members still in use, the weight of every point, and Ka."""
     indices, shares = np.array([member.indices for member in core]), core[0].weights
-    gram = np.array([member.kernel_values[indices] @ shares for member in core])
+    gram = np.array([member.kernel_values[indices] for member in core]) @ shares
     mix = _solve_simplex((gram + gram.T) / 2, y[indices] @ shares, cap)
     used = np.flatnonzero(mix)
     weights, fitted = np.zeros_like(y), np.zeros_like(y)

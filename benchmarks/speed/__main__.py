@@ -5,13 +5,15 @@ python -m benchmarks.speed [PART ...]
 
 import sys
 
-from benchmarks.speed import bounded, features, library, service
+from benchmarks.speed import bounded, features, files, library, service
 
 PARTS = [
     library.svr,
     library.fits,
     library.adaptations,
     library.evaluation,
+    files.long_file,
+    files.densities,
     service.requests,
     service.replicas,
     service.start,

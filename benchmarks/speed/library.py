@@ -9,11 +9,16 @@ from sklearn.mixture import GaussianMixture
 from sklearn.svm import NuSVR
 
 import denshare
-from benchmarks.speed.timing import peak_megabytes, report, seconds, shown
+from benchmarks.speed.timing import peak_megabytes, report, report_beside, seconds, shown
 from denshare.demo.flights import departure_delays
 
 BANDWIDTH = 0.71
-GRID = np.linspace(-4, 4, 500)[:, None]
+CURVES = [
+    ("normal pairs", stats.norm, BANDWIDTH, {}),
+    ("normal pairs, `lambda_=1`", stats.norm, BANDWIDTH, {"lambda_": 1}),
+    ("gamma pairs", stats.gamma(5), 0.8, {}),
+    ("Student pairs", stats.t(5), 0.6, {}),
+]
 
 
 def panel(count, seed):
@@ -23,31 +28,34 @@ def panel(count, seed):
     return np.exp(0.15 * shared * [1, 1, 0.5, -0.5, 0.3, 0] + 0.2 * rng.normal(size=(count, 6)))
 
 
-def normal_pairs(count):
-    x = np.random.default_rng(0).normal(size=(count, 1))
-    return x, stats.norm.pdf(x[:, 0])
+def pairs(law, count):
+    x = law.rvs(size=(count, 1), random_state=np.random.default_rng(0))
+    return x, law.pdf(x[:, 0])
 
 
 def svr():
-    def error(curve):
-        return np.mean((curve(GRID) - stats.norm.pdf(GRID[:, 0])) ** 2)
-
     def solver(count):
-        return partial(denshare.fit_source, *normal_pairs(count), publish_curve=True, bandwidth=BANDWIDTH, lambda_=1)
+        return partial(denshare.fit_source, *pairs(stats.norm, count), publish_curve=True, bandwidth=BANDWIDTH)
 
-    ours, peer = solver(10_000), partial(NuSVR(gamma=0.5 / BANDWIDTH**2).fit, *normal_pairs(10_000))
-    time, peer_time, center, fitted = seconds(ours, 20), seconds(peer, 3), ours(), peer()
-    report(
-        "The paper's nu-SVR through `fit_source`, 10,000 normal pairs",
-        f"{shown(time)}, {len(center.points)} points, error {error(center.distribution.pdf):.0e}",
-        f"`NuSVR`: {shown(peer_time)}, {len(fitted.support_)} points, error {error(fitted.predict):.0e}",
-        f"{peer_time / time:.0f} times faster",
-    )
+    for label, law, bandwidth, options in CURVES:
+        x, y = pairs(law, 10_000)
+        ours = partial(denshare.fit_source, x, y, publish_curve=True, bandwidth=bandwidth, **options)
+        peer, grid = partial(NuSVR(gamma=0.5 / bandwidth**2).fit, x, y), np.linspace(*law.ppf([3e-5, 1 - 3e-5]), 500)
+        time, peer_time, center, fitted = seconds(ours, 20), seconds(peer, 3), ours(), peer()
+        error, peer_error = (
+            np.mean((curve(grid[:, None]) - law.pdf(grid)) ** 2) for curve in (center.distribution.pdf, fitted.predict)
+        )
+        report(
+            f"The paper's nu-SVR through `fit_source`, 10,000 {label}",
+            f"{shown(time)}, {len(center.points)} points, error {error:.0e}",
+            f"`NuSVR`: {shown(peer_time)}, {len(fitted.support_)} points, error {peer_error:.0e}",
+            f"{peer_time / time:.0f} times faster",
+        )
     (small, small_memory), (large, large_memory) = (
         (seconds(work, 3), peak_megabytes(work)) for work in map(solver, (100_000, 1_000_000))
     )
     report(
-        "The same, 1,000,000 pairs",
+        "The same, 1,000,000 normal pairs",
         f"{shown(large)}, {large_memory:.0f} MB",
         f"100,000 pairs: {shown(small)}, {small_memory:.0f} MB",
         f"{large / small:.1f} times the time, {large_memory / small_memory:.1f} times the memory",
@@ -56,14 +64,8 @@ def svr():
 
 def fits():
     column = np.random.default_rng(0).lognormal(0, 0.5, 10_000_000)
-    time = seconds(lambda: denshare.fit_source(column), 3)
-    peer = seconds(lambda: FFTKDE(bw=0.05).fit(column).evaluate(1024), 3)
-    report(
-        "Private fit, 10,000,000 rows, one column",
-        shown(time),
-        f"`FFTKDE`: {shown(peer)}",
-        f"{time / peer:.1f} times the time",
-    )
+    ours, peer = partial(denshare.fit_source, column), lambda: FFTKDE(bw=0.05).fit(column).evaluate(1024)
+    report_beside("Private fit, 10,000,000 rows, one column", ours, "`FFTKDE`", peer)
     rows = panel(1_000_000, 0)
     time = seconds(lambda: denshare.fit_source(rows), 3)
     peer = seconds(lambda: GaussianMixture(10, random_state=0).fit(rows), 1)

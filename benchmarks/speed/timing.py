@@ -28,3 +28,9 @@ def report(work, ours, peer="", ratio=""):
 
 def shown(duration):
     return f"{1000 * duration:.3g} ms" if duration < 0.1 else f"{duration:.2f} s"
+
+
+def report_beside(work, ours, name, peer):
+    """They take turns, since a shared machine's speed wanders."""
+    own, theirs = map(min, zip(*((seconds(ours, 1), seconds(peer, 1)) for _ in range(7)), strict=True))
+    report(work, shown(own), f"{name}: {shown(theirs)}", f"{own / theirs:.1f} times the time")

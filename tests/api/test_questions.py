@@ -65,3 +65,11 @@ def test_a_score_of_several_columns_names_the_odd_one(ask):
 )
 def test_a_bad_question_names_its_cause(ask, refusal, question, cause):
     assert cause in refusal(ask(question), 422)
+
+
+def test_a_long_answer_arrives_whole_and_in_order(service, ask):
+    x = np.linspace(70, 130, 40_000)
+    answer = service.http.post("/density", json={"name": "known", "x": x.tolist(), "column": "glucose"})
+    assert int(answer.headers["content-length"]) == len(answer.content) > 2**20
+    assert answer.json()["x"] == x.tolist()
+    assert answer.json()["density"] == pytest.approx(GLUCOSE.pdf(x))

@@ -69,7 +69,8 @@ class _Rows:
     def __init__(self, table: Table) -> None:
         self.table, self.start = table, max(len(table) - _NEAR_ROWS, 0)
         self.labels: list[str] = table.cells[0][self.start :].trimmed().to_pylist()
-        self.stems = ["0" if is_number(label) else stem(label) for label in self.labels]
+        numbers = set(filter(is_number, set(self.labels)))
+        self.stems = ["0" if label in numbers else stem(label) for label in self.labels]
         stems, lengths = Counter(self.stems[:-1]), Counter(map(len, self.labels))
         is_random = _are_coded(stems) and sum("0" in own for own in stems) > 1
         self._id_length = lengths.most_common(1)[0][0] if is_random else None
@@ -77,7 +78,7 @@ class _Rows:
         is_numeric = [4 * np.count_nonzero(~np.isnan(own)) > len(own) for own in near]
         serials = near[0][~np.isnan(near[0])]
         is_id = len(near) > 1 and (serials % 1 == 0).all() and len(set(serials)) == len(serials)
-        self.has_labels = bool(is_id or sum(map(is_number, self.labels)) * 2 < len(self.labels))
+        self.has_labels = bool(is_id or sum(label in numbers for label in self.labels) * 2 < len(self.labels))
         self.positions = [at for at in range(len(near)) if is_numeric[at] and (at or not self.has_labels)]
         self.positions = self.positions[:_MOST_COLUMNS]
         self.near = np.array([near[at] for at in self.positions]).reshape(-1, len(self.labels)).T

@@ -39,7 +39,7 @@ class Density(AtPoints):
 
     def answer(self, about: "Distribution", **heading: Any) -> answers.Densities:
         logs = about.density.logpdf(self.x)
-        return answers.Densities(**heading, density=(math.e**logs).tolist(), log_density=_finite(logs))
+        return answers.Densities.model_construct(**heading, density=(math.e**logs).tolist(), log_density=_finite(logs))
 
 
 class Cdf(AtPoints):

@@ -40,6 +40,8 @@ class Ball:
     objective: float
     gap: float
     """The duality gap: the objective is at most this far above its minimum."""
+    allowed_gap: float
+    """What the tolerance came to."""
     rounds: int
 
     @property
@@ -110,9 +112,9 @@ def solve_ball(
         objectives.append(quadratic - 2 * linear)
         is_stalled = by_points and not thrift and weights[farthest].all()  # the program can do no better
         allowed = max(tolerance, _STALLED_TOLERANCE) if is_stalled else tolerance
-        is_closed = gap <= allowed * max(quadratic, abs(linear), abs(float(y.max())))
-        if is_closed or (thrift and thrift.is_spent(objectives, len(core))):
-            return Ball(weights, objectives[-1], max(gap, 0.0), rounds)
+        allowed *= max(quadratic, abs(linear), abs(float(y.max())))
+        if gap <= allowed or (thrift and thrift.is_spent(objectives, len(core))):
+            return Ball(weights, objectives[-1], max(gap, 0.0), allowed, rounds)
         if len(core) >= _MAX_CORE:
             raise SolverError("core_set_too_large", limit=_MAX_CORE)
         if is_stalled:

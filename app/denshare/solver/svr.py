@@ -6,7 +6,7 @@ Each of the l pairs gives the ball two signed points, +phi(x) and -phi(x), and w
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -85,48 +85,59 @@ def fit_svr(
         highest = np.argsort(-y)[:_WARM_START]
         return Regression(kernel, x[highest], y[highest] / height / count, gap=lambda_**2 * precision)
     tolerance, order = max(tolerance, precision / largest), np.argsort(x[:, 0])
-    problem = _Problem(x[order], y[order] / lambda_, kernel)
-    start = problem.likely_core(tolerance)
-
-    def solved(cap: float) -> Regression:
-        ball = problem.solved(cap, tolerance, start)
-        weights, core = lambda_ * (ball.weights[:count] - ball.weights[count:]), np.unique(ball.core % count)
-        return Regression(kernel, problem.x[core], weights[core], lambda_**2 * ball.gap / 2)
-
+    problem = _Problem(x[order], y[order], kernel, lambda_, tolerance)
     # Weights that fit under the box without being told to are optimal with it, and far quicker to find.
-    slack, cap = solved(1), 1 / max(1, (nu or 0) * count)
-    return slack if cap == 1 or np.abs(slack.weights).max() <= lambda_ * cap else solved(cap)
+    slack, cap = problem.without_box(), 1 / max(1, (nu or 0) * count)
+    if cap == 1 or np.abs(slack.weights).max() <= lambda_ * cap:
+        return slack
+    return problem.on(np.arange(count), cap, None)[0]
 
 
 @dataclass(frozen=True, eq=False)
 class _Problem:
-    """The ball of the signed points, for a lambda of 1. The pairs are in the order of their first column."""
+    """Its pairs are in the order of their first column."""
 
     x: Floats
     y: Floats
     kernel: Kernel
+    lambda_: float
+    tolerance: float
 
-    def solved(self, cap: float, tolerance: float, start: Indices | None) -> Ball:
-        x, count = self.x, len(self.y)
+    def on(self, pairs: Indices, cap: float, start: Indices | None) -> tuple[Regression, Ball]:
+        """The solution for these `pairs` alone."""
+        x, y, count = self.x[pairs], self.y[pairs] / self.lambda_, len(pairs)
 
         def product(indices: Indices, weights: Floats) -> Floats:
             values = self.kernel.sum(x[indices % count], np.where(indices < count, weights, -weights), x)
             return np.concatenate([values, -values])
 
-        targets = np.concatenate([self.y, -self.y])
-        return solve_ball(product, targets, cap=cap, tolerance=tolerance, start=start, in_line=x.shape[1] == 1)
+        targets, in_line = np.concatenate([y, -y]), x.shape[1] == 1
+        ball = solve_ball(product, targets, cap=cap, tolerance=self.tolerance, start=start, in_line=in_line)
+        weights, core = self.lambda_ * (ball.weights[:count] - ball.weights[count:]), np.unique(ball.core % count)
+        return Regression(self.kernel, x[core], weights[core], self.lambda_**2 * ball.gap / 2), ball
 
-    def likely_core(self, tolerance: float) -> Indices | None:
-        """A round costs a pass over all pairs, so many pairs start from the core set of a few."""
-        if (count := len(self.y)) <= _WARM_START:
-            return np.arange(2 * count)
-        if count <= _MANY_PAIRS:
-            return None
+    def without_box(self) -> Regression:
+        """A round costs a pass over its pairs. So a few are solved, and those that the curve misses most join them."""
+        pairs = self._first_pairs()
+        start = np.arange(2 * len(pairs)) if len(pairs) <= _WARM_START else None
+        while True:
+            curve, ball = self.on(pairs, 1, start)
+            misses = np.abs(self.y - curve(self.x))
+            tube = misses[pairs].max()
+            gap = curve.gap + self.lambda_ * (misses.max() - tube)
+            if misses.max() <= tube or gap <= self.lambda_**2 * ball.allowed_gap / 2:
+                return replace(curve, gap=gap)
+            signs, core = np.divmod(ball.core, len(pairs))
+            outside = np.flatnonzero(misses > tube)
+            core, pairs = pairs[core], np.union1d(pairs, outside[np.argsort(-misses[outside])[: len(pairs)]])
+            start = pairs.searchsorted(core) + signs * len(pairs)
+
+    def _first_pairs(self) -> Indices:
+        if (count := len(self.y)) <= _MANY_PAIRS:
+            return np.arange(count)
         # The tails need points too, and have few of the pairs.
         first, ranks = self.x[:, 0], np.linspace(0, count - 1, _FEW_PAIRS, dtype=np.intp)
-        few = np.union1d(ranks, first.searchsorted(np.linspace(first[0], first[-1], 3 * _FEW_PAIRS)))
-        core = _Problem(self.x[few], self.y[few], self.kernel).solved(1, tolerance, None).core
-        return np.concatenate([few, count + few])[core]
+        return np.union1d(ranks, first.searchsorted(np.linspace(first[0], first[-1], 3 * _FEW_PAIRS)))
 
 
 def fit_correction(

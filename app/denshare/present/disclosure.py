@@ -27,7 +27,9 @@ def facts_of(record: Disclosure, center: Center | Panel | None) -> list[Fact]:
 
 
 def as_html(record: Disclosure, center: Center | Panel | None) -> str:
-    return template("disclosure.html").render(facts=facts_of(record, center))
+    return template("disclosure.html").render(
+        title="Record of a disclosure", version=None, facts=facts_of(record, center)
+    )
 
 
 def _in_words(decision: Decision) -> str:

@@ -124,6 +124,8 @@ def test_each_flag_of_a_long_table_stands_beside_its_own_result(scored):
     assert found.top_column.tolist() == ["", "", "K", "", "K", "", ""]
     assert [said[:13] for said in found.not_judged] == ["", "", "", "the model has", "", "in none of th", ""]
     assert not [name for name in found if name.endswith("_flag")]
+    returning = scored("\n".join(["id,sex,age,test,result", *rows, "A,F,34,K,6.9"]), long="name=test,value=result")
+    assert returning.flag.tolist() == [*found.flag, "H"]
 
 
 @pytest.mark.parametrize(

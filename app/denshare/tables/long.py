@@ -55,13 +55,20 @@ class Results(NamedTuple):
 
 
 def results_in(
-    table: Table, long: Long, tests: Mapping[str, str], missing: Sequence[str], person: str | None, grouping: Grouping
+    table: Table,
+    long: Long,
+    tests: Mapping[str, str],
+    missing: Sequence[str],
+    person: str | None,
+    grouping: Grouping,
+    *,
+    may_stand_alone: bool = False,
 ) -> Results:
     """`tests` has the table's label for each column. A panel's results get their groups."""
     codes, labels = tests_in(table, long)
     place = _places(labels, list(tests.values()))[codes]
     is_by_person = bool(person and grouping)
-    if len(tests) > 1 and not (long.id or is_by_person):
+    if len(tests) > 1 and not (long.id or is_by_person or (grouping and may_stand_alone)):
         raise InvalidInput("long_needs_id", field="long")
     is_used = place >= 0
     notices = table.notices + about_rows("rows_of_other_tests", table.row_numbers[~is_used])
@@ -89,11 +96,9 @@ def joins_by_id(long: Long, tests: Sized, person: str | None) -> bool:
     return long.id is not None and not (len(tests) == 1 and person)
 
 
-def records_in(
-    table: Table, long: Long, tests: Mapping[str, str], missing: Sequence[str], person: str | None, grouping: Grouping
-) -> Observations:
+def records_in(results: Results, tests: Mapping[str, str], person: str | None) -> Observations:
     """A record for each id, under the number of its first row."""
-    table, is_used, test, cells, columns, _, ids = results_in(table, long, tests, missing, person, grouping)
+    table, is_used, test, cells, columns, _, ids = results
     cells = replace(cells, people=numbers_of(table.people(person)) if person else None)
     records, first = joined(cells, test, ids, columns)
     kept = np.zeros(len(is_used), dtype=bool)

@@ -17,14 +17,14 @@ from denshare.data.observations import Observations
 from denshare.data.units import split_unit
 from denshare.density import Indices
 from denshare.errors import InvalidInput
-from denshare.formats.options import Data, Long, SourceInput
+from denshare.formats.options import Data, Long, OfPeople, SourceInput
 from denshare.limits import MAX_COLUMNS, MAX_PANEL_COLUMNS
 from denshare.notices import Notice
 from denshare.tables.cells import Cells
 from denshare.tables.dates import with_age
 from denshare.tables.frames import Listed, as_table
 from denshare.tables.grouping import ages_in, groups_in, with_units_of
-from denshare.tables.long import records_in, refuse_pooling, tests_in
+from denshare.tables.long import records_in, refuse_pooling, results_in, tests_in
 from denshare.tables.picking import as_texts, picked, takes_any
 from denshare.tables.serials import refuse_serials
 from denshare.tables.spelling import RESULT, UNCALCULATED
@@ -95,7 +95,11 @@ def observations_in(table: Table, choice: Choice, data: Data) -> Observations:
         raise InvalidInput("column_count", field="columns", limit=most)
     table, kept = picked(table, data)
     if data.long:
-        rows = records_in(table, data.long, headings, missing, person, grouping(choice, data))
+        is_asked = not (data.is_private or isinstance(data, OfPeople))  # a panel flags each result by itself
+        results = results_in(
+            table, data.long, headings, missing, person, grouping(choice, data), may_stand_alone=is_asked
+        )
+        rows = records_in(results, headings, person)
         kept[kept] = rows.has_row
     else:
         cells = table.chosen([*headings.values(), *filter(None, [y])], person, most)

@@ -22,6 +22,7 @@ def test_nothing_is_cut_off_at_the_margin_and_each_page_names_the_model(browser,
         local = Local(database, url)
         local.adapt(people(42, 1), center=denshare.fit_source(people(9000, 0), by=BY), name=NAME)
         assert "repeat" in [result.verdict for result in local.verify(new, name=NAME, routine=False).results]
+        local.verify(people(900, 3), name=NAME, routine=True)
         report = local.report(NAME, None)
     with browser.new_page(viewport={"width": A4_TEXT_WIDTH, "height": 1000}) as page:
         page.emulate_media(media="print")

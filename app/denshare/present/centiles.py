@@ -4,26 +4,23 @@ import math
 from collections.abc import Sequence
 from functools import partial
 from itertools import cycle, groupby
-from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from denshare.data.groups import Axis, group_in_words
-from denshare.density import Floats
+from denshare.data.groups import Axis
 from denshare.formats.limits import CellLimits
-from denshare.present.age_curves import ticks_of
+from denshare.present.age_curves import category_of, for_medians, stretched, ticks_of, unstretched
 from denshare.present.digits import percent
+from denshare.present.lines import with_units
 from denshare.present.plots import STYLE
-from denshare.target.panel.curve import straightened
 from denshare.target.questions import Answerer, Intervals
 
 _COLOURS = ("#0b62a4", "#d9730d", "#2f855a", "#9b2c6e", "#6b7280")
 _PANEL_INCHES = 3.2, 2.3
 _BANDS_FOR_A_CURVE = 6  # fewer are drawn as steps, which is how they are used
-_MEDIAN: dict[str, Any] = {"coverage": 0.5, "side": "upper"}
 
 Line = tuple[CellLimits, CellLimits]
 """A cell's interval, and its median as an upper limit."""
@@ -34,7 +31,7 @@ def draw(model: Answerer, question: Intervals, smooth: Axis | None = None) -> Fi
     asked = question.replaced(merged=False).model_dump()
     is_merged = bool(smooth) if question.merged is None else question.merged
     merged = model.intervals(**question.replaced(merged=True).model_dump()).intervals if is_merged else []
-    limits, medians = model.intervals(**asked), model.intervals(**{**asked, **_MEDIAN})
+    limits, medians = model.intervals(**asked), model.intervals(**for_medians(question).model_dump())
     lines = [line for line in zip(limits.intervals, medians.intervals, strict=True) if not line[0].withheld]
     columns = {name: list(own) for name, own in groupby(lines, lambda line: line[0].column)}
     across = math.ceil(math.sqrt(len(columns)))
@@ -47,9 +44,8 @@ def draw(model: Answerer, question: Intervals, smooth: Axis | None = None) -> Fi
             _draw_column(axes := figure.add_subplot(down, across, number), own)
             _draw_merged(axes, [line for line in merged if line.column == name])
             if smooth:
-                start = min(smooth.edges[0], 0)
                 axes.set_xscale(
-                    "function", functions=(partial(straightened, first=start), partial(_curved, first=start))
+                    "function", functions=(partial(stretched, axis=smooth), partial(unstretched, axis=smooth))
                 )
                 axes.set_xticks(*zip(*ticks_of(smooth), strict=True), fontsize=7)
                 axes.set_xlim(smooth.edges[0], smooth.edges[-1])
@@ -61,10 +57,6 @@ def draw(model: Answerer, question: Intervals, smooth: Axis | None = None) -> Fi
     return figure
 
 
-def _curved(places: Floats, first: float) -> Floats:
-    return places**2 + first
-
-
 def _draw_merged(axes: Axes, lines: Sequence[CellLimits]) -> None:
     for line in lines:
         if bands := [level for level in line.group.values() if isinstance(level, tuple)]:
@@ -73,13 +65,11 @@ def _draw_merged(axes: Axes, lines: Sequence[CellLimits]) -> None:
 
 def _draw_column(axes: Axes, lines: Sequence[Line]) -> None:
     first = lines[0][0]
-    axes.set_title(first.column + (f" ({first.unit})" if first.unit else ""))
+    axes.set_title(with_units([first.column], [first.unit]))
     along = next((name for name, level in reversed(first.group.items()) if not isinstance(level, str)), None)
     series: dict[str, list[Line]] = {}
     for line in lines:
-        series.setdefault(
-            group_in_words({name: level for name, level in line[0].group.items() if name != along}), []
-        ).append(line)
+        series.setdefault(category_of(line[0], along), []).append(line)
     for place, ((label, own), colour) in enumerate(zip(series.items(), cycle(_COLOURS))):
         spans = np.array(
             [np.resize(line.group[along], 2) if along else [place - 0.3, place + 0.3] for line, _ in own], dtype=float

@@ -55,7 +55,7 @@ def html_report(
         stored=stored,
         columns=columns,
         pictures=[] if axis else [ridges.picture_of(subject, own) for own, _ in shown],
-        curves=[age_curves.picture_of(axis, *own) for own in shown] if axis else [],
+        curves=[age_curves.picture_of(age_curves.chart_of(axis, *own)) for own in shown] if axis else [],
         is_merged=bool(merged or axis),
         centers=model.centers or _as_recalled(stored),
         volunteers=zip(groups, model.sample.group_sizes if model.sample else sizes, strict=True),

@@ -152,7 +152,7 @@ def test_python_the_terminal_and_the_page_say_the_same(model, stored, service, s
     for said in (page["headline"], shell.text(f"score in.csv --url {service.url} --name flags")):
         assert ": 2 of 4 results." in said
         assert "Not judged (?), 3 results: in none of the model's groups" in said
-    assert ["4", "K (mmol/L)", "6.9", "Not judged"] in page["shown"]
+    assert ["4", "", "K (mmol/L)", "6.9", "", "Not judged"] in page["shown"]
 
 
 def test_a_row_that_lacks_one_value_of_a_center_keeps_its_other_flags(center):

@@ -18,6 +18,7 @@ from tests.web.user import (
     adapt,
     alert,
     button,
+    choose,
     csv,
     fact,
     follow,
@@ -53,8 +54,8 @@ def test_columns_are_matched_by_name_or_by_hand_and_those_left_out_are_named(vis
     expect(values_read(page)).to_have_text(["1", "19", "2", "22"])
     expect(page.locator(".warning")).to_have_text("Not used: column1.")
 
-    unfold(page, "A long table")
     paste(page, "id,test,result\nA,AST,41\nA,GPT,19\nB,GPT,22\nB,AST,38")
+    unfold(page, "A long table")
     for role, heading in {"Sample": "id", "Test": "test", "Result": "result"}.items():
         menu(page, f"{role} column").select_option(heading)
     menu(page, "Your column for ALT").select_option("GPT")
@@ -168,3 +169,57 @@ def test_a_target_with_keys_fetches_from_its_source(visit, service, shared_cente
         expect(page.locator("h2").first).to_have_text("Too little data to judge the source")
         expect(page.get_by_role("link", name="Share", exact=True)).to_be_hidden()
         page.close()  # or a late request would find the service gone
+
+
+def test_other_units_are_refused_at_once_at_their_boxes_and_so_is_a_factor_left_from_the_last_file(
+    visit, service, name
+):
+    tests, factors = ["Ca", "Crea", "Glu", "Urate", "Na"], [0.25, 0.0884, 0.0555, 0.0595]
+    center = center_of(Terms(np.ones(1), np.full((1, 5), 10.0), np.eye(5)[None]), tests).model_dump(mode="json")
+    rows = np.random.default_rng(0).normal(10, 1, (12, 5))
+    page = visit(service.url, "/#adapt", refusals=[422])
+    give_center(page, json.dumps(center | {"id": "own", "metadata": {"units": [*["mg/dL"] * 4, "mmol/L"]}}))
+    paste(page, csv(",".join(f"{test} (mmol/L)" for test in tests), rows * [*factors, 1]))
+    expect(values_read(page).first).to_be_visible()
+    button(page, "Find my intervals").click()
+    marked = page.locator("[aria-invalid]")
+    expect(marked).to_have_count(4)
+    expect(page.locator(".fault:visible")).to_have_text(["From mg/dL to mmol/L"] * 4)
+    expect(textbox(page, "Factor for Na")).to_be_hidden()
+    for done, (test, factor) in enumerate(zip(tests, factors, strict=False), start=1):
+        textbox(page, f"Factor for {test}").fill(str(factor))
+        expect(marked).to_have_count(4 - done)
+    adapt(page, name)
+
+    follow(page, "Find intervals")
+    expect(fact(page, "Tests")).to_be_visible()
+    paste(page, csv(",".join(f"{test} (mg/dL)" for test in tests[:4]), rows[:, :4]))
+    expect(values_read(page).first).to_be_visible()
+    button(page, "Find my intervals").click()
+    expect(alert(page)).to_contain_text("the factor from mg/dL is 1, not 0.25")
+    expect(marked).to_have_count(4)
+
+
+def test_values_on_one_line_and_a_file_that_is_no_center_are_refused_in_the_pages_words(form, tmp_path):
+    page = form(refusals=[422])
+    for between in (", ", "\t", " "):
+        paste(page, between.join(f"{value:.2f}" for value in np.linspace(-2, 2, 30)))
+        expect(alert(page)).to_contain_text("values are on one line")
+        paste(page, "")
+        expect(alert(page)).to_have_count(0)
+
+    menu(page, "From").select_option("A file")
+    (file := tmp_path / "center.json").write_text("[1, 2]")
+    choose(page, file, "The center\N{RIGHT SINGLE QUOTATION MARK}s file")
+    expect(alert(page)).to_have_text("That file is not a center. Choose the one that the source downloaded.")
+    file.write_text(ENZYMES)
+    choose(page, file, "The center\N{RIGHT SINGLE QUOTATION MARK}s file")
+    expect(fact(page, "Tests")).to_have_text("ALT, AST")
+
+
+def test_a_center_that_holds_a_negative_zero_still_matches_its_id(visit, service, source_rows):
+    text = denshare.fit_source(np.abs(source_rows), columns=["level"], bounds=[[-0.0, None]]).to_json()
+    assert "[-0.0," in text
+    page = visit(service.url, "/#adapt")
+    give_center(page, text)
+    expect(fact(page, "Tests")).to_contain_text("level")

@@ -1,5 +1,7 @@
 """The source's screens, used as a person would, against real services."""
 
+import re
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -7,7 +9,21 @@ from playwright.sync_api import expect
 from denshare.demo.processes import running
 from denshare.service.access import AccessService
 from denshare.store.database import Database, url_of
-from tests.web.user import alert, button, check, csv, downloaded, fact, follow, menu, publish, textbox, unfold, upload
+from tests.web.user import (
+    alert,
+    button,
+    check,
+    choose,
+    csv,
+    downloaded,
+    fact,
+    follow,
+    menu,
+    publish,
+    textbox,
+    unfold,
+    upload,
+)
 
 LEVELS = np.random.default_rng(0).normal(50, 5, 3000).round(1)
 PATIENTS = csv(
@@ -37,6 +53,7 @@ def test_a_typed_comma_is_a_decimal_mark_and_a_doubtful_one_is_refused(form, loc
     page = form(locale=locale, refusals=[422])
     upload(page, PATIENTS)
     textbox(page, "Epsilon").fill("0,3")
+    unfold(page, "Units, bounds and steps")
     textbox(page, "Step for level").fill("0,1")
     check(page)
     expect(fact(page, "This fit")).to_contain_text("Epsilon 0.3,")
@@ -59,7 +76,8 @@ def test_settings_outlive_a_new_reading_stay_in_sight_and_are_what_is_published(
     upload(page, PATIENTS)
     expect(page.get_by_role("checkbox", name="level")).to_be_checked()
     expect(page.get_by_role("checkbox", name="PatNr")).to_be_hidden()
-    menu(page, "Person column").select_option("PatNr")
+    expect(menu(page, "Person column")).to_have_value("PatNr")
+    unfold(page, "Units, bounds and steps")
     for label, text in {"Lowest for level": "0", "Unit for level": "mg/dL", "Name": name}.items():
         textbox(page, label).fill(text)
     check(page)
@@ -73,6 +91,7 @@ def test_settings_outlive_a_new_reading_stay_in_sight_and_are_what_is_published(
     expect(menu(page, "Decimal mark")).to_be_visible()
     expect(textbox(page, "Sheet")).to_be_hidden()
     expect(fact(page, "Tests")).to_have_text("level (mg/dL) from 0")
+    expect(page.get_by_text("1,500 rows will be used")).to_be_visible()  # one of each person's two
     expect(fact(page, "First fit")).to_contain_text("must then protect each person")
     expect(page.get_by_text("Left out for a missing value: row 3002")).to_be_visible()
     assert not releases(service.http, name)
@@ -97,8 +116,9 @@ def test_settings_outlive_a_new_reading_stay_in_sight_and_are_what_is_published(
 
 def test_an_unchanged_form_pays_once_through_a_lost_answer_a_reload_and_another_key(visit, tmp_path):
     with Database(url_of(tmp_path / "source.db")) as database:
-        admin, first, second, reader = (
-            AccessService(database).create_key(scopes.split())[0] for scopes in ("admin", *["fit export"] * 2, "export")
+        admin, first, second, reader, fitter = (
+            AccessService(database).create_key(scopes.split())[0]
+            for scopes in ("admin", *["fit export"] * 2, "export", "fit")
         )
     (file := tmp_path / "levels.csv").write_text(PATIENTS)
 
@@ -128,6 +148,8 @@ def test_an_unchanged_form_pays_once_through_a_lost_answer_a_reload_and_another_
         page.route("**/source/fit?*", lambda route: (route.fetch(), route.fulfill(status=504)), times=1)
         button(page, "Publish the center").dblclick()
         expect(alert(page)).to_contain_text("504")
+        expect(page.locator(".warning")).to_contain_text(re.compile("has now spent 1 of 4. .* costs nothing more"))
+        expect(page.get_by_text("Nothing has been spent yet")).to_have_count(0)
         page.reload()
         fill_in()
         publish(page)
@@ -139,6 +161,14 @@ def test_an_unchanged_form_pays_once_through_a_lost_answer_a_reload_and_another_
         button(page, "Publish the center").click()
         expect(alert(page)).to_contain_text("nothing more was spent")
         assert [each["name"] for each in releases(source.http, "ward", headers=headers)] == ["level"]
+
+        button(page, "Change key").click()
+        enter(fitter)
+        textbox(page, "Name").fill("unseen")
+        check(page)
+        button(page, "Publish the center").click()
+        expect(alert(page)).to_contain_text("Your key does not allow this")
+        expect(page.get_by_role("status")).to_contain_text("Published.")
         expect(visit(source.url, refusals=[401]).get_by_role("dialog")).to_be_visible()  # another tab has no key
         page.close()  # or a late request would find the service gone
 
@@ -189,6 +219,7 @@ def test_a_dataset_is_made_on_purpose_and_a_second_test_gets_a_name_of_its_own(v
     textbox(budget, "Limit").fill("2,5")
     button(budget, "Set the limit").click()
     expect(fact(budget, "Spent")).to_have_text("1 of 2.5")
+    expect(page.get_by_role("status")).to_have_text(f"The limit of {name} is now 2.5.")
 
 
 def test_a_long_table_of_routine_results_becomes_a_panel(form, service, name):
@@ -201,9 +232,8 @@ def test_a_long_table_of_routine_results_becomes_a_panel(form, service, name):
     ]
     page = form()
     upload(page, csv("sample,sex,test,result,unit", rows))
-    unfold(page, "A long table")
     for role in ("Sample", "Unit", "Test", "Result"):
-        menu(page, f"{role} column").select_option(role.lower())
+        expect(menu(page, f"{role} column")).to_have_value(role.lower())
     for test in ("Na", "Ca"):
         page.get_by_role("checkbox", name=test, exact=True).check()
     page.get_by_role("button", name="Add groups").click()
@@ -225,11 +255,72 @@ def test_a_corrected_file_of_the_same_name_is_read_again_and_a_menu_unticks_only
     page, file = visit(service.url, "/#share"), tmp_path / "results.csv"
     for count in (30, 40):
         file.write_text("a,b,c\n" + "1,2,3\n" * count)
-        with page.expect_file_chooser() as chooser:
-            page.get_by_label("A file: Excel").click()
-        chooser.value.set_files(file)
+        choose(page, file)
         expect(page.get_by_role("status")).to_contain_text(f"{count} rows")
+        if count == 30:
+            file.write_text("a,b,c\n" + "1,2,3\n" * 35)
+            unfold(page, "How to read it")
+            menu(page, "Decimal mark").select_option(".")
+            expect(alert(page)).to_have_text("The file has changed since you chose it. Choose it again.")
     button(page, "Tick all").click()
     for heading in "abc":
         menu(page, "Person column").select_option(heading)
     assert [page.get_by_role("checkbox", name=name, exact=True).is_checked() for name in "abc"] == [True, True, False]
+
+    menu(page, "Person column").select_option("")
+    button(page, "Add groups").click()
+    for heading in "abc":
+        menu(page, "Group by").select_option(heading)
+    assert [page.get_by_role("checkbox", name=name, exact=True).is_checked() for name in "abc"] == [True, True, False]
+    button(page, "Remove").click()
+    expect(button(page, "Add groups")).to_be_focused()
+
+
+def test_tick_all_leaves_out_ids_and_edges_are_read_rightly_or_asked(form):
+    ids = np.random.default_rng(0).choice(9_000_000, len(LEVELS), replace=False) + 1_000_000
+    page = form(refusals=[422])
+    upload(page, csv("UR,years,Na,K", zip(ids, 20 + ids % 40, LEVELS, LEVELS / 10, strict=True)))
+    button(page, "Tick all").click()
+    button(page, "Add groups").click()
+    menu(page, "Group by").select_option("years")
+    for typed, bands in (("18,40, 65", "18 to <40, 40 to <65"), ("17,5; 65", "17.5 to <65")):
+        textbox(page, "Groups").fill(typed)
+        check(page)
+        expect(fact(page, "Groups")).to_have_text(f"years: {bands}")
+    expect(fact(page, "Tests")).to_have_text("Na, K")
+
+    for label, typed, refusal in (
+        ("Epsilon", "99", "“Epsilon”: it must be at most 20."),
+        ("Groups", "18,40 65", "“Groups”: 18,40 65 could be read in two ways. Put a semicolon between the numbers."),
+    ):
+        textbox(page, label).fill(typed)
+        button(page, "Check before publishing").click()
+        expect(alert(page)).to_have_text(refusal)
+
+
+def test_a_paid_fit_that_fails_says_so_though_the_form_is_edited_while_it_runs(form, name):
+    def edit_meanwhile(route):
+        textbox(page, "Issuer").fill("A ward")
+        route.continue_()
+
+    page = form(refusals=[422])
+    upload(page, csv("level", [[5]] * 3000))
+    check(page)
+    page.get_by_label("Pay for an attempt anyway").check()
+    page.route("**/source/fit?*", edit_meanwhile)
+    button(page, "Publish the center").click()
+    for words in ("is constant", f"{name} has been charged, and has now spent 1 of 4", "would be paid for anew"):
+        expect(page.locator(".warning")).to_contain_text(words)
+
+
+def test_an_own_file_is_never_charged_to_the_example(form, service):
+    service.http.put("/source/budget", json={"dataset": "example", "limit_epsilon": 4}).raise_for_status()
+    page = form()
+    button(page, "Try an example hospital").click()
+    expect(menu(page, "Dataset")).to_have_value("example")
+    textbox(page, "Population").fill("Our patients")
+    upload(page, PATIENTS)
+    expect(menu(page, "Dataset").get_by_role("option", name="example", exact=True)).to_have_count(0)
+    page.get_by_role("checkbox", name="level").check()
+    button(page, "Check before publishing").click()
+    expect(alert(page)).to_contain_text("Choose the dataset")

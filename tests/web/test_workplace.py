@@ -2,17 +2,19 @@
 
 import io
 import re
+import tomllib
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
+from scipy.stats import norm
 
 import denshare
-from denshare.demo import laboratory
 from denshare.demo.laboratory import VOLUNTEERS_IN_A_GROUP
 from denshare.demo.processes import running
 from denshare.notices import sentences
-from tests.panels.test_ages import BY, children
+from tests.panels.test_ages import children
 from tests.web.user import (
     PHONE,
     adapt,
@@ -22,17 +24,15 @@ from tests.web.user import (
     check,
     downloaded,
     follow,
-    give_center,
     menu,
     paste,
     publish,
+    saved,
     textbox,
-    unfold,
-    upload,
     values_read,
 )
 
-EXAMPLE_ROWS = "Try the example\N{RIGHT SINGLE QUOTATION MARK}s rows"
+EXAMPLE_ROWS = "Try the example\N{RIGHT SINGLE QUOTATION MARK}s volunteers"
 # The words of the page that take more than one line, though they would fit on one.
 BROKEN_WORDS = """() => {
     const walker = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT), broken = [];
@@ -45,11 +45,15 @@ BROKEN_WORDS = """() => {
         }
     return broken;
 }"""
+PAST_THE_EDGE = (
+    "(all) => all.filter((own) => own.getBoundingClientRect().right > innerWidth).map((own) => own.innerText)"
+)
 
 
 def assert_fits_a_phone(page):
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
     assert page.evaluate(BROKEN_WORDS) == []
+    assert page.locator("span[data-verdict]:visible").evaluate_all(PAST_THE_EDGE) == []
 
 
 def test_the_example_goes_from_a_hospitals_file_to_a_report_on_a_phone(visit, service, name):
@@ -57,10 +61,13 @@ def test_the_example_goes_from_a_hospitals_file_to_a_report_on_a_phone(visit, se
     follow(page, "Share a center")
     button(page, "Try an example hospital").click()
     expect(menu(page, "Dataset")).to_have_value("example")
+    expect(menu(page, "In").last).to_have_value("smooth")
+    menu(page, "In").last.select_option("Bands")
+    textbox(page, "Groups").last.fill("12, 20, 50, 80")
     check(page)
     assert_fits_a_phone(page)
     publish(page)
-    follow(page, "Adapt it to your volunteers")
+    follow(page, "Adapt it to your results")
     button(page, EXAMPLE_ROWS).click()
     adapt(page, name)
     assert_fits_a_phone(page)
@@ -71,9 +78,18 @@ def test_the_example_goes_from_a_hospitals_file_to_a_report_on_a_phone(visit, se
     lines = ask("/intervals").json()["intervals"]
     expect(page.locator(".strip")).to_have_count(len(lines))
     expect(page.locator(".plot .datum")).to_have_count(VOLUNTEERS_IN_A_GROUP)
-    assert downloaded(page, "Download as CSV") == ask("/intervals", format="csv").content
+    (file_name, content), day = saved(page, "Download as CSV"), ask("/intervals").json()["created_at"][:10]
+    assert file_name == f"{name}.v1.{day}.intervals.csv"
+    for_programs = pd.read_csv(io.BytesIO(ask("/intervals", format="csv").content))
+    for_programs = for_programs.drop(columns=["coverage", "confidence", "ucum"])
+    pd.testing.assert_frame_equal(pd.read_csv(io.BytesIO(content)).set_axis(for_programs.columns, axis=1), for_programs)
     sheet = pd.read_excel(io.BytesIO(downloaded(page, "Download for Excel")), engine="openpyxl")
-    assert list(map(float, page.locator(".limits td:nth-of-type(3) strong").all_inner_texts())) == sheet.upper.tolist()
+    assert list(sheet)[:9] == [
+        *("Test", "Unit", "Sex", "Age from", "Age below", "Results", "95% interval"),
+        *("Lower limit", "Lower limit, 90% range from"),
+    ]
+    shown = page.locator(".limits td:nth-of-type(3) strong").all_inner_texts()
+    assert list(map(float, shown)) == sheet["Upper limit"].tolist()
     page.locator(".limits tbody", has_text="Creatinine").get_by_role("button", name="M, Age 20 to <50").click()
     expect(page.get_by_role("img", name="Density of Creatinine")).to_be_visible()
     textbox(page, "A result of Creatinine").fill("0,4")
@@ -81,11 +97,17 @@ def test_the_example_goes_from_a_hospitals_file_to_a_report_on_a_phone(visit, se
     expect(page.get_by_role("status")).to_contain_text("Below the 95% interval")
 
     follow(page, "Flag results")
-    paste(page, "Geschlecht,Age,Sodium,ALT\nF,30,140,900\nM,60,99,20")
+    paste(page, "MRN,Geschlecht,Age,Sodium,ALT\nA7,F,30,140,900\nB8,M,60,99,20")
     menu(page, "Your column for Sex").select_option("Geschlecht")
     button(page, "Flag the results").click()
     flags = cells(page, "Results outside their interval or not judged")
-    expect(flags).to_have_text(["2", "ALT (U/L)", "900", "Above", "3", "Sodium (mmol/L)", "99", "Below"])
+    interval = sheet.set_index(["Test", "Sex", "Age from"])["95% interval"]
+    expect(flags).to_have_text(
+        [
+            *("2", "A7", "F, Age 20 to <50", "ALT (U/L)", "900", interval["ALT", "F", 20], "Above"),
+            *("3", "B8", "M, Age 50 to <80", "Sodium (mmol/L)", "99", interval["Sodium", "M", 50], "Below"),
+        ]
+    )
     flagged = pd.read_csv(io.BytesIO(downloaded(page, "Download your table with its flags")), keep_default_na=False)
     assert (flagged.ALT_flag.tolist(), flagged.Sodium_flag.tolist()) == (["H", ""], ["", "L"])
     paste(page, "Sex,Age,Sodium\nF,30,140")
@@ -122,19 +144,44 @@ def test_the_example_goes_from_a_hospitals_file_to_a_report_on_a_phone(visit, se
     assert downloaded(page, "Download as FHIR").count(b'"ObservationDefinition"') == 15
 
 
-def test_an_export_with_dates_and_returning_patients_gives_limits(visit, service, name):
-    page, hospital = visit(service.url, "/#adapt"), pd.read_csv(io.BytesIO(laboratory.hospital())).dropna()
-    panel = denshare.fit_source(hospital, by=laboratory.BY, columns=["ALT", "Sodium"])
-    give_center(page, panel.to_json())
-    upload(page, laboratory.export().decode())
-    unfold(page, "A long table")
-    unfold(page, "Ages from dates")
-    columns = {"Test column": "Test", "Result column": "Result", "Unit column": "Unit", "Person column": "Patient"}
-    for label, heading in (columns | {"Date of birth": "Born", "Date of the sample": "Taken"}).items():
-        menu(page, label).select_option(heading)
-    menu(page, "The results are").select_option("Routine results, which include ill people")
-    adapt(page, name)
-    assert service.http.get(f"/target/models/{name}").json()["routine"]["ALT"]["results"] > 1400
+def test_merged_bands_stay_chosen_and_the_standing_leads_after_a_second_round(visit, service, name):
+    by = {"sex": ["F", "M"], "age": [1, 9, 18]}
+    rows = children(9000, 0).query("age >= 1")
+    body = {"name": name, "center": denshare.fit_source(rows, by=by).model_dump(mode="json")}
+    body |= {"x": rows[:400].to_numpy().tolist(), "columns": list(rows)}
+    service.http.post("/target/adapt", json=body).raise_for_status()
+    lines = service.http.get("/intervals", params={"name": name, "merged": True}).json()["intervals"]
+    girls = next(line for line in lines if line["column"] == "alp" and line["group"] == {"sex": "F", "age": [9, 18]})
+
+    def healthy(line, shift):
+        low, high = (np.log(line[end]["estimate"]) for end in ("lower", "upper"))
+        return np.exp(norm.ppf((np.arange(20) + 0.5) / 20, (low + high) / 2, (high - low) / 3.92) + shift).round(1)
+
+    def verify(**results):
+        paste(page, pd.DataFrame({"sex": "F", "age": 12, **results}).to_csv(index=False))
+        expect(values_read(page).first).to_be_visible()
+        button(page, "Verify and store").click()
+        expect(page.get_by_role("heading", name="This round")).to_be_focused()
+
+    page = visit(service.url, f"/#model?name={name}")
+    page.get_by_label("Merge the groups").check()
+    expect(page.locator(".strip")).to_have_count(len(lines))
+    follow(page, "Next: verify them")
+    standing, first = page.locator(".card").first, healthy(girls, 0)
+    first[-3:] = girls["upper"]["estimate"] + np.array([1, 2, 3])
+    verify(alp=first, flat=healthy(lines[-1], 0))
+    expect(standing).to_contain_text("1 accepted, 1 to be repeated")
+    expect(cells(standing, "Intervals that are not accepted").last).to_contain_text("repeat with 20 new results")
+    verify(alp=healthy(girls, 0.01))
+    expect(standing).to_contain_text(f"Of all {len(lines)} intervals: 2 accepted, {len(lines) - 2} unverified. The")
+    expect(page.get_by_text("0 of 0")).to_have_count(0)
+
+    page = visit(service.url, f"/#model?name={name}&tab=approve")
+    expect(page.get_by_label("Merge the groups")).to_be_checked()
+    textbox(page, "Approved by").fill("The director")
+    page.get_by_label("Leave out the lines").check()
+    button(page, "Approve").click()
+    expect(page.get_by_role("status")).to_contain_text("Approved: 2 lines")
 
 
 def test_versions_are_listed_linked_across_a_restart_downloaded_and_deleted(visit, shared_center, tmp_path):
@@ -161,6 +208,9 @@ def test_versions_are_listed_linked_across_a_restart_downloaded_and_deleted(visi
         expect(page.get_by_role("link", name="version 1")).to_have_count(0)
         page.go_back()
         expect(alert(page)).to_contain_text("no such version")
+        follow(page, "Open the newest version")
+        expect(menu(page, "Version")).to_have_value("2")
+        page.close()  # or a late request would find the service gone
 
 
 def test_each_option_that_a_sentence_names_has_a_name_on_the_page():
@@ -177,6 +227,25 @@ def test_each_option_that_a_sentence_names_has_a_name_on_the_page():
         "idempotency_key",
     }
     assert terms - set(re.findall(r"^  (\w+): \"", wording, re.MULTILINE)) == never_on_the_page
+
+
+def test_no_sentence_that_the_page_can_meet_says_what_to_type_in_a_program(visit, service):
+    typed = {code for code, text in sentences().items() if re.search(r"[\w}]=[\w{*]|--\w|`|/docs", text)}
+    page_sends_no_such = {"unknown_name", "open_band", "limits_of_which_column", "read_for_a_target", "bad_trusted_key"}
+    of_operators = {code for file in ("client", "commands", "service") for code in codes_in(file)}
+    of_files = {"limits_table_headings", "limits_table_ages", "codes_table_headings", "delimiter_unclear"}
+    wording = (Path(denshare.__file__).parent / "web/static/wording.js").read_text("utf-8")
+    reworded = set(re.findall(r"^  (\w+): \(", wording, re.MULTILINE))
+    assert typed - reworded - of_operators == page_sends_no_such | of_files
+    refusal = service.http.post("/tables/matched", params={"known": "K", "by": '{"Sex": ["F"]}'}, content="K\n4")
+    said = visit(service.url).evaluate(
+        """async (notices) => (await import("./static/wording.js")).sentences(notices)""", refusal.json()["notices"]
+    )
+    assert said == "No column is named Sex. Choose yours under “Which column is which”."
+
+
+def codes_in(file):
+    return tomllib.loads((Path(denshare.__file__).parent / f"present/sentences/{file}.toml").read_text("utf-8"))
 
 
 def test_ticks_are_round_and_distinct_at_any_scale(visit, service):
@@ -197,16 +266,6 @@ def test_ticks_are_round_and_distinct_at_any_scale(visit, service):
 
 def test_the_api_docs_render_offline(visit, service):
     expect(visit(service.url, "/docs").locator('[data-path="/target/adapt"]')).to_be_visible()
-
-
-def test_a_smooth_age_gives_merged_lines(visit, service, name):
-    page, panel = visit(service.url, "/#adapt"), denshare.fit_source(children(20_000, 0), by=BY)
-    give_center(page, panel.to_json())
-    upload(page, children(200, 1).to_csv(index=False))
-    adapt(page, name)
-    expect(page.locator(".strip")).to_have_count(len(service.http.get(f"/intervals?name={name}").json()["intervals"]))
-    menu(page, "Lines").select_option("One for each group")
-    expect(page.locator(".strip")).to_have_count(2 * len(panel.groups))
 
 
 def test_a_draft_is_read_and_released(visit, service, name, fit_into):

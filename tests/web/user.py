@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-PHONE = {"viewport": {"width": 360, "height": 740}}
+PHONE = {"viewport": {"width": 320, "height": 740}}
 
 
 def csv(header, rows, delimiter=","):
@@ -59,10 +59,29 @@ def numbers_in(locator):
     return [float(number) for number in re.findall(r"-?[\d.]+", locator.inner_text().replace("\N{MINUS SIGN}", "-"))]
 
 
-def downloaded(page, name):
+def saved(page, name):
+    """The name and the content of what that button downloads."""
     with page.expect_download() as download:
         button(page, name).click()
-    return download.value.path().read_bytes()
+    return download.value.suggested_filename, download.value.path().read_bytes()
+
+
+def downloaded(page, name):
+    return saved(page, name)[1]
+
+
+def choose(page, file, label="A file: Excel"):
+    """From the disk and through the dialog, which is how a browser knows it for the same file."""
+    with page.expect_file_chooser() as chooser:
+        page.get_by_label(label).click()
+    chooser.value.set_files(file)
+
+
+def only_rows_where(page, heading, comparison, value):
+    page.get_by_role("button", name="Use only some rows").click()
+    menu(page, "Only rows where").last.select_option(heading)
+    menu(page, "Comparison").last.select_option(label=comparison)
+    textbox(page, "Value").last.fill(value)
 
 
 def give_center(page, text):
@@ -74,7 +93,7 @@ def adapt(page, name=""):
     expect(values_read(page).first).to_be_visible()
     textbox(page, "Name").fill(name)
     button(page, "Find my intervals").click()
-    expect(page.locator(".limits .plot")).to_be_visible()
+    expect(page.locator(".plot").first).to_be_visible()
 
 
 def check(page):

@@ -60,6 +60,7 @@ class CenterOverview(BaseModel):
     versions: list[Dated]
     columns: list[str]
     is_panel: bool
+    is_smooth: bool
     facts: list[facts.Fact]
 
 
@@ -124,6 +125,7 @@ def overview(caller: Exporter, which: Annotated[WhichDocument, Query()], shared:
         **center.model_dump(include={"name", "version", "columns"}),
         versions=Catalogue(shared.database, CENTERS).versions(which.name),
         is_panel=isinstance(center, Panel),
+        is_smooth=bool(center.groups and center.groups.smooth),
         facts=list(facts.of_center(center)),
     )
 
@@ -137,6 +139,17 @@ async def table(caller: Exporter, request: Request) -> Response:
 
 def _table(context: Context, question: Intervals, caller: Caller) -> ShownTable:
     return views.table_of(subject_of(_center(context, question, caller)), question)
+
+
+@router.get("/centiles", response_model=views.Centiles, openapi_extra={"parameters": queries.parameters(Intervals)})
+async def centiles(caller: Exporter, request: Request) -> Response:
+    """A panel along its smooth age, with the lines of its table."""
+    question = queries.parsed(Intervals, request.query_params)
+    return await pools_of(request).questions.answer_query(request, question, _centiles, caller)
+
+
+def _centiles(context: Context, question: Intervals, caller: Caller) -> views.Centiles:
+    return views.centiles_of(subject_of(_center(context, question, caller)), question)
 
 
 @router.get("/curves", response_model=Drawing)

@@ -13,17 +13,20 @@ from denshare.api.gate import Allowed
 from denshare.api.pools import pools_of
 from denshare.data.columns import matches_of
 from denshare.data.groups import Groups
+from denshare.data.headings import names_an_age
 from denshare.data.units import is_known, split_unit
 from denshare.errors import InvalidInput
 from denshare.formats.document import Typed
-from denshare.formats.options import By, Data, ManyNames, TargetInput
+from denshare.formats.options import By, Data, ManyNames, TargetData, TargetInput
 from denshare.formats.reading import FromRows, SentNotice
 from denshare.intake import observed, told_of, with_groups
 from denshare.limits import MAX_FIT_BYTES
 from denshare.present.results import as_read
+from denshare.present.roles import roles_in
 from denshare.tables import Table
 from denshare.tables.dates import with_age
 from denshare.tables.long import tests_in
+from denshare.tables.serials import refuse_serials
 
 router = APIRouter(prefix="/tables", tags=["files"], dependencies=[Depends(Allowed("fit", "adapt", "query"))])
 
@@ -50,6 +53,7 @@ class RowsToMatch(TargetInput):
         description="The center's or the model's columns.", examples=[examples.FIT["columns"]]
     )
     by: Annotated[Json[By] | None, Typed("JSON")] = Field(default=None, description="A panel's `by`.")
+    to_flag: bool = Field(default=False, description="Read it as `POST /score` does, which keeps every result.")
 
 
 class Heading(BaseModel):
@@ -67,6 +71,9 @@ class ColumnsAnswer(BaseModel):
 
     tests: list[Heading] | None = Field(description="Those of a long table.")
     matches: dict[str, str] = Field(description="The heading, or the test, of each `known` name that the table has.")
+    roles: dict[str, str] = Field(
+        description="What the headings suggest: a long table's columns, ids, dates and groups."
+    )
 
 
 class RowsAnswer(FromRows):
@@ -95,7 +102,7 @@ def _columns(_: Context, data: TableToMatch) -> ColumnsAnswer:
         raise InvalidInput("json_for_table")
     table = with_age(replace(table, private=data.is_private), data)
     found = [
-        _heading(name, unit if data.target or is_known(unit or "") else None, numeric=name in table.numeric_names)
+        _heading(name, unit if data.target or is_known(unit or "") else None, numeric=_is_measured(table, name))
         for name, unit in zip(table.names, table.units, strict=True)
     ]
     tests = sorted(filter(None, tests_in(table, data.long)[1])) if data.long else []
@@ -106,7 +113,25 @@ def _columns(_: Context, data: TableToMatch) -> ColumnsAnswer:
         notices=table.notices,
         tests=[_heading(test, None, numeric=True) for test in tests] if data.long else None,
         matches=_matches(table, data.known or (), tests),
+        roles=_roles(table, data.known),
     )
+
+
+def _roles(table: Table, known: Sequence[str] | None) -> dict[str, str]:
+    """Dates may be refused, so they are proposed only where an age could be of use."""
+    has_use = known is None or any(map(names_an_age, known))
+    return {role: own for role, own in roles_in(table.names).items() if has_use or role not in ("born", "on")}
+
+
+def _is_measured(table: Table, heading: str) -> bool:
+    """At a source, it passes the check that a fit of all columns makes."""
+    if heading not in table.numeric_names:
+        return False
+    try:
+        refuse_serials(table, [heading] * (table.private and table.names.count(heading) == 1))
+    except InvalidInput:
+        return False
+    return True
 
 
 def _heading(name: str, unit: str | None, *, numeric: bool) -> Heading:
@@ -144,6 +169,10 @@ async def matched(request: Request) -> Response:
 
 def _matched(_: Context, data: RowsToMatch) -> MatchedAnswer:
     groups = None if data.by is None else Groups.of(data.by)
+    if data.to_flag:
+        to_score = TargetData.model_construct(**{field: getattr(data, field) for field in TargetData.model_fields})
+        found = observed(to_score, data.known, groups, partial=True)
+        return told_of(MatchedAnswer(fields={}, shown=as_read(found, groups)), found)
     found = observed(data, data.known, groups)
     data.check_count(len(found))
     fields = {

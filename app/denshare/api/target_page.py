@@ -1,6 +1,6 @@
 """What the page asks of a target beyond the other routes. None of these stores anything but an audit entry."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, Field
@@ -10,19 +10,23 @@ from denshare.api.context import Context, Shared
 from denshare.api.gate import Admin, Allowed
 from denshare.api.pools import pools_of
 from denshare.api.queries import NO_QUERY, PageOfNames
+from denshare.api.questions import MEDIA_TYPES
 from denshare.formats.answers import IntervalTable, Scores
+from denshare.formats.document import Label
 from denshare.formats.options import Names, Rows
 from denshare.formats.panel import all_columns
 from denshare.formats.records import CenterSummary, Dated, ModelAnswer, VersionsAnswer
 from denshare.formats.requests import AdaptRequest, CenterChoice, WhichDocument
-from denshare.intake import as_points
-from denshare.present import facts, results
+from denshare.intake import as_points, told_of
+from denshare.present import facts, flagged, results
 from denshare.present.curves import Drawing, draw, draw_projection
+from denshare.present.export import as_sheet
 from denshare.present.lines import differences
 from denshare.service.access import Caller
 from denshare.service.catalogue import Catalogue
 from denshare.store import audit
 from denshare.store.documents import MODELS
+from denshare.tables import Table
 from denshare.target.model import Model
 from denshare.target.models import subject_of
 from denshare.target.questions import Intervals, Score
@@ -30,6 +34,7 @@ from denshare.target.questions import Intervals, Score
 router = APIRouter(prefix="/target", tags=["page"])
 Adapter = Annotated[Caller, Depends(Allowed("adapt"))]
 _TO_QUERY = Depends(Allowed("query"))
+_SHEETS: dict[str, Any] = {MEDIA_TYPES["xlsx"]: {}, MEDIA_TYPES["csv"]: {}}
 
 
 class ModelView(views.View, AdaptRequest):
@@ -37,6 +42,14 @@ class ModelView(views.View, AdaptRequest):
 
     column: Names = Field(description="One for a curve, two for contours, or more for a projection.")  # type: ignore[assignment]
     x: Rows = Field(default=None, repr=False, description="Rows to mark in a projection.")
+
+
+class Sheet(Intervals):
+    format: Literal["xlsx", "csv"] = "xlsx"
+
+
+class Flags(Score):
+    whose: Label | None = Field(default=None, description="The heading of the ids to list beside the flags.")
 
 
 class Sources(BaseModel):
@@ -50,7 +63,8 @@ class Preview(CenterSummary):
 
 class ModelOverview(ModelAnswer):
     versions: list[Dated]
-    named_groups: list[views.NamedGroup]
+    is_smooth: bool
+    is_merged: bool = Field(description="Whether merged lines have been verified or approved.")
     facts: list[facts.Fact]
     shown_differences: list[list[str]]
 
@@ -88,21 +102,22 @@ def versions(page: Annotated[PageOfNames, Query()], shared: Shared) -> VersionsA
 def overview(which: Annotated[WhichDocument, Query()], shared: Shared) -> ModelOverview:
     """What an adaptation reported, with the same in plain words."""
     model = shared.target.describe(which.name, which.version)
+    standing = shared.target.standing.of_model(*shared.target.find(model.name, model.version))
     return ModelOverview(
         **dict(model),
         versions=Catalogue(shared.database, MODELS).versions(which.name),
-        named_groups=views.named(model.groups),
+        is_smooth=bool(model.groups and model.groups.smooth),
+        is_merged=results.has_merged_lines(standing),
         facts=list(facts.of_model(model)),
         shown_differences=differences(model, "Test"),
     )
 
 
-@router.get(
-    "/table",
-    dependencies=[_TO_QUERY],
-    response_model=results.ShownTable,
-    openapi_extra={"parameters": queries.parameters(Intervals)},
-)
+def _of_intervals(kind: type[Intervals] = Intervals) -> dict[str, Any]:
+    return {"dependencies": [_TO_QUERY], "openapi_extra": {"parameters": queries.parameters(kind)}}
+
+
+@router.get("/table", response_model=results.ShownTable, **_of_intervals())
 async def table(request: Request) -> Response:
     """The answer of `GET /intervals`, as people are shown it."""
     question = queries.parsed(Intervals, request.query_params)
@@ -110,26 +125,56 @@ async def table(request: Request) -> Response:
 
 
 def _table(context: Context, question: Intervals) -> results.ShownTable:
+    return results.of_limits(_intervals(context, question))
+
+
+@router.get("/sheet", response_class=Response, responses={200: {"content": _SHEETS}}, **_of_intervals(Sheet))
+async def sheet(request: Request) -> Response:
+    """The same as a file, with headings in words."""
+    return await pools_of(request).questions.answer_query(request, queries.parsed(Sheet, request.query_params), _sheet)
+
+
+def _sheet(context: Context, question: Sheet) -> Response:
+    content = as_sheet(_intervals(context, question), question.format)
+    return Response(content, headers={"Content-Type": MEDIA_TYPES[question.format]})
+
+
+def _intervals(context: Context, question: Intervals) -> IntervalTable:
     table = context.target.ask(question)
     assert isinstance(table, IntervalTable)
-    return results.of_limits(table)
+    return table
+
+
+@router.get("/centiles", response_model=views.Centiles, **_of_intervals())
+async def centiles(request: Request) -> Response:
+    """A model along its smooth age, with the lines of its table."""
+    question = queries.parsed(Intervals, request.query_params)
+    return await pools_of(request).questions.answer_query(request, question, _centiles)
+
+
+def _centiles(context: Context, question: Intervals) -> views.Centiles:
+    return views.centiles_of(subject_of(context.target.find(question.name, question.version)[1]), question)
 
 
 @router.post(
     "/flags",
     dependencies=[_TO_QUERY],
-    response_model=results.Flagged,
-    openapi_extra=bodies.documented(Score, examples.POINTS, examples.TARGET_FILE),
+    response_model=flagged.Flagged,
+    openapi_extra=bodies.documented(Flags, examples.POINTS, examples.TARGET_FILE),
 )
 async def flags(request: Request) -> Response:
     """The answer of `POST /score`, as people are shown it."""
-    return await pools_of(request).questions.answer(request, Score, _flags)
+    return await pools_of(request).questions.answer(request, Flags, _flags)
 
 
-def _flags(context: Context, question: Score) -> results.Flagged:
-    scores = context.target.ask(question)
+def _flags(context: Context, question: Flags) -> flagged.Flagged:
+    entry, model, subject = context.target.asked(question)
+    at_rows, rows = question.at_rows(model.report)
+    scores = (at_rows if isinstance(question.x, Table) else question).put_to(subject, entry.name, entry.version)
     assert isinstance(scores, Scores)
-    return results.of_flags(scores).model_copy(update={"reading": scores.reading})
+    ids = (question.x, question.whose) if question.whose and isinstance(question.x, Table) else None
+    shown = flagged.listed(scores, subject, rows, question.given, ids)
+    return told_of(flagged.Flagged(headline=flagged.headline_of(scores), shown=shown), rows)
 
 
 @router.post(

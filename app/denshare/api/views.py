@@ -5,12 +5,11 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from denshare.api import examples
-from denshare.data.groups import Groups, group_in_words
 from denshare.formats.answers import IntervalTable
 from denshare.formats.document import Label, Typed
-from denshare.formats.limits import Levels
 from denshare.formats.requests import WhichDocument
 from denshare.present import results
+from denshare.present.age_curves import AgeChart, chart_of, for_medians
 from denshare.present.curves import Drawing, Series, draw
 from denshare.target.questions import Interval, Intervals
 from denshare.target.subjects import Subject
@@ -28,23 +27,29 @@ class View(WhichDocument):
     )
 
 
-class NamedGroup(BaseModel):
-    label: str
-    given: list[str]
-    levels: Levels
+class Centiles(BaseModel):
+    charts: list[AgeChart] = Field(description="One for each column. There are none without a smooth key.")
 
 
-def named(groups: Groups | None) -> list[NamedGroup]:
-    listed = groups.listed if groups and groups.axes else []
-    return [
-        NamedGroup(label=group_in_words(group), given=results.given_for(group), levels=dict(group)) for group in listed
-    ]
+def centiles_of(subject: Subject, question: Intervals) -> Centiles:
+    if not (axis := subject.groups and subject.groups.smooth):
+        return Centiles(charts=[])
+    charts = []
+    for column in question.columns_among(subject):
+        asked = question.replaced(column=column.name, given={}, merged=False)
+        tables = (_put(own, subject) for own in (asked, asked.replaced(merged=True), for_medians(asked)))
+        charts.append(chart_of(axis, *(table.intervals for table in tables)))
+    return Centiles(charts=charts)
 
 
 def table_of(subject: Subject, question: Intervals) -> results.ShownTable:
+    return results.of_limits(_put(question, subject))
+
+
+def _put(question: Intervals, subject: Subject) -> IntervalTable:
     table = question.put_to(subject, question.name, question.version or 0)
     assert isinstance(table, IntervalTable)
-    return results.of_limits(table)
+    return table
 
 
 def drawn_alone(series: Series, subject: Subject, view: View) -> Drawing:

@@ -47,7 +47,7 @@ def serve(
 
     sources = named_sources(source or [], source_key or [])
     settings = Settings(url_or_default(database), role, host, sources, time_limit, trusted_signers(trust or []))
-    server.serve(settings, laboratory.FILES, port, workers, tls_cert, tls_key)
+    server.serve(settings, laboratory.FILES | {"export.csv": laboratory.export}, port, workers, tls_cert, tls_key)
 
 
 @app.command()

@@ -80,6 +80,23 @@ def as_columns(answer: IntervalTable, export: Export | None = None) -> dict[str,
     return {name: [record[name] for record in records] for name in records[0]} if records else {"column": []}
 
 
+def as_worded_columns(answer: IntervalTable) -> dict[str, Sequence[Any]]:
+    """The same for people, who have no use for what is there for programs."""
+    ranged = f"{percent(answer.confidence)} range"
+    words = {"column": "Test", "rows": "Results", "interval": f"{percent(answer.coverage)} interval"}
+    for side in _sides(answer):
+        limit = f"{side.capitalize()} limit"
+        words |= {side: limit, f"{side}_low": f"{limit}, {ranged} from", f"{side}_high": f"{limit}, {ranged} to"}
+    columns: dict[str, Sequence[Any]] = {}
+    for name, values in as_columns(answer).items():
+        heading = words.get(name, name[0].upper() + name[1:].replace("_", " "))
+        while heading in columns:  # a group's key may be spelled like one of the words
+            heading += " "
+        if name not in ("coverage", "confidence", "ucum"):
+            columns[heading] = values
+    return columns
+
+
 def _group_columns(lines: Sequence[CellLimits]) -> dict[str, list[Any]]:
     """A line that leaves a key out has it empty."""
     columns: dict[str, list[Any]] = {}

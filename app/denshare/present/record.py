@@ -15,6 +15,7 @@ from denshare.formats.records import CenterSummary, ModelAnswer
 from denshare.formats.verification import CellResult, Insert, Verification, key_of
 from denshare.notices import Vocabulary
 from denshare.present import age_curves, intervals, lines, ridges, verdicts
+from denshare.present.results import has_merged_lines
 from denshare.present.verification import found_and_allowed, shift_and_spread
 from denshare.target.in_force import Standing
 from denshare.target.models import AnyModel, subject_of
@@ -36,11 +37,9 @@ def html_report(
 ) -> str:
     """Its limits, origin and `verifications`, to print and sign. The rest is what a service knows of the model."""
     subject, report, states = subject_of(model), model.report, states_after(verifications)
-    # A record is of the lines that were approved or verified.
-    decided = [*(approval.table.intervals if approval else ()), *(own for own in states.values() if own.of_model)]
-    cells = {key_of("", group) for group in subject.groups.listed} if subject.groups else set()
-    merged = (subject.groups and any(key_of("", own.group) not in cells for own in decided)) or None
-    table = Standing(subject, states, approval).intervals(0.95, 0.9, None, report.columns, {}, merged)
+    standing = Standing(subject, states, approval)
+    merged = has_merged_lines(standing) or None
+    table = standing.intervals(0.95, 0.9, None, report.columns, {}, merged)
     columns = _by_column(table)
     groups = subject.groups.listed if subject.groups else [{}]
     steps = _by_column(subject.intervals(0.95, 0.9, None, report.columns, {}, False))

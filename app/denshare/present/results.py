@@ -1,5 +1,6 @@
-"""Rows as they were read, limits and flags, as the cells of the page's tables."""
+"""Rows as they were read, and limits, as the cells of the page's tables."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,17 +8,17 @@ from pydantic import BaseModel, Field
 
 from denshare.data.groups import Groups, group_in_words
 from denshare.data.observations import Observations
-from denshare.formats.answers import IntervalTable, Scores
-from denshare.formats.limits import CellLimits, End, Status
-from denshare.formats.reading import FromRows, SentNotice
-from denshare.present.digits import counted, estimated_percent
+from denshare.formats.answers import IntervalTable
+from denshare.formats.limits import CellLimits, End, Levels, Status
+from denshare.formats.reading import SentNotice
+from denshare.formats.verification import key_of
 from denshare.present.intervals import note
-from denshare.present.lines import flag_counts, flagged_cells, limits_used, not_judged, with_units
+from denshare.present.lines import with_units
+from denshare.target.in_force import Standing
 from denshare.target.shown import figures
 from denshare.target.verification.standing import summary
 
-_MOST_SHOWN = 200
-_PLACES = {"L": "Below", "": "Inside", "H": "Above", "?": "Not judged"}
+MOST_SHOWN = 200
 
 
 class ShownEnd(End):
@@ -30,6 +31,7 @@ class ShownLimits(BaseModel):
     unit: str | None
     group: str
     given: list[str] = Field(description="Picks this group in a question.")
+    levels: Levels
     is_merged: bool
     rows: int
     lower: ShownEnd | None
@@ -44,20 +46,43 @@ class ShownTable(BaseModel):
     notices: list[SentNotice] = Field(description="Doubts about single limits.")
 
 
-class Flagged(FromRows):
-    headline: str
-    shown: list[list[str]] = Field(description="Headings, and then the first results that are outside or not judged.")
-
-
 def as_read(rows: Observations, groups: Groups | None) -> list[list[str]]:
-    columns = {"Row": list(map(str, rows.row_numbers[:_MOST_SHOWN]))}
+    columns = {"Row": list(map(str, rows.row_numbers[:MOST_SHOWN]))}
     if groups and groups.axes and rows.groups is not None:
-        columns["Group"] = [group_in_words(groups.listed[number]) for number in rows.groups[:_MOST_SHOWN]]
+        columns["Group"] = [
+            "None" if (levels := levels_of(rows, groups, row)) is None else readable(levels)
+            for row in range(len(columns["Row"]))
+        ]
     headings = [*columns, *(with_units([column.name], [column.unit]) for column in rows.columns or ())]
-    cells = [*columns.values(), *(map(_cell, own) for own in zip(*rows.as_cells(slice(_MOST_SHOWN)), strict=True))]
+    cells = [*columns.values(), *(map(cell_text, own) for own in zip(*rows.as_cells(slice(MOST_SHOWN)), strict=True))]
     if rows.y is not None:
-        headings, cells = [*headings, "Density"], [*cells, map(_cell, rows.y[:_MOST_SHOWN])]
+        headings, cells = [*headings, "Density"], [*cells, map(cell_text, rows.y[:MOST_SHOWN])]
     return [headings, *map(list, zip(*cells, strict=True))]
+
+
+def levels_of(rows: Observations, groups: Groups, row: int) -> dict[str, Any] | None:
+    """A row's group, with its own age in place of a curve's step. None if it is in no group."""
+    assert rows.groups is not None
+    if rows.groups[row] < 0:
+        return None
+    levels: dict[str, Any] = dict(groups.listed[rows.groups[row]])
+    if groups.smooth and rows.ages is not None and not math.isnan(rows.ages[row]):
+        levels[groups.smooth.name] = float(rows.ages[row])
+    return levels
+
+
+def readable(levels: Mapping[str, Any]) -> str:
+    """An age from two dates has eight decimals. It is cut, since rounding could pass an edge.
+
+    >>> readable({"sex": "F", "age": 17.9973}), readable({"age": 0.00821})
+    ('F, age 17.99', 'age 0.008')
+    """
+
+    def cut(age: float) -> float:
+        scale = 1000 if abs(age) < 1 else 100
+        return math.floor(round(age * scale, 6)) / scale
+
+    return group_in_words({name: cut(level) if isinstance(level, float) else level for name, level in levels.items()})
 
 
 def of_limits(table: IntervalTable) -> ShownTable:
@@ -67,6 +92,7 @@ def of_limits(table: IntervalTable) -> ShownTable:
             unit=line.unit,
             group=group_in_words(line.group),
             given=given_for(line.group),
+            levels=line.group,
             is_merged=line.beyond is not None,
             rows=line.rows,
             lower=_shown(line, line.lower),
@@ -86,35 +112,20 @@ def of_limits(table: IntervalTable) -> ShownTable:
     return ShownTable(lines=lines, standing=standing, notices=list(doubts.values()))
 
 
+def has_merged_lines(model: Standing) -> bool:
+    """Whether any of the lines that were approved or verified is merged. A record, and the page, then show those."""
+    approved = model.approval.table.intervals if model.approval else []
+    decided = [*(own.group for own in approved), *(own.group for own in model.states.values() if own.of_model)]
+    cells = {key_of("", group) for group in model.groups.listed} if model.groups else None
+    return cells is not None and any(key_of("", group) not in cells for group in decided)
+
+
 def given_for(group: Mapping[str, Any]) -> list[str]:
     """
     >>> given_for({"sex": "F", "age": (20.0, 50.0)})
     ['sex:F', 'age:20']
     """
-    return [f"{name}:{_cell(level[0] if isinstance(level, tuple) else level)}" for name, level in group.items()]
-
-
-def of_flags(scores: Scores) -> Flagged:
-    found, counts = flagged_cells(scores), flag_counts(scores)
-    outside, judged = counts["L"] + counts["H"], counts["L"] + counts[""] + counts["H"]
-    if judged == counts.total() == 1 and (p_value := scores.p_value[0]) is not None:
-        rarer = f"Rarer values make up {estimated_percent(p_value)} of the population."
-        sentences = [f"{_PLACES[found[0][2] if found else '']} the 95% interval.", rarer]
-    else:
-        sentences = [
-            f"Outside their 95% interval: {outside:,} of {counted(judged, 'result')}.",
-            f"Among healthy people, chance alone gives about {0.05 * judged:,.0f}.",
-            *not_judged(scores),
-            *[f"The first {_MOST_SHOWN} are listed."] * (len(found) > _MOST_SHOWN),
-        ]
-    sentences += limits_used(scores)
-    numbers = scores.row_numbers or range(1, len(scores.x) + 1)
-    names = [with_units([name], [unit]) for name, unit in zip(scores.columns, scores.units, strict=True)]
-    points: list[list[Any]] = [point if isinstance(point, list) else [point] for point in scores.x]
-    shown = [
-        [str(numbers[row]), names[at], _cell(points[row][at]), _PLACES[flag]] for row, at, flag in found[:_MOST_SHOWN]
-    ]
-    return Flagged(headline=" ".join(sentences), shown=[["Row", "Test", "Result", "Flag"], *shown])
+    return [f"{name}:{cell_text(level[0] if isinstance(level, tuple) else level)}" for name, level in group.items()]
 
 
 def _shown(line: CellLimits, end: End | None) -> ShownEnd | None:
@@ -124,5 +135,5 @@ def _shown(line: CellLimits, end: End | None) -> ShownEnd | None:
     return ShownEnd(**dict(end), text=estimate, range_text=f"{low} to {high}")
 
 
-def _cell(value: float | str | None) -> str:
+def cell_text(value: float | str | None) -> str:
     return repr(float(f"{value:.15g}")).removesuffix(".0") if isinstance(value, float) else value or ""

@@ -3,8 +3,8 @@
 import { ask } from "./api.js";
 import { CenterPicker } from "./center-picker.js";
 import { card, heading, hint, html } from "./dom.js";
-import { isExample } from "./examples.js";
-import { Mistake, checkbox, field, textInput, tick } from "./fields.js";
+import { EXAMPLE_ROWS, isExample } from "./examples.js";
+import { Mistake, checkbox, field, fold, textInput, tick } from "./fields.js";
 import { rememberRows } from "./model.js";
 import { OwnData } from "./own-data.js";
 import { go } from "./routes.js";
@@ -15,9 +15,8 @@ const keepAll = checkbox();
 const run = action("Find my intervals", adapt, "primary");
 const data = new OwnData({
   settings: ["unit", "factor", "low", "high", "step"],
-  example: "volunteers.csv",
+  examples: EXAMPLE_ROWS.adapt,
   mayBePairs: true,
-  areOfPeople: true,
   onChange: () => forget(run),
 });
 const center = new CenterPicker(() => {
@@ -37,7 +36,7 @@ const form = html(
     hint(
       "Give the name of an existing model to make its next version, which other programs will then be answered from.",
     ),
-    tick("Keep results that look like errors", keepAll),
+    fold("More", tick("Keep results that look like errors", keepAll, "keep_all")),
     run,
   ),
 );

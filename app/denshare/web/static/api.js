@@ -1,6 +1,7 @@
 // Calls to the service. Paths are relative, so the page also works under a proxy's prefix.
 
 import { html } from "./dom.js";
+import { bytesOf } from "./file-bytes.js";
 import { askForKey, currentKey } from "./keys.js";
 import { sentences } from "./wording.js";
 
@@ -11,7 +12,7 @@ class Problem extends Error {
     super(detail);
     this.status = status;
     this.codes = notices.map(({ code }) => code);
-    this.terms = notices.flatMap(({ field, parts }) => [field, ...parts.map(({ term }) => term)]).filter(Boolean);
+    this.notices = notices;
   }
 }
 
@@ -19,7 +20,7 @@ class Problem extends Error {
 export async function request(path, { method, query = {}, json, file, headers = {}, signal } = {}) {
   const pairs = Object.entries(query).flatMap(([name, values]) => [values ?? []].flat().map((value) => [name, value]));
   const url = pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path;
-  const body = file ?? JSON.stringify(json);
+  const body = file ? await bytesOf(file) : json && asText(json);
   const posted = body && { "Content-Type": file ? "application/octet-stream" : "application/json" };
   for (;;) {
     const key = currentKey();
@@ -29,7 +30,7 @@ export async function request(path, { method, query = {}, json, file, headers = 
       body,
       signal,
     }).catch(() => {
-      throw new Problem(`The service did not answer${file ? ", or the file has changed since you chose it" : ""}.`);
+      throw new Problem("The service did not answer.");
     });
     if (response.ok) return response;
     const { notices } = await response.json().catch(() => ({}));
@@ -37,6 +38,12 @@ export async function request(path, { method, query = {}, json, file, headers = 
     const retry = response.status === 401 && (key !== currentKey() || (await askForKey(key ? detail : "")));
     if (!retry) throw new Problem(detail, response.status, notices);
   }
+}
+
+/** `JSON.stringify` alone drops the sign of -0, and a center that holds one would then fail its id and signature. */
+function asText(json) {
+  const token = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  return JSON.stringify(json, (_, value) => (Object.is(value, -0) ? token : value)).replaceAll(`"${token}"`, "-0.0");
 }
 
 export const ask = async (path, options) => (await request(path, options)).json();

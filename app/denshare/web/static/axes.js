@@ -25,11 +25,11 @@ const scale =
     start + ((value - low) / (high - low)) * (end - start);
 
 /** The axes' elements, the plot's edges in pixels, and the functions `x` and `y` from data to pixels. */
-export function axes(width, height, [xRange, yRange], [xTitle, yTitle]) {
+export function axes(width, height, [xRange, yRange], [xTitle, yTitle], ownTicks) {
   const yTicks = ticks(yRange, height / 70);
   const [left, right, top, bottom] = [widest(yTicks) + 30, width - 12, 22, height - 44];
-  const xTicks = ticks(xRange, (right - left) / (widest(ticks(xRange, 8)) * 1.4 + 40));
   const [x, y] = [scale(xRange, left, right), scale(yRange, bottom, top)];
+  const xTicks = ownTicks ? spaced(ownTicks, x) : ticks(xRange, (right - left) / (widest(ticks(xRange, 8)) * 1.4 + 40));
   const elements = [
     ...yTicks.flatMap(({ value, label }) => [
       svg("line", { class: "grid", x1: left, x2: right, y1: y(value), y2: y(value) }),
@@ -48,6 +48,15 @@ export function axes(width, height, [xRange, yRange], [xTitle, yTitle]) {
     ),
   ];
   return { elements, x, y, left, right, top, bottom };
+}
+
+/** Those of the `marks` whose labels have room. */
+function spaced(marks, x) {
+  const half = ({ label }) => (CHARACTER_WIDTH * label.length) / 2 + 2;
+  const kept = [];
+  for (const mark of marks)
+    if (!kept.length || x(mark.value) - half(mark) >= x(kept.at(-1).value) + half(kept.at(-1))) kept.push(mark);
+  return kept;
 }
 
 function shortened(title, room) {

@@ -1,23 +1,25 @@
 // The datasets, what each has spent, and the deliberate making of a new one.
 
 import { ask } from "./api.js";
-import { card, facts, heading, hint, link, svg, table } from "./dom.js";
+import { card, facts, heading, hint, link, status, svg, table } from "./dom.js";
+import { EXAMPLE } from "./examples.js";
 import { Mistake, field, fields, fold, numberIn, textInput } from "./fields.js";
 import { counted, figure, when } from "./format.js";
 import { address, go } from "./routes.js";
 import { action } from "./step.js";
 
-export async function budgetsScreen(_, signal) {
+export async function budgetsScreen(_, signal, news) {
   const { budgets } = await ask("source/budgets", { signal });
   const lead =
     "Every center tells a little about the people in it. Epsilon measures how much, and a dataset’s limit caps " +
     "what all of its centers tell together. Several fits cost less than the sum of their epsilons.";
   return [
     heading("Privacy budgets", lead),
+    news && status(news),
     budgets.map(budget),
     card(
       "A new dataset",
-      newDataset(() => go("budgets")),
+      newDataset((made) => go("budgets", {}, `The dataset ${made} has been made.`)),
     ),
   ];
 }
@@ -37,6 +39,7 @@ export function newDataset(onMade) {
   const make = async () => {
     const dataset = name.value.trim();
     if (!dataset) throw new Mistake("Give the dataset a name.", name);
+    if (dataset === EXAMPLE.dataset) throw new Mistake("That name is kept for the example. Choose another.", name);
     const { new_dataset, limit_epsilon } = await ask("source/cost", { query: { dataset } });
     if (!new_dataset) throw new Mistake(`There is a dataset ${dataset} already.`, name);
     await setLimit(dataset, numberIn(limit) ?? limit_epsilon);
@@ -55,12 +58,16 @@ const setLimit = (dataset, limit_epsilon) => ask("source/budget", { method: "PUT
 function budget({ dataset, spent_epsilon, limit_epsilon, releases_left, unit, releases, approval }) {
   const limit = textInput(`${limit_epsilon}`);
   const change = async () => {
-    await setLimit(dataset, numberIn(limit) ?? limit_epsilon);
-    go("budgets");
+    const set = await setLimit(dataset, numberIn(limit) ?? limit_epsilon);
+    go("budgets", {}, `The limit of ${dataset} is now ${set.limit_epsilon}.`);
   };
   const toggle = async () => {
     await ask("source/budget", { method: "PUT", json: { dataset, approval: !approval } });
-    go("budgets");
+    go(
+      "budgets",
+      {},
+      `The fits of ${dataset} are now ${approval ? "published at once" : "drafts until they are released"}.`,
+    );
   };
   const rows = releases.map(({ name, version, epsilon, created_at }) => [
     version ? link(`${name}, version ${version}`, address("center", { name, version })) : `${name}: no center made`,

@@ -2,16 +2,17 @@
 
 import { ask, stored } from "./api.js";
 import { facts, html, put, stack } from "./dom.js";
-import { field, fields, menu, textInput } from "./fields.js";
+import { field, fields, fileChooser, menu, textInput } from "./fields.js";
 import { serves } from "./routes.js";
 import { load } from "./step.js";
+import { NOT_A_CENTER } from "./wording.js";
 
 export class CenterPicker {
   /** The center's preview with `choice`, the fields that name it in a request. Null until one is picked. */
   picked = null;
   origin = menu();
   #remoteName = textInput("default");
-  #file = html("input", { type: "file" });
+  #file = fileChooser();
   #remote = fields(field("Its name at the source", this.#remoteName), html("button", {}, "Fetch"));
   #drop = html("label", { class: "drop" }, html("span", {}, "The center’s file"), this.#file);
   #told = stack();
@@ -100,6 +101,6 @@ async function parsed(file) {
   try {
     return JSON.parse(await file.text()) ?? {};
   } catch {
-    throw new Error("That file is not a center. Choose the one that the source downloaded.");
+    throw new Error(NOT_A_CENTER);
   }
 }

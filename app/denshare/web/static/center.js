@@ -1,7 +1,7 @@
 // A stored center, as its recipient would get it.
 
 import { ask, download, request } from "./api.js";
-import { deletion, documentHead } from "./document.js";
+import { deletion, documentHead, fileName } from "./document.js";
 import { card, facts, hint, html, link, status } from "./dom.js";
 import { together } from "./figure.js";
 import { intervals } from "./intervals.js";
@@ -19,15 +19,15 @@ export async function centerScreen(params, signal, news) {
       center,
       action(
         "Download the center",
-        () => download(`${center.name}.center.json`, "source/center", { query: which }),
+        () => download(`${fileName(center)}.center.json`, "source/center", { query: which }),
         "primary",
       ),
-      serves("target") && link("Adapt it to your volunteers", address("adapt", which), "button"),
+      serves("target") && link("Adapt it to your results", address("adapt", which), "button"),
       deletion("center", center),
     ),
     news && status(news),
     card("What partners get", facts(center.facts), wholeFile(which)),
-    intervals("The source’s own intervals", { path: "source/table", which, joint, curves }),
+    intervals("The source’s own intervals", { side: "source", which, joint, curves, isSmooth: center.is_smooth }),
     joint.length > 1 && card("The tests together", together(joint, curves)),
   ];
 }

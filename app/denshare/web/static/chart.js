@@ -91,9 +91,10 @@ export function strip({ lower, upper }, span) {
   );
 }
 
+export const legendEntry = (text, ...sample) =>
+  html("li", {}, svg("svg", { viewBox: "0 0 24 12", "aria-hidden": true }, sample), text);
+
 function legend(lines, { points, pairs }, isCurve, interval) {
-  const entry = (text, ...sample) =>
-    html("li", {}, svg("svg", { viewBox: "0 0 24 12", "aria-hidden": true }, sample), text);
   const drawn = Object.keys(SERIES).filter((series) => lines.some((line) => line.series === series));
   const datum = isCurve && !pairs ? ["path", { d: "M6 1v10M12 1v10M15 1v10" }] : ["circle", { cx: 12, cy: 6, r: 3 }];
   const limit = [svg("rect", { y: 2, width: 24, height: 8, rx: 4 }), svg("line", { x1: 12, x2: 12, y2: 12 })];
@@ -101,8 +102,9 @@ function legend(lines, { points, pairs }, isCurve, interval) {
     "ul",
     { class: "legend" },
     drawn.length > 1 &&
-      drawn.map((series) => entry(SERIES[series], svg("path", { class: `line ${series}`, d: "M1 6h22" }))),
-    points.length > 0 && entry(pairs ? "Your pairs" : "Your rows", svg(datum[0], { class: "datum", ...datum[1] })),
-    interval && entry("Limit, with its 90% range", svg("g", { class: "interval" }, limit)),
+      drawn.map((series) => legendEntry(SERIES[series], svg("path", { class: `line ${series}`, d: "M1 6h22" }))),
+    points.length > 0 &&
+      legendEntry(pairs ? "Your pairs" : "Your rows", svg(datum[0], { class: "datum", ...datum[1] })),
+    interval && legendEntry("Limit, with its 90% range", svg("g", { class: "interval" }, limit)),
   );
 }

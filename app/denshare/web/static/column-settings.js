@@ -1,7 +1,7 @@
 // What someone knows of one column: its unit, bounds and recording step, and at a target its factor.
 
 import { html } from "./dom.js";
-import { field, numberIn, textInput } from "./fields.js";
+import { field, fields, numberIn, textInput } from "./fields.js";
 
 const KINDS = {
   unit: ["Unit", "units"],
@@ -14,13 +14,26 @@ const KINDS = {
 export class ColumnSettings {
   inputs = {};
 
-  constructor(name, kinds, title = name) {
+  constructor(name, kinds) {
+    const fault = html("small", { class: "fault" });
     const labelled = kinds.map((kind) => {
-      const [label, term] = KINDS[kind];
-      this.inputs[kind] = textInput(" ", { "aria-label": `${label} for ${name}` });
-      return field(label, this.inputs[kind], term);
+      const [text, term] = KINDS[kind];
+      const input = (this.inputs[kind] = textInput(" ", { "aria-label": `${text} for ${name}` }));
+      const label = field(text, input, term);
+      label.dataset.column = name;
+      label.addEventListener("refused", ({ detail: { values } }) => {
+        input.ariaInvalid = true;
+        fault.textContent = values.theirs && values.yours ? `From ${values.theirs} to ${values.yours}` : "";
+      });
+      return label;
     });
-    this.element = html("div", { class: "column" }, html("div", {}, title), html("div", { class: "fields" }, labelled));
+    const oninput = () => this.mend();
+    this.element = html("div", { class: "column", oninput }, html("div", {}, name, fault), fields(labelled));
+  }
+
+  /** Takes away the marks of a refusal. */
+  mend() {
+    for (const input of Object.values(this.inputs)) input.ariaInvalid = null;
   }
 
   read() {

@@ -12,6 +12,12 @@ const KINDS = {
   model: { path: "target/models", loss: "Its verifications go with it." },
 };
 
+/** For a download, so that no two versions share a name. */
+export const fileName = ({ name, version, versions }) =>
+  `${name}.v${version}.${versions.find((each) => each.version === version).created_at.slice(0, 10)}`;
+
+export const approvedName = ({ name, version, number, from }) => `${name}.v${version}.approval-${number}.from-${from}`;
+
 export function documentHead(kind, { name, version, versions }, ...tools) {
   const choice = menu(versions.map((each) => [each.version, `${each.version} · ${when(each.created_at)}`]));
   choice.value = version;
@@ -29,7 +35,7 @@ export function deletion(kind, { name, version }) {
   const remove = async () => {
     if (!confirm(`Delete version ${version} of ${name} for good? ${KINDS[kind].loss}`)) return;
     await request(`${KINDS[kind].path}/${encodeURIComponent(name)}`, { method: "DELETE", query: { version } });
-    go("start");
+    go("start", {}, `Version ${version} of ${name} has been deleted.`);
   };
   return action("Delete this version", remove, "danger");
 }

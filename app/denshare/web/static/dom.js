@@ -53,14 +53,14 @@ export const headRow = (headings) =>
     ),
   );
 
-/** Each row starts with its own heading. A table that is too large for its place scrolls within it. */
+/** Each row starts with its own heading. A wide table scrolls in its place, unless it is `stacked` on a phone. */
 export function table(label, [headings, ...rows], kind = "") {
   const row = ([first, ...cells]) =>
     html(
       "tr",
       {},
-      html("th", { scope: "row" }, first),
-      cells.map((cell) => html("td", {}, cell)),
+      html("th", { scope: "row", "data-heading": headings[0] }, first),
+      cells.map((cell, at) => html("td", { "data-heading": headings[at + 1] }, cell)),
     );
   const whole = html("table", {}, headRow(headings), html("tbody", {}, rows.map(row)));
   return html("div", { class: `scroll ${kind}`, role: "region", "aria-label": label, tabindex: 0 }, whole);

@@ -23,8 +23,10 @@ async function decision({ name, version }, signal) {
     `${name}, version ${version}`,
     facts((await ask("source/draft/facts", { query, signal })).facts),
     actions(
-      action("Download what would leave", () => download(`${name}.draft.json`, "source/draft", { query })),
-      action("Download the record", () => download(`${name}.disclosure.html`, "source/disclosure", { query })),
+      action("Download what would leave", () => download(`${name}.v${version}.draft.json`, "source/draft", { query })),
+      action("Download the record", () =>
+        download(`${name}.v${version}.disclosure.html`, "source/disclosure", { query }),
+      ),
     ),
     field("Reason", reason),
     actions(action("Release it", decide(false), "primary"), action("Decline it", decide(true), "danger")),

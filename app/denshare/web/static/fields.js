@@ -22,6 +22,18 @@ export function recalling(purpose, input) {
 
 export const checkbox = () => html("input", { type: "checkbox" });
 
+/** A browser says nothing when a file of the same name is chosen again, though it may have been corrected. */
+export function fileChooser() {
+  const chooser = html("input", { type: "file" });
+  chooser.onclick = () => {
+    const before = new DataTransfer();
+    for (const file of chooser.files) before.items.add(file);
+    chooser.value = "";
+    chooser.oncancel = () => (chooser.files = before.files);
+  };
+  return chooser;
+}
+
 export const tick = (label, box, term) => html("label", { class: "tick", "data-term": term }, box, label);
 
 /** A menu of `[value, text]` pairs. */
@@ -53,26 +65,29 @@ const NUMBER = /^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/i;
 const commaIsLocal = (0.5).toLocaleString(navigator.language).includes(",");
 const THOUSANDS = commaIsLocal ? /^[-+]?[1-9]\d{0,2}[.,]\d{3}$/ : /^[-+]?[1-9]\d{0,2},\d{3}$/;
 
+function refuse(input, reason) {
+  throw new Mistake(`“${input.ariaLabel ?? input.closest("label").firstChild.textContent}”: ${reason}`, input);
+}
+
 function parsed(typed, input) {
   const text = typed.replace("−", "-");
-  const refuse = (reason) => {
-    throw new Mistake(`“${input.ariaLabel ?? input.closest("label").firstChild.textContent}”: ${reason}`, input);
-  };
-  if (THOUSANDS.test(text)) refuse(`${text} may be ${text.replace(/[.,]/, "")} or ${text}0. Type the one you mean.`);
+  if (THOUSANDS.test(text))
+    refuse(input, `${text} may be ${text.replace(/[.,]/, "")} or ${text}0. Type the one you mean.`);
   const value = NUMBER.test(text) ? Number(text.replace(",", ".")) : NaN;
-  return Number.isFinite(value) ? value : refuse(`${text} is not a number.`);
+  return Number.isFinite(value) ? value : refuse(input, `${text} is not a number.`);
 }
 
 /** With either decimal mark. Null if nothing was typed. */
 export const numberIn = (input) => (input.value.trim() ? parsed(input.value.trim(), input) : null);
 
-/** From "12, 20, 50", "12,20,50" or "0,5; 1; 2". */
-export const numbersIn = (input) =>
-  input.value
-    .split(/;|,\s|\s/)
-    .flatMap((part) => (/,.*,/.test(part) || /,\s/.test(input.value) ? part.split(",") : part))
-    .filter(Boolean)
-    .map((part) => parsed(part, input));
+/** From "12, 20, 50", "12 20 50" or "0,5; 1; 2". A comma is a decimal mark only beside `;` or another `separator`. */
+export function numbersIn(input, separator = /;/) {
+  const text = input.value.trim();
+  const clear = [/;/, separator].find((own) => own.test(text));
+  if (!clear && /\d,\d/.test(text) && /\d\s+\d/.test(text))
+    refuse(input, `${text} could be read in two ways. Put a semicolon between the numbers.`);
+  return textsIn(input, clear ?? /[,\s]/).map((part) => parsed(part, input));
+}
 
 export const textsIn = (input, separator = ";") =>
   input.value

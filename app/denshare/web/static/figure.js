@@ -6,7 +6,13 @@ import { checkbox, field, fields, menu, offer, tick } from "./fields.js";
 import { load } from "./step.js";
 
 /** `data` are the points to mark, unless the drawing brings its own. `interval` is for a curve. */
-export function figure(loadDrawing, data = { points: [] }, interval = null) {
+export const figure = (loadDrawing, data = { points: [] }, interval = null) =>
+  fitted(loadDrawing, (width, drawing) =>
+    chart(width, drawing, drawing.marks ? { points: drawing.marks } : data, interval),
+  );
+
+/** Holds what `draw(width, drawing)` gives. */
+export function fitted(loadDrawing, draw) {
   const canvas = html("div", { class: "canvas" });
   const element = html("figure", {}, canvas);
   load(element, async (signal) => {
@@ -15,7 +21,7 @@ export function figure(loadDrawing, data = { points: [] }, interval = null) {
     const redraw = () => {
       if (!canvas.clientWidth || canvas.clientWidth === width) return;
       width = canvas.clientWidth;
-      put(canvas, chart(width, drawing, drawing.marks ? { points: drawing.marks } : data, interval));
+      put(canvas, draw(width, drawing));
     };
     new ResizeObserver(() => requestAnimationFrame(redraw)).observe(canvas);
   });

@@ -1,7 +1,8 @@
 // A panel's groups. They are typed, never read from the rows, since they are published.
 
-import { button, html, put, stack } from "./dom.js";
-import { Mistake, field, fields, menu, numbersIn, offer, textInput, textsIn } from "./fields.js";
+import { button, html, stack } from "./dom.js";
+import { Mistake, field, menu, numbersIn, offer, textInput, textsIn } from "./fields.js";
+import { Rows } from "./rows.js";
 
 const KINDS = {
   categories: {
@@ -9,26 +10,34 @@ const KINDS = {
     example: "such as F, M",
     read: (input) => textsIn(input, /[;,]/).map((each) => `'${each}'`),
   },
+  smooth: { text: "A smooth curve", example: "from and to, such as 0, 18", read: curveIn },
   bands: { text: "Bands", example: "edges, such as 18, 50, 80", read: numbersIn },
-  smooth: { text: "A smooth curve", example: "ends, such as 0, 18", read: (input) => [numbersIn(input).join("..")] },
 };
 
+function curveIn(input) {
+  const ends = numbersIn(input, /\s*(?:\.\.|\bto\b|–|(?<=\d)\s*-(?=\s*\d))\s*/);
+  if (ends.length !== 2) throw new Mistake("Type where the curve starts and ends, such as 0, 18.", input);
+  return [ends.join("..")];
+}
+
 export class GroupPicker {
-  #list = stack();
-  #axes = [];
-  #outline = { names: [], columns: [] };
-  element = stack(
-    this.#list,
-    html(
-      "p",
-      {},
-      button("Add groups, such as by sex or age", () => this.add().focus(), "link"),
-    ),
+  #axes = new Rows("Add groups", () => this.add());
+  #outline = { names: [], columns: [], roles: {} };
+  #usual = html(
+    "p",
+    { hidden: true },
+    button("Group by sex and age", () => this.#addUsual()),
   );
+  element = stack(this.#usual, this.#axes.element);
+
+  constructor() {
+    this.element.addEventListener("input", () => this.#showUsual());
+  }
 
   offer(outline) {
     this.#outline = outline;
-    for (const { column } of this.#axes) offer(column, outline.names, "Choose");
+    for (const { column } of this.#axes.all) offer(column, outline.names, "Choose");
+    this.#showUsual();
   }
 
   add(heading = "", kindName = "categories", levels = "") {
@@ -37,41 +46,40 @@ export class GroupPicker {
       value: kindName,
     });
     const values = textInput(KINDS[kindName].example, { value: levels });
-    const axis = { column, kind, values };
     kind.onchange = () => (values.placeholder = KINDS[kind.value].example);
     column.onchange = () => {
-      kind.value = this.#outline.columns.find(({ name }) => name === column.value)?.numeric ? "bands" : "categories";
+      const isNumeric = this.#outline.columns.find(({ name }) => name === column.value)?.numeric;
+      kind.value = !isNumeric ? "categories" : column.value === this.#outline.roles.age ? "smooth" : "bands";
       kind.onchange();
     };
-    const remove = button("Remove", () => this.#set(this.#axes.filter((each) => each !== axis)));
-    axis.element = fields(field("Group by", column), field("In", kind), field("Groups", values), remove);
-    this.#set([...this.#axes, axis]);
+    this.#axes.add({ column, kind, values }, field("Group by", column), field("In", kind), field("Groups", values));
     return column;
   }
 
   clear() {
-    this.#set([]);
+    this.#axes.clear();
   }
 
   get headings() {
-    return this.#axes.map(({ column }) => column.value);
+    return this.#axes.all.map(({ column }) => column.value);
   }
 
   get by() {
-    return this.#axes.map(({ column, kind, values }) => {
-      const levels = KINDS[kind.value].read(values);
+    return this.#axes.all.map(({ column, kind, values }) => {
       if (!column.value) throw new Mistake("Choose the column that tells the groups apart.", column);
-      if (!levels.join("")) throw new Mistake(`Type the groups of ${column.value}.`, values);
-      return `${column.value}=${levels.join(",")}`;
+      if (!values.value.trim()) throw new Mistake(`Type the groups of ${column.value}: ${values.placeholder}.`, values);
+      return `${column.value}=${KINDS[kind.value].read(values).join(",")}`;
     });
   }
 
-  #set(axes) {
-    this.#axes = axes;
-    put(
-      this.#list,
-      axes.map(({ element }) => element),
-    );
-    this.element.dispatchEvent(new Event("input", { bubbles: true }));
+  #showUsual() {
+    const { sex, age } = this.#outline.roles;
+    this.#usual.hidden = !sex || !age || this.headings.length > 0;
+  }
+
+  #addUsual() {
+    this.add(this.#outline.roles.sex, "categories", "F, M");
+    this.add(this.#outline.roles.age, "smooth");
+    this.#axes.all.at(-1).values.focus();
   }
 }

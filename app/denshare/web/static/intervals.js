@@ -1,6 +1,7 @@
 // The table of intervals of a center or a model. Each line opens into its picture.
 
 import { ask } from "./api.js";
+import { centiles } from "./centiles.js";
 import { strip } from "./chart.js";
 import { button, card, headRow, hint, html, put, stack, warning } from "./dom.js";
 import { field, fields, fold, menu, numberIn, offer, textInput } from "./fields.js";
@@ -13,8 +14,9 @@ const RANGES =
   "9 times in 10. More rows narrow it. Press a line to see its picture.";
 
 /**
- * `subject` has the table's `path`, `which` document it is, its `joint` columns and `curves(view, signal)`. It may have
- * `dataFor(columns, given)` to mark, `besidePicture(line)`, and `aboveTable(query)`. A model `hasStatus`.
+ * `subject` has its `side`, `which` document it is, whether it `isSmooth`, its `joint` columns and `curves(view, signal)`.
+ * It may have `dataFor(columns, given)` to mark, `besidePicture(line)`, and `aboveTable(query, table)`. A model
+ * `hasStatus`, and may have settled whether its lines are `merged`.
  */
 export function intervals(title, subject) {
   const coverage = Object.assign(menu([80, 90, 95, 99].map((share) => [share / 100, `${share}%`])), { value: "0.95" });
@@ -26,22 +28,29 @@ export function intervals(title, subject) {
   const along = offer(menu(), subject.joint, "None");
   const steps = { From: textInput(), To: textInput(), "In steps of": textInput() };
   const merged = menu([
-    ["", "As usual"],
-    ["true", "The fewest that will do"],
+    ["true", "The fewest"],
     ["false", "One for each group"],
   ]);
+  merged.value = subject.merged ?? subject.isSmooth;
+  const choosesLines = !subject.joint.length && typeof subject.merged !== "boolean";
+  const test = menu();
   const place = stack();
   const update = () =>
     load(put(place), async (signal) => {
       const numbers = Object.values(steps).map(numberIn);
       const over = along.value && !numbers.includes(null) ? [along.value, ...numbers].join(":") : null;
       const query = { ...subject.which, coverage: coverage.value, side: side.value || null, over };
-      query.merged = merged.value || null;
-      const { lines, notices } = await ask(subject.path, { query, signal });
+      query.merged = subject.joint.length ? null : merged.value;
+      const table = await ask(`${subject.side}/table`, { query, signal });
+      const { lines, notices } = table;
+      const drawn = lines.filter(({ lower, upper }) => lower || upper).map(({ column }) => column);
+      const chartOf = (column, signal) => ask(`${subject.side}/centiles`, { query: { ...query, column }, signal });
       put(
         place,
-        subject.aboveTable?.(query),
+        subject.aboveTable?.(query, table),
         notices.map((notice) => warning(sentence(notice))),
+        subject.isSmooth && centiles(offer(test, drawn, null, test.value || drawn[0]), chartOf),
+        hint(RANGES),
         limitsTable(lines, subject),
       );
     });
@@ -55,16 +64,21 @@ export function intervals(title, subject) {
     html(
       "div",
       { class: "stack", onchange: update },
-      html("div", { class: "fields narrow" }, field("Covering", coverage), field("Limits", side), !subject.joint.length && field("Lines", merged)),
+      html(
+        "div",
+        { class: "fields narrow" },
+        field("Covering", coverage),
+        field("Limits", side),
+        choosesLines && field("Lines", merged),
+      ),
       subject.joint.length > 1 && fold("Limits by age, or by another column", byValue),
     ),
-    hint(RANGES),
     place,
   );
 }
 
 function limitsTable(lines, subject) {
-  const isGrouped = lines.some(({ given }) => given.length) ;
+  const isGrouped = lines.some(({ given }) => given.length);
   const bodies = [...Map.groupBy(lines, ({ column }) => column).values()].map((own) => {
     const title = [own[0].column, own[0].unit && html("small", {}, ` ${own[0].unit}`)];
     const ends = own.flatMap(({ lower, upper }) => [lower, upper]).filter(Boolean);
@@ -78,14 +92,15 @@ function limitsTable(lines, subject) {
   });
   const headings = [isGrouped ? "Group" : "Test", "Rows", "Lower limit", "Upper limit", "At a glance"];
   const whole = html("table", { class: "limits" }, headRow(headings), bodies);
-  whole.querySelector("button")?.click();
+  if (!subject.isSmooth) whole.querySelector("button")?.click();
   return html("div", { class: "scroll" }, whole);
 }
 
 function row(line, label, span, subject) {
   const { column, given, lower, upper, note } = line;
   const limit = (end) => html("td", {}, end && [html("strong", {}, end.text), " ", html("small", {}, end.range_text)]);
-  const status = subject.hasStatus && (lower || upper) && html("small", { class: "note", "data-verdict": line.status }, line.status);
+  const status =
+    subject.hasStatus && (lower || upper) && html("small", { class: "note", "data-verdict": line.status }, line.status);
   const opener = (lower || upper) && button(label, undefined, "opener");
   const element = html(
     "tr",
@@ -102,7 +117,11 @@ function row(line, label, span, subject) {
     opener.ariaExpanded = opener.ariaExpanded === "false";
     if (opener.ariaExpanded === "false") return element.nextSibling.remove();
     const curves = (signal) => subject.curves({ column: [column], group: given }, signal);
-    const picture = stack(figure(curves, subject.dataFor?.([column], given), line), subject.besidePicture?.(line));
+    const picture = stack(
+      figure(curves, subject.dataFor?.([column], given), line),
+      line.is_merged && hint("The curve is of the first of the groups that this line covers."),
+      subject.besidePicture?.(line),
+    );
     element.after(html("tr", { class: "picture" }, html("td", { colspan: 5 }, picture)));
   };
   return element;

@@ -60,9 +60,12 @@ export class Matching {
   get entries() {
     const lacking = this.axes.find((name) => !this.#menus.get(name).value);
     if (lacking) throw new Mistake(`Choose which of your columns holds ${lacking}.`, this.#menus.get(lacking));
-    if (!this.measured.length && !this.#outline.header_row) {
+    const { rows, header_row, names } = this.#outline;
+    if (rows === 1 && !header_row && names.length > this.#menus.size)
+      throw new Mistake(`These ${names.length} values are on one line. Put each person’s on a line of its own.`);
+    if (!this.measured.length && !header_row) {
       const advice = "There is no header. Choose which column is which, or set “Decimal mark” if a comma is one.";
-      throw Object.assign(new Mistake(advice), { terms: ["decimal"] });
+      throw Object.assign(new Mistake(advice), { notices: [{ field: "decimal", parts: [] }] });
     }
     if (!this.measured.length) throw new Mistake("No heading names one of the tests. Choose which column is which.");
     return [...this.axes, ...this.measured].map((name) => {

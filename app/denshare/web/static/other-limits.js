@@ -1,75 +1,67 @@
 // Limits that are typed for a test and a group, in place of the model's own.
 
-import { button, html, stack } from "./dom.js";
-import { Mistake, field, fields, menu, numberIn, offer, textInput } from "./fields.js";
-
-/** A smooth age always has merged lines, and so nothing to choose. */
-export const hasBands = ({ by, named_groups }) => named_groups.length > 1 && Object.values(by).every(Array.isArray);
+import { put } from "./dom.js";
+import { Mistake, field, menu, numberIn, offer, textInput } from "./fields.js";
+import { Rows } from "./rows.js";
 
 export class OtherLimits {
+  /** The lines of the model's table, which are the groups to choose from. */
+  table = [];
   #model;
   #withReason;
-  #adder;
-  #rows = new Set();
-  #list = stack();
+  #rows;
 
   constructor(model, text, { withReason = false } = {}) {
     this.#model = model;
     this.#withReason = withReason;
-    this.#adder = button(text, () => this.#add(), "link");
-    this.element = [this.#list, html("p", {}, this.#adder)];
+    this.#rows = new Rows(text, () => this.#add());
+    this.element = this.#rows.element;
   }
 
   /** As a query has them. */
   get typed() {
-    return [...this.#rows].map((row) => `${[row.test.value, row.group.value].filter(Boolean).join(",")}=${endsOf(row).join(":")}`);
+    return this.#rows.all.map((row) => {
+      const levels = Object.entries(levelsOf(row)).map((level) => level.flat().join(":"));
+      return `${[row.test.value, ...levels].join(",")}=${endsOf(row).join(":")}`;
+    });
   }
 
   /** As JSON has them, or null. */
   get lines() {
-    const lines = [...this.#rows].map((row) => {
+    const lines = this.#rows.all.map((row) => {
       if (!row.reason.value.trim()) throw new Mistake("Give the reason for these limits.", row.reason);
       const [lower, upper] = endsOf(row);
-      const group = this.#model.named_groups[row.group.selectedIndex - 1]?.levels ?? {};
-      return { column: row.test.value, group, lower, upper, reason: row.reason.value.trim() };
+      return { column: row.test.value, group: levelsOf(row), lower, upper, reason: row.reason.value.trim() };
     });
     return lines.length > 0 ? lines : null;
   }
 
   #add() {
-    const { columns, named_groups } = this.#model;
-    const groups = named_groups.map(({ label, given }) => [given.join(","), label]);
-    const row = {
-      test: offer(menu(), columns, null, columns[0]),
-      group: menu([["", "All"], ...groups]),
-      lower: textInput(),
-      upper: textInput(),
-      reason: textInput(),
+    const { columns, by } = this.#model;
+    const [test, group] = [offer(menu(), columns, null, columns[0]), menu()];
+    const row = { test, group, lower: textInput(), upper: textInput(), reason: textInput() };
+    // Merged lines differ from test to test.
+    test.oninput = () => {
+      const before = group.value;
+      const own = this.table.filter(({ column, given }) => column === test.value && given.length > 0);
+      const options = own.map((line) => new Option(line.group, JSON.stringify(line.levels)));
+      put(group, new Option("All", "{}"), options);
+      if (options.some(({ value }) => value === before)) group.value = before;
     };
-    const remove = () => {
-      this.#rows.delete(row);
-      element.remove();
-      this.#changed();
-      this.#adder.focus();
-    };
-    const element = fields(
-      field("Test", row.test),
-      groups.length > 0 && field("Group", row.group),
+    test.oninput();
+    this.#rows.add(
+      row,
+      field("Test", test),
+      Object.keys(by ?? {}).length > 0 && field("Group", group),
       field("Lower limit", row.lower),
       field("Upper limit", row.upper),
       this.#withReason && field("Reason for these", row.reason),
-      button("Remove", remove),
     );
-    this.#rows.add(row);
-    this.#list.append(element);
-    this.#changed();
-    row.test.focus();
-  }
-
-  #changed() {
-    this.#list.dispatchEvent(new Event("input", { bubbles: true }));
+    return test;
   }
 }
+
+const levelsOf = ({ group }) => JSON.parse(group.value);
 
 function endsOf({ lower, upper }) {
   const ends = [lower, upper].map(numberIn);

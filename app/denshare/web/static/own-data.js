@@ -2,16 +2,17 @@
 
 import { ask } from "./api.js";
 import { ColumnSettings, perColumn, typed } from "./column-settings.js";
-import { hint, html, put, stack, table, warning } from "./dom.js";
-import { Mistake, field, fields, fold, menu, offer, recalling, textInput, textsIn } from "./fields.js";
+import { actions, hint, html, put, stack, table, warning } from "./dom.js";
+import { Mistake, field, fields, fold, menu, recalling, textInput, textsIn } from "./fields.js";
 import { counted } from "./format.js";
 import { Matching } from "./matching.js";
-import { action, load } from "./step.js";
+import { personMenu } from "./role-menu.js";
+import { action, load, pauseInTyping } from "./step.js";
 import { TableInput } from "./table-input.js";
 import { sentences } from "./wording.js";
 
 export class OwnData {
-  #table = new TableInput({ mayPaste: true, asked: () => this.#asked, onRead: () => this.#offer() });
+  #table;
   #exclude = textInput("such as 7, 12");
   #densities = menu();
   #routine = menu([
@@ -19,10 +20,11 @@ export class OwnData {
     ["true", "Routine results, which include ill people"],
     ["false", "Of healthy people"],
   ]);
-  #person = offer(menu(), [], "None: every row is another person");
+  #person = personMenu();
   #controls = stack();
   #preview = stack();
-  #example;
+  #examples;
+  #isOfExample = false;
   #subject = null;
   /** Settings outlive a change of subject only if this stays the same. */
   #shape;
@@ -34,27 +36,38 @@ export class OwnData {
   #read = null;
 
   /**
-   * `purpose` has the `settings` to offer for each column, an `example` file, and `onChange()`. With `mayBePairs` the
-   * rows may be points of a curve. With `isLenient`, rows that an adaptation would refuse need not stop the work.
-   * With `areOfPeople` they are to show how healthy people's results lie, and may be routine results.
+   * `purpose` has the `settings` to offer for each column, its `examples`, and `onChange()`. With `mayBePairs` the
+   * rows may be points of a curve. They are to show how healthy people's results lie, unless they are `toFlag`.
    */
   constructor(purpose) {
     this.#purpose = purpose;
-    this.#example = action("Try the example’s rows", () => this.#table.useExample(purpose.example), "link");
+    this.#examples = actions(purpose.examples.map((own) => action(own.text, () => this.#useExample(own), "link")));
+    const [asked, onRead] = [() => this.#asked, () => this.#offer()];
+    this.#table = new TableInput({ mayPaste: true, examples: this.#examples, asked, onRead });
     this.element = html(
       "div",
       { class: "stack", oninput: () => this.#show() },
       this.#table.element,
-      this.#example,
       this.#controls,
       this.#preview,
     );
+    // The example's answer says nothing of the user's own rows.
+    this.#table.element.addEventListener("input", ({ target }) => {
+      if (!this.#isOfExample || !target.matches("textarea, [type=file]")) return;
+      [this.#routine.value, this.#isOfExample] = ["", false];
+    });
+  }
+
+  #useExample({ file, conditions, routine = "" }) {
+    [this.#routine.value, this.#isOfExample] = [routine, true];
+    this.#person.reset();
+    return this.#table.useExample(file, conditions);
   }
 
   /** `subject` has `columns`, a panel's `by`, and `isExample`. It is null while there is none. */
   setSubject(subject) {
     this.#subject = subject;
-    this.#example.hidden = !subject?.isExample;
+    this.#examples.hidden = !subject?.isExample;
     const shape = subject && JSON.stringify([subject.columns, subject.by, subject.metadata?.units]);
     if (shape && shape !== this.#shape) this.#makeControls(subject.columns, Object.entries(subject.by ?? {}));
     this.#shape = shape ?? this.#shape;
@@ -76,8 +89,10 @@ export class OwnData {
     put(
       this.#controls,
       field("Each row holds", this.#densities),
-      this.#purpose.areOfPeople &&
-        fields(field("The results are", this.#routine, "routine"), field("Person column", this.#person, "person")),
+      fields(
+        !this.#purpose.toFlag && field("The results are", this.#routine, "routine"),
+        field("Person column", this.#person.select, "person"),
+      ),
       this.#matching.element,
       fold(
         this.#purpose.settings.includes("step") ? "Other units, steps and bounds" : "Other units",
@@ -94,7 +109,7 @@ export class OwnData {
     );
   }
 
-  /** The `file` with the `query` that reads it, each column's `settings`, and the rows as JSON `fields`. */
+  /** The `file` with the `query` that reads it, each column's `settings`, the `person` column, and the rows as JSON `fields`. */
   async read() {
     await this.#table.reading;
     await this.#previewing;
@@ -111,8 +126,9 @@ export class OwnData {
     const { outline } = this.#table;
     this.#controls.hidden = !this.#subject || !this.#table.file;
     if (outline && this.#subject) {
+      for (const settings of this.#settings.values()) settings.mend();
       this.#matching.offer(outline);
-      offer(this.#person, outline.names, this.#person.options[0].text);
+      this.#person.offer(outline);
       const mayBePairs = this.#purpose.mayBePairs && !this.#subject.by && outline.names.length > 1;
       const curves = (mayBePairs ? outline.names : []).map(
         (name) =>
@@ -130,12 +146,16 @@ export class OwnData {
       const { file, outline } = this.#table;
       if (!outline || !this.#subject) return;
       const settings = perColumn(this.#matching.measured.map((name) => [name, this.#settings.get(name)]));
-      const read = { file, settings, query: this.#query(settings) };
-      const unused = this.#matching.leftOut.filter((heading) => ![read.query.y, read.query.person].includes(heading));
+      const read = { file, settings, query: this.#query(settings), person: this.#person.value || null };
+      const taken = [read.query.y, read.person, ...this.#table.taken];
+      const unused = this.#matching.leftOut.filter((heading) => !taken.includes(heading));
       put(this.#preview, unused.length > 0 && warning(`Not used: ${unused.join(", ")}.`));
-      if (this.#purpose.isLenient) this.#read = read;
+      // An export's ill people and its ages in no group would each be refused, one after the other.
+      if (this.#table.hasDates && !this.#purpose.toFlag && !this.#routine.value)
+        throw new Mistake("Say under “The results are” whether they are routine results, or of healthy people.");
+      await pauseInTyping();
       const { by, columns } = this.#subject;
-      const query = { ...read.query, known: columns, by: by && JSON.stringify(by) };
+      const query = { ...read.query, known: columns, by: by && JSON.stringify(by), to_flag: this.#purpose.toFlag };
       const { fields, shown, reading } = await ask("tables/matched", { file, query, signal });
       this.#read = { ...read, fields };
       const news = reading.notices.filter(({ code }) => !outline.notices.some((told) => told.code === code));
@@ -153,7 +173,7 @@ export class OwnData {
       columns: this.#matching.entries,
       y: this.#densities.value || null,
       routine: this.#routine.value || null,
-      person: this.#person.value || null,
+      person: (!this.#purpose.toFlag && this.#person.value) || null,
       units: typed(units),
       convert: typed(convert),
       exclude: textsIn(this.#exclude, /[;,\s]/),

@@ -2,7 +2,7 @@
 
 import { ask } from "./api.js";
 import { meter } from "./budgets.js";
-import { card, facts, hint, html, status, table, warning } from "./dom.js";
+import { card, facts, hint, html, put, status, table, warning } from "./dom.js";
 import { checkbox, tick } from "./fields.js";
 import { counted, figure, when } from "./format.js";
 import { go } from "./routes.js";
@@ -11,6 +11,9 @@ import { sentences } from "./wording.js";
 
 const MOST_GROUPS_UNROLLED = 12;
 const ENDS_AN_ATTEMPT = ["ledger_moved", "retry_of_cut_off", "retry_of_deleted", "stays_spent"];
+
+/** What became of the fit that was sent last. It outlives the review, since the fit may have been paid for. */
+export const lastAttempt = html("div", { class: "stack", "aria-live": "polite" });
 
 export async function review(file, query) {
   const found = await ask("source/plan", { file, query });
@@ -24,9 +27,21 @@ export async function review(file, query) {
   const spending = hint(
     "Nothing has been spent yet. Once it is published, partners can fetch it, and its cost is never refunded.",
   );
-  const send = () => {
-    spending.textContent = "It has been sent, and may be paid for. Sending the same again costs nothing more.";
-    return fit(file, query, label, attempt);
+  const send = async () => {
+    spending.remove();
+    put(lastAttempt, status(`${attempt.name} is being fitted, as it was checked.`));
+    try {
+      await fit(file, query, label, attempt);
+      put(lastAttempt);
+    } catch (error) {
+      const spent = await spentAfter(error, query.dataset, attempt);
+      // An edit takes the review away, and the place for its error with it.
+      put(
+        lastAttempt,
+        warning(!publish.isConnected && `${attempt.name} may not have been published. ${error.message} `, spent),
+      );
+      throw error;
+    }
   };
   const publish = action("Publish the center", send, "primary");
   const anyway = checkbox();
@@ -53,6 +68,18 @@ export async function review(file, query) {
         ],
     publish,
   );
+}
+
+async function spentAfter({ codes = [] }, dataset, { seen }) {
+  const retry = codes.some((code) => ENDS_AN_ATTEMPT.includes(code))
+    ? "Another attempt would be paid for anew."
+    : "Sending the same file with the same settings again costs nothing more.";
+  const budget = await ask("source/budget", { query: { dataset } }).catch(() => null);
+  if (!budget) return `It may have been paid for. ${retry}`;
+  const spent = `${figure(budget.spent_epsilon)} of ${budget.limit_epsilon}`;
+  return budget.releases.length > seen
+    ? `The dataset ${dataset} has been charged, and has now spent ${spent}. ${retry}`
+    : `The dataset ${dataset} has not been charged so far, and has spent ${spent}. ${retry}`;
 }
 
 const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");

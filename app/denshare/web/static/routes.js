@@ -2,7 +2,8 @@
 
 export const serves = (side) => [side, "both"].includes(document.documentElement.dataset.role);
 
-export const address = (screen, params) => `#${screen}${params ? `?${new URLSearchParams(params)}` : ""}`;
+export const address = (screen, params = {}) =>
+  `#${screen}${Object.keys(params).length ? `?${new URLSearchParams(params)}` : ""}`;
 
 let pending;
 

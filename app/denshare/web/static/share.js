@@ -6,17 +6,18 @@ import { card, heading, hint, html, put, stack } from "./dom.js";
 import { EXAMPLE } from "./examples.js";
 import { Mistake, checkbox, field, fields, fold, menu, numberIn, offer, textInput, tick } from "./fields.js";
 import { GroupPicker } from "./group-picker.js";
-import { review } from "./review.js";
+import { lastAttempt, review } from "./review.js";
+import { personMenu } from "./role-menu.js";
 import { action, forget, load } from "./step.js";
 import { TableInput } from "./table-input.js";
 import { TestPicker } from "./test-picker.js";
 
-const table = new TableInput({ onRead: offerColumns });
+const table = new TableInput({ examples: action("Try an example hospital", tryExample, "link"), onRead: offerColumns });
 const tests = new TestPicker();
 const groups = new GroupPicker();
 const [together, routine] = [checkbox(), checkbox()];
 const togetherField = tick("Describe the tests together, not each alone (up to 8)", together);
-const person = offer(menu(), [], "None: every row is another person");
+const person = personMenu();
 const rowsPerPerson = textInput("1");
 const dataset = offer(menu(), [], "Choose");
 const epsilon = textInput(" ", { value: "1", inputmode: "decimal" });
@@ -30,24 +31,11 @@ let isOfExample = false;
 const form = html(
   "div",
   { class: "stack steps", oninput: edited },
-  card(
-    "Choose your results",
-    table.element,
-    hint("The rows go only to this service, which never stores them."),
-    action("Try an example hospital", tryExample, "link"),
-  ),
-  card(
-    "Choose the tests and the groups",
-    hint(
-      "Units, bounds and steps are optional, and are published. Take bounds from what is possible, not from the file.",
-    ),
-    tests.element,
-    togetherField,
-    groups.element,
-  ),
+  card("Choose your results", table.element, hint("The rows go only to this service, which never stores them.")),
+  card("Choose the tests and the groups", tests.element, togetherField, groups.element),
   card(
     "Say whose results they are",
-    fields(field("Person column", person), field("Rows used per person", rowsPerPerson)),
+    fields(field("Person column", person.select), field("Rows used per person", rowsPerPerson)),
     hint("If someone can have several rows, name the column of patient ids. Ids are never published."),
     tick("These are routine results, which include ill people: describe only the healthy part", routine),
     fields(field("Issuer", issuer), field("Population", population), field("Name", name)),
@@ -69,26 +57,22 @@ export function shareScreen() {
   listDatasets();
   const lead =
     "A center summarises many results, with noise that protects every patient. It is all that a partner gets.";
-  return [heading("Share a center", lead), form, outcome];
+  return [heading("Share a center", lead), form, outcome, lastAttempt];
 }
 
 function listDatasets(chosen) {
   if (chosen) edited();
   return load(datasetPart, async (signal) => {
     const { budgets } = await ask("source/budgets", { signal });
-    offer(
-      dataset,
-      budgets.map((budget) => budget.dataset),
-      "Choose",
-      chosen,
-    );
+    const own = budgets.map((budget) => budget.dataset).filter((name) => name !== EXAMPLE.dataset);
+    offer(dataset, own, "Choose", chosen);
   });
 }
 
 function offerColumns() {
   tests.offer(table.outline);
   if (table.outline) {
-    offer(person, table.outline.names, person.options[0].text);
+    person.offer(table.outline);
     groups.offer(table.outline);
   }
   edited();
@@ -134,12 +118,13 @@ async function showReview() {
 }
 
 async function tryExample() {
+  person.reset();
   await table.useExample("hospital.csv");
   isOfExample = true;
   groups.clear();
   groups.add("Sex", "categories", "F, M");
-  groups.add("Age", "bands", "12, 20, 50, 80");
-  [person.value, name.value, population.value, routine.checked] = ["", "", EXAMPLE.population, false];
+  groups.add("Age", "smooth", "12, 80");
+  [name.value, population.value, routine.checked] = ["", EXAMPLE.population, false];
   offer(
     dataset,
     [...dataset.options].map(({ value }) => value),
@@ -153,7 +138,7 @@ async function tryExample() {
 table.chooser.addEventListener("change", () => {
   if (!isOfExample) return;
   isOfExample = false;
-  if (population.value === EXAMPLE.population) population.value = "";
+  if (population.value.startsWith(EXAMPLE.population)) population.value = "";
   dataset.value = "";
   groups.clear();
   listDatasets();

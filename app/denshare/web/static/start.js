@@ -21,7 +21,7 @@ export const startScreen = (_, __, news) => [
     serves("target") &&
       card(
         "Models",
-        hint("Your laboratory’s intervals, to read, verify and report."),
+        hint("Give your export as it comes. Then verify the intervals, approve them, and load them into your system."),
         actions(link("Find intervals", address("adapt"), "button primary")),
         list("target", "model"),
       ),
@@ -29,7 +29,10 @@ export const startScreen = (_, __, news) => [
       card(
         "Centers",
         hint("Summaries of many results, for others to adapt."),
-        actions(link("Share a center", address("share"), "button primary"), link("Drafts", address("drafts"), "button")),
+        actions(
+          link("Share a center", address("share"), "button primary"),
+          link("Drafts", address("drafts"), "button"),
+        ),
         list("source", "center"),
       ),
   ),

@@ -2,6 +2,9 @@
 
 import { $, button, html } from "./dom.js";
 import { changeKey } from "./keys.js";
+import { termsAdded } from "./wording.js";
+
+const TYPING_PAUSE_MS = 300;
 
 const running = new WeakMap();
 const refusedForKey = new Map();
@@ -45,13 +48,28 @@ async function attempt(part, work) {
   } catch (error) {
     if (controller.signal.aborted) return;
     part.append(html("div", { class: "error", role: "alert", tabindex: -1 }, error.message, remedy(error)));
-    for (const term of error.terms ?? [])
-      for (const control of document.querySelectorAll(`[data-term="${CSS.escape(term)}"]`))
-        control.classList.add("wanted");
+    for (const notice of error.notices ?? []) pointOut(notice);
     return error;
   } finally {
     if (!controller.signal.aborted) part.ariaBusy = null;
   }
+}
+
+/** Brings the controls that a notice speaks of into sight. Of those that each column has, only its own column's. */
+function pointOut(notice) {
+  const terms = [notice.field, ...notice.parts.map(({ term }) => term), ...termsAdded(notice)];
+  for (const label of document.querySelectorAll("[data-term]")) {
+    const { term, column } = label.dataset;
+    if (!terms.includes(term) || (column && notice.column && column !== notice.column)) continue;
+    label.classList.add("wanted");
+    if (column && notice.column) label.dispatchEvent(new CustomEvent("refused", { detail: notice }));
+  }
+}
+
+/** So that a file is not sent again at each letter. */
+export async function pauseInTyping() {
+  if (document.activeElement.matches("textarea, input:not([type])"))
+    await new Promise((resolve) => setTimeout(resolve, TYPING_PAUSE_MS));
 }
 
 const needsKey = (error) => [401, 403].includes(error?.status);

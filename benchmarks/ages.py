@@ -19,7 +19,7 @@ import denshare
 from benchmarks.parts import run
 from denshare.demo import laboratory
 
-REAL = ["ALP (U/L)", "Creatinine (mg/dL)", "Phosphate (mg/dL)"]
+STEPS = {"ALP (U/L)": 1, "Creatinine (mg/dL)": 0.01, "Phosphate (mg/dL)": 0.1}
 
 
 def made_up(count, rng, width=3):
@@ -50,10 +50,12 @@ def by_splines(seen, unseen, _):
 
 
 def accuracy(rng):
-    people = pd.read_csv(io.BytesIO(laboratory.hospital()))[["Sex", "Age", *REAL]].dropna()
+    people = pd.read_csv(io.BytesIO(laboratory.hospital()))[["Sex", "Age", *STEPS]].dropna()
     people = people.assign(Age=people.Age + 0.5)  # they are whole years
+    unrounded = people[1::2].astype(dict.fromkeys(STEPS, float))  # a tie with a limit would count on neither side
+    unrounded[list(STEPS)] += rng.uniform(-0.5, 0.5, (len(unrounded), len(STEPS))) * list(STEPS.values())
     studies = {
-        "NHANES": (people[::2], people[1::2], [12, 80], [12, 15, 20, 30, 45, 60, 80]),
+        "NHANES": (people[::2], unrounded, [12, 80], [12, 15, 20, 30, 45, 60, 80]),
         "Made up": (made_up(10_000, rng), made_up(200_000, rng), [0, 18], [0, 0.02, 0.1, 0.3, 1, 3, 7, 11, 14, 18]),
     }
     print("| Data | denshare | Quantile splines |")

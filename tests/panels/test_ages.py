@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import norm
+from scipy.stats import gumbel_r, norm
 
 import denshare
 from denshare.errors import InvalidInput
+from denshare.source import tuning
 from denshare.target import priors
 from tests.cli.shell import Shell
 
@@ -53,6 +54,22 @@ def test_the_limits_follow_the_curve_at_exact_ages_and_have_no_jump(panel, model
         assert (errors.mean() < 0.12, errors.max() < 0.4) == (True, True)
     before, after = (model.cell("alp", sex="F", age=28 / 365.25 + side).ppf(0.975) for side in (-1e-6, 1e-6))
     assert before == pytest.approx(after, rel=1e-3)
+
+
+def test_steps_that_lie_many_spreads_apart_share_their_shape(monkeypatch):
+    rng = np.random.default_rng(7)
+    ages, steps = rng.uniform(0, 18, 20_000), np.arange(1, 18) + 0.5
+    rows = pd.DataFrame({"age": ages, "x": 10 * np.exp((ages + rng.gumbel(0, 0.8, len(ages))) / 8)})
+    truth = steps[:, None] + gumbel_r.ppf([0.025, 0.975], 0, 0.8)
+
+    def error():
+        panel = denshare.fit_source(rows, by={"age": {"smooth": [0, 18]}})
+        limits = np.array([panel.cell("x", age=age).ppf([0.025, 0.975]) for age in steps])
+        return np.abs(8 * np.log(limits / 10) - truth).mean()
+
+    assert (moved := error()) < 0.2
+    monkeypatch.setattr(tuning, "STEP_VARIANCES", tuning.GROUP_VARIANCES | {"shift": 1e-9, "stretch": 1e-9})
+    assert error() > 1.5 * moved
 
 
 def test_ages_without_rows_are_withheld_in_any_unit():
@@ -103,21 +120,26 @@ def test_flags_use_the_exact_age(model):
     assert model.flags(rows)["alp"] == ["", "H", "?"]
 
 
-def test_an_offset_that_is_seen_where_values_are_high_widens_the_ranges_where_they_are_low(monkeypatch):
+@pytest.mark.parametrize(("youngest", "part"), [(0, 0.5), (13, 0.8)], ids=["all ages", "teenagers only"])
+def test_an_analysers_offset_reaches_the_ages_whose_values_are_low(monkeypatch, youngest, part):
     def people(count, seed, offset, youngest):
         rng = np.random.default_rng(seed)
         age = rng.uniform(youngest, 18, count)
         return pd.DataFrame({"age": age, "crea": (20 + 3 * age) * rng.lognormal(0, 0.15, count) + offset})
 
     panel = denshare.fit_source(people(20_000, 0, 0, 0), by={"age": {"smooth": [0, 18]}})
+    truth = 24.5 * np.exp(0.15 * norm.ppf(0.025)) + 7
 
-    def holds():
-        lower = denshare.adapt(panel, people(200, 1, 5, 13)).cell("crea", age=1.5).interval().lower
-        return lower.low < 24.5 * np.exp(0.15 * norm.ppf(0.025)) + 5 < lower.high
+    def error_and_coverage():
+        models = [denshare.adapt(panel, people(200, seed, 7, youngest)) for seed in range(1, 9)]
+        ends = [model.cell("crea", age=1.5).interval().lower for model in models]
+        return np.mean([abs(end.estimate - truth) for end in ends]), np.mean([e.low < truth < e.high for e in ends])
 
-    assert holds()
-    monkeypatch.setattr(priors, "OFFSET", 0)
-    assert not holds()
+    error, coverage = error_and_coverage()
+    monkeypatch.setattr(priors, "OFFSET", 1e-9)
+    error_without, coverage_without = error_and_coverage()
+    assert error < part * error_without
+    assert coverage > 0.7 > coverage_without
 
 
 def test_from_a_smooth_panel_to_approved_lines(tmp_path, monkeypatch, capsys):

@@ -66,11 +66,11 @@ def category_of(line: CellLimits, along: str | None) -> str:
 
 def stretched(ages: ArrayLike, axis: Axis) -> Floats:
     """From birth to 18, a cube root gives the first four weeks a sixth of the axis."""
-    return np.cbrt(np.asarray(ages, dtype=float) - min(axis.edges[0], 0))
+    return np.asarray(np.cbrt(np.asarray(ages, dtype=float) - min(axis.edges[0], 0)))
 
 
 def unstretched(places: ArrayLike, axis: Axis) -> Floats:
-    return np.asarray(places, dtype=float) ** 3 + min(axis.edges[0], 0)
+    return np.asarray(np.power(places, 3.0) + min(axis.edges[0], 0))
 
 
 def ticks_of(axis: Axis) -> list[tuple[float, str]]:

@@ -10,18 +10,16 @@ from scipy.special import ndtri
 from denshare.data.columns import Column, Ends
 from denshare.data.groups import Groups
 from denshare.density import Box, Floats, Warp
-from denshare.density.laws import KNOTS, MAX_SCORE, Laws
+from denshare.density.laws import MAX_SCORE
 from denshare.errors import UnusableRows
 from denshare.formats.options import SourceInput
 from denshare.formats.panel import Cell, Panel
 from denshare.formats.release import Asinh, HealthyPart, Privacy
 from denshare.limits import MAX_MAGNITUDE, MIN_SPREAD
 from denshare.source.cells.bins import Bins
-from denshare.source.cells.prior import loadings_of
 from denshare.source.cells.regression import Fit
 from denshare.source.cells.rounds import Cells
 from denshare.source.cells.sizes import least_rows
-from denshare.source.steps import moves_along
 
 _FARTHEST_SCORE = 4.5  # past it a fit is only its prior, and a reader carries the last segment on
 _CLEARLY_FILLED = 3  # standard errors
@@ -51,7 +49,7 @@ class Estimate:
         low = np.interp(0.05, pooled.cumsum() / pooled.sum(), self.bins.edges[1:])
         return Warp(0, float(np.clip(float(f"{low / 2:.2g}"), MIN_SPREAD, MAX_MAGNITUDE)))
 
-    def cells(self, column: Column, least: int, groups: Groups) -> list[Cell]:
+    def cells(self, column: Column, least: int) -> list[Cell]:
         bins, warp, (low, high) = self.bins, self.warp, column.bounds
         ends = np.where(bins.is_atom, bins.grid.values_in(bins.edges), [bins.smooth_edges[:-1], bins.smooth_edges[1:]])
         # A bin beside an atom reaches up to it, so that the law has no gap there.
@@ -59,29 +57,20 @@ class Estimate:
         box = Box.from_ends([(0 if warp.scale and low is None else low, high)])
         values = np.maximum.accumulate(values.clip(box.low, box.high))
         released = np.flatnonzero(self.rows >= np.maximum(least, _CLEARLY_FILLED * self.row_errors)).tolist()
-        lines = []
-        for shares in self.shares[released]:
-            scores = ndtri(np.r_[0, shares.cumsum()[:-1], 1].clip(0, 1))
+        found = {}
+        for at in released:
+            scores = ndtri(np.r_[0, self.shares[at].cumsum()[:-1], 1].clip(0, 1))
             first, last = scores.searchsorted([-_FARTHEST_SCORE, _FARTHEST_SCORE])
-            lines.append((values[first - 1 : last + 1], scores[first - 1 : last + 1].clip(-MAX_SCORE, MAX_SCORE)))
-        if groups.smooth and released and not self.healthy and not bins.is_atom.any():
-            laws = Laws.through((warp.forward(own) for own, _ in lines), (scores for _, scores in lines))
-            moves = moves_along(laws, self.standard_errors[released], np.hstack(loadings_of(groups))[released, 1:])
-            for at, ((own, scores), move) in enumerate(zip(lines, moves, strict=True)):
-                moved = warp.inverse(np.maximum.accumulate(warp.forward(own) + np.interp(scores, KNOTS, move)))
-                lines[at] = moved.clip(box.low, box.high), scores
-        found = {
-            at: Cell.of(self.rows[at], *line, self.standard_errors[at], warp)
-            for at, line in zip(released, lines, strict=True)
-        }
-        return [found.get(group, Cell(withheld=True)) for group in range(len(groups))]
+            line = values[first - 1 : last + 1], scores[first - 1 : last + 1].clip(-MAX_SCORE, MAX_SCORE)
+            found[at] = Cell.of(self.rows[at], *line, self.standard_errors[at], warp)
+        return [found.get(group, Cell(withheld=True)) for group in range(len(self.rows))]
 
 
 def panel_of(cells: Cells, estimates: Mapping[int, Estimate], privacy: Privacy, options: SourceInput) -> Panel:
     columns, withheld = cells.tallier.columns, [Cell(withheld=True)] * len(cells.sizes)
     groups = options.groups or Groups(())
     least = least_rows(len(estimates), cells.tallier.curator.deviation, groups)
-    laws = {at: own.cells(columns[at], least, groups) for at, own in estimates.items()}
+    laws = {at: own.cells(columns[at], least) for at, own in estimates.items()}
     if not (released := {at: estimates[at] for at, own in laws.items() if own != withheld}):
         raise UnusableRows("panel_too_thin", least=least)
     # Columns that nobody named include those of text, which have nothing to list.

@@ -29,18 +29,26 @@ SHARED_VARIANCES = {
     "fast": 0.003,
 }
 """In squared nats, of each kind of basis function in what all groups share."""
-GROUP_VARIANCES = {"line": 0.05, "square": 0.005, "regions": 3.0, "slow": 0.1, "medium": 0.01}
-"""The same for how groups differ, along each axis and by themselves."""
+GROUP_VARIANCES = {
+    "shift": 0.05,
+    "stretch": 0.005,
+    "line": 0.05,
+    "square": 0.005,
+    "regions": 3.0,
+    "slow": 0.1,
+    "medium": 0.01,
+}
+"""The same for how groups differ, along each axis and by themselves. A shift is in spreads, a stretch a logarithm."""
+STEP_VARIANCES = {"shift": 0.5, "stretch": 0.015, "regions": 3.0, "slow": 0.02, "medium": 0.003}
+"""A band mixes many ages. The steps of a curve move far and keep their shape: benchmarks/ages.py."""
 HEAPING_VARIANCE = 0.001
 """The same for each bin alone, where a center is to show the detail of its rows."""
 VARIANCE_LOG_SPREAD = 2.5
 """Of the log-normal law about those from which each column has its own."""
 GROUP_FREEDOM = 4.0
 """The degrees of freedom with which each group is like the others."""
-STEP_VARIANCES = GROUP_VARIANCES | {"square": 0.003, "slow": 0.005, "medium": 0.003}
-"""The same for the steps of a curve, which move far and keep their shape: benchmarks/ages.py."""
-STRAIGHT_IN_GROUPS, STRAIGHT_IN_STEPS = 2.0, 8.0
-"""In spreads, up to which the basis function that moves a bell is straight."""
+STRAIGHT = 2.0
+"""In spreads, up to which the basis function that tilts a bell is straight."""
 TREND_REACH = 3.0
 """In spreads, at the least."""
 ROOM = 0.7
@@ -53,8 +61,6 @@ BAND_REACH = 0.45
 """Of an axis's span, over which bands are alike."""
 CURVE_REACH = 2.5
 """The same in steps, for the bends of a smooth curve: benchmarks/ages.py."""
-USUAL_SHAPE, CURVE_DOUBT = 0.1, 1.0
-"""By which a curve's steps differ in their own frames; and their errors before they borrowed, over those after."""
 
 # The rounds: benchmarks/panels.py, benchmarks/fidelity.py and benchmarks/routine.py.
 SIZES_SHARE, CELL_SIZES_SHARE = 0.01, 0.02
@@ -84,8 +90,11 @@ FOR_LIMITS = (
     Round(0.25, 4, 0.9, 0.10),
     Round(0.35, 4, 0.9, 0.08),
 )
-FOR_CURVES = tuple(
-    Round(own, 3, limits, bound=1.0) for own, limits in ((0.08, 0.2), (0.12, 0.2), (0.3, 0.3), (0.5, 0.3))
+FOR_CURVES = (
+    Round(0.08, 3, 0.2, bound=1.0),
+    Round(0.12, 3, 0.2, bound=1.0),
+    Round(0.30, 3, 0.5, 0.5, 1.0),
+    Round(0.50, 2, 0.5, 0.5, 1.0),
 )
 """A step has too few rows to show its own tails."""
 FOR_DENSITY = (Round(1.0, 0),)

@@ -16,6 +16,7 @@ from denshare.density import Floats
 from denshare.density.terms import log_sum_exp
 from denshare.target import priors
 from denshare.target.observations import Results, spread_of
+from denshare.target.offsets import Offsets
 from denshare.target.patients import Patients, as_ill
 from denshare.target.reference import Reference
 
@@ -121,10 +122,12 @@ class Likelihood:
     def posterior(self, sizes: Floats) -> Bias:
         """`sizes` are the chances of each size of shift and of stretch."""
         (shifts, stretches), (tables, peaks), reference = self._grid, self._tables, self.reference
-        prior = np.log(self._prior(shifts, stretches, sizes) * _areas(shifts, stretches) + 1e-300)
-        messages = self._messages
-        whole = prior + messages.sum(axis=0)
-        from_others = softmax(whole - messages, axis=(1, 2))
+        offsets, areas = Offsets.of(reference, self.results), _areas(shifts, stretches)
+        prior = np.log(self._prior(shifts, stretches, sizes) * _offset_chances(offsets.sizes, shifts) + 1e-300)
+        messages = offsets.in_columns_terms(self._messages, self._grid)
+        whole = prior + messages.sum(axis=1)
+        from_others = offsets.in_groups_terms(whole[:, None] - messages, self._grid)
+        from_others = softmax(from_others, axis=(0, 2, 3)).sum(axis=0) * areas
         posterior = (sum(chance * a.T @ from_others @ b for chance, a, b in self._blurs) + 1e-300) * tables
         drawn = np.array([_draws(shifts, stretches, own / own.sum()) for own in posterior])
         drawn += (priors.BLUR - 1) * (drawn - drawn.mean(axis=2, keepdims=True))
@@ -132,7 +135,7 @@ class Likelihood:
         chances = np.concatenate([self._chances(g, own, shifts[g], factors[g]) for g, own in self.results.by_group], 1)
         chances, of_ill = self._with_the_ill(chances, np.median(shifts, axis=1)[self.results.groups])
         fitted = self.results.counts @ np.log(chances.mean(axis=0)) - of_ill.mean()
-        price = fitted - log_sum_exp(whole.ravel()) - peaks.sum()
+        price = fitted - log_sum_exp((whole + np.log(areas)).ravel()) - peaks.sum()
         return Bias(shifts, factors, float(price), np.log(chances).var(axis=0).clip(0, 1)[self.results.places])
 
     def unbiased(self, results: Results) -> float:
@@ -266,6 +269,13 @@ def _usual_chances() -> Floats:
     """Of each share of unbiased columns, size of shift and size of stretch."""
     squares = np.log(_SHIFT_SIZES)[:, None] ** 2 + np.log(_STRETCH_SIZES) ** 2
     return np.asarray(np.array(priors.UNBIASED)[:, 1, None, None] * softmax(-squares / (2 * priors.SIZE_DEVIATION**2)))
+
+
+def _offset_chances(offsets: Floats, shifts: Floats) -> Floats:
+    """(offsets, shifts, 1). Any part of a shift may be an offset."""
+    widths = np.gradient(offsets) if len(offsets) > 1 else 1
+    chances = _student(offsets, priors.OFFSET * np.hypot(1, 3 * shifts)) * widths
+    return np.asarray((chances / chances.sum(axis=1, keepdims=True)).T[..., None])
 
 
 def _draws(shifts: Floats, stretches: Floats, posterior: Floats) -> tuple[Floats, Floats]:

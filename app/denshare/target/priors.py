@@ -16,6 +16,8 @@ SIZE_DEVIATION = 1.3
 """Of the logarithm of either size, until the other columns show it."""
 USUAL_VARIATION, VARIATIONS, BY_VARIATION = 0.15, (0.02, 0.7), -0.85
 """Analysers differ by some per cent, so `SHIFT` goes as this power of a column's spread over its median."""
+OFFSET = 0.15
+"""The size of an analyser's offset, over the lowest group's median, if the results show no shift."""
 OF_A_GROUP = ((0.94, 0.05, 0.03), (0.055, 0.3, 0.1), (0.005, 2.5, 0.3))
 """A group's own bias about its column's: a chance, and the deviations of its shift and its stretch."""
 UNBIASED = ((0.05, 0.5), (0.3, 0.3), (0.9, 0.2))
@@ -70,8 +72,6 @@ SHARED_CHANGE, OWN_CHANGE = 0.12, 0.06
 """In scores: how far a 95% limit lies from the center's once the bias is known, in all groups and in one."""
 UNSEEN_CHANGE, SHOW_A_CHANGE = 0.11, 100
 """The same for what a smooth tilt misses in a lone column, and the results that halve its variance."""
-OFFSET = 0.3
-"""The deviation of an analyser's offset, in spreads of the groups that have results, if they show no shift."""
 CHANGE_AT_MEDIAN = 0.3
 """Of that at a limit."""
 SHARED_BY_ROUTINE = 0.85

@@ -50,8 +50,6 @@ class Base:
     """How much of each bin is a far part's, on each side: (groups, bins, 2)."""
     bias_variances: Floats
     """In scores, at the knots."""
-    shift: float
-    """Of the bias, in spreads."""
 
     @classmethod
     def of(cls, reference: Reference, bias: Bias, outliers: Outliers, results: Results) -> Self:
@@ -74,8 +72,7 @@ class Base:
         at_knots = [np.interp(ndtr(KNOTS), *line) for line in zip(_cumulative(masses), left * deviations, strict=True)]
         middles = _drawn_in(distances[:, 1:] / 2 + distances[:, :-1] / 2)
         far_shares = np.moveaxis(added[:2] / (smooth + 1e-300), 0, -1)
-        shift = float(np.median(bias.shifts)) / reference.spread
-        return cls(reference, edges, masses, middles, far_shares, (at_knots / _AT_KNOTS) ** 2, shift)
+        return cls(reference, edges, masses, middles, far_shares, (at_knots / _AT_KNOTS) ** 2)
 
     def estimate(self, shape: "Shape") -> Estimate:
         shares, errors = list(_cumulative(shape.masses)), np.sqrt(shape.variances)
@@ -107,18 +104,6 @@ class Base:
         sizes = np.array([np.interp(own, KNOTS, at) for own, at in zip(self.scores, deviations, strict=True)])
         moves = self._flows * sizes[:, :, None]
         return np.asarray(np.diff(moves, axis=1) / (self.masses[:, :, None] + 1e-9))
-
-    def offset_variances(self, results: Results) -> Floats:
-        """In scores, (groups, 1): what an analyser's offset may add to the shift, until a group's own results show it.
-
-        On a logarithmic scale, an offset moves a group of low values further than those in which the shift was seen.
-        """
-        reference, sizes = self.reference, np.bincount(results.groups, results.counts, len(self.masses))
-        slopes = reference.warp.slope(reference.warp.inverse(reference.medians))
-        ratios = slopes / np.exp(np.average(np.log(slopes), weights=sizes))
-        size = priors.OFFSET * np.hypot(1, 3 * self.shift)  # any part of the shift may be an offset
-        moves = 2 * np.tanh(size * (ratios - 1) * reference.spread / reference.spreads / 2)
-        return np.asarray(moves**2 / (1 + sizes * moves**2))[:, None]
 
     @cached_property
     def _flows(self) -> Floats:
@@ -206,7 +191,6 @@ class Tilting:
         levels = _cumulative(masses)
         apart = [(self._at_knots(levels, _cumulative(fit.masses) - levels) / _AT_KNOTS) ** 2 for fit in fits]
         variances = np.tensordot(weights, np.add([fit.variances for fit in fits], apart), 1)
-        variances += base.offset_variances(self.results)
         variances += (
             (priors.UNSEEN_CHANGE * _GROWTH) ** 2 / len(errors) / (1 + self.results.total / priors.SHOW_A_CHANGE)
         )

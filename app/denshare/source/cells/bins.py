@@ -61,18 +61,24 @@ class Bins:
         joins_lower = (found.censored[1, bins.parents[idle]] > 0) | (idle == len(bins) - 1)
         return cls(survey, bell, np.delete(bins.edges, idle + ~joins_lower))
 
-    def about(self, shares: Floats, rows: Floats) -> Self:
+    def about(self, shares: Floats, unmoved: Floats, rows: Floats) -> Self:
         """Suited to the groups' fitted `shares`: with a better bell, and finer where any group's law is steep."""
-        of_bell = rows @ shares * ~self.is_atom * self._bells[0] / (self._bells.sum(axis=0) + 1e-300)
+        of_bell = rows @ unmoved * ~self.is_atom * self._bells[0] / (self._bells.sum(axis=0) + 1e-300)
         bell = Bell.best(self.edges, of_bell + 1e-9, self.bell.warp, tuning.WARP_PRICE)
-        below = np.pad(np.vstack([shares, self._modes[1:]]).cumsum(axis=1), [(0, 0), (1, 0)])
-        scores = ndtri(below.clip(ndtr(-_STEEP_UP_TO), ndtr(_STEEP_UP_TO)))
-        rises = np.diff(scores).max(axis=0) * ~self.is_atom
-        pieces = np.ceil(rises / _MOST_RISE).clip(1, _MOST_PIECES if len(self) < _MANY_BINS else 1)
+        rises = self._rises(unmoved)
+        pieces = np.ceil(np.maximum(rises, self._rises(shares)) / _MOST_RISE).clip(
+            1, _MOST_PIECES if len(self) < _MANY_BINS else 1
+        )
         pieces[self.grid.holds_one_value(self.edges)] = 1
         edges = np.union1d(self.edges, self.grid.between_values(cut(self.edges, pieces)))
         room = np.diff(np.interp(edges, self.edges, np.r_[0, rises.cumsum()]))
         return replace(self, bell=bell, edges=edges, room=tuning.ROOM * room)
+
+    def _rises(self, shares: Floats) -> Floats:
+        """In scores, the most by which any of these laws or any mode rises over each bin."""
+        below = np.pad(np.vstack([shares, self._modes[1:]]).cumsum(axis=1), [(0, 0), (1, 0)])
+        scores = ndtri(below.clip(ndtr(-_STEEP_UP_TO), ndtr(_STEEP_UP_TO)))
+        return np.asarray(np.diff(scores).max(axis=0) * ~self.is_atom)
 
     def within(self, wider: Self) -> Indices:
         """For each, the bin of `wider` that it is a piece of."""
@@ -131,11 +137,20 @@ class Bins:
         return np.asarray(rows.clip(1e-12 * rows.sum()))
 
     @cached_property
+    def smooth(self) -> Floats:
+        """The same under the bells alone."""
+        return np.asarray(self._bells.sum(axis=0).clip(1e-12 * self.prior.sum()))
+
+    @cached_property
+    def modes(self) -> Floats:
+        """How much of each bin belongs to each further mode, (bins, modes)."""
+        return np.asarray(self._modes[1:] / (self._modes.sum(axis=0) + 1e-300) * ~self.is_atom).T
+
+    @cached_property
     def regions(self) -> Floats:
-        """Stretches whose shares are free, (bins, regions): atoms, modes, and what is past a floor or not detected."""
+        """Stretches whose shares are free, (bins, regions): atoms, and what is past a floor or not detected."""
         regions = [
             *np.eye(len(self))[self.is_atom],
-            *self._modes[1:] / (self._modes.sum(axis=0) + 1e-300) * ~self.is_atom,
             *self._past_atoms.values(),
             *(limit.hidden for limit in self.limits if limit.share > 0.9),
         ]

@@ -1,6 +1,6 @@
-"""The Gaussian process that carries a column's log density away from its bell, in low rank.
+"""The Gaussian process that carries each group's law away from the column's bell, in low rank.
 
-    f(group, bin) = sum over j of basis(bin, j) * (sum over r of loadings(group, r) * shared(r, j) + own(group, j))
+    weight(group, function) = sum over r of loadings(group, r) * shared(r, function) + own(group, function)
 
 Coefficients are independent. Those of one kind of basis function and one kind of loading form a block, and each block
 has one variance, which the evidence sets.
@@ -16,18 +16,19 @@ from denshare.data.groups import Axis, Groups
 from denshare.density import Floats, Indices
 from denshare.source import tuning
 from denshare.source.cells.bins import Bins
+from denshare.source.cells.law import Basis
 from denshare.source.survey.bell import log_heaviness
 
 _WAVELENGTHS = {"slow": (3.5, np.inf), "medium": (1.4, 3.5), "fast": (0.55, 1.4)}  # in positions
 _MOST_WAVES = 64
 _LEAST_VARIATION = 0.03  # of a kernel over groups, that a loading must carry
-_ALONG_AXES = ("line", "square", "regions", "slow")
+_ALONG_AXES = ("shift", "stretch", "line", "square", "regions", "slow")
 
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    basis: Floats
-    """(bins, functions). The groups' own coefficients use the first few."""
+    basis: Basis
+    """The groups' own coefficients use its first few functions."""
     loadings: Floats
     """For each shared coefficient, its weight in each group, (groups, shared)."""
     functions: Indices
@@ -41,17 +42,19 @@ class Prior:
     def of(cls, bins: Bins, loadings: list[Floats], heaping: bool, is_curve: bool = False) -> Self:
         """`loadings` are those of `loadings_of`."""
         of_groups = tuning.STEP_VARIANCES if is_curve else tuning.GROUP_VARIANCES
-        straight = tuning.STRAIGHT_IN_STEPS if is_curve else tuning.STRAIGHT_IN_GROUPS
-        groups, bases = len(loadings[0]), _bases(bins, straight) | ({"heaping": np.eye(len(bins))} if heaping else {})
-        kinds = sorted(bases, key=lambda kind: kind not in of_groups)
-        ends = np.cumsum([bases[kind].shape[1] for kind in kinds])
-        members = dict(zip(kinds, np.split(np.arange(ends[-1]), ends[:-1]), strict=True))
+        groups, bases = len(loadings[0]), _bases(bins)
+        bases |= {"heaping": Basis.fixed(np.eye(len(bins)))} if heaping else {}
         of_all = tuning.SHARED_VARIANCES | {"heaping": tuning.HEAPING_VARIANCE}
-        shared = [(loadings[0], kind, of_all[kind]) for kind in kinds]
-        shared += [(own, kind, of_groups[kind]) for own in loadings[1:] for kind in _ALONG_AXES]
+        if groups == 1:  # they only tell groups apart
+            del bases["shift"], bases["stretch"]
+        kinds = sorted(bases, key=lambda kind: kind not in of_groups)
+        ends = np.cumsum([len(bases[kind]) for kind in kinds])
+        members = dict(zip(kinds, np.split(np.arange(ends[-1]), ends[:-1]), strict=True))
+        shared = [(loadings[0], kind, of_all[kind]) for kind in kinds if kind in of_all]
+        shared += [(own, kind, of_groups[kind]) for own in loadings[1:] for kind in _ALONG_AXES if kind in of_groups]
         own_kinds = [kind for kind in kinds if kind in of_groups and groups > 1]
         return cls(
-            np.hstack([bases[kind] for kind in kinds]),
+            Basis.joined([bases[kind] for kind in kinds]),
             np.hstack([np.repeat(own, len(members[kind]), axis=1) for own, kind, _ in shared]),
             np.concatenate([np.tile(members[kind], own.shape[1]) for own, kind, _ in shared]),
             np.repeat(np.arange(len(shared)), [own.shape[1] * len(members[kind]) for own, kind, _ in shared]),
@@ -59,10 +62,11 @@ class Prior:
             np.array([*(variance for *_, variance in shared), *map(of_groups.get, own_kinds)]),
         )
 
-    def tilts(self, shared: Floats, own: Floats) -> Floats:
-        """f (groups, bins, k), for k sets of coefficients: `shared` (shared, k) and `own` (groups, own, k)."""
-        of_shared = self.basis[:, self.functions] @ (self.loadings[:, :, None] * shared)
-        return np.asarray(of_shared + self.basis[:, : own.shape[1]] @ own)
+    def in_groups(self, shared: Floats, own: Floats) -> Floats:
+        """Each function's weight, (groups, functions, k), for `shared` (shared, k) and `own` (groups, own, k)."""
+        weights = (self.functions == np.arange(len(self.basis))[:, None]) * self.loadings[:, None] @ shared
+        weights[:, : own.shape[1]] += own
+        return np.asarray(weights)
 
 
 def loadings_of(groups: Groups) -> list[Floats]:
@@ -103,12 +107,12 @@ def _kernel(axis: Axis) -> Floats:
     return np.asarray(np.exp(-(((places[:, None] - places) / tuning.BAND_REACH) ** 2) / 2))
 
 
-def _bases(bins: Bins, straight: float) -> dict[str, Floats]:
-    """Each (bins, few). A line moves a bell, a square stretches it, and `tails` makes them heavier or normal."""
+def _bases(bins: Bins) -> dict[str, Basis]:
+    """A line and a square reweigh a bell without moving its ends, and `tails` makes those heavier or normal."""
     scores, positions = bins.scores[:, None], bins.positions
-    line = straight * np.arcsinh(scores.clip(*bins.reach) / straight)
+    line = tuning.STRAIGHT * np.arcsinh(scores.clip(*bins.reach) / tuning.STRAIGHT)
     tails = 4 * np.tanh(log_heaviness(scores) / 4)
-    bases = {"line": line, "square": line**2, "tails": tails, "regions": bins.regions}
+    bases = {"line": line, "square": line**2, "tails": tails}
     halves = np.arange(1, _MOST_WAVES + 1)
     waves = np.cos(np.pi * halves * (positions[1:] + positions[:-1])[:, None] / 2 / positions[-1])
     waves *= np.hypot(1, tuning.TAIL_GROWTH * line.clip(-3, 3))
@@ -117,4 +121,6 @@ def _bases(bins: Bins, straight: float) -> dict[str, Floats]:
         is_in = (shortest <= wavelengths) & (wavelengths < longest)
         powers = np.minimum(wavelengths[is_in], 2 * shortest) ** 2
         bases[kind] = waves[:, is_in] * np.sqrt(2 * powers / powers.sum())
-    return bases
+    regions = Basis.joined([Basis.moving(bins.modes), Basis.fixed(bins.regions)])
+    frames = {"shift": Basis.of_frame(0, len(bins)), "stretch": Basis.of_frame(1, len(bins))}
+    return frames | {kind: Basis.moving(own) for kind, own in bases.items()} | {"regions": regions}

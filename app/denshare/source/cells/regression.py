@@ -1,9 +1,7 @@
-"""One regression of a column's log density on its whole log.
+"""One regression of a column's laws on its whole log.
 
-    share(bin | group) = softmax(log prior(bin) + f(group, bin))
-
-The mode of f is found by Gauss-Newton steps with a line search. Between steps, MacKay's update sets each block's
-variance by the evidence. The Laplace posterior at the mode gives the standard errors.
+The coefficients' mode is found by Gauss-Newton steps with a line search. Between steps, MacKay's update sets each
+block's variance by the evidence. The Laplace posterior at the mode gives the standard errors.
 """
 
 from dataclasses import dataclass, replace
@@ -12,13 +10,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from scipy.special import ndtr, softmax
+from scipy.special import ndtr
 
 from denshare.density import Floats
 from denshare.density.laws import KNOTS
 from denshare.source import tuning
 from denshare.source.cells.arrow import Answers, Arrow
 from denshare.source.cells.bins import Bins
+from denshare.source.cells.law import Figures, Law
 from denshare.source.cells.log import Log
 from denshare.source.cells.prior import Prior
 
@@ -47,8 +46,8 @@ class Fit:
     """Of each block."""
     oddness: Floats
     """For each group, the factor on the variances of its own coefficients. One far group loosens no other."""
-    offsets: Floats | float = 0.0
-    """A part of f that no coefficients give, from which a fit may start."""
+    offsets: Figures | None = None
+    """A part of the figures that no coefficients give, from which a fit may start."""
 
     @classmethod
     def first(cls, log: Log, prior: Prior) -> Self:
@@ -56,13 +55,15 @@ class Fit:
         return cls(log, prior, zero, prior.variances, np.ones(log.groups))
 
     @cached_property
-    def tilts(self) -> Floats:
-        return np.asarray(self.prior.tilts(*self.mode)[..., 0] + self.offsets)
+    def law(self) -> Law:
+        weights = self.prior.in_groups(*self.mode)[..., 0]
+        figures = Figures._make(weights @ own for own in self.prior.basis.figures)
+        return Law(self.log.bins, Figures._make(map(np.add, figures, self.offsets)) if self.offsets else figures)
 
-    @cached_property
+    @property
     def shares(self) -> Floats:
         """(groups, bins)."""
-        return np.asarray(softmax(np.log(self.log.bins.prior) + self.tilts, axis=1))
+        return self.law.shares
 
     @property
     def laws(self) -> Floats:
@@ -81,16 +82,15 @@ class Fit:
 
     def on(self, bins: Bins, prior: Prior) -> Self:
         """The same laws on finer `bins`, as the start of a fit under another `prior`."""
-        wider, fresh = bins.within(self.log.bins), self.first(self.log.on(bins), prior)
-        tilts = np.log(self.shares + 1e-300)[:, wider] - np.log(np.bincount(wider, bins.prior))[wider]
-        return replace(fresh, variances=self.variances, oddness=self.oddness, offsets=tilts)
+        fresh = self.first(self.log.on(bins), prior)
+        return replace(fresh, variances=self.variances, oddness=self.oddness, offsets=self.law.on(bins))
 
     def refitted(self, log: Log, steps: int) -> Self:
         """Only whole steps count, and only they tell of the variances: a fit that is far off is not linear."""
         fit = replace(self, log=log)
         for _ in range(_MOST_TRIES):
             linear = _Linearised(fit)
-            goal = replace(fit, mode=linear.solved(linear.working_answers), offsets=0.0)
+            goal = replace(fit, mode=linear.solved(linear.working_answers), offsets=None)
             distance = fit._distance(goal)
             length = fit._searched(linear, goal, min(1, _LONGEST_STEP / (distance + 1e-9)))
             moved = fit._towards(goal, length)
@@ -102,13 +102,9 @@ class Fit:
 
     def standard_errors(self) -> Floats:
         """Of each group's quantiles at `KNOTS`, in scores, (groups, knots)."""
-        errors, shares, levels = (
-            _Linearised(self).simulated(_ERROR_DRAWS)[1],
-            self.shares[:, None],
-            ndtr(KNOTS)[:, None],
-        )
+        linear, shares, levels = _Linearised(self), self.shares[:, None], ndtr(KNOTS)[:, None]
         below = ((levels - shares.cumsum(axis=2) + shares) / np.maximum(shares, 1e-300)).clip(0, 1)
-        moves = ((below - levels) * shares) @ self.prior.tilts(*errors)
+        moves = below @ linear.slopes.mT @ self.prior.in_groups(*linear.simulated(_ERROR_DRAWS)[1])
         return np.asarray(np.sqrt((moves**2).mean(axis=2)) * np.sqrt(2 * np.pi) * np.exp(KNOTS**2 / 2))
 
     @cached_property
@@ -123,13 +119,13 @@ class Fit:
         return Answers(by_group, (pooled.answers - pooled.queries @ counts.sum(axis=0))[:, None])
 
     def _distance(self, goal: Self) -> float:
-        change = goal.tilts - self.tilts
-        change -= np.vecdot(self.shares, change)[:, None]
-        return float(np.sqrt(np.vecdot(self.shares, change**2).max()))
+        change = self.law.change(Figures._make(map(np.subtract, goal.law.figures, self.law.figures)))
+        return float(np.sqrt((change**2 / (self.shares + 1e-300)).sum(axis=1).max()))
 
     def _towards(self, goal: Self, length: float) -> Self:
         mode = Coefficients(*(here + length * (there - here) for here, there in zip(self.mode, goal.mode, strict=True)))
-        return goal if length == 1 else replace(self, mode=mode, offsets=(1 - length) * self.offsets)
+        offsets = self.offsets and Figures._make((1 - length) * own for own in self.offsets)
+        return goal if length == 1 else replace(self, mode=mode, offsets=offsets)
 
     def _searched(self, linear: "_Linearised", goal: Self, length: float) -> float:
         """The longest step that lowers the cost. Offsets have no price, so to be rid of them may cost a little."""
@@ -141,7 +137,7 @@ class Fit:
             return float((linear.noise.whitened(fit.residuals) ** 2).sum()) + of_prior(fit)
 
         scales = self.coefficient_variances
-        before = cost(self) + np.any(self.offsets) * (of_prior(goal) + sum(own.size for own in self.residuals))
+        before = cost(self) + bool(self.offsets) * (of_prior(goal) + sum(own.size for own in self.residuals))
         lengths = (length / 2**halvings for halvings in range(_MOST_HALVINGS))
         return next((own for own in lengths if cost(self._towards(goal, own)) < before), 0.0)
 
@@ -180,14 +176,11 @@ class _Linearised:
         corner += pooled_means.T * (log.row_variances - log.rows) @ pooled_means
         self.noise = Arrow.of(blocks, border, corner)
 
-        slopes, size = weighted @ prior.basis, len(prior.own_blocks)
-        basis, own_basis = prior.basis[:, prior.functions], prior.basis[:, :size]
-        of_pooled = pooled @ (counts.T @ prior.loadings * basis) - pooled_means.T @ (counts @ basis * prior.loadings)
-        self._shared = Answers(slopes[:, :, prior.functions] * prior.loadings[:, None], of_pooled)
-        self._own = slopes[:, :, :size]
-        products = (pooled.T[:, :, None] * own_basis[:, None]).reshape(bins, -1)
-        own_pooled = (counts @ products).reshape(groups, len(pooled), size)
-        own_pooled -= pooled_means[..., None] * (counts @ own_basis)[:, None]
+        self.slopes, size = fit.law.slopes(prior.basis.figures), len(prior.own_blocks)
+        slopes, of_pooled = (log.rows[:, None, None] * (own @ self.slopes.mT) for own in (queries, pooled))
+        shared_pooled = np.einsum("gps,gs->ps", of_pooled[:, :, prior.functions], prior.loadings)
+        self._shared = Answers(slopes[:, :, prior.functions] * prior.loadings[:, None], shared_pooled)
+        self._own, own_pooled = slopes[:, :, :size], of_pooled[:, :, :size]
         self._own_pooled = own_pooled.transpose(1, 0, 2).reshape(len(pooled), -1)
 
         # Each group's own coefficients are integrated out, which keeps the arrow's shape.
@@ -203,9 +196,9 @@ class _Linearised:
 
     @property
     def working_answers(self) -> Answers:
-        """What the answers would be if they were linear in f."""
+        """What the answers would be if they were linear in the figures."""
         fit, log = self._fit, self._fit.log
-        moves = log.rows[:, None] * fit.shares * (fit.tilts - np.vecdot(fit.shares, fit.tilts)[:, None])
+        moves = log.rows[:, None] * fit.law.change(fit.law.figures)
         by_group, pooled = log.by_group.queries @ moves[..., None], log.pooled.queries @ moves.sum(axis=0)
         return Answers(fit.residuals.by_group + by_group, fit.residuals.pooled + pooled[:, None])
 

@@ -72,5 +72,5 @@ class Cells:
             )
             for at, log in logs.items():
                 fit = self.fits[at].refitted(log, _STEPS_BETWEEN)
-                fit = fit.on(bins := log.bins.about(fit.shares, log.rows), self.prior_for(bins))
+                fit = fit.on(bins := log.bins.about(fit.shares, fit.law.unmoved, log.rows), self.prior_for(bins))
                 self.fits[at] = fit.refitted(fit.log, _LAST_STEPS if each is rounds[-1] else _STEPS_AFTER)

@@ -59,12 +59,12 @@ def test_the_limits_follow_the_curve_at_exact_ages_and_have_no_jump(panel, model
 def test_steps_that_lie_many_spreads_apart_share_their_shape(monkeypatch):
     rng = np.random.default_rng(7)
     ages, steps = rng.uniform(0, 18, 20_000), np.arange(1, 18) + 0.5
-    rows = pd.DataFrame({"age": ages, "x": 10 * np.exp((ages + rng.gumbel(0, 0.8, len(ages))) / 8)})
+    rows = pd.DataFrame({"age": ages, **{x: 10 * np.exp((ages + rng.gumbel(0, 0.8, len(ages))) / 8) for x in "abcd"}})
     truth = steps[:, None] + gumbel_r.ppf([0.025, 0.975], 0, 0.8)
 
     def error():
-        panel = denshare.fit_source(rows, by={"age": {"smooth": [0, 18]}})
-        limits = np.array([panel.cell("x", age=age).ppf([0.025, 0.975]) for age in steps])
+        panel = denshare.fit_source(rows, by={"age": {"smooth": [0, 18]}}, epsilon=2)
+        limits = np.array([[panel.cell(x, age=age).ppf([0.025, 0.975]) for age in steps] for x in "abcd"])
         return np.abs(8 * np.log(limits / 10) - truth).mean()
 
     assert (moved := error()) < 0.2

@@ -8,16 +8,16 @@ Values are in spreads from the middle of all rows, on a scale that is logarithmi
 """
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import NamedTuple, Self
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import least_squares
 from scipy.special import exprel, ndtr, softmax
 
 from denshare.density import Floats
 from denshare.density.laws import KNOTS, MAX_SCORE
+from denshare.source.healthy.counts import Counts
 
 SCORES = np.linspace(-MAX_SCORE, MAX_SCORE, 141)
 
@@ -34,54 +34,13 @@ _ILL_LOG_SHARE, _ILL_LOG_DISTANCE, _ILL_LOG_SPREAD = (-2.1, 1.0), (1.0, 0.55), (
 _ILL_POWER, _ILL_SKEW_SPREAD, _NEAREST_ILL = (0.6, 0.5), 0.35, 0.5
 _RESHAPING, _RESHAPED_AT, _RESHAPING_REACH = 0.4, np.arange(-1.4, 1.7, 0.28), 0.3
 _MOST_ILL = 0.38  # past this share the prior falls steeply, or the ill could be taken for the healthy
-_MISFIT = 0.015  # of each count: no real law is in any family, and without this a million rows would show that
 _TAILS, _TEMPER = 0.7, 1.3
-_JAG_ORDER, _JAGS_BY_CHANCE = 3, 1.2
 _PRICES = {(): 0, (1,): 1.8, (-1,): 1.8, (1, -1): 1.4, (1, 1, -1): 2.4}  # in log odds, by the side of each bump
 # In prior deviations: the healthy log spread, and the bumps' log share, log distance and log spread.
 _STARTS = ((0, 0, 0, 0), (-0.6, 0.7, -0.8, -1), (-0.6, 0.7, 0.8, 0.8))
 
 _HEALTHY, _BUMP = 6, 4  # parameters
 _STEP = 1e-5
-
-
-@dataclass(frozen=True, eq=False)
-class Counts:
-    """`reach` (bins, len(grid) + 1) turns the shares of rows between the points of `grid` into those of the bins."""
-
-    grid: Floats
-    reach: Floats
-    noisy: Floats
-    noise: float
-    log_spread: float | None
-    """What one unit is on the logarithmic scale."""
-    slack: float = 0.2
-    """In bins. Rounding to a step that nobody knows acts as if each edge were moved by about so much."""
-
-    @cached_property
-    def whitening(self) -> Floats:
-        """Makes the counts' errors independent, with the variance 1."""
-        own, of_edges = self._covariances
-        return np.linalg.inv(np.linalg.cholesky(own + self.slack**2 * of_edges))
-
-    def of(self, shares: Floats) -> Floats:
-        return np.asarray(self.noisy.sum() * shares @ self.reach.T)
-
-    def with_slack_for(self, expected: Floats) -> Self:
-        """Rounding makes the residuals jagged, where a wrong shape leaves them smooth."""
-        jags = np.diff(np.eye(len(expected)), _JAG_ORDER, axis=0)
-        own, of_edges = (np.trace(jags @ covariance @ jags.T) for covariance in self._covariances)
-        excess = np.sum((jags @ (self.noisy - expected)) ** 2) - _JAGS_BY_CHANCE * own
-        return replace(self, slack=float(np.sqrt(max(excess, 0) / (of_edges + 1e-9))))
-
-    @cached_property
-    def _covariances(self) -> tuple[Floats, Floats]:
-        """Of the counts by themselves, and for a slack of 1."""
-        counts = np.maximum(self.noisy, 0)
-        usual = gaussian_filter1d(np.r_[0, counts[1:-1], 0], 1.5)  # the outermost bins have no width
-        of_edges = np.diff(np.eye(len(counts)), axis=1) * (usual[1:] + usual[:-1]) / 2
-        own = self.noise**2 + 1 + np.maximum(counts, usual / 2) + (_MISFIT * counts) ** 2
-        return np.diag(own), of_edges @ of_edges.T
 
 
 class Parts(NamedTuple):
@@ -107,12 +66,16 @@ class _Fit:
     parts: Parts = field(compare=False)
 
 
+def roughly_separated(counts: Counts) -> Parts:
+    """By the best fit of the usual arrangement."""
+    return max(_Arrangement(counts, (1, -1)).fits([])).parts
+
+
 def separated(counts: Counts) -> Parts:
-    with np.errstate(all="ignore"):  # a search passes through wild parameters
-        counts = counts.with_slack_for(max(_Arrangement(counts, (1, -1)).fits([])).parts.expected)
-        found: list[_Fit] = []
-        for sides in _PRICES:
-            found += _Arrangement(counts, sides).fits(found)
+    counts = counts.with_slack_for(roughly_separated(counts).expected)
+    found: list[_Fit] = []
+    for sides in _PRICES:
+        found += _Arrangement(counts, sides).fits(found)
     weights = softmax(np.array([fit.evidence for fit in found]) / _TEMPER)
     healthy, errors, share, _, ill, expected, misfit = (
         np.array(each) for each in zip(*(fit.parts for fit in found), strict=True)
@@ -140,7 +103,7 @@ def unbent(values: Floats, skew: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class _Arrangement:
-    """Parameters come in batches (s, p), in deviations from their prior means."""
+    """Parameters are in deviations from their prior means, and some methods take batches of them, (s, p)."""
 
     counts: Counts
     sides: tuple[int, ...]
@@ -164,51 +127,82 @@ class _Arrangement:
         place = 0 if smaller.sides == self.sides[1:] else len(smaller.sides)
         return np.insert(smaller.at, _HEALTHY + _BUMP * place, [-1.5, 0, 0, 0])
 
+    @np.errstate(all="ignore")  # a search passes through wild parameters
     def _fit(self, first: Floats) -> _Fit:
-        nudges = np.vstack([np.zeros_like(first), _STEP * np.eye(len(first))])
-
-        def slopes(at: Floats) -> Floats:
-            residuals = self._residuals(at + nudges)
-            return np.asarray((residuals[1:] - residuals[0]).T / _STEP)
-
+        linearised = lru_cache(1)(lambda at: self._linearised(np.frombuffer(at)))  # the search asks for each half apart
         best = least_squares(
-            lambda at: self._residuals(at[None])[0], first, slopes, method="lm", ftol=2e-4, x_scale=1, max_nfev=60
+            lambda at: linearised(at.tobytes())[0],
+            first,
+            lambda at: linearised(at.tobytes())[1],
+            method="lm",
+            ftol=2e-4,
+            x_scale=1,
+            max_nfev=60,
         )
         root = np.asarray(np.linalg.qr(best.jac, mode="r"))  # of the posterior's precision
-        quantiles = self._quantiles(best.x + nudges)
+        quantiles = self._quantiles(best.x + _STEP * np.eye(len(first) + 1, len(first), -1))
         in_scores = (quantiles[1:] - quantiles[0]) / _STEP / np.gradient(quantiles[0], SCORES).clip(1e-9)
         errors = np.interp(KNOTS, SCORES, np.linalg.norm(np.linalg.solve(root.T, in_scores), axis=0))
-        healthy, ill = (own[0] for own in self._shares(best.x[None]))
-        total, misfit = healthy.sum() + ill.sum(), np.mean(best.fun[: len(self.counts.noisy)] ** 2)
-        share, below, expected = healthy.sum() / total, ill.cumsum() / total, self.counts.of(healthy + ill)
-        parts = Parts(quantiles[0], errors, share, self.counts.grid, below, expected, misfit)
+        shares, misfit = self._shares_and_slopes(best.x)[0], np.mean(best.fun[: len(self.counts.noisy)] ** 2)
+        share, below = shares[0].sum() / shares.sum(), shares[1:].sum(axis=0).cumsum() / shares.sum()
+        parts = Parts(quantiles[0], errors, share, self.counts.grid, below, self.counts.of(shares.sum(axis=0)), misfit)
         return _Fit(-best.cost - np.log(np.abs(np.diag(root))).sum(), self.sides, best.x, parts)
 
-    def _residuals(self, at: Floats) -> Floats:
-        counts, (healthy, ill) = self.counts, self._shares(at)
-        misses = (counts.of(healthy + ill) - counts.noisy) @ counts.whitening.T
-        ill_share = ill.sum(axis=1) / (healthy + ill).sum(axis=1)
-        residuals = np.column_stack([misses, at, (ill_share / _MOST_ILL) ** 6])
-        return np.where(np.isfinite(residuals), residuals, 1e6)
+    def _linearised(self, at: Floats) -> tuple[Floats, Floats]:
+        """The residuals of the counts, of the priors and of the share of the ill; and their Jacobian."""
+        counts, (shares, slopes) = self.counts, self._shares_and_slopes(at)
+        together = shares.sum(axis=0)
+        healthy = shares[0].sum() / (total := together.sum())
+        ill = (1 - healthy) / _MOST_ILL
+        of_ill = healthy / _MOST_ILL * (slopes.sum(axis=1) / total - self._prior[1] * self._sizing[:, 0, 0])
+        residuals = np.concatenate([counts.whitening @ (counts.of(together) - counts.noisy), at, [ill**6]])
+        jacobian = np.concatenate([counts.whitening @ counts.of(slopes).T, np.eye(len(at)), [6 * ill**5 * of_ill]])
+        return np.where(np.isfinite(residuals), residuals, 1e6), np.where(np.isfinite(jacobian), jacobian, 0)
 
-    def _shares(self, at: Floats) -> tuple[Floats, Floats]:
-        """Of the healthy and of the others, between the points of the grid."""
-        values = self._values(at)
-        place, log_spread, skew, heaviness, log_share, log_strays = values.T[:_HEALTHY, :, None]
+    def _shares_and_slopes(self, at: Floats) -> tuple[Floats, Floats]:
+        """Of each part between the points of the grid; and how each parameter moves their sum."""
+        values = self._values(at + self._nudges)
+        shapes, sizes = self._shapes(values), np.exp(np.einsum("p,pcg->cg", values[0], self._sizing))
+        shares, moves = shapes[0] * sizes, (shapes[1:] - shapes[0]) * sizes / _STEP
+        slopes = self._shaping.reshape(len(at), -1) @ moves.reshape(-1, shares.shape[1])
+        return shares, slopes + self._prior[1][:, None] * np.einsum("pcg,cg->pg", self._sizing, shares)
+
+    def _shapes(self, values: Floats) -> Floats:
+        """The laws (s, parts, grid + 1) of the healthy, of the strays and of each bump."""
+        place, log_spread, skew, heaviness = values.T[:4, :, None]
         standard, tails = (self.counts.grid - place) / np.exp(log_spread), np.exp(-heaviness)
-        healthy = np.exp(log_share) * _between(ndtr(np.sinh(tails * np.arcsinh(bent(standard, skew))) / tails))
-        strays = np.exp(log_strays) * _between(np.arctan(standard / 6) / np.pi + 0.5)
-        if not self.sides:
-            return healthy, strays
-        log_shares, log_distances, log_spreads, skews = np.moveaxis(
-            values[:, self._bumps].reshape(len(at), -1, _BUMP, 1), 2, 0
-        )
+        below = np.zeros((len(values), 2 + len(self.sides), len(self.counts.grid) + 2))
+        below[:, 0, 1:-1] = ndtr(np.sinh(tails * np.arcsinh(bent(standard, skew))) / tails)
+        below[:, 1, 1:-1] = np.arctan(standard / 6) / np.pi + 0.5
+        bumps = values[:, self._bumps].reshape(len(values), -1, _BUMP, 1)
+        _, log_distances, log_spreads, skews = bumps.transpose(2, 0, 1, 3)
         places = np.array(self.sides)[:, None] * (_NEAREST_ILL + np.exp(log_distances))
-        below = ndtr(bent((standard[:, None] - places) / np.exp(log_spreads), skews))
+        uncut = ndtr(bent((standard[:, None] - places) / np.exp(log_spreads), skews))
         cut = ndtr(-1 / np.abs(skews))  # a bent normal law ends on one side
-        bumps = np.exp(log_shares) * _between((below - cut * (skews > 0)) / (1 - cut))
-        reshaping = values[:, self._bumps.stop :] @ self._reshapings
-        return healthy, strays + bumps.sum(axis=1) * np.exp(log_share + reshaping)
+        below[:, 2:, 1:-1], below[..., -1] = (uncut - cut * (skews > 0)) / (1 - cut), 1
+        return below[..., 1:] - below[..., :-1]
+
+    @cached_property
+    def _shaping(self) -> Floats:
+        """(parameters, nudges, parts): where to find how a parameter shapes a part. One nudge serves all parts."""
+        found = np.zeros((self._prior.shape[1], 5, 2 + len(self.sides)))
+        found[0, 0], found[1, 1], found[2, 2, 0], found[3, 3, 0] = 1, 1, 1, 1
+        for part, first in enumerate(range(_HEALTHY, self._bumps.stop, _BUMP), 2):
+            found[first + 1 : first + _BUMP, 2:, part] = np.eye(_BUMP - 1)
+        return found
+
+    @cached_property
+    def _nudges(self) -> Floats:
+        return np.pad(_STEP * self._shaping.max(axis=2).T, ((1, 0), (0, 0)))
+
+    @cached_property
+    def _sizing(self) -> Floats:
+        """(parameters, parts, grid + 1): the log of each part's size is linear in the values."""
+        found = np.zeros((self._prior.shape[1], 2 + len(self.sides), len(self.counts.grid) + 1))
+        found[4, 0], found[5, 1], found[4, 2:] = 1, 1, 1
+        for part, first in enumerate(range(_HEALTHY, self._bumps.stop, _BUMP), 2):
+            found[first, part], found[self._bumps.stop :, part] = 1, self._reshapings
+        return found
 
     def _quantiles(self, at: Floats) -> Floats:
         place, log_spread, skew, heaviness = self._values(at).T[:4, :, None]
@@ -217,8 +211,9 @@ class _Arrangement:
 
     def _values(self, at: Floats) -> Floats:
         """Some analytes are far more skewed or heavy than most, but tails that are much lighter mean two peaks."""
-        skew, heaviness = np.sinh(_TAILS * at[:, [2]]) / _TAILS, np.expm1(_TAILS * at[:, [3]]) / _TAILS
-        return np.asarray(self._prior[0] + self._prior[1] * np.hstack([at[:, :2], skew, heaviness, at[:, 4:]]))
+        at = at.copy()
+        at[:, 2], at[:, 3] = np.sinh(_TAILS * at[:, 2]) / _TAILS, np.expm1(_TAILS * at[:, 3]) / _TAILS
+        return np.asarray(self._prior[0] + self._prior[1] * at)
 
     @property
     def _bumps(self) -> slice:
@@ -242,7 +237,3 @@ class _Arrangement:
         middles = np.arcsinh(np.r_[grid[0], (grid[1:] + grid[:-1]) / 2, grid[-1]] / 4)
         bells = np.exp(-(((middles - _RESHAPED_AT[:, None]) / _RESHAPING_REACH) ** 2) / 2)
         return np.asarray(bells / np.sqrt(np.square(bells).sum(axis=0) + 0.01))
-
-
-def _between(below: Floats) -> Floats:
-    return np.concatenate([below[..., :1], below[..., 1:] - below[..., :-1], 1 - below[..., -1:]], axis=-1)

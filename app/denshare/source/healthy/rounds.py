@@ -11,6 +11,7 @@ from denshare.source.cells.prior import loadings_of
 from denshare.source.cells.rounds import Cells
 from denshare.source.cells.sums import Asked, with_sums
 from denshare.source.healthy.frames import Frames
+from denshare.source.healthy.mixture import roughly_separated, separated
 from denshare.source.healthy.separation import Separation
 from denshare.source.panel import Estimate
 
@@ -23,12 +24,14 @@ def healthy_parts(cells: Cells, groups: Groups) -> dict[int, Estimate]:
     if not is_alone:
         cells.measure(tuning.FOR_FRAMES, tuning.ROUGH_PORTION * curator.left)
     found = _separations(cells, (1 if is_alone else tuning.MIXTURE_PORTION) * curator.left)
-    parts, loadings = {at: own.parts for at, own in found.items()}, np.hstack(loadings_of(groups))[:, 1:]
-    for portion in () if is_alone else tuning.FRAME_PORTIONS:
-        parts = {at: own.parts for at, own in found.items()}
-        asked = {at: Asked(own.log, *own.features()) for at, own in found.items()}
+    if is_alone:
+        return {at: own.estimate(separated(own.aligned())) for at, own in found.items()}
+    loadings = np.hstack(loadings_of(groups))[:, 1:]
+    for portion, separate in zip(tuning.FRAME_PORTIONS, (roughly_separated, separated), strict=True):
+        parts = {at: separate(own.aligned()) for at, own in found.items()}
+        asked = {at: Asked(own.log, *own.features(parts[at])) for at, own in found.items()}
         logs = with_sums(cells.tallier, cells.sizes, asked, portion * curator.left)
-        found = {at: own.refitted(logs[at], loadings) for at, own in found.items()}
+        found = {at: own.refitted(parts[at], logs[at], loadings) for at, own in found.items()}
     return {at: own.estimate(parts[at]) for at, own in found.items()}
 
 

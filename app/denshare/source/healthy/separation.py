@@ -5,7 +5,6 @@ lies from where its frame puts it, while the share and the place of its ill peop
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -16,8 +15,9 @@ from denshare.density.illness import Overlap, indistinct
 from denshare.density.laws import KNOTS, LIMITS
 from denshare.formats.release import HealthyPart
 from denshare.source.cells.log import Log
+from denshare.source.healthy.counts import Counts
 from denshare.source.healthy.frames import Frames, borrowed
-from denshare.source.healthy.mixture import SCORES, Counts, Parts, separated
+from denshare.source.healthy.mixture import SCORES, Parts
 from denshare.source.panel import Estimate
 
 # Tuned; benchmarks/routine.py measures a change.
@@ -57,8 +57,8 @@ class Separation:
             frames = frames.moved(np.array([middle, np.log(max(spread, 0.1)), 0]))
         return cls(log, edges, counts, deviation, frames, np.zeros_like(frames.figures))
 
-    @cached_property
-    def parts(self) -> Parts:
+    def aligned(self) -> Counts:
+        """The histogram, as the frames now stand."""
         rows, frames, standard = self.log.rows, self.frames, self.frames.standard(self.edges)
         grid = np.unique(standard)
         grid = grid if len(grid) <= _MOST_POINTS else np.quantile(grid, np.linspace(0, 1, _MOST_POINTS))
@@ -68,21 +68,21 @@ class Separation:
         reach = np.diff(below, axis=0, prepend=0, append=1)
         is_used, scale = reach.any(axis=1), frames.warp.scale
         spread = float(np.average(frames.spreads[:, 0], weights=rows)) / scale if scale else None
-        return separated(Counts(grid, reach[is_used], self.counts[is_used], self.deviation, spread))
+        return Counts(grid, reach[is_used], self.counts[is_used], self.deviation, spread)
 
-    def features(self) -> tuple[Floats, Floats]:
+    def features(self, parts: Parts) -> tuple[Floats, Floats]:
         """The efficient scores (groups, 3, bins) of the three figures, and the shares of the bins."""
-        shares, slopes = self._shares_and_slopes(self.frames)
+        shares, slopes = self._shares_and_slopes(parts, self.frames)
         scores = slopes / (shares + 1e-4 / np.sqrt(shares.shape[1]))[..., None]
         freedom = np.r_[np.full(3, 1e-3), np.full(slopes.shape[2] - 3, 1 / 500)]
         efficient = (scores @ np.linalg.inv(scores.mT @ slopes + np.diag(freedom))[..., :3]).mT
         return efficient * _WEIGHTS[:, None] / np.sqrt(efficient**2 @ shares[..., None] + 1e-12), shares
 
-    def refitted(self, log: Log, loadings: Floats) -> Self:
+    def refitted(self, parts: Parts, log: Log, loadings: Floats) -> Self:
         """With the frames that best explain each group's answers in `log`, by Gauss-Newton steps."""
         (queries, answers, variances), rows, frames = log.by_group, log.rows[:, None, None], self.frames
         for _ in range(_STEPS):
-            shares, slopes = self._shares_and_slopes(frames)
+            shares, slopes = self._shares_and_slopes(parts, frames)
             means, jacobian = queries @ shares[..., None], rows * (queries @ slopes)
             noise = rows * ((queries - means) * shares[:, None]) @ queries.mT + variances[..., None] * np.eye(
                 len(means[0])
@@ -130,11 +130,11 @@ class Separation:
         shares = [np.diff(own, prepend=0, append=total).clip(0) for own, total in zip(below, totals, strict=True)]
         return self.log.bins.as_recorded(np.array(shares))
 
-    def _shares_and_slopes(self, frames: Frames) -> tuple[Floats, Floats]:
+    def _shares_and_slopes(self, parts: Parts, frames: Frames) -> tuple[Floats, Floats]:
         """(groups, bins), and how the three figures, the two shares of the ill and their two places move them."""
-        now = self._by_part(self.parts, frames)
+        now = self._by_part(parts, frames)
         moved = [
-            (self._by_part(self.parts, frames.moved(nudge)) - self._by_part(self.parts, frames.moved(-nudge)))
+            (self._by_part(parts, frames.moved(nudge)) - self._by_part(parts, frames.moved(-nudge)))
             / (2 * nudge.max())
             for nudge in _NUDGES
         ]

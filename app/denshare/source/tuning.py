@@ -3,6 +3,7 @@
 A share is of the whole grant unless it says otherwise. A deviation is the noise's standard deviation on a count.
 """
 
+import math
 from dataclasses import dataclass
 
 # The survey: benchmarks/panels.py and benchmarks/center_loss.py.
@@ -81,17 +82,18 @@ class Round:
     reach: float = 0.22
     """In scores, about each limit: it is known only so well."""
     bound: float = BOUND
+    """A first round has none. Until a group has been placed, all of its rows may be long."""
 
 
 FOR_LIMITS = (
-    Round(0.08, 3, 0.3),
+    Round(0.08, 3, 0.3, bound=math.inf),
     Round(0.12, 4, 0.7),
     Round(0.20, 4, 0.9, 0.15),
     Round(0.25, 4, 0.9, 0.10),
     Round(0.35, 4, 0.9, 0.08),
 )
 FOR_CURVES = (
-    Round(0.08, 3, 0.2, bound=1.0),
+    Round(0.08, 3, 0.2, bound=math.inf),
     Round(0.12, 3, 0.2, bound=1.0),
     Round(0.30, 3, 0.5, 0.5, 1.0),
     Round(0.50, 2, 0.5, 0.5, 1.0),
@@ -100,6 +102,6 @@ FOR_CURVES = (
 FOR_DENSITY = (Round(1.0, 0),)
 BIN_PORTION = 0.65
 """Of such a round, for the bins themselves."""
-FOR_FRAMES = (Round(0.4, 3), Round(0.6, 4))
+FOR_FRAMES = (Round(0.4, 3, bound=math.inf), Round(0.6, 4))
 ROUGH_PORTION, MIXTURE_PORTION, FRAME_PORTIONS = 0.22, 0.58, (0.4, 1.0)
 """For routine results in groups, each of what is then left: those rounds, the histogram, and the rounds after it."""

@@ -41,7 +41,7 @@ def with_sums(
     """
     groups, deviation = len(sizes), tallier.curator.deviation
     slack = max(tuning.NOISE_AT_BOUND * np.median(sizes) / deviation / math.sqrt(len(asked)), _LEAST_RATIO) ** 0.3
-    is_shortened = groups > 1 and len(asked) >= _FEWEST_TO_SHORTEN and slack < _MOST_SLACK
+    is_shortened = groups > 1 and len(asked) >= _FEWEST_TO_SHORTEN and slack < _MOST_SLACK and tightness < math.inf
     tables = {at: _table(own, 1 / math.sqrt(len(asked)) if is_shortened else 1) for at, own in asked.items()}
     squares = {at: np.square(table, dtype=np.int32).sum(axis=2) for at, table in tables.items()}
     usual = sum(own.log.rows @ np.vecdot(squares[at][:, : len(own.log.bins)], own.shares) for at, own in asked.items())

@@ -63,7 +63,7 @@ class Survey:
         """With the usual ones that lie far off, since a few rows of those would be lost in the noise."""
         found, usual = self.histogram, np.r_[0.0, USUAL_CODES]
         places = found.edges.searchsorted(usual).clip(1, len(found.exact)) - 1
-        is_free = ~(found.is_atom | found.is_filled)[places]
+        is_free = (self.is_code | ~(found.is_atom | found.is_filled))[places]
         is_far = self._are_far(usual) | ((usual < 0) & self.is_nonnegative)
         return np.union1d(self.seen_codes, usual[is_free & is_far & (not self.keeps_codes)])
 
@@ -78,9 +78,10 @@ class Survey:
 
     @cached_property
     def _bulk(self) -> Floats:
-        """The values at the scores -1, 0 and 1, of the exact rows that are at no atom if there are any."""
+        """The values at the scores -1, 0 and 1, of the exact rows that are at no atom, unless atoms make up the law."""
         found = self.histogram
-        counts = found.exact * (found.is_filled if found.is_filled.any() else found.is_atom) + 1e-9
+        is_comb = found.exact @ found.teeth >= found.exact @ found.is_filled
+        counts = found.exact * (found.is_filled | (found.is_atom & is_comb)) + 1e-9
         return np.asarray(np.interp(BULK, np.r_[0, counts.cumsum()] / counts.sum(), found.edges))
 
     @cached_property

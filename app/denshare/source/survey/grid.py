@@ -10,8 +10,7 @@ from denshare.density import Floats
 from denshare.privacy.tallies import PHASES
 
 _DECADES = 7
-_FEWEST_TEETH = 4
-OFF_THE_GRID = 0.02  # the share of the rows that may be recorded more finely
+_OFF_THE_GRID = 0.02  # the share of the rows that may be recorded more finely
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Grid:
     @classmethod
     def of_roundness(cls, steps: Floats, counts: Floats, deviation: float) -> Self:
         """The coarsest of `steps` that nearly all rows keep to, from the counts of a `Roundness` tally."""
-        least_round = int(np.argmax(counts > max(3.5 * deviation, OFF_THE_GRID * counts.sum())))
+        least_round = int(np.argmax(counts > max(3.5 * deviation, _OFF_THE_GRID * counts.sum())))
         return cls(float(steps[least_round - 1])) if 0 < least_round < len(steps) else cls()
 
     @classmethod
@@ -39,16 +38,29 @@ class Grid:
         is_plain = counts.max() > max(counts.sum() / 3, 3.5 * deviation)
         return cls(step, int(counts.argmax()) / PHASES if is_plain else 0.0)
 
-    @classmethod
-    def through(cls, values: Floats) -> Self | None:
-        """If several rising `values` are evenly spaced, as after a change of units."""
-        if len(values) < _FEWEST_TEETH:
-            return None
-        steps = np.diff(values) / np.diff(values).min()
-        if np.abs(steps - np.rint(steps)).max() > 0.05 or np.median(steps) > 1.5:
-            return None
-        step = float(f"{np.ptp(values) / np.rint(steps).sum():.6g}")
-        return cls(step, float((values[len(values) // 2] / step + 0.5) % 1 - 0.5))
+    def coarser_through(self, values: Floats) -> Self | None:
+        """If rising `values` are evenly spaced but for this grid's rounding, as after a change of units."""
+        teeth = np.cumulative_sum(np.rint(np.diff(values) / np.diff(values).min()), include_initial=True)
+        step, first = np.polyfit(teeth, values, 1)
+        # Most units share their zero, which tells the step far better than a few gaps do.
+        wholes = teeth + np.rint(first / step) + np.arange(-3, 4)[:, None]
+        steps = wholes @ values / np.square(wholes).sum(axis=1)
+        best = np.abs(steps[:, None] * wholes - values).max(axis=1).argmin()
+        for own, phase in ((steps[best], 0.0), (step, (first / step + 0.5) % 1 - 0.5)):
+            found = type(self)(float(f"{own:.6g}"), float(phase))
+            if own > 1.5 * self.step and np.abs(found.nearest(values) - values).max() <= self._slack_in(found):
+                return found
+        return None
+
+    def keeps_to(self, coarser: Self, rows: float, counts: Floats, deviation: float) -> bool:
+        """Whether nearly all `rows` lie on it, from the counts of a `Phases` tally. They may only be heaped there."""
+        distances = np.abs((np.arange(PHASES) / PHASES - coarser.phase + 0.5) % 1 - 0.5)
+        is_on = distances <= self._slack_in(coarser) / coarser.step + 0.5 / PHASES
+        most_off = _OFF_THE_GRID * rows + 2.5 * deviation * np.sqrt(np.sum(~is_on))
+        return bool(counts[~is_on].sum() < most_off and counts[is_on].sum() > (1 + is_on.mean()) / 2 * rows)
+
+    def _slack_in(self, coarser: Self) -> float:
+        return 0.6 * self.step + 0.02 * coarser.step
 
     def nearest(self, values: Floats) -> Floats:
         """`values` as they would be recorded."""

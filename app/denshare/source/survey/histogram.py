@@ -12,10 +12,10 @@ from denshare.density import Floats
 from denshare.density.masses import LEAST_SHARE
 from denshare.limits import MIN_SPREAD
 from denshare.source import tuning
-from denshare.source.survey.grid import OFF_THE_GRID, Grid
+from denshare.source.survey.grid import Grid
 from denshare.source.tallier import Counts
 
-_MOST_PIECES = 8
+_MOST_PIECES, _FEWEST_TEETH = 8, 4
 _BULK, _FAINTEST = 0.85, 1.5  # of the rows; and the deviations from which a count may be needed to make them up
 _CROWDED = 1 / 25, 0.3  # the share of the rows from which a bin may call for another round, and from which it does
 
@@ -100,19 +100,23 @@ class Histogram:
         is_crowded = self.exact > np.maximum(crowded, 2 * tuning.CLEAR * self.deviations)
         return len(self.rounds) > 1 and not (self.hidden.any() or (is_crowded & ~self.is_single).any())
 
+    @cached_property
+    def teeth(self) -> NDArray[np.bool_]:
+        """The atoms, if there are so many that the column is a comb. The outermost may be a floor or a code."""
+        is_tooth = self.is_atom & (self.is_atom.sum() >= _FEWEST_TEETH)
+        is_tooth[np.flatnonzero(is_tooth)[[0, -1]] if is_tooth.any() else []] = False
+        return np.asarray(is_tooth)
+
     @property
-    def better_grid(self) -> Grid | None:
-        """A step that puts nearly all rows at one value may hide their spread. Evenly spaced atoms show a step."""
-        if self.grid.step and (self.exact * self.is_single).max() > 0.9 * self.rows:
-            return Grid()
-        if not len(atoms := np.flatnonzero(self.is_atom)):
-            return None
-        is_comb = self.exact[atoms].sum() > 0.8 * self.exact[atoms[0] : atoms[-1] + 1].sum()
-        if not (grid := Grid.through(self.grid.values_in(self.edges)[atoms]) if is_comb else None):
-            return None
-        # Small values are often recorded more finely, and those would lie in bins that hold none of its values.
-        is_off = np.diff(grid.between_values(self.edges)) == 0
-        return None if self.exact @ (is_off & self.is_filled) > OFF_THE_GRID * self.rows else grid
+    def hides_its_spread(self) -> bool:
+        """As a step may that puts nearly all rows at one value."""
+        return bool(self.grid.step and (self.exact * self.is_single).max() > 0.9 * self.rows)
+
+    @property
+    def grid_of_atoms(self) -> Grid | None:
+        """A few that hold most rows are just atoms."""
+        is_used = self.teeth if self.teeth.any() or self.exact @ self.is_atom > self.rows / 2 else self.is_atom
+        return self.grid.coarser_through(self.grid.values_in(self.edges)[is_used]) if is_used.sum() > 1 else None
 
     def finer_edges(self, added: Floats, least: float) -> Floats:
         """With `added` ones. The other bins are cut into pieces of about `least` rows or more."""

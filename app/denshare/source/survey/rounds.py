@@ -40,13 +40,14 @@ def histograms_of(tallier: Tallier, rows: float) -> dict[int, Histogram]:
             is_new = at not in found or found[at].grid != grids[at]
             found[at] = own = Histogram.first(grids[at], magnitudes[at], counts) if is_new else found[at].after(counts)
             spread_out[at] = max(sizes[at] - own.exact @ own.is_atom, 1)
-        if done == _MOST_ROUNDS or not surveyor.may_go_on:
+        if done == _MOST_ROUNDS:
             break
-        cost = tuning.HISTOGRAM_COST
-        edges = surveyor.finer({at: found[at] for at in edges if not found[at].is_settled}, spread_out)
-        for at, own in found.items():
-            if not tallier.columns[at].step and (grid := own.better_grid):
-                grids[at], edges[at] = grid, surveyor.within_bounds(at, grid, own.edges)
+        better = surveyor.better_grids({at: found[at] for at in edges})
+        unsettled = {at: found[at] for at in edges if not found[at].is_settled and at not in better}
+        edges, cost = surveyor.finer(unsettled, spread_out) if surveyor.may_go_on else {}, tuning.HISTOGRAM_COST
+        for at, grid in better.items():
+            grids[at], edges[at] = grid, surveyor.within_bounds(at, grid, found[at].edges)
+            spread_out[at] = sizes[at]
     return found
 
 
@@ -82,6 +83,17 @@ class _Surveyor:
         roundness = self._remainders(Roundness({1 + at: steps for at, steps in ladders.items()}), sizes, effort=1)
         grids = {at: Grid.of_phases(declared[at], *noisy) for at, noisy in phases.items()}
         return grids | {at: Grid.of_roundness(ladders[at], *noisy) for at, noisy in roundness.items()}
+
+    def better_grids(self, histograms: Mapping[int, Histogram]) -> dict[int, Grid]:
+        """Atoms that are evenly spaced suggest a step, and the remainders of all rows then decide."""
+        if self.tallier.curator.left < tuning.LEFT_AT_LEAST:
+            return {}
+        guesses = {at: grid for at, own in histograms.items() if (grid := own.grid_of_atoms)}
+        sizes = {at: histograms[at].rows for at in guesses}
+        phases = self._remainders(Phases({1 + at: grid.step for at, grid in guesses.items()}), sizes, effort=1)
+        found = {at: grid for at, grid in guesses.items() if histograms[at].grid.keeps_to(grid, sizes[at], *phases[at])}
+        undeclared = [at for at in histograms if not self.tallier.columns[at].step]
+        return found | {at: Grid() for at in undeclared if histograms[at].hides_its_spread}
 
     def _remainders(
         self, tally: Phases | Roundness, sizes: Mapping[int, float], effort: float

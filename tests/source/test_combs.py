@@ -1,0 +1,60 @@
+"""Columns that take few values: converted from another unit, or computed from a rounded result."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import norm
+
+import denshare
+
+ONE_GROUP = {"by": {"age": [0, 1]}}
+
+
+def creatinine(count, seed):
+    """In mg/dL, to one decimal."""
+    return np.random.default_rng(seed).lognormal(-0.1, 0.25, count).round(1)
+
+
+def fitted(values, **options):
+    rows = pd.DataFrame({"age": 0, "x": values})
+    return denshare.fit_source(rows if "by" in options else rows[["x"]], **options)
+
+
+def limits(laws):
+    return laws.quantiles_of(0, norm.ppf([0.025, 0.975])).ravel().tolist()
+
+
+@pytest.mark.parametrize("options", [{}, ONE_GROUP, {"resolution": [1]}], ids=str)
+@pytest.mark.parametrize("count", [3500, 30_000])
+def test_results_that_were_converted_and_rounded_again_keep_their_own_step(count, options):
+    for seed in range(3):
+        release = fitted((88.4 * creatinine(count, seed)).round(), **options)
+        assert limits(release) == pytest.approx(88.4 * np.exp(-0.1 + np.array([-0.49, 0.49])), abs=5)
+        assert not release.metadata.codes
+
+
+def test_a_step_need_not_start_from_zero():
+    fahrenheit = (32 + 1.8 * np.random.default_rng(0).normal(20, 3, 20_000).round()).round(2)
+    assert fitted(fahrenheit, **ONE_GROUP).resolution == pytest.approx([1.8], rel=0.01)
+
+
+def test_values_that_are_only_heaped_on_a_step_keep_the_finer_one():
+    pressures = np.random.default_rng(0).normal(125, 15, 20_000)
+    heaped = np.where(np.arange(20_000) % 10 < 7, pressures.round(-1), pressures.round())
+    assert fitted(heaped, **ONE_GROUP).resolution == [1]
+
+
+def test_a_code_is_left_out_of_a_converted_column():
+    values = np.where(np.arange(20_000) % 10, (88.4 * creatinine(20_000, 0)).round(), 999)
+    panel = fitted(values, **ONE_GROUP)
+    assert limits(panel) == pytest.approx([55.4, 130.6], abs=5)
+    assert panel.metadata.left_out == pytest.approx([0.1], abs=0.01)
+
+
+@pytest.mark.parametrize("options", [{}, ONE_GROUP], ids=str)
+def test_the_values_of_an_uneven_comb_are_no_codes(options):
+    for seed in range(4):
+        filtration = (70 * creatinine(30_000, seed) ** -1.154).round()
+        release = fitted(filtration, **options)
+        assert limits(release) == pytest.approx(np.quantile(filtration, [0.025, 0.975]), abs=1)
+        assert not release.metadata.codes

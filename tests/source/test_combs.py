@@ -58,3 +58,14 @@ def test_the_values_of_an_uneven_comb_are_no_codes(options):
         release = fitted(filtration, **options)
         assert limits(release) == pytest.approx(np.quantile(filtration, [0.025, 0.975]), abs=1)
         assert not release.metadata.codes
+
+
+@pytest.mark.parametrize("formula", [lambda mg: 88.4 * mg, lambda mg: 70 * mg**-1.154], ids=["converted", "eGFR"])
+def test_a_target_takes_the_values_of_a_comb_for_rounded_results(formula):
+    panel = fitted(formula(creatinine(20_000, 0)).round(), **ONE_GROUP)
+    population = formula(np.random.default_rng(1).lognormal(0, 0.25, 100_000).round(1)).round()
+    found = []
+    for rows in np.split(population[:2400], 6):
+        [line] = denshare.adapt(panel, pd.DataFrame({"age": 0, "x": rows})).intervals()
+        found.append([end.estimate for end in line.ends])
+    assert np.mean(found, axis=0) == pytest.approx(np.quantile(population, [0.025, 0.975]), rel=0.07)

@@ -55,6 +55,9 @@ class Results:
         exact = low == high
         values, inverse, counts = np.unique(low[exact], return_inverse=True, return_counts=True)
         is_tie, ties = _are_ties(values, counts, step), np.full(len(low), np.nan)
+        if is_tie.sum() > _MOST_ATOMS and counts[is_tie].sum() > counts.sum() / 2:
+            step = float(np.median(np.diff(values[is_tie])))  # they were rounded before a conversion or a formula
+            is_tie = _are_ties(values, counts, step)
         ties[exact] = np.where(is_tie, values, np.nan)[inverse]
         if not step and len(values) > 1 and (counts[~is_tie] > 1).any():
             step = float(np.quantile(np.diff(values), 0.1, method="lower"))

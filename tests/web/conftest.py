@@ -38,7 +38,7 @@ def visit(browser):
         context.set_default_timeout(_PATIENCE_MS)
         page = context.new_page()
         page.on("console", check_message)
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.route(re.compile(f"^(?!(blob:)?{re.escape(url)}/)"), stop_stray)
         page.goto(url + path)
         return page

@@ -110,7 +110,8 @@ def test_an_export_becomes_verified_approved_and_exported_limits(visit, service,
     exported = pd.read_csv(io.BytesIO(content))
     assert (len(exported), exported.loinc[0], set(exported.status)) == (len(approved), "6768-6", {"approved"})
     assert len(json.loads(downloaded(page, "Download as FHIR"))["entry"]) == 2
-    assert f"by The director, from {start}".encode() in downloaded(page, "Download the report")
+    report = downloaded(page, "Download the report").decode()
+    assert all(text in report for text in (f"by The director, from {start}", "Ward != ITU, ED:", "to &lt;1 year:"))
 
 
 def share(page, name):

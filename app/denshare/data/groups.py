@@ -204,7 +204,8 @@ def _level_in_words(name: str, level: str | float | tuple[float, float]) -> str:
     if not isinstance(level, tuple):
         return f"{name} {level:.12g}"
     low, high = map(years_in_words if Axis(name).unit == usual_unit("age") else "{:.12g}".format, level)
-    return f"{name} {low} to <{high}{' years' * (low[-1].isalpha() > high[-1].isalpha())}"
+    unit = " year" if high == "1" else " years"
+    return f"{name} {low} to <{high}{unit * (low[-1].isalpha() > high[-1].isalpha())}"
 
 
 def _axis(name: str, values: Sequence[Any] | Mapping[Any, Sequence[float]]) -> Axis:

@@ -35,7 +35,9 @@ def picked(table: Table, data: Data) -> tuple[Table, Mask]:
         for sign, wanted in _conditions(choice).items():
             holds = _holds(table, name, sign, wanted, data)
             code = "rows_not_picked" if sign == "=" else "rows_fail_condition"
-            notices += about_rows(code, table.row_numbers[kept & ~holds], name=name, sign=sign, wanted=wanted)
+            # A typed A,B stands for itself and for its parts, which need not be named twice.
+            named = [own for own in wanted if "," not in own or own.split(",")[0].strip() not in wanted]
+            notices += about_rows(code, table.row_numbers[kept & ~holds], name=name, sign=sign, wanted=named)
             kept &= holds
     return table if kept.all() else replace(table.take(kept), notices=notices), kept
 

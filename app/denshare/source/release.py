@@ -35,7 +35,7 @@ def _panel(tallier: Tallier, groups: Groups, privacy: Privacy, options: SourceIn
     if options.routine:
         return panel_of(cells, healthy_parts(cells, groups), privacy, options)
     cells.measure(tuning.FOR_CURVES if groups.smooth else tuning.FOR_LIMITS, curator.left)
-    return panel_of(cells, {at: Estimate.of(fit) for at, fit in cells.fits.items()}, privacy, options)
+    return panel_of(cells, cells.by_column(lambda at: Estimate.of(cells.fits[at])), privacy, options)
 
 
 def _center(tallier: Tallier, privacy: Privacy, options: SourceInput) -> Center:

@@ -1,16 +1,17 @@
 """The one mechanism, for a column alone or a whole panel: survey; then measure, log and fit, round by round."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
 from denshare.data.codes import USUAL_CODES
 from denshare.data.groups import Groups
 from denshare.density import Floats
+from denshare.privacy.partitions import in_threads
 from denshare.source import tuning
 from denshare.source.cells.bins import Bins
 from denshare.source.cells.features import features_for
@@ -23,6 +24,9 @@ from denshare.source.survey.findings import Survey
 from denshare.source.survey.rounds import histograms_of
 from denshare.source.tallier import Tallier
 
+T = TypeVar("T")
+
+_GROUPS_WORTH_THREADS = 20
 _STEPS_BETWEEN, _STEPS_AFTER, _LAST_STEPS = 3, 2, 10
 _BINS_FOR_LIMITS, _MOST_BINS = 28, 150  # over a column's bulk
 
@@ -70,7 +74,15 @@ class Cells:
             logs = with_sums(
                 self.tallier, self.sizes, asked, min(each.portion * share, self.tallier.curator.left), each.bound
             )
-            for at, log in logs.items():
-                fit = self.fits[at].refitted(log, _STEPS_BETWEEN)
-                fit = fit.on(bins := log.bins.about(fit.shares, fit.law.unmoved, log.rows), self.prior_for(bins))
-                self.fits[at] = fit.refitted(fit.log, _LAST_STEPS if each is rounds[-1] else _STEPS_AFTER)
+            refitted = partial(self._refitted, logs=logs, steps=_LAST_STEPS if each is rounds[-1] else _STEPS_AFTER)
+            self.fits = self.by_column(refitted)
+
+    def by_column(self, work: Callable[[int], T]) -> dict[int, T]:
+        """With few groups the arrays are small, and threads would only wait for Python's lock."""
+        columns, each = list(self.fits), in_threads if len(self.sizes) >= _GROUPS_WORTH_THREADS else map
+        return dict(zip(columns, each(work, columns), strict=True))
+
+    def _refitted(self, at: int, logs: Mapping[int, Log], steps: int) -> Fit:
+        fit = self.fits[at].refitted(log := logs[at], _STEPS_BETWEEN)
+        fit = fit.on(bins := log.bins.about(fit.shares, fit.law.unmoved, log.rows), self.prior_for(bins))
+        return fit.refitted(fit.log, steps)

@@ -21,7 +21,9 @@ def demo(folder, ending):
     """Yields what the demo printed while it is up, then sends it the signal `ending`."""
     command = [sys.executable, "-m", "denshare.cli", "demo", "--output", folder]
     heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job would ignore it
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True, preexec_fn=heeding) as process:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, start_new_session=True, preexec_fn=heeding
+    ) as process:
         try:
             printed = ""
             while "Ctrl-C" not in printed and (line := process.stdout.readline()):

@@ -88,9 +88,9 @@ class Round:
 FOR_LIMITS = (
     Round(0.08, 3, 0.3, bound=math.inf),
     Round(0.12, 4, 0.7),
-    Round(0.20, 4, 0.9, 0.15),
-    Round(0.25, 4, 0.9, 0.10),
-    Round(0.35, 4, 0.9, 0.08),
+    Round(0.20, 3, 0.95, 0.2),
+    Round(0.25, 3, 0.98, 0.15),
+    Round(0.35, 2, 0.99, 0.12),
 )
 FOR_CURVES = (
     Round(0.08, 3, 0.2, bound=math.inf),

@@ -35,6 +35,7 @@ _ROWS_LENT = 8  # what a fit's smoothness and its source add to the knowledge of
 _SLOPE_DOUBT = 0.25  # in normal scores: how far a slope differs from the source's, before any row is seen
 _CURVATURE = 0.8  # the doubt about how one column bends with another, beside that about its slope
 
+_ROWS_OF_A_CURVE = 1e9  # as good as exact; more would only slow the beta quantiles
 _LIMIT_VARIANCE = 7.1  # of a 95% limit, in scores, that one row's quantile would give
 
 
@@ -106,7 +107,7 @@ class Posterior:
 def worth_in_rows(center: Release, levels: Floats) -> Floats:
     """How many rows without noise would know each of a center's `levels` as well as it does."""
     privacy, healthy = center.privacy, center.healthy_part(0)
-    rows, variance = privacy.noisy_rows or 1e12, 0.0
+    rows, variance = privacy.noisy_rows or _ROWS_OF_A_CURVE, 0.0
     if privacy.epsilon and privacy.delta and (rho := rho_for(min(privacy.epsilon, 100), privacy.delta)):
         variance = (privacy.max_rows_per_person or 1) ** 2 * _NOISY_BINS / (2 * rho)
     # Past the last few rows a center follows a curve, not its tallies.

@@ -134,8 +134,7 @@ class Separation:
         """(groups, bins), and how the three figures, the two shares of the ill and their two places move them."""
         now = self._by_part(parts, frames)
         moved = [
-            (self._by_part(parts, frames.moved(nudge)) - self._by_part(parts, frames.moved(-nudge)))
-            / (2 * nudge.max())
+            (self._by_part(parts, frames.moved(nudge)) - self._by_part(parts, frames.moved(-nudge))) / (2 * nudge.max())
             for nudge in _NUDGES
         ]
         shares = now.sum(axis=0)

@@ -1,6 +1,6 @@
 """How near the limits from routine results come to those of the healthy rows alone, at epsilon 1.
 
-    python -m benchmarks.routine [--seed 0] [--only column|panel]
+    python -m benchmarks.routine [--seed 0] [--only column|panel|speed]
 
 For one column, an error is in the healthy population's normal scores. For a panel it is as in benchmarks.panels.
 """
@@ -14,6 +14,7 @@ import pandas as pd
 from scipy.special import inv_boxcox, ndtr, ndtri
 
 import denshare
+from benchmarks.clinic import RIVALS, by_rival, groups_of
 from benchmarks.parts import run
 from denshare.demo import laboratory
 from denshare.demo.yardstick import Yardstick, limits_in
@@ -108,5 +109,24 @@ def panel(rng):
         print(f"| {label} | {error:.2f} | {without:.2f} | {held:.0%} | {seconds:.1f} |", flush=True)
 
 
+def speed(rng):
+    """refineR is timed on the first column's cells, and is left out unless `Rscript` has it."""
+    results = pd.read_csv(io.BytesIO(laboratory.hospital()))
+    tests = results.columns[2:]
+    results[tests] = np.transpose([made_ill(results[name].to_numpy(float), "shifted up", rng) for name in tests]).round(
+        2
+    )
+    start = time.perf_counter()
+    denshare.fit_source(results, by=laboratory.BY, routine=True)
+    ours, cells = time.perf_counter() - start, [own[tests[0]].dropna() for own in groups_of(results)]
+    print(f"A panel of {len(tests)} by {len(cells)}: {ours:.1f} s")
+    start = time.perf_counter()
+    if by_rival(RIVALS["refineR"], cells) is not None:
+        theirs = time.perf_counter() - start
+        print(
+            f"refineR: {theirs / len(cells):.1f} s a cell, and {theirs * len(tests) / ours:.0f} times as long for all"
+        )
+
+
 if __name__ == "__main__":
-    run(__doc__, column, panel)
+    run(__doc__, column, panel, speed)

@@ -200,3 +200,16 @@ def test_a_column_with_no_released_cell_has_no_unit():
     panel = denshare.fit_source(people, by=BY, columns=["normal", "rare"])
     assert panel.columns == ["normal", "rare"]
     assert "mg/dL" not in panel.to_json()
+
+
+def test_a_rare_test_gets_more_of_the_grant(monkeypatch):
+    rows = np.random.default_rng(0).normal(50, 5, (24_000, 8))
+    rows[:, 0], rows[3000:, 1] = np.arange(len(rows)) % 6, np.nan
+
+    def doubt():
+        panel = denshare.fit_source(rows, columns=["age", *"abcdefg"], by={"age": list(range(7))})
+        return np.mean([end.high - end.low for line in panel.intervals(columns=["a"]) for end in line.ends])
+
+    favoured = doubt()
+    monkeypatch.setattr("denshare.source.tuning.BY_RARITY", 0)
+    assert favoured < 0.9 * doubt()

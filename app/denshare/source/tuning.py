@@ -67,6 +67,8 @@ CURVE_REACH = 2.5
 SIZES_SHARE, CELL_SIZES_SHARE = 0.01, 0.02
 BOUND, KEPT = 1.15, 0.85
 """The bound on a row's length, over its root mean square; and what a row in a tail then keeps in its group."""
+BY_RARITY, RAREST = 1 / 3, 8
+"""A column's weight is this power of the commonest one's rows over its own, up to that ratio."""
 NOISE_AT_BOUND = 0.012
 """A column's noise over a group's rows, below which the bound grows and above which it shrinks."""
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 # The laboratory's bias. Its shift and its stretch follow Student's law with three degrees of freedom.
 SHIFT = 0.3
 """In spreads, for a column of `USUAL_VARIATION`."""
-STRETCH = 0.055
+STRETCH = 0.04
 """A logarithm."""
 SIZE_DEVIATION = 1.3
 """Of the logarithm of either size, until the other columns show it."""
@@ -68,7 +68,7 @@ MOST_STRETCH = 1.5
 """Of the healthy part over the center, past which it is more likely to be of patients than of another analyser."""
 
 # The shape.
-SHARED_CHANGE, OWN_CHANGE = 0.12, 0.06
+SHARED_CHANGE, OWN_CHANGE = 0.12, 0.07
 """In scores: how far a 95% limit lies from the center's once the bias is known, in all groups and in one."""
 UNSEEN_CHANGE, SHOW_A_CHANGE = 0.11, 100
 """The same for what a smooth tilt misses in a lone column, and the results that halve its variance."""

@@ -16,7 +16,7 @@ from denshare.source.cells.sizes import least_rows
 from denshare.source.tallier import Tallier
 
 _LARGEST_FEATURE, _USUAL_LENGTH = 127, 28
-_LEAST_RATIO = 0.42  # of a group's rows over its noise, against the usual
+_LEAST_RATIO = 0.65  # of a group's rows over its noise, against the usual
 _FEWEST_TO_SHORTEN = 4  # columns; with fewer, a row's length varies too much to gain by a bound below the longest
 _MOST_SLACK = 2
 _ROWS_A_GROUP, _ROWS_IN_ALL = 100_000, 2_000_000  # over all rounds; more would cost time, and add little
@@ -40,9 +40,10 @@ def with_sums(
     The less noise there is, the less that gains, and the more the bias of shortening the longer rows shows.
     """
     groups, deviation = len(sizes), tallier.curator.deviation
-    slack = max(tuning.NOISE_AT_BOUND * np.median(sizes) / deviation / math.sqrt(len(asked)), _LEAST_RATIO) ** 0.3
+    slack = max(tuning.NOISE_AT_BOUND * np.median(sizes) / deviation / math.sqrt(len(asked)), _LEAST_RATIO) ** 0.5
     is_shortened = groups > 1 and len(asked) >= _FEWEST_TO_SHORTEN and slack < _MOST_SLACK and tightness < math.inf
-    tables = {at: _table(own, 1 / math.sqrt(len(asked)) if is_shortened else 1) for at, own in asked.items()}
+    evenness, weights = 1 / math.sqrt(len(asked)) if is_shortened else 1, _weights(asked)
+    tables = {at: _table(own, evenness, weights[at]) for at, own in asked.items()}
     squares = {at: np.square(table, dtype=np.int32).sum(axis=2) for at, table in tables.items()}
     usual = sum(own.log.rows @ np.vecdot(squares[at][:, : len(own.log.bins)], own.shares) for at, own in asked.items())
     bound = math.sqrt(sum(own.max() for own in squares.values()))
@@ -70,7 +71,14 @@ def with_sums(
     return logs
 
 
-def _table(asked: Asked, evenness: float) -> Table:
+def _weights(asked: Mapping[int, Asked]) -> dict[int, float]:
+    """A test that few people have needs more of a row's length to stand out of the same noise."""
+    rows = np.array([own.log.rows.sum() for own in asked.values()])
+    weights = np.minimum(rows.max() / rows, tuning.RAREST) ** tuning.BY_RARITY
+    return dict(zip(asked, (weights / weights.max()).tolist(), strict=True))
+
+
+def _table(asked: Asked, evenness: float, weight: float) -> Table:
     """Whole features for each slot of a tally, (groups, slots, k): exact, below, above and missing.
 
     With an `evenness` of 1 a row is as long in every bin, and none wastes its allowance.
@@ -81,7 +89,8 @@ def _table(asked: Asked, evenness: float) -> Table:
         features -= features @ shares[..., None]
         features *= _USUAL_LENGTH / _LARGEST_FEATURE / np.sqrt(np.mean((features**2 @ shares[..., None]).sum(1)) + 1e-9)
     slots = [features, *(_of_censored(features, shares, side) for side in (1, -1)), 0 * features[..., :1]]
-    return np.ascontiguousarray(np.rint(_LARGEST_FEATURE * np.concatenate(slots, axis=2).clip(-1, 1)).mT, np.int8)
+    whole = np.rint(_LARGEST_FEATURE * (weight * np.concatenate(slots, axis=2)).clip(-1, 1))
+    return np.ascontiguousarray(whole.mT, np.int8)
 
 
 def _of_censored(features: Floats, shares: Floats, side: int) -> Floats:

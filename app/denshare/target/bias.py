@@ -22,7 +22,7 @@ from denshare.target.reference import Reference
 
 # About the likeliest bias, where it is finest.
 _SHIFTS, _STRETCHES = 0.3 * np.sinh(np.linspace(-3.9, 3.9, 77)), 0.25 * np.sinh(np.linspace(-2.1, 2.1, 19))
-_SHIFT_SIZES, _STRETCH_SIZES = 1.6 ** np.arange(-3, 5), 1.6 ** np.arange(-3, 5)
+_SHIFT_SIZES, _STRETCH_SIZES = 1.6 ** np.arange(-3, 5), 1.6 ** np.arange(-3, 6)
 _OFFSET_SHARES = np.array([0, 0.5, 1])
 _LEVELS = (np.arange(21) + 0.5) / 21
 _DEALT = ndtri(_LEVELS)[np.arange(21) * 8 % 21]  # a Fibonacci lattice pairs stretches with shifts evenly

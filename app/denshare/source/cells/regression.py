@@ -73,11 +73,6 @@ class Fit:
         found, expected = np.minimum(both.cumsum(axis=1), both[:, ::-1].cumsum(axis=1)[:, ::-1])
         is_unseen = found < np.minimum(expected, bins.survey.histogram.deviations.min())
         shares = self.shares * ~(is_unseen & (np.abs(bins.scores) > _FAR_SCORE))
-        # Far from a group's own bulk, where too few rows lie to be seen, nothing shows that it differs from the rest.
-        low, middle, high = np.array([np.interp(ndtr([-1, 0, 1]), own.cumsum(), bins.scores) for own in shares]).T
-        is_far = np.abs(bins.scores - middle[:, None]) > _FAR_SCORE * np.maximum((high - low) / 2, 1)[:, None]
-        is_far &= found < bins.survey.histogram.deviations.min()
-        shares = np.where(is_far, np.minimum(shares, rows @ shares / rows.sum()), shares)
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     def on(self, bins: Bins, prior: Prior) -> Self:

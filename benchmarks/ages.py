@@ -19,6 +19,7 @@ import denshare
 from benchmarks.parts import run
 from denshare.demo import laboratory
 
+FITS = 6
 STEPS = {"ALP (U/L)": 1, "Creatinine (mg/dL)": 0.01, "Phosphate (mg/dL)": 0.1}
 
 
@@ -61,11 +62,12 @@ def accuracy(rng):
     print("| Data | denshare | Quantile splines |")
     for label, (seen, unseen, span, edges) in studies.items():
         bands, errors = [unseen.Sex.to_numpy(), np.digitize(unseen.Age, edges)], []
-        for method in (by_denshare, by_splines):
+        for method in [by_denshare] * FITS + [by_splines]:
             flags = pd.DataFrame(method(seen, unseen, span))
             shares = [(flags == flag)[flags != "?"].astype(float).groupby(bands).mean() for flag in "LH"]
             errors.append(np.nanmean(np.abs(ndtri(np.clip(shares, 0.002, 1)) - ndtri(0.025))))
-        print(f"| {label} | {' | '.join(f'{error:.2f}' for error in errors)} |", flush=True)
+        *ours, theirs = errors
+        print(f"| {label} | {np.mean(ours):.2f} ({min(ours):.2f} to {max(ours):.2f}) | {theirs:.2f} |", flush=True)
 
 
 def speed(rng):

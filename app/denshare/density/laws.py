@@ -86,12 +86,15 @@ def scores_of(shares: Floats) -> Floats:
 def fewest_points(values: Floats, scores: Floats, tolerance: float, most: int) -> Indices:
     """The points of a polyline that keep it within `tolerance` in score, or the `most` that come nearest.
 
-    Both ends of an atom are always among them. This is Douglas and Peucker's method, on all segments at once.
+    Both ends of an atom are always among them, and so are the points about each 95% limit, which then stays as it is.
+    This is Douglas and Peucker's method, on all segments at once.
     """
     rises = np.diff(values) > 0
     before, after = np.append(True, rises), np.append(rises, True)
     is_kept, is_free = before != after, before & after
     is_kept[[0, -1]] = True
+    about_limits = (scores.searchsorted(KNOTS[LIMITS]) - [[0], [1]]).clip(0, len(scores) - 1)
+    is_kept[about_limits] |= is_free[about_limits]
     allowed = tolerance * np.maximum(np.abs(scores) - _FAR_SCORE + 1, 1) ** 3
     while True:
         kept = np.flatnonzero(is_kept)

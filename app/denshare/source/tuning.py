@@ -46,8 +46,12 @@ HEAPING_VARIANCE = 0.001
 """The same for each bin alone, where a center is to show the detail of its rows."""
 VARIANCE_LOG_SPREAD = 2.5
 """Of the log-normal law about those from which each column has its own."""
-GROUP_FREEDOM = 4.0
-"""The degrees of freedom with which each group is like the others."""
+GROUP_FREEDOM = 2.0, 4.0
+"""The degrees of freedom with which each group is like the others: in its place, and in its shape."""
+FAR_SHIFT = 1.5
+"""In spreads, from which a group gets a second start: benchmarks/apart.py. A portion of one must lie twice as far."""
+MODE_PRICE, PORTION_PRICE = 14.0, 4.0
+"""As a deviance: for a further mode, whose place was fitted too, and for a group that is shifted only in part."""
 STRAIGHT = 2.0
 """In spreads, up to which the basis function that tilts a bell is straight."""
 TREND_REACH = 3.0
@@ -71,6 +75,8 @@ BY_RARITY, RAREST = 1 / 3, 8
 """A column's weight is this power of the commonest one's rows over its own, up to that ratio."""
 NOISE_AT_BOUND = 0.012
 """A column's noise over a group's rows, below which the bound grows and above which it shrinks."""
+SMALL_GROUP, LIMITS_IF_SMALL, REACH_IF_SMALL = 36, 0.05, 0.5
+"""In a column's deviations, the rows that cannot show their own tails. Such a group is asked where its bulk is."""
 
 
 @dataclass(frozen=True)

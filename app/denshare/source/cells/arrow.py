@@ -30,6 +30,10 @@ class Arrow:
         white = (whitening @ border).reshape(-1, len(corner))
         return cls(whitening, white, np.asarray(np.linalg.cholesky(corner - white.T @ white)))
 
+    @property
+    def log_determinant(self) -> float:
+        return 2 * float(np.log(np.diag(self.corner)).sum() - np.log(self.whitening.diagonal(0, 1, 2)).sum())
+
     def whitened(self, answers: Answers) -> Floats:
         """L^-1 times them, (groups * m + p, k)."""
         first = (self.whitening @ answers.by_group).reshape(-1, answers.pooled.shape[1])

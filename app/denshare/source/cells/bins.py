@@ -36,6 +36,8 @@ class Bins:
     edges: Floats
     room: Floats | float = 0.0
     """The least length of each on the axis of `positions`."""
+    shifted: Floats | float = 0.0
+    """The rows that the groups' shifts bring to each. What they explain is no mode."""
 
     @classmethod
     def of(cls, survey: Survey, count: float) -> Self:
@@ -71,8 +73,10 @@ class Bins:
         )
         pieces[self.grid.holds_one_value(self.edges)] = 1
         edges = np.union1d(self.edges, self.grid.between_values(cut(self.edges, pieces)))
-        room = np.diff(np.interp(edges, self.edges, np.r_[0, rises.cumsum()]))
-        return replace(self, bell=bell, edges=edges, room=tuning.ROOM * room)
+        room, shifted = (
+            np.diff(np.interp(edges, self.edges, np.r_[0, own.cumsum()])) for own in (rises, rows @ (shares - unmoved))
+        )
+        return replace(self, bell=bell, edges=edges, room=tuning.ROOM * room, shifted=shifted)
 
     def _rises(self, shares: Floats) -> Floats:
         """In scores, the most by which any of these laws or any mode rises over each bin."""
@@ -217,6 +221,8 @@ class Bins:
         runs = np.cumsum(np.diff(excess > _FAINTEST, prepend=False))
         for run in np.unique(runs[excess > tuning.CLEAR]):
             below = np.r_[0, np.cumsum(found.exact[self.parents] * self._fractions * (runs == run))]
+            if np.sum(self.shifted * (runs == run)) > below[-1] / 2:
+                continue
             bell = Bell.through(np.interp(BULK, below / below[-1], self.edges), self.survey.bell.warp)
             bells.append(below[-1] * replace(bell, spread=_UNSEEN_FLANKS * bell.spread).shares(self.edges))
         return np.array(bells)

@@ -7,6 +7,7 @@ if each singular direction of those cuts is measured with the root of its size: 
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from denshare.density import Floats
@@ -17,10 +18,13 @@ _WAVES_OF_A_DENSITY = 4, 40
 _RANKS = ndtr(np.r_[-np.inf, np.linspace(-3.6, 3.6, 361), np.inf])
 
 
-def features_for(shares: Floats, asked: tuning.Round) -> Floats:
+def features_for(shares: Floats, asked: tuning.Round, is_small: NDArray[np.bool_]) -> Floats:
     """(groups, k, bins), for laws that are believed to have these `shares` (groups, bins)."""
     if asked.waves:
-        return _waves(shares, asked.waves, asked.limits, asked.reach)
+        waves = _waves(shares, asked.waves, asked.limits, asked.reach)
+        limits = min(asked.limits, tuning.LIMITS_IF_SMALL)
+        waves[is_small] = _waves(shares[is_small], asked.waves, limits, tuning.REACH_IF_SMALL)
+        return waves
     waves = _waves(shares, int(np.clip(0.5 / (shares[0] @ shares[0]), *_WAVES_OF_A_DENSITY)), 0, asked.reach)
     waves *= np.sqrt(1 - tuning.BIN_PORTION) / (np.linalg.norm(waves, axis=1, keepdims=True) + 0.01)
     return np.concatenate([waves, np.sqrt(tuning.BIN_PORTION) * np.eye(shares.shape[1])[None]], axis=1)

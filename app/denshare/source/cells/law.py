@@ -62,6 +62,8 @@ class Law:
 
     bins: Bins
     figures: Figures
+    portions: Floats | float = 1.0
+    """Of each group's rows, that are moved. A band may hold newborns beside infants."""
 
     @cached_property
     def shares(self) -> Floats:
@@ -97,13 +99,13 @@ class Law:
     def _move(self) -> "_Move":
         bins = self.bins
         smooth = softmax(np.log(bins.smooth) + self.figures.moving, axis=1)
-        return _Move(_unbounded(bins.survey.bell.scores(bins.edges)), smooth, self.figures.frame)
+        return _Move(_unbounded(bins.survey.bell.scores(bins.edges)), smooth, self.figures.frame, self.portions)
 
 
 class _Move:
     """A shift and a stretch of smooth laws, whose scores are taken to be straight between the edges."""
 
-    def __init__(self, edges: Floats, shares: Floats, frames: Floats) -> None:
+    def __init__(self, edges: Floats, shares: Floats, frames: Floats, portions: Floats | float) -> None:
         """`edges` are in the column's spreads."""
         shifts, factors, self._shares = frames[:, [0]], np.exp(frames[:, [1]].clip(-9, 9)), shares
         scores = ndtri(np.cumulative_sum(shares, axis=1, include_initial=True).clip(*ndtr(_FARTHEST_SCORE * _SIDES)))
@@ -113,9 +115,11 @@ class _Move:
         low, high = (np.take_along_axis(scores, at, axis=1) for at in (self._upper - 1, self._upper))
         part = places - self._upper + 1
         moved = low + part * (high - low)
-        self.before, self.after = (
+        self.before, after = (
             np.diff(ndtr(own), prepend=0, append=1).clip(_LEAST_SHARE) for own in (scores[:, 1:-1], moved)
         )
+        self._portions = np.reshape(portions, (-1, 1))
+        self.after = self._portions * after + (1 - self._portions) * self.before
 
         # How the share below each edge follows the frame, and the shares below the two edges about its origin.
         heights, is_inside = _height(moved), (edges[0] <= origins) & (origins <= edges[-1])
@@ -134,6 +138,7 @@ class _Move:
         groups = np.arange(len(shares))[:, None]
         below = self._by_lower[..., None] * unmoved[groups, self._upper - 1]
         below += self._by_upper[..., None] * unmoved[groups, self._upper] + (along.frame @ self._by_frame).mT
+        below += (1 - self._portions[..., None]) * (unmoved[:, 1:-1] - below)
         return np.asarray(np.diff(below.mT, prepend=0, append=0) / self.after[:, None] + means)
 
 

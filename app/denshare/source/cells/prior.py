@@ -62,6 +62,12 @@ class Prior:
             np.array([*(variance for *_, variance in shared), *map(of_groups.get, own_kinds)]),
         )
 
+    @property
+    def aspects(self) -> Floats:
+        """How much each of a group's own coefficients tells of its place and of its shape. A stretch tells of both."""
+        of_place = self.basis.figures.frame[: len(self.own_blocks)] @ [1, 0.5]
+        return np.column_stack([of_place, 1 - of_place])
+
     def in_groups(self, shared: Floats, own: Floats) -> Floats:
         """Each function's weight, (groups, functions, k), for `shared` (shared, k) and `own` (groups, own, k)."""
         weights = (self.functions == np.arange(len(self.basis))[:, None]) * self.loadings[:, None] @ shared

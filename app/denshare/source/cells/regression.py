@@ -26,6 +26,7 @@ _SETTLED = 0.02  # the same, for a last step
 _WHOLE_STEP, _MOST_HALVINGS, _MOST_TRIES = 0.5, 8, 25
 _FAR_SCORE = 6
 _MOST_GROWTH = 300  # of a variance; answers that no law explains would drive it past what floats can solve
+_MOST_ODDNESS = 1e5, _MOST_GROWTH
 _DAMPING = 0.5  # coefficients' worth of a variance's last value in its next
 _TUNING_DRAWS, _ERROR_DRAWS = 24, 200
 
@@ -45,20 +46,23 @@ class Fit:
     variances: Floats
     """Of each block."""
     oddness: Floats
-    """For each group, the factor on the variances of its own coefficients. One far group loosens no other."""
+    """For each group, the factors on the variances of its place and of its shape. One far group loosens no other."""
+    portions: Floats
+    """As in `Law`. Only a search sets them."""
     offsets: Figures | None = None
     """A part of the figures that no coefficients give, from which a fit may start."""
 
     @classmethod
     def first(cls, log: Log, prior: Prior) -> Self:
         zero = Coefficients(np.zeros((len(prior.functions), 1)), np.zeros((log.groups, len(prior.own_blocks), 1)))
-        return cls(log, prior, zero, prior.variances, np.ones(log.groups))
+        return cls(log, prior, zero, prior.variances, np.ones((log.groups, 2)), np.ones(log.groups))
 
     @cached_property
     def law(self) -> Law:
         weights = self.prior.in_groups(*self.mode)[..., 0]
         figures = Figures._make(weights @ own for own in self.prior.basis.figures)
-        return Law(self.log.bins, Figures._make(map(np.add, figures, self.offsets)) if self.offsets else figures)
+        figures = Figures._make(map(np.add, figures, self.offsets)) if self.offsets else figures
+        return Law(self.log.bins, figures, self.portions)
 
     @property
     def shares(self) -> Floats:
@@ -78,7 +82,7 @@ class Fit:
     def on(self, bins: Bins, prior: Prior) -> Self:
         """The same laws on finer `bins`, as the start of a fit under another `prior`."""
         fresh = self.first(self.log.on(bins), prior)
-        return replace(fresh, variances=self.variances, oddness=self.oddness, offsets=self.law.on(bins))
+        return replace(self, log=fresh.log, prior=prior, mode=fresh.mode, offsets=self.law.on(bins))
 
     def refitted(self, log: Log, steps: int) -> Self:
         """Only whole steps count, and only they tell of the variances: a fit that is far off is not linear."""
@@ -95,6 +99,15 @@ class Fit:
                 break
         return moved
 
+    def deviance(self) -> float:
+        """Minus twice the log of Laplace's evidence and of the variances' priors. It compares fits of one log."""
+        linear, growths = _Linearised(self), np.log(self.variances / self.prior.variances)
+        of_answers = (linear.noise.whitened(self.residuals) ** 2).sum() + linear.log_determinant
+        of_variances = ((growths / tuning.VARIANCE_LOG_SPREAD) ** 2).sum()
+        of_oddness = ((np.log(self.oddness) + 1 / self.oddness) @ tuning.GROUP_FREEDOM).sum()
+        of_modes = tuning.MODE_PRICE * self.log.bins.modes.shape[1]
+        return float(of_answers + self._price(self.mode) + of_variances + of_oddness + of_modes)
+
     def standard_errors(self) -> Floats:
         """Of each group's quantiles at `KNOTS`, in scores, (groups, knots)."""
         linear, shares, levels = _Linearised(self), self.shares[:, None], ndtr(KNOTS)[:, None]
@@ -102,9 +115,13 @@ class Fit:
         moves = below @ linear.slopes.mT @ self.prior.in_groups(*linear.simulated(_ERROR_DRAWS)[1])
         return np.asarray(np.sqrt((moves**2).mean(axis=2)) * np.sqrt(2 * np.pi) * np.exp(KNOTS**2 / 2))
 
+    @property
+    def _looseness(self) -> Floats:
+        return np.exp(np.log(self.oddness) @ self.prior.aspects.T)
+
     @cached_property
     def coefficient_variances(self) -> Coefficients:
-        own = np.outer(self.oddness, self.variances[self.prior.own_blocks])
+        own = self._looseness * self.variances[self.prior.own_blocks]
         return Coefficients(self.variances[self.prior.shared_blocks, None], own[..., None])
 
     @cached_property
@@ -112,6 +129,10 @@ class Fit:
         (queries, answers, _), pooled, counts = self.log.by_group, self.log.pooled, self.log.rows[:, None] * self.shares
         by_group = answers[..., None] - queries @ counts[..., None]
         return Answers(by_group, (pooled.answers - pooled.queries @ counts.sum(axis=0))[:, None])
+
+    def _price(self, mode: Coefficients) -> float:
+        """Under the prior."""
+        return float(sum((own**2 / scale).sum() for own, scale in zip(mode, self.coefficient_variances, strict=True)))
 
     def _distance(self, goal: Self) -> float:
         change = self.law.change(Figures._make(map(np.subtract, goal.law.figures, self.law.figures)))
@@ -125,14 +146,10 @@ class Fit:
     def _searched(self, linear: "_Linearised", goal: Self, length: float) -> float:
         """The longest step that lowers the cost. Offsets have no price, so to be rid of them may cost a little."""
 
-        def of_prior(fit: Fit) -> float:
-            return float(sum((own**2 / variances).sum() for own, variances in zip(fit.mode, scales, strict=True)))
-
         def cost(fit: Fit) -> float:
-            return float((linear.noise.whitened(fit.residuals) ** 2).sum()) + of_prior(fit)
+            return float((linear.noise.whitened(fit.residuals) ** 2).sum()) + self._price(fit.mode)
 
-        scales = self.coefficient_variances
-        before = cost(self) + bool(self.offsets) * (of_prior(goal) + sum(own.size for own in self.residuals))
+        before = cost(self) + bool(self.offsets) * (self._price(goal.mode) + sum(own.size for own in self.residuals))
         lengths = (length / 2**halvings for halvings in range(_MOST_HALVINGS))
         return next((own for own in lengths if cost(self._towards(goal, own)) < before), 0.0)
 
@@ -142,14 +159,14 @@ class Fit:
         shared, own = (known / (known + unknown) for known, unknown in zip(found, missed, strict=True))
         prior, squares = self.prior, mode.own[..., 0] ** 2
         blocks, count = np.r_[prior.shared_blocks, prior.own_blocks], len(prior.variances)
-        sums = np.bincount(blocks, np.r_[mode.shared[:, 0] ** 2, (1 / self.oddness) @ squares], count)
+        sums = np.bincount(blocks, np.r_[mode.shared[:, 0] ** 2, (squares / self._looseness).sum(axis=0)], count)
         determined = np.bincount(blocks, np.r_[shared, own.sum(axis=0)], count)
         pull = 2 * np.log(self.variances / prior.variances) / tuning.VARIANCE_LOG_SPREAD**2
         variances = (sums + self.variances * (_DAMPING - pull.clip(max=0))) / (determined + _DAMPING + pull.clip(0))
         variances = np.minimum(variances, _MOST_GROWTH * prior.variances)
-        of_groups = squares @ (1 / variances[prior.own_blocks])
-        oddness = (of_groups + tuning.GROUP_FREEDOM) / (own.sum(axis=1) + tuning.GROUP_FREEDOM)
-        return replace(self, variances=variances, oddness=oddness.clip(max=_MOST_GROWTH))
+        of_groups = (squares / variances[prior.own_blocks] / self._looseness) @ prior.aspects * self.oddness
+        oddness = (of_groups + tuning.GROUP_FREEDOM) / (own @ prior.aspects + tuning.GROUP_FREEDOM)
+        return replace(self, variances=variances, oddness=oddness.clip(max=_MOST_ODDNESS))
 
 
 class _Linearised:
@@ -188,6 +205,12 @@ class _Linearised:
         )
         self._design = self._marginal.whitened(self._shared)
         self._precision = cho_factor(self._design.T @ self._design + np.diag(1 / variances.shared[:, 0]))
+
+    @property
+    def log_determinant(self) -> float:
+        """Of the answers' covariance, with every coefficient integrated out."""
+        of_shared = np.diag(self._precision[0]) ** 2 * self._fit.coefficient_variances.shared[:, 0]
+        return self._marginal.log_determinant + float(np.log(of_shared).sum())
 
     @property
     def working_answers(self) -> Answers:

@@ -13,6 +13,7 @@ from denshare.data.groups import Groups
 from denshare.density import Floats
 from denshare.privacy.partitions import in_threads
 from denshare.source import tuning
+from denshare.source.cells.apart import other_start
 from denshare.source.cells.bins import Bins
 from denshare.source.cells.features import features_for
 from denshare.source.cells.log import Log
@@ -27,7 +28,7 @@ from denshare.source.tallier import Tallier
 T = TypeVar("T")
 
 _GROUPS_WORTH_THREADS = 20
-_STEPS_BETWEEN, _STEPS_AFTER, _LAST_STEPS = 3, 2, 10
+_STEPS_BETWEEN, _STEPS_AFTER, _STEPS_ANEW, _LAST_STEPS = 3, 2, 6, 10
 _BINS_FOR_LIMITS, _MOST_BINS = 28, 150  # over a column's bulk
 
 
@@ -69,8 +70,12 @@ class Cells:
 
     def measure(self, rounds: Sequence[tuning.Round], share: float) -> None:
         """Spends `share` of the grant."""
+        few = tuning.SMALL_GROUP * self.tallier.curator.deviation * math.sqrt(len(self.fits))
         for each in rounds:
-            asked = {at: Asked(fit.log, features_for(fit.shares, each), fit.shares) for at, fit in self.fits.items()}
+            asked = {
+                at: Asked(fit.log, features_for(fit.shares, each, fit.log.rows < few), fit.shares)
+                for at, fit in self.fits.items()
+            }
             logs = with_sums(
                 self.tallier, self.sizes, asked, min(each.portion * share, self.tallier.curator.left), each.bound
             )
@@ -83,6 +88,13 @@ class Cells:
         return dict(zip(columns, each(work, columns), strict=True))
 
     def _refitted(self, at: int, logs: Mapping[int, Log], steps: int) -> Fit:
-        fit = self.fits[at].refitted(log := logs[at], _STEPS_BETWEEN)
-        fit = fit.on(bins := log.bins.about(fit.shares, fit.law.unmoved, log.rows), self.prior_for(bins))
+        fit = self.fits[at].refitted(logs[at], _STEPS_BETWEEN)
+        climbed = self._refined(fit, steps)
+        if not (other := other_start(fit)):
+            return climbed
+        return min(climbed, self._refined(other, max(steps, _STEPS_ANEW)), key=Fit.deviance)
+
+    def _refined(self, fit: Fit, steps: int) -> Fit:
+        """On bins that suit it."""
+        fit = fit.on(bins := fit.log.bins.about(fit.shares, fit.law.unmoved, fit.log.rows), self.prior_for(bins))
         return fit.refitted(fit.log, steps)

@@ -13,6 +13,7 @@ from denshare.source.tallier import Tallier
 
 # How far a group's share of filled cells may lie from its column's, and how often. The last is another matter.
 _GAPS, _GAP_CHANCES = np.array([0.01, 0.04, 0.15, 0.6]), np.array([0.5, 0.25, 0.15, 0.1])
+_MOST_COUNTS = 4
 
 
 def least_rows(width: int, deviation: float, groups: Groups | None = None) -> int:
@@ -39,13 +40,13 @@ def _sizes_share(groups: Groups) -> float:
 def counted_cells(tallier: Tallier, groups: Groups, sizes: Floats) -> tuple[Floats, Floats, Floats]:
     """For the columns in `tallier.codes`: the rows (columns, groups) and their variances, and the codes that show.
 
-    A column is counted again if the first count leaves it open whether one of its cells has enough rows.
+    A column is counted again while it is open whether one of its cells has enough rows.
     """
     columns, deviation = np.array(list(tallier.codes)), tallier.curator.deviation
     sums, precisions = np.zeros((len(columns), len(sizes) + 1)), np.zeros((len(columns), 1))
     share, is_open = tuning.CELL_SIZES_SHARE / (1 if len(sizes) > 1 else 4), np.full(len(columns), True)
     least = least_rows(len(columns), deviation, groups)
-    for _ in range(2):
+    for _ in range(_MOST_COUNTS):
         tally = CellSizes(len(sizes), tallier.width, {at: tallier.codes[at] for at in columns[is_open].tolist()})
         noisy = tallier.as_recorded(tally, share)
         sums[is_open] += noisy.values.reshape(-1, len(sizes) + 1) / noisy.deviation**2

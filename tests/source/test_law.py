@@ -47,5 +47,6 @@ def test_the_slopes_are_those_of_the_shares(bins):
     rng, sizes = np.random.default_rng(1), (len(bins), len(bins), 2)
     figures, way = (Figures(*(rng.normal(0, 0.3, (4, size)) for size in sizes)) for _ in range(2))
     there = Figures(*(own + 1e-7 * step for own, step in zip(figures, way, strict=True)))
-    differences = (Law(bins, there).shares - Law(bins, figures).shares) / 1e-7
-    assert Law(bins, figures).change(way) == pytest.approx(differences, abs=1e-5)
+    law = Law(bins, figures, portions=np.array([1, 1, 0.7, 0.25]))
+    differences = (Law(bins, there, law.portions).shares - law.shares) / 1e-7
+    assert law.change(way) == pytest.approx(differences, abs=1e-5)

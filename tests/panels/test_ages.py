@@ -127,11 +127,11 @@ def test_an_analysers_offset_reaches_the_ages_whose_values_are_low(monkeypatch, 
         age = rng.uniform(youngest, 18, count)
         return pd.DataFrame({"age": age, "crea": (20 + 3 * age) * rng.lognormal(0, 0.15, count) + offset})
 
-    panel = denshare.fit_source(people(20_000, 0, 0, 0), by={"age": {"smooth": [0, 18]}})
+    panels = [denshare.fit_source(people(20_000, seed, 0, 0), by={"age": {"smooth": [0, 18]}}) for seed in range(4)]
     truth = 24.5 * np.exp(0.15 * norm.ppf(0.025)) + 7
 
     def error_and_coverage():
-        models = [denshare.adapt(panel, people(200, seed, 7, youngest)) for seed in range(1, 9)]
+        models = [denshare.adapt(panels[seed % 4], people(200, seed, 7, youngest)) for seed in range(4, 24)]
         ends = [model.cell("crea", age=1.5).interval().lower for model in models]
         return np.mean([abs(end.estimate - truth) for end in ends]), np.mean([e.low < truth < e.high for e in ends])
 

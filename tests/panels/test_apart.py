@@ -22,7 +22,7 @@ def errors_of(kind, rows):
 as_released = cache(errors_of)
 
 
-@pytest.mark.parametrize(("kind", "rows"), [(WHOLE, 220), (IN_PART, 400)])
+@pytest.mark.parametrize(("kind", "rows"), [(WHOLE, 220), (IN_PART, 600)])
 def test_a_small_far_band_gets_its_own_limits(kind, rows):
     far, near, held = as_released(kind, rows)
     assert (far < 0.35, near < 0.16, held > 0.6) == (True, True, True)
@@ -33,7 +33,7 @@ def test_a_small_far_band_gets_its_own_limits(kind, rows):
     [
         (WHOLE, 220, (rounds, "other_start", lambda _: None)),
         (WHOLE, 220, (tuning, "SMALL_GROUP", 0)),
-        (IN_PART, 400, (apart, "_PORTIONS", np.ones(1))),
+        (IN_PART, 600, (apart, "_PORTIONS", np.ones(1))),
     ],
     ids=["the search", "questions about the bulk", "portions"],
 )

@@ -94,7 +94,7 @@ def test_a_noisy_round_closes_no_tail_for_good_where_all_groups_are_small():
 
 def test_neighbouring_bands_borrow_from_each_other(monkeypatch):
     rng, ages = np.random.default_rng(0), np.arange(6000) % 17 + 1.5
-    sources = [np.column_stack([ages, *(10 + ages / 5 + rng.normal(size=(6, 6000)))]) for _ in range(5)]
+    sources = [np.column_stack([ages, *(10 + ages / 5 + rng.normal(size=(6, 6000)))]) for _ in range(10)]
 
     def error():
         options = {"columns": ["age", *"abcdef"], "by": {"age": list(range(1, 19))}}
@@ -203,12 +203,13 @@ def test_a_column_with_no_released_cell_has_no_unit():
 
 
 def test_a_rare_test_gets_more_of_the_grant(monkeypatch):
-    rows = np.random.default_rng(0).normal(50, 5, (24_000, 8))
-    rows[:, 0], rows[3000:, 1] = np.arange(len(rows)) % 6, np.nan
+    sources = np.random.default_rng(0).normal(50, 5, (8, 24_000, 8))
+    sources[:, :, 0], sources[:, 3000:, 1] = np.arange(24_000) % 6, np.nan
 
     def doubt():
-        panel = denshare.fit_source(rows, columns=["age", *"abcdefg"], by={"age": list(range(7))})
-        return np.mean([end.high - end.low for line in panel.intervals(columns=["a"]) for end in line.ends])
+        panels = [denshare.fit_source(x, columns=["age", *"abcdefg"], by={"age": list(range(7))}) for x in sources]
+        lines = [line for panel in panels for line in panel.intervals(columns=["a"])]
+        return np.mean([end.high - end.low for line in lines for end in line.ends])
 
     favoured = doubt()
     monkeypatch.setattr("denshare.source.tuning.BY_RARITY", 0)

@@ -48,6 +48,8 @@ VARIANCE_LOG_SPREAD = 2.5
 """Of the log-normal law about those from which each column has its own."""
 GROUP_FREEDOM = 2.0, 4.0
 """The degrees of freedom with which each group is like the others: in its place, and in its shape."""
+ODD_PLACE = 10
+"""The factor on the variance of a group's place, from which it lies apart."""
 FAR_SHIFT = 1.5
 """In spreads, from which a group gets a second start: benchmarks/apart.py. A portion of one must lie twice as far."""
 MODE_PRICE, PORTION_PRICE = 14.0, 4.0
@@ -76,7 +78,7 @@ BY_RARITY, RAREST = 1 / 3, 8
 NOISE_AT_BOUND = 0.012
 """A column's noise over a group's rows, below which the bound grows and above which it shrinks."""
 SMALL_GROUP, LIMITS_IF_SMALL, REACH_IF_SMALL = 36, 0.05, 0.5
-"""In a column's deviations, the rows that cannot show their own tails. Such a group is asked where its bulk is."""
+"""In a column's deviations, the rows that cannot show their own tails. If apart, they are asked about their bulk."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ from scipy.linalg import solve_triangular
 
 from denshare.density import Floats
 
+_NUGGET = 1e-9  # of each variance, so that rounding cannot leave a covariance without a factor
+
 
 class Answers(NamedTuple):
     """k sets of them: `by_group` (groups, m, k) and `pooled` (p, k)."""
@@ -26,6 +28,7 @@ class Arrow:
 
     @classmethod
     def of(cls, blocks: Floats, border: Floats, corner: Floats) -> Self:
+        blocks, corner = (own * (1 + _NUGGET * np.eye(own.shape[-1])) for own in (blocks, corner))
         whitening = np.linalg.inv(np.linalg.cholesky(blocks))
         white = (whitening @ border).reshape(-1, len(corner))
         return cls(whitening, white, np.asarray(np.linalg.cholesky(corner - white.T @ white)))

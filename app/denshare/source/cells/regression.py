@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import ndtr
 
@@ -63,6 +64,11 @@ class Fit:
         figures = Figures._make(weights @ own for own in self.prior.basis.figures)
         figures = Figures._make(map(np.add, figures, self.offsets)) if self.offsets else figures
         return Law(self.log.bins, figures, self.portions)
+
+    @property
+    def lies_apart(self) -> NDArray[np.bool_]:
+        """Which groups cannot take their place from the others."""
+        return self.oddness[:, 0] > tuning.ODD_PLACE
 
     @property
     def shares(self) -> Floats:

@@ -42,8 +42,6 @@ class Cells:
     """Of the columns that were found and vary."""
     left_out: dict[int, float]
     """The share of each one's values that were codes."""
-    few_rows: float = 0.0
-    """Under which a band is asked about its bulk. A curve's steps are all small, and its rounds allow for that."""
 
     @classmethod
     def surveyed(cls, tallier: Tallier, groups: Groups, sizes: Floats, *, detailed: bool, keep_codes: bool) -> Self:
@@ -68,13 +66,14 @@ class Cells:
             fits[at] = Fit.first(log, prior_for(bins)).refitted(log, _STEPS_BETWEEN)
             coded = max(coded, survey.histogram.exact @ survey.is_code)
             left_out[at] = coded / (coded + own.sum())
-        return cls(tallier, sizes, prior_for, fits, left_out, 0 if groups.smooth else tuning.SMALL_GROUP * noise)
+        return cls(tallier, sizes, prior_for, fits, left_out)
 
     def measure(self, rounds: Sequence[tuning.Round], share: float) -> None:
         """Spends `share` of the grant."""
+        few = tuning.SMALL_GROUP * self.tallier.curator.deviation * math.sqrt(len(self.fits))
         for each in rounds:
             asked = {
-                at: Asked(fit.log, features_for(fit.shares, each, fit.log.rows < self.few_rows), fit.shares)
+                at: Asked(fit.log, features_for(fit.shares, each, fit.lies_apart & (fit.log.rows < few)), fit.shares)
                 for at, fit in self.fits.items()
             }
             logs = with_sums(

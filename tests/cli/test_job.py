@@ -249,11 +249,13 @@ def test_the_examples_never_replace_a_users_file(shell):
 
 
 @pytest.mark.usefixtures("place")
-def test_routine_results_with_volunteers_and_a_centers_verification(shell, name):
+def test_routine_results_with_volunteers_and_a_centers_verification(shell, name, monkeypatch):
     Path("source.csv").unlink()
     shell.text("examples")
     by = "--by sex=F,M --by age=12,20,50,80"
-    shell.text(f"fit hospital.csv {by} -c ALT -c Sodium --name {name} --dataset {name} -o panel.json")
+    with monkeypatch.context() as patch:  # a service's noise cannot be seeded
+        patch.delenv("DENSHARE_URL", raising=False)
+        shell.text(f"fit hospital.csv {by} -c ALT -c Sodium --name {name} --dataset {name} -o panel.json")
     export = "export.csv --long name=Test,value=Result,unit=Unit --person Patient --age Born,Taken"
     assert "--routine if they include ill people, or --healthy" in shell.failure(
         f"adapt panel.json {export} --where 'age<80'"

@@ -1,7 +1,8 @@
-"""Noise alone does not withhold a cell that has twice the rows that it needs."""
+"""Noise alone does not withhold a step of a curve that has enough rows."""
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import denshare
 from denshare.source import panel
@@ -24,10 +25,9 @@ def fits_with_a_step_in_doubt(count):
         ages = np.where(rng.random(20_000) < 0.2, np.exp(rng.uniform(-5.9, 0, 20_000)), rng.uniform(1, 18, 20_000))
         rows = pd.DataFrame(rng.normal(100, 10, (len(ages), 10)).round(), columns=list("abcdefghij"))
         rows = rows.assign(age=ages, sex=rng.choice(["F", "M"], len(ages)))
-        try:
+        with pytest.raises(CountedError) as counted:
             denshare.fit_source(rows, by={"sex": ["F", "M"], "age": {"smooth": [0, 18]}})
-        except CountedError as counted:
-            cells, variances, _ = counted.args
+        cells, variances, _ = counted.value.args
         in_doubt += (cells < panel._CLEARLY_FILLED * np.sqrt(variances)).any()
     return in_doubt
 

@@ -16,6 +16,7 @@ from denshare.source.cells.regression import Fit
 _SHIFTS = np.linspace(-20, 20, 81)  # in spreads
 _PORTIONS = np.array([1, 0.7, 0.55, 0.4, 0.25])
 _SAME_PLACE = 0.7  # in spreads, within which the climb needs no help
+_FREEDOM = tuning.GROUP_FREEDOM[0]  # of the Student law of a group's shift
 
 
 def other_start(fit: Fit) -> Fit | None:
@@ -29,7 +30,7 @@ def other_start(fit: Fit) -> Fit | None:
         return None
     own[is_moved], oddness[is_moved] = 0, 1
     own[is_moved, 0, 0] = shifts[is_moved]
-    oddness[is_moved, 0] += shifts[is_moved] ** 2 / fit.variances[fit.prior.own_blocks[0]] / 3
+    oddness[is_moved, 0] += shifts[is_moved] ** 2 / fit.variances[fit.prior.own_blocks[0]] / (_FREEDOM + 1)
     portions = np.where(is_moved, portions, fit.portions)
     return replace(fit, mode=fit.mode._replace(own=own), oddness=oddness, portions=portions)
 
@@ -39,8 +40,8 @@ def _likeliest_moves(fit: Fit) -> tuple[Floats, Floats]:
     alike = replace(fit, mode=fit.mode._replace(own=0 * fit.mode.own), portions=np.ones_like(fit.portions)).law
     moving, fixed = (np.tile(np.average(own, 0, fit.log.rows), (len(_SHIFTS), 1)) for own in alike.figures[:2])
     shifted = Law(fit.log.bins, Figures(moving, fixed, np.c_[_SHIFTS, 0 * _SHIFTS])).shares
-    shifts, freedom = _SHIFTS - alike.figures.frame[:, [0]], tuning.GROUP_FREEDOM[0]
-    of_prior = (freedom + 1) * np.log1p(shifts**2 / freedom / tuning.GROUP_VARIANCES["shift"])
+    shifts = _SHIFTS - alike.figures.frame[:, [0]]
+    of_prior = (_FREEDOM + 1) * np.log1p(shifts**2 / _FREEDOM / tuning.GROUP_VARIANCES["shift"])
     costs = _misfits(fit, alike.unmoved, shifted) + of_prior[:, None]
     costs[:, 1:] += np.where(np.abs(_SHIFTS) > 2 * tuning.FAR_SHIFT, tuning.PORTION_PRICE, np.inf)
     portions, places = np.unravel_index(costs.reshape(len(costs), -1).argmin(axis=1), costs.shape[1:])

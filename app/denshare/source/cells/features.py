@@ -18,12 +18,13 @@ _WAVES_OF_A_DENSITY = 4, 40
 _RANKS = ndtr(np.r_[-np.inf, np.linspace(-3.6, 3.6, 361), np.inf])
 
 
-def features_for(shares: Floats, asked: tuning.Round, is_small: NDArray[np.bool_]) -> Floats:
+def features_for(shares: Floats, asked: tuning.Round, wants_bulk: NDArray[np.bool_]) -> Floats:
     """(groups, k, bins), for laws that are believed to have these `shares` (groups, bins)."""
     if asked.waves:
         waves = _waves(shares, asked.waves, asked.limits, asked.reach)
-        limits = min(asked.limits, tuning.LIMITS_IF_SMALL)
-        waves[is_small] = _waves(shares[is_small], asked.waves, limits, tuning.REACH_IF_SMALL)
+        if wants_bulk.any():
+            limits = min(asked.limits, tuning.LIMITS_IF_SMALL)
+            waves[wants_bulk] = _waves(shares[wants_bulk], asked.waves, limits, tuning.REACH_IF_SMALL)
         return waves
     waves = _waves(shares, int(np.clip(0.5 / (shares[0] @ shares[0]), *_WAVES_OF_A_DENSITY)), 0, asked.reach)
     waves *= np.sqrt(1 - tuning.BIN_PORTION) / (np.linalg.norm(waves, axis=1, keepdims=True) + 0.01)

@@ -94,6 +94,25 @@ def test_undeclared_routine_results_are_refused_and_healthy_ones_are_not(panel, 
         assert all(work(laboratory(300, seed)) for seed in range(10, 14))
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_the_refusal_does_not_hang_on_the_far_tails_of_a_noisy_panel(seed):
+    panel = denshare.fit_source(laboratory(4000, seed, shift=0), by=BY)
+    rows, rng = laboratory(1500, 20), np.random.default_rng(seed)
+    mildly_ill = rows.assign(normal=rows.normal + (rng.random(1500) < 0.15) * rng.uniform(20, 35, 1500).round())
+    with pytest.raises(InvalidInput, match="too many of 'normal'"):
+        denshare.adapt(panel, mildly_ill)
+    assert denshare.adapt(panel, rows).report.verdict != "incompatible"
+
+
+def test_a_plain_bell_is_not_taken_for_illness_where_the_source_is_unlike_it():
+    rng = np.random.default_rng(0)
+    source = pd.DataFrame({"sex": rng.choice(["F", "M"], 9000), "level": rng.choice([1, 2.5, 7], 9000)})
+    panel = denshare.fit_source(source, by={"sex": ["F", "M"]})
+    model = denshare.adapt(panel, source[:300].assign(level=rng.normal(6, 1, 300)))
+    assert model.report.verdict == "incompatible"
+    assert [end.estimate for end in model.intervals()[0].ends] == pytest.approx([4.04, 7.96], abs=0.4)
+
+
 def test_rows_in_no_group_are_skipped_and_counted(panel):
     rows = pd.concat([laboratory(300, 7, 0.1), laboratory(5, 8).assign(age=95)])
     with pytest.warns(UserWarning, match="5 in all"):

@@ -27,7 +27,7 @@ from denshare.target.shape import Base, Shape, Tilting
 
 _FEWEST_NEGATIVE = 3  # distinct values, which are then no codes
 _CELL = 0.02  # in scores and in spreads: results closer than this are weighed together
-_NEGLIGIBLE, _FAR_TAIL = 0.005, 0.001
+_NEGLIGIBLE = 0.005
 _MOST_SHARE = 0.99  # so that a given trust can always exceed the one that was chosen
 
 
@@ -93,18 +93,15 @@ class Measured:
         return np.asarray((self._screened(expected) * ~is_routine)[self.results.places])
 
     @property
-    def far_count(self) -> int:
-        """How many results lie where next to no healthy person's does, even after a bias. Codes do not count."""
-        reference, results, far = self.screening.reference, self.results, 0.0
-        # Taken for healthy, the ill would stretch the law until none of them was far.
-        as_routine = replace(results.ties_once(apart_from=reference.atoms), may_be_ill=results.counts > 0)
-        bias = Likelihood.of(reference, as_routine).posterior(Expectation.usual().sizes)
-        low, high = reference.ends_of(results)
-        counts = results.counts * np.isnan(results.ties) * ~results.holding(reference.atoms).any(axis=1)
-        for group, own in results.by_group:
-            below, up_to = (bias.shares_below(reference, ends[own], group).mean(axis=0) for ends in (low, high))
-            far += counts[own] @ (np.minimum(up_to, 1 - below) < _FAR_TAIL)
-        return round(far)
+    def routine_lead(self) -> float:
+        """The log Bayes factor for ill people among the results, against the better account of them as healthy."""
+        healthy = self.screening
+        routine = replace(healthy, results=replace(healthy.results, may_be_ill=np.full(len(healthy.results), True)))
+        if (lead := routine.log_evidence - healthy.log_evidence - priors.BY_ANY_CHANGE * healthy.results.total) < 0:
+            return lead
+        bell = Reference.bell(healthy.results, healthy.reference.atoms, healthy.reference)
+        unrelated = replace(healthy, reference=bell).log_evidence - bell.price - priors.RELATED
+        return min(lead, float(routine.log_evidence - healthy.reference.price - unrelated))
 
     def _screened(self, expected: Expectation) -> Floats:
         reference = self.screening.reference

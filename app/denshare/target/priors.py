@@ -66,6 +66,8 @@ MOSTLY_ROUTINE = 0.5
 """The share of routine results from which they allow only the usual change of shape."""
 MOST_STRETCH = 1.5
 """Of the healthy part over the center, past which it is more likely to be of patients than of another analyser."""
+PLAINLY_ROUTINE, BY_ANY_CHANGE, FEWEST_AS_ROUTINE = 6.0, 0.01, 50
+"""In nats: the evidence that refuses undeclared results, and what each may give by a healthy change of shape."""
 
 # The shape.
 SHARED_CHANGE, OWN_CHANGE = 0.12, 0.07

@@ -43,7 +43,8 @@ class Bell:
             Warp(float(origin), float(scale))
             for origin in np.r_[plain.values(_ORIGINS), values[[0, -1]]]
             for scale in plain.spread * _SCALES
-            if abs(origin) <= MAX_MAGNITUDE and MIN_SPREAD <= scale <= MAX_MAGNITUDE
+            # From too far an origin all values would be rounded to one, which would pass for a perfect fit.
+            if max(abs(origin), scale) <= MAX_MAGNITUDE and scale >= max(MIN_SPREAD, 1e4 * np.spacing(abs(origin)))
         ]
         bent = np.array([warp.forward(values) - warp.forward(bulk[1:2]) for warp in warps])
         variances = (bent - (bent @ weights)[:, None]) ** 2 @ weights

@@ -44,6 +44,15 @@ def test_values_that_are_only_heaped_on_a_step_keep_the_finer_one():
     assert fitted(heaped, **ONE_GROUP).resolution == [1]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_floor_and_a_ceiling_are_no_step_for_the_small_values_between_them(seed):
+    rng = np.random.default_rng(seed)
+    values = np.r_[rng.lognormal(-0.1, 0.5, 3500).clip(0.7), np.full(1200, 200)]
+    panel = fitted(values, keep_all=True, **ONE_GROUP)
+    assert not panel.resolution
+    assert panel.quantiles_of(0, norm.ppf([0.6])).item() == pytest.approx(np.quantile(values, 0.6), rel=0.07)
+
+
 def test_a_code_is_left_out_of_a_converted_column():
     values = np.where(np.arange(20_000) % 10, (88.4 * creatinine(20_000, 0)).round(), 999)
     panel = fitted(values, **ONE_GROUP)

@@ -10,7 +10,7 @@ from denshare.density import Floats
 from denshare.privacy.tallies import PHASES
 
 _DECADES = 7
-_OFF_THE_GRID = 0.02  # the share of the rows that may be recorded more finely
+OFF_THE_GRID = 0.02  # the share of the rows that may be recorded more finely
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Grid:
     @classmethod
     def of_roundness(cls, steps: Floats, counts: Floats, deviation: float) -> Self:
         """The coarsest of `steps` that nearly all rows keep to, from the counts of a `Roundness` tally."""
-        least_round = int(np.argmax(counts > max(3.5 * deviation, _OFF_THE_GRID * counts.sum())))
+        least_round = int(np.argmax(counts > max(3.5 * deviation, OFF_THE_GRID * counts.sum())))
         return cls(float(steps[least_round - 1])) if 0 < least_round < len(steps) else cls()
 
     @classmethod
@@ -56,8 +56,14 @@ class Grid:
         """Whether nearly all `rows` lie on it, from the counts of a `Phases` tally. They may only be heaped there."""
         distances = np.abs((np.arange(PHASES) / PHASES - coarser.phase + 0.5) % 1 - 0.5)
         is_on = distances <= self._slack_in(coarser) / coarser.step + 0.5 / PHASES
-        most_off = _OFF_THE_GRID * rows + 2.5 * deviation * np.sqrt(np.sum(~is_on))
+        most_off = OFF_THE_GRID * rows + 2.5 * deviation * np.sqrt(np.sum(~is_on))
         return bool(counts[~is_on].sum() < most_off and counts[is_on].sum() > (1 + is_on.mean()) / 2 * rows)
+
+    def misses(self, coarser: Self, edges: Floats) -> NDArray[np.bool_]:
+        """The bins that hold none of its values. Remainders cannot tell a value from one that is far smaller."""
+        nearest = coarser.nearest(middles := edges[1:] / 2 + edges[:-1] / 2)
+        slack = np.minimum(self._slack_in(coarser), self.step + 0.02 * np.abs(nearest))
+        return np.asarray(np.abs(nearest - middles) > np.diff(edges) / 2 + slack)
 
     def _slack_in(self, coarser: Self) -> float:
         return 0.6 * self.step + 0.02 * coarser.step

@@ -12,7 +12,7 @@ from denshare.density import Floats
 from denshare.density.masses import LEAST_SHARE
 from denshare.limits import MIN_SPREAD
 from denshare.source import tuning
-from denshare.source.survey.grid import Grid
+from denshare.source.survey.grid import OFF_THE_GRID, Grid
 from denshare.source.tallier import Counts
 
 _MOST_PIECES, _FEWEST_TEETH = 8, 4
@@ -82,6 +82,8 @@ class Histogram:
     def is_filled(self) -> NDArray[np.bool_]:
         """The bins, other than atoms, that hold rows: the clear ones, and as many of the next as the bulk needs."""
         scores = np.where(self.is_atom, 0, self.exact / self.deviations)
+        places = self.magnitudes.edges.searchsorted(self.edges[1:] / 2 + self.edges[:-1] / 2) - 1
+        scores *= self.magnitudes.is_clear.take(places, mode="clip") | (scores > tuning.CLEAR)
         order, missing = np.argsort(-scores), _BULK * self.rows - self.exact @ self.is_atom - self.censored.sum()
         least = scores[order[min(np.sum(self.exact[order].clip(0).cumsum() < missing), len(order) - 1)]]
         return np.asarray(scores >= (np.clip(least, _FAINTEST, tuning.CLEAR) if missing > 0 else tuning.CLEAR))
@@ -116,7 +118,9 @@ class Histogram:
     def grid_of_atoms(self) -> Grid | None:
         """A few that hold most rows are just atoms."""
         is_used = self.teeth if self.teeth.any() or self.exact @ self.is_atom > self.rows / 2 else self.is_atom
-        return self.grid.coarser_through(self.grid.values_in(self.edges)[is_used]) if is_used.sum() > 1 else None
+        found = self.grid.coarser_through(self.grid.values_in(self.edges)[is_used]) if is_used.sum() > 1 else None
+        is_off = found and self.grid.misses(found, self.edges) & (self.exact > tuning.CLEAR * self.deviations)
+        return found if found and self.exact @ (is_off & ~self.is_atom) < OFF_THE_GRID * self.rows else None
 
     def finer_edges(self, added: Floats, least: float) -> Floats:
         """With `added` ones. The other bins are cut into pieces of about `least` rows or more."""

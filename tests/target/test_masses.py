@@ -9,8 +9,9 @@ from scipy import stats
 from denshare import Center, DriftMonitor, Model, adapt, fit_source
 from denshare.data.columns import Column
 from denshare.data.observations import Observations
-from denshare.density import Part, Terms
+from denshare.density import Box, Density, Part, Terms, Warp
 from denshare.formats.release import Privacy
+from denshare.target.ties import Ties
 
 SKEWED = stats.lognorm(0.6, scale=3)
 
@@ -129,6 +130,14 @@ def test_a_joint_model_keeps_what_goes_with_a_mass(rng, source_share):
     assert [model.given({"rain": rain}).ppf(0.5) for rain in (0, 3)] == pytest.approx([60, 90], abs=4)
     assert model.given({"humidity": 55}).ppf(0.9) == 0
     assert model.inside([[0, 60], [0, 130]]).tolist() == [True, False]
+
+
+def test_a_light_wide_term_does_not_make_the_others_pass_for_a_mass(rng):
+    terms = Terms(
+        np.array([0.5, 0.499, 0.001]), np.array([[1.5], [4], [190]]), np.array([0.5, 1, 85])[:, None, None] ** 2
+    )
+    ties = Ties(tied(rng, 100, 0.7), 0.0, Density((Part((Warp(),), terms),), Box.from_ends([(0, None)])))
+    assert np.isnan(ties.places_of_terms([0.0])).all()
 
 
 @pytest.mark.parametrize("share", [0.5, 0.9])

@@ -12,7 +12,9 @@ from denshare.density.masses import ABOVE_NEIGHBOURS, LEAST_SHARE, by_pattern, f
 from denshare.formats.model import UsedCenter
 
 _SAME = 2e-7  # relative: a value that went through 32 bits or a conversion of units
-_THIN, _THIN_BESIDE_TIES, _THIN_IF_NAMED = 1e-3, 0.02, 0.3  # of a center's widest term
+_THIN, _THIN_IF_NAMED = 1e-3, 0.3  # of a center's widest term
+_THIN_BESIDE_TIES = 0.1  # of its widest that has a real weight, since those for its far tails may be of any width
+_REAL_WEIGHT = 0.05  # of the heaviest term's
 _THIN_IN_STEPS = 0.4
 _NEAR = 4  # deviations
 
@@ -35,7 +37,7 @@ class Ties:
             near = gaps <= (self.step / 2 or _NEAR * deviations)
             sharp = named | (near & self._are_thin(_THIN))
             # A source with few rows may have missed the mass, and left a peak as wide as a bin.
-            places[sharp if sharp.any() else near & self._are_thin(_THIN_BESIDE_TIES)] = value
+            places[sharp if sharp.any() else near & self._are_thin(_THIN_BESIDE_TIES, _REAL_WEIGHT)] = value
         return places
 
     def evident_step(self, masses: Sequence[float]) -> float:
@@ -88,9 +90,10 @@ class Ties:
     def _slack(self, value: float) -> float:
         return float(min(_SAME * abs(value), 1e-5 * self._terms[1].max()))
 
-    def _are_thin(self, share: float) -> NDArray[np.bool_]:
-        deviations = self._terms[1]
-        return np.asarray(deviations <= max(share * deviations.max(), _THIN_IN_STEPS * self.step))
+    def _are_thin(self, share: float, least_weight: float = 0.0) -> NDArray[np.bool_]:
+        deviations, weights = self._terms[1], self.center.parts[0].terms.weights
+        widest = deviations[weights >= least_weight * weights.max()].max()
+        return np.asarray(deviations <= max(share * widest, _THIN_IN_STEPS * self.step))
 
     @cached_property
     def _terms(self) -> tuple[Floats, Floats]:

@@ -63,12 +63,14 @@ def test_steps_that_lie_many_spreads_apart_share_their_shape(monkeypatch):
     truth = steps[:, None] + gumbel_r.ppf([0.025, 0.975], 0, 0.8)
 
     def error():
-        panel = denshare.fit_source(rows, by={"age": {"smooth": [0, 18]}}, epsilon=2)
-        limits = np.array([[panel.cell(x, age=age).ppf([0.025, 0.975]) for age in steps] for x in "abcd"])
+        panels = [denshare.fit_source(rows[at:], by={"age": {"smooth": [0, 18]}}, epsilon=2) for at in range(3)]
+        limits = np.array(
+            [[own.cell(x, age=age).ppf([0.025, 0.975]) for age in steps] for own in panels for x in "abcd"]
+        )
         return np.abs(8 * np.log(limits / 10) - truth).mean()
 
     assert (moved := error()) < 0.2
-    monkeypatch.setattr(tuning, "STEP_VARIANCES", tuning.GROUP_VARIANCES | {"shift": 1e-9, "stretch": 1e-9})
+    monkeypatch.setattr(tuning, "STEP_VARIANCES", tuning.STEP_VARIANCES | {"shift": 1e-9, "stretch": 1e-9})
     assert error() > 1.5 * moved
 
 
@@ -120,8 +122,10 @@ def test_flags_use_the_exact_age(model):
     assert model.flags(rows)["alp"] == ["", "H", "?"]
 
 
-@pytest.mark.parametrize(("youngest", "part"), [(0, 0.5), (13, 0.8)], ids=["all ages", "teenagers only"])
-def test_an_analysers_offset_reaches_the_ages_whose_values_are_low(monkeypatch, youngest, part):
+@pytest.mark.parametrize(
+    ("youngest", "part", "studies"), [(0, 0.5, 20), (13, 0.8, 100)], ids=["all ages", "teenagers only"]
+)
+def test_an_analysers_offset_reaches_the_ages_whose_values_are_low(monkeypatch, youngest, part, studies):
     def people(count, seed, offset, youngest):
         rng = np.random.default_rng(seed)
         age = rng.uniform(youngest, 18, count)
@@ -131,7 +135,7 @@ def test_an_analysers_offset_reaches_the_ages_whose_values_are_low(monkeypatch, 
     truth = 24.5 * np.exp(0.15 * norm.ppf(0.025)) + 7
 
     def error_and_coverage():
-        models = [denshare.adapt(panels[seed % 4], people(200, seed, 7, youngest)) for seed in range(4, 24)]
+        models = [denshare.adapt(panels[seed % 4], people(200, seed, 7, youngest)) for seed in range(4, 4 + studies)]
         ends = [model.cell("crea", age=1.5).interval().lower for model in models]
         return np.mean([abs(end.estimate - truth) for end in ends]), np.mean([e.low < truth < e.high for e in ends])
 

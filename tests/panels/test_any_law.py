@@ -61,3 +61,17 @@ def test_a_cell_that_is_mostly_a_floor_gets_limits():
     rows = pd.DataFrame({"sex": np.resize(["F", "M"], 8000), "x": law.results(8000, rng)})
     for line in denshare.fit_source(rows, by={"sex": ["F", "M"]}).intervals():
         assert (line.lower.estimate, line.upper.estimate) == (5, pytest.approx(2 * np.exp(0.8 * 1.96), rel=0.08))
+
+
+def test_a_mode_that_every_group_has_far_off_needs_a_bell_of_its_own(monkeypatch):
+    def error():
+        errors = []
+        for rng in map(np.random.default_rng, range(6)):
+            law = Law(50, 0.02, 0.15, 4, floor=0, ceiling=np.inf, step=0, limit=0)
+            rows = pd.DataFrame({"group": np.resize(list("abcd"), 6000), "x": law.results(6000, rng)})
+            errors += map(Truth(law).judged, denshare.fit_source(rows, by={"group": list("abcd")}).intervals())
+        return np.abs(errors)[..., 0].mean()
+
+    assert (with_modes := error()) < 0.12
+    monkeypatch.setattr("denshare.source.cells.bins._MODE_EXCESS", 1e30)
+    assert error() > 1.5 * with_modes

@@ -1,5 +1,6 @@
 """A small band that lies far from all others gets its own limits, and does not spoil a small band that is near."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 from benchmarks.apart import KINDS, study
 from denshare.source import tuning
 from denshare.source.cells import apart, rounds
+from denshare.source.cells.bins import Bins
+from denshare.source.cells.prior import Prior
 
 WHOLE, _, IN_PART = KINDS
 
@@ -22,6 +25,10 @@ def errors_of(kind, rows):
 as_released = cache(errors_of)
 
 
+def about_without_shifts(bins, *fitted, about=Bins.about):
+    return replace(about(bins, *fitted), shifted=0.0)
+
+
 @pytest.mark.parametrize(("kind", "rows"), [(WHOLE, 220), (IN_PART, 600)])
 def test_a_small_far_band_gets_its_own_limits(kind, rows):
     far, near, held = as_released(kind, rows)
@@ -34,8 +41,10 @@ def test_a_small_far_band_gets_its_own_limits(kind, rows):
         (WHOLE, 220, (rounds, "other_start", lambda _: None)),
         (WHOLE, 220, (tuning, "SMALL_GROUP", 0)),
         (IN_PART, 600, (apart, "_PORTIONS", np.ones(1))),
+        (WHOLE, 220, (Bins, "about", about_without_shifts)),
+        (WHOLE, 220, (Prior, "aspects", property(lambda own: np.full((len(own.own_blocks), 2), 0.5)))),
     ],
-    ids=["the search", "questions about the bulk", "portions"],
+    ids=["the search", "questions about the bulk", "portions", "shifts that explain a mode", "a place's own oddness"],
 )
 def test_its_limits_are_worse_without(monkeypatch, kind, rows, without):
     error = as_released(kind, rows)[0]

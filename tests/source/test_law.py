@@ -5,8 +5,10 @@ import pytest
 from scipy.special import ndtr
 
 import denshare
+from denshare.density import Warp
 from denshare.source.cells.bins import Bins
 from denshare.source.cells.law import Figures, Law
+from denshare.source.survey.bell import Bell
 
 
 def bins_of(values, **options):
@@ -24,12 +26,14 @@ def bins():
     return with_a_floor
 
 
-def test_a_frame_shifts_and_stretches_the_smooth_part_and_leaves_the_atom(bins):
+def test_a_frame_shifts_and_stretches_the_smooth_part_and_the_floor_takes_what_passes_it(bins):
     edges, is_smooth = bins.survey.bell.scores(bins.edges), ~bins.is_atom
     to_normal = np.log(np.diff(ndtr(edges)).clip(1e-30) / bins.smooth)
     to_smooth = np.where(is_smooth, np.log(bins.smooth / bins.prior), -to_normal - np.log(bins.prior))
     law = Law(bins, Figures(to_normal[None], to_smooth[None], np.array([[0.8, np.log(0.6)]])))
     moved = np.where(is_smooth, np.diff(ndtr((edges - 0.8) / 0.6)), 1)
+    floor = int(bins.is_atom.argmax())
+    moved[floor], moved[:floor] = moved[: floor + 1].sum(), 0
     assert law.shares[0] == pytest.approx(moved / moved.sum(), abs=1e-6)
 
 
@@ -41,6 +45,13 @@ def test_no_move_piles_a_law_against_a_bound_or_opens_a_gap_there(frame):
     heights, middles = shares / np.diff(bins.edges), bins.edges[1:] / 2 + bins.edges[:-1] / 2
     assert heights[(middles > 0.2) & (middles < 1)].min() > 1e-4
     assert heights[0] < 10 * np.interp(1, middles, heights)
+
+
+def test_a_little_chance_mass_far_off_leaves_the_bell_with_the_bulk():
+    edges = np.r_[np.exp(np.linspace(-4, 4, 40)), 1e6, 1e18]
+    shares = np.r_[np.diff(ndtr(np.log(edges[:40]))), 0, 0.006]
+    bell = Bell.best(edges, shares, Warp(0, 0.1), 0.02)
+    assert bell.scores(np.exp([-1.0, 0, 1])) == pytest.approx([-1, 0, 1], abs=0.4)
 
 
 def test_the_slopes_are_those_of_the_shares(bins):

@@ -24,23 +24,16 @@ SHARED_VARIANCES = {
     "line": 1.0,
     "square": 0.1,
     "tails": 0.1,
+    "modes": 2.0,
     "regions": 2.0,
     "slow": 0.3,
     "medium": 0.03,
     "fast": 0.003,
 }
 """In squared nats, of each kind of basis function in what all groups share."""
-GROUP_VARIANCES = {
-    "shift": 0.05,
-    "stretch": 0.005,
-    "line": 0.05,
-    "square": 0.005,
-    "regions": 3.0,
-    "slow": 0.1,
-    "medium": 0.01,
-}
+GROUP_VARIANCES = {"shift": 0.5, "stretch": 0.02, "modes": 3.0, "regions": 3.0, "slow": 0.15, "medium": 0.015}
 """The same for how groups differ, along each axis and by themselves. A shift is in spreads, a stretch a logarithm."""
-STEP_VARIANCES = {"shift": 0.5, "stretch": 0.015, "regions": 3.0, "slow": 0.02, "medium": 0.003}
+STEP_VARIANCES = {"shift": 0.5, "stretch": 0.015, "modes": 3.0, "regions": 3.0, "slow": 0.02, "medium": 0.003}
 """A band mixes many ages. The steps of a curve move far and keep their shape: benchmarks/ages.py."""
 HEAPING_VARIANCE = 0.001
 """The same for each bin alone, where a center is to show the detail of its rows."""
@@ -54,15 +47,13 @@ FAR_SHIFT = 1.5
 """In spreads, from which a group gets a second start: benchmarks/apart.py. A portion of one must lie twice as far."""
 MODE_PRICE, PORTION_PRICE = 14.0, 4.0
 """As a deviance: for a further mode, whose place was fitted too, and for a group that is shifted only in part."""
-STRAIGHT = 2.0
-"""In spreads, up to which the basis function that tilts a bell is straight."""
-TREND_REACH = 3.0
-"""In spreads, at the least."""
+STRAIGHT, TREND_REACH = 2.0, 3.0
+"""In spreads: up to which the basis function that tilts a bell is straight, and past which it is flat."""
 ROOM = 0.7
 """Positions for each score by which a group's law rises."""
 WARP_PRICE = 0.02
 """In nats, for a bell that is not the survey's."""
-TAIL_GROWTH = 0.5
+TAIL_GROWTH = 0.8
 """For each spread from the middle: tails are less regular than a bulk."""
 BAND_REACH = 0.45
 """Of an axis's span, over which bands are alike."""

@@ -16,7 +16,6 @@ from denshare.source.survey.grid import Grid
 from denshare.source.survey.histogram import cut
 
 _FARTHEST, _FARTHEST_RATIO = 1000, 1000  # in spreads of the bell, and over the largest value that was seen
-_FARTHEST_TREND = 20  # spreads
 _SQUEEZE = 1.5  # spreads, past which positions grow only as a logarithm
 _BULK_LENGTH = 4.5  # in positions
 _MOST_RISE, _STEEP_UP_TO = 0.35, 2.8  # in scores, over one bin; and the score past which that does not matter
@@ -24,7 +23,7 @@ _MOST_PIECES, _MANY_BINS = 4, 200
 _MODE_EXCESS = 4  # times the bell's rows
 _FAINTEST = 0.5  # deviations above that, down to which a clear mode goes on
 _UNSEEN_FLANKS = 1.3  # a mode's spread, over that of its part which stands out of the noise
-_PAST_AN_ATOM = 0.1  # of the bell's rows
+_UNCLIPPED = 0.1  # the least share of a floor's rows that need not come from past it
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,12 +116,6 @@ class Bins:
         scores = self.bell.scores(self.edges)
         return (scores[1:] + scores[:-1]) / 2
 
-    @property
-    def reach(self) -> tuple[float, float]:
-        """The scores up to which a trend may go on. Past all that was seen, it would only carry rows into the void."""
-        seen = self.scores[(self._sure > 0) | self.is_atom].clip(-_FARTHEST_TREND, _FARTHEST_TREND)
-        return seen.min(initial=-tuning.TREND_REACH), seen.max(initial=tuning.TREND_REACH)
-
     @cached_property
     def positions(self) -> Floats:
         """Of the edges, along the axis on which a log density is smooth. A steep stretch is given room."""
@@ -134,8 +127,8 @@ class Bins:
         """The rows expected in each: a heavy-tailed bell for each mode, and the atoms."""
         found = self.survey.histogram
         rows = np.where(self.is_atom, found.exact[self.parents], self._bells.sum(axis=0))
-        for past in self._past_atoms.values():
-            rows[past] *= _PAST_AN_ATOM
+        for at, past in self._past_atoms.items():
+            rows[at] = max(rows[at] - rows @ past, _UNCLIPPED * rows[at])
         for limit in self.limits:
             rows *= 1 + limit.hidden * max(limit.rows / float(rows @ limit.hidden + 1e-9) - 1, 0) * (limit.share > 0.9)
         return np.asarray(rows.clip(1e-12 * rows.sum()))
@@ -152,12 +145,8 @@ class Bins:
 
     @cached_property
     def regions(self) -> Floats:
-        """Stretches whose shares are free, (bins, regions): atoms, and what is past a floor or not detected."""
-        regions = [
-            *np.eye(len(self))[self.is_atom],
-            *self._past_atoms.values(),
-            *(limit.hidden for limit in self.limits if limit.share > 0.9),
-        ]
+        """Stretches whose shares are free, (bins, regions): atoms, and what is not detected."""
+        regions = [*np.eye(len(self))[self.is_atom], *(limit.hidden for limit in self.limits if limit.share > 0.9)]
         return np.array(regions, dtype=float).reshape(-1, len(self)).T
 
     @cached_property
@@ -231,12 +220,6 @@ class Bins:
     def _modes(self) -> Floats:
         """Each of those as a law by itself, since a group may have just one."""
         return np.asarray(self._bells / self._bells.sum(axis=1, keepdims=True))
-
-    @cached_property
-    def _sure(self) -> Floats:
-        found = self.survey.histogram
-        sure = (found.exact - tuning.CLEAR * found.deviations).clip(0) * ~found.is_atom
-        return np.asarray(sure[self.parents] * self._fractions)
 
     @cached_property
     def _past_atoms(self) -> dict[int, NDArray[np.bool_]]:

@@ -22,7 +22,7 @@ from denshare.source.survey.bell import log_heaviness
 _WAVELENGTHS = {"slow": (3.5, np.inf), "medium": (1.4, 3.5), "fast": (0.55, 1.4)}  # in positions
 _MOST_WAVES = 64
 _LEAST_VARIATION = 0.03  # of a kernel over groups, that a loading must carry
-_ALONG_AXES = ("shift", "stretch", "line", "square", "regions", "slow")
+_ALONG_AXES = ("shift", "stretch", "regions", "slow")
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,17 +116,16 @@ def _kernel(axis: Axis) -> Floats:
 def _bases(bins: Bins) -> dict[str, Basis]:
     """A line and a square reweigh a bell without moving its ends, and `tails` makes those heavier or normal."""
     scores, positions = bins.scores[:, None], bins.positions
-    line = tuning.STRAIGHT * np.arcsinh(scores.clip(*bins.reach) / tuning.STRAIGHT)
+    line = tuning.STRAIGHT * np.arcsinh(scores.clip(-tuning.TREND_REACH, tuning.TREND_REACH) / tuning.STRAIGHT)
     tails = 4 * np.tanh(log_heaviness(scores) / 4)
-    bases = {"line": line, "square": line**2, "tails": tails}
+    bases = {"line": line, "square": line**2, "tails": tails, "modes": bins.modes}
     halves = np.arange(1, _MOST_WAVES + 1)
     waves = np.cos(np.pi * halves * (positions[1:] + positions[:-1])[:, None] / 2 / positions[-1])
-    waves *= np.hypot(1, tuning.TAIL_GROWTH * line.clip(-3, 3))
+    waves *= np.hypot(1, tuning.TAIL_GROWTH * line)
     wavelengths = 2 * positions[-1] / halves
     for kind, (shortest, longest) in _WAVELENGTHS.items():
         is_in = (shortest <= wavelengths) & (wavelengths < longest)
         powers = np.minimum(wavelengths[is_in], 2 * shortest) ** 2
         bases[kind] = waves[:, is_in] * np.sqrt(2 * powers / powers.sum())
-    regions = Basis.joined([Basis.moving(bins.modes), Basis.fixed(bins.regions)])
     frames = {"shift": Basis.of_frame(0, len(bins)), "stretch": Basis.of_frame(1, len(bins))}
-    return frames | {kind: Basis.moving(own) for kind, own in bases.items()} | {"regions": regions}
+    return frames | {kind: Basis.moving(own) for kind, own in bases.items()} | {"regions": Basis.fixed(bins.regions)}

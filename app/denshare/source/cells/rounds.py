@@ -96,5 +96,6 @@ class Cells:
 
     def _refined(self, fit: Fit, steps: int) -> Fit:
         """On bins that suit it."""
-        fit = fit.on(bins := fit.log.bins.about(fit.shares, fit.law.unmoved, fit.log.rows), self.prior_for(bins))
-        return fit.refitted(fit.log, steps)
+        finer = fit.on(bins := fit.log.bins.about(fit.shares, fit.law.unmoved, fit.log.rows), self.prior_for(bins))
+        finer = finer.refitted(finer.log, steps)
+        return fit.refitted(fit.log, steps) if finer.offsets else finer

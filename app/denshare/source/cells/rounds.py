@@ -95,7 +95,7 @@ class Cells:
         return min(climbed, self._refined(other, max(steps, _STEPS_ANEW)), key=Fit.deviance)
 
     def _refined(self, fit: Fit, steps: int) -> Fit:
-        """On bins that suit it."""
+        """On bins that suit it, unless no coefficients there can take the place of its offsets."""
         finer = fit.on(bins := fit.log.bins.about(fit.shares, fit.law.unmoved, fit.log.rows), self.prior_for(bins))
         finer = finer.refitted(finer.log, steps)
         return fit.refitted(fit.log, steps) if finer.offsets else finer

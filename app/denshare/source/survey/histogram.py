@@ -82,6 +82,7 @@ class Histogram:
     def is_filled(self) -> NDArray[np.bool_]:
         """The bins, other than atoms, that hold rows: the clear ones, and as many of the next as the bulk needs."""
         scores = np.where(self.is_atom, 0, self.exact / self.deviations)
+        # A faint count is noise unless its magnitude is known to hold rows.
         places = self.magnitudes.edges.searchsorted(self.edges[1:] / 2 + self.edges[:-1] / 2) - 1
         scores *= self.magnitudes.is_clear.take(places, mode="clip") | (scores > tuning.CLEAR)
         order, missing = np.argsort(-scores), _BULK * self.rows - self.exact @ self.is_atom - self.censored.sum()
@@ -118,9 +119,10 @@ class Histogram:
     def grid_of_atoms(self) -> Grid | None:
         """A few that hold most rows are just atoms."""
         is_used = self.teeth if self.teeth.any() or self.exact @ self.is_atom > self.rows / 2 else self.is_atom
-        found = self.grid.coarser_through(self.grid.values_in(self.edges)[is_used]) if is_used.sum() > 1 else None
-        is_off = found and self.grid.misses(found, self.edges) & (self.exact > tuning.CLEAR * self.deviations)
-        return found if found and self.exact @ (is_off & ~self.is_atom) < OFF_THE_GRID * self.rows else None
+        if is_used.sum() < 2 or not (found := self.grid.coarser_through(self.grid.values_in(self.edges)[is_used])):
+            return None
+        is_off = self.grid.misses(found, self.edges) & (self.exact > tuning.CLEAR * self.deviations) & ~self.is_atom
+        return found if self.exact @ is_off < OFF_THE_GRID * self.rows else None
 
     def finer_edges(self, added: Floats, least: float) -> Floats:
         """With `added` ones. The other bins are cut into pieces of about `least` rows or more."""

@@ -104,6 +104,12 @@ def test_the_refusal_does_not_hang_on_the_far_tails_of_a_noisy_panel(seed):
     assert denshare.adapt(panel, rows).report.verdict != "incompatible"
 
 
+def test_very_many_results_are_refused_only_if_some_are_ill(panel):
+    assert denshare.adapt(panel, laboratory(100_000, 21)).report.rows == 100_000
+    with pytest.raises(InvalidInput, match="routine results"):
+        denshare.adapt(panel, laboratory(100_000, 21, 0.1))
+
+
 def test_a_plain_bell_is_not_taken_for_illness_where_the_source_is_unlike_it():
     rng = np.random.default_rng(0)
     source = pd.DataFrame({"sex": rng.choice(["F", "M"], 9000), "level": rng.choice([1, 2.5, 7], 9000)})

@@ -13,7 +13,7 @@ run: install
 
 # The packaging tests call uv. Three processes fill two cores, since tests often wait; each gets one BLAS thread.
 test: install-dev
-	PATH="$(CURDIR)/.uv/bin:$$PATH" OMP_NUM_THREADS=1 $(BIN)/pytest -n 3
+	PATH="$(CURDIR)/.uv/bin:$$PATH" OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal
 
 # The file tests again, at the lowest version of each dependency that pyproject.toml allows. The tools are the lock's.
 test-lowest: $(UV)

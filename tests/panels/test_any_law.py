@@ -75,3 +75,10 @@ def test_a_mode_that_every_group_has_far_off_needs_a_bell_of_its_own(monkeypatch
     assert (with_modes := error()) < 0.12
     monkeypatch.setattr("denshare.source.cells.bins._MODE_EXCESS", 1e30)
     assert error() > 1.5 * with_modes
+
+
+def test_censored_results_past_an_outermost_atom_stay_past_it():
+    values = np.random.default_rng(0).lognormal(2, 0.5, 6000)
+    rows = pd.DataFrame({"x": ["<3" if own < 3.5 else ">20" if own > 16 else min(max(own, 5), 12) for own in values]})
+    [line] = denshare.fit_source(rows, by={}).intervals()
+    assert (line.lower.estimate < 3, line.upper.estimate > 20) == (True, True)

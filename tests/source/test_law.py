@@ -26,14 +26,12 @@ def bins():
     return with_a_floor
 
 
-def test_a_frame_shifts_and_stretches_the_smooth_part_and_the_floor_takes_what_passes_it(bins):
+def test_a_frame_shifts_and_stretches_the_smooth_part_and_leaves_the_atom(bins):
     edges, is_smooth = bins.survey.bell.scores(bins.edges), ~bins.is_atom
     to_normal = np.log(np.diff(ndtr(edges)).clip(1e-30) / bins.smooth)
     to_smooth = np.where(is_smooth, np.log(bins.smooth / bins.prior), -to_normal - np.log(bins.prior))
     law = Law(bins, Figures(to_normal[None], to_smooth[None], np.array([[0.8, np.log(0.6)]])))
     moved = np.where(is_smooth, np.diff(ndtr((edges - 0.8) / 0.6)), 1)
-    floor = int(bins.is_atom.argmax())
-    moved[floor], moved[:floor] = moved[: floor + 1].sum(), 0
     assert law.shares[0] == pytest.approx(moved / moved.sum(), abs=1e-6)
 
 

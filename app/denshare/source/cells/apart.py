@@ -42,7 +42,7 @@ def _likeliest_moves(fit: Fit) -> tuple[Floats, Floats]:
     shifted = Law(fit.log.bins, Figures(moving, fixed, np.c_[_SHIFTS, 0 * _SHIFTS])).shares
     shifts = _SHIFTS - alike.figures.frame[:, [0]]
     of_prior = (_FREEDOM + 1) * np.log1p(shifts**2 / _FREEDOM / tuning.GROUP_VARIANCES["shift"])
-    costs = _misfits(fit, fit.log.bins.as_recorded(alike.unmoved), shifted) + of_prior[:, None]
+    costs = _misfits(fit, alike.unmoved, shifted) + of_prior[:, None]
     costs[:, 1:] += np.where(np.abs(_SHIFTS) > 2 * tuning.FAR_SHIFT, tuning.PORTION_PRICE, np.inf)
     portions, places = np.unravel_index(costs.reshape(len(costs), -1).argmin(axis=1), costs.shape[1:])
     return shifts[np.arange(len(costs)), places], _PORTIONS[portions]

@@ -23,7 +23,7 @@ _MOST_PIECES, _MANY_BINS = 4, 200
 _MODE_EXCESS = 4  # times the bell's rows
 _FAINTEST = 0.5  # deviations above that, down to which a clear mode goes on
 _UNSEEN_FLANKS = 1.3  # a mode's spread, over that of its part which stands out of the noise
-_UNCLIPPED = 0.1  # the least share of a floor's rows that need not come from past it
+_PAST_AN_ATOM = 0.1  # of the bell's rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,8 +127,8 @@ class Bins:
         """The rows expected in each: a heavy-tailed bell for each mode, and the atoms."""
         found = self.survey.histogram
         rows = np.where(self.is_atom, found.exact[self.parents], self._bells.sum(axis=0))
-        for at, past in self._past_atoms.items():
-            rows[at] = max(rows[at] - rows @ past, _UNCLIPPED * rows[at])
+        for past in self._past_atoms.values():
+            rows[past] *= _PAST_AN_ATOM
         for limit in self.limits:
             rows *= 1 + limit.hidden * max(limit.rows / float(rows @ limit.hidden + 1e-9) - 1, 0) * (limit.share > 0.9)
         return np.asarray(rows.clip(1e-12 * rows.sum()))
@@ -145,8 +145,12 @@ class Bins:
 
     @cached_property
     def regions(self) -> Floats:
-        """Stretches whose shares are free, (bins, regions): atoms, and what is not detected."""
-        regions = [*np.eye(len(self))[self.is_atom], *(limit.hidden for limit in self.limits if limit.share > 0.9)]
+        """Stretches whose shares are free, (bins, regions): atoms, and what is past a floor or not detected."""
+        regions = [
+            *np.eye(len(self))[self.is_atom],
+            *self._past_atoms.values(),
+            *(limit.hidden for limit in self.limits if limit.share > 0.9),
+        ]
         return np.array(regions, dtype=float).reshape(-1, len(self)).T
 
     @cached_property

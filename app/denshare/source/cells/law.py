@@ -68,7 +68,7 @@ class Law:
     @cached_property
     def shares(self) -> Floats:
         """(groups, bins)."""
-        return self.bins.as_recorded(self._unclipped)
+        return self._tilted(np.log(self._move.after / self._move.before) * ~self.bins.is_atom)
 
     @property
     def unmoved(self) -> Floats:
@@ -77,8 +77,7 @@ class Law:
     def slopes(self, along: Figures) -> Floats:
         """How the shares change, (groups, k, bins), along k directions: (k, ...), or (groups, k, ...)."""
         of_logs = np.where(self.bins.is_atom, along.moving, self._move.log_slopes(along)) + along.fixed
-        shares = self._unclipped[:, None]
-        return self.bins.as_recorded(shares * (of_logs - np.vecdot(shares, of_logs)[..., None]))
+        return np.asarray(self.shares[:, None] * (of_logs - np.vecdot(self.shares[:, None], of_logs)[..., None]))
 
     def change(self, by: Figures) -> Floats:
         """Of the shares, if they were linear in the figures."""
@@ -92,10 +91,6 @@ class Law:
             for old, new in ((self.bins.smooth, bins.smooth), (self.bins.prior, bins.prior))
         )
         return Figures(moving[:, wider] + of_smooth, fixed[:, wider] + of_prior - of_smooth, frame)
-
-    @cached_property
-    def _unclipped(self) -> Floats:
-        return self._tilted(np.log(self._move.after / self._move.before) * ~self.bins.is_atom)
 
     def _tilted(self, further: Floats | float) -> Floats:
         return np.asarray(softmax(np.log(self.bins.prior) + self.figures.moving + self.figures.fixed + further, axis=1))

@@ -12,7 +12,7 @@ from scipy.stats import gumbel_r, norm
 import denshare
 from denshare.errors import InvalidInput
 from denshare.source import tuning
-from denshare.target import priors
+from denshare.target import offsets
 from tests.cli.shell import Shell
 
 BY = {"sex": ["F", "M"], "age": {"smooth": [0, 18]}}
@@ -140,7 +140,7 @@ def test_an_analysers_offset_reaches_the_ages_whose_values_are_low(monkeypatch, 
         return np.mean([abs(end.estimate - truth) for end in ends]), np.mean([e.low < truth < e.high for e in ends])
 
     error, coverage = error_and_coverage()
-    monkeypatch.setattr(priors, "OFFSET", 1e-9)
+    monkeypatch.setattr(offsets, "_LARGEST_MOVE", 0)
     error_without, coverage_without = error_and_coverage()
     assert error < part * error_without
     assert coverage > 0.7 > coverage_without

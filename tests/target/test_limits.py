@@ -84,7 +84,7 @@ def test_a_point_mass_holds_a_limit_still_and_leaves_the_other_its_range():
 
 def test_several_centers_and_ranges_work_beside_point_masses():
     rows = np.c_[np.r_[np.zeros(20), typical(SKEWED, 20)], np.random.default_rng(0).normal(size=40)]
-    centers = [center_of(Terms(np.ones(1), np.array([[at, 0.0]]), np.diag([100.0, 1])[None])) for at in (22, 200)]
+    centers = [center_of(Terms(np.ones(1), np.array([[at, 0.0]]), np.diag([144.0, 1])[None])) for at in (23, 200)]
     model = adapt(centers, rows, bounds=[(0, None), (None, None)])
     lower, upper = ends_of(model.marginal("x1").interval()).T
     assert lower.tolist() == [0, 0, 0]

@@ -17,8 +17,8 @@ from denshare.formats.options import TargetInput
 from denshare.formats.report import Report, RoutineUsed, SetAside, SourceShare
 from denshare.notices import Notice
 from denshare.target import diagnosis
-from denshare.target.bias import Expectation
 from denshare.target.columns import adapt_column, center_in, gross_errors, measured_in, with_ranges
+from denshare.target.expectation import Expectation
 from denshare.target.fit import ColumnFit, Measured
 from denshare.target.illness import TAIL_SHARES, lacks_a_tail, notices_of, without_a_healthy_part
 from denshare.target.joint.adaptation import adapt_to_rows

@@ -1,13 +1,11 @@
 """A laboratory's bias: for each column one shift and one stretch, which all of its groups nearly share.
 
-The posterior is held on a grid. Shifts are in the column's spread, and stretches are logarithms. The columns together
-tell how large such biases are.
+The posterior is held on a grid. Shifts are in the column's spread, and stretches are logarithms.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtri, softmax
@@ -15,6 +13,7 @@ from scipy.special import ndtri, softmax
 from denshare.density import Floats
 from denshare.density.terms import log_sum_exp
 from denshare.target import priors
+from denshare.target.expectation import BiasPrior, Expectation
 from denshare.target.observations import Results, spread_of
 from denshare.target.offsets import Offsets
 from denshare.target.patients import Patients, as_ill
@@ -22,45 +21,11 @@ from denshare.target.reference import Reference
 
 # About the likeliest bias, where it is finest.
 _SHIFTS, _STRETCHES = 0.3 * np.sinh(np.linspace(-3.9, 3.9, 77)), 0.25 * np.sinh(np.linspace(-2.1, 2.1, 19))
-_SHIFT_SIZES, _STRETCH_SIZES = 1.6 ** np.arange(-3, 5), 1.6 ** np.arange(-3, 6)
-_OFFSET_SHARES = np.array([0, 0.5, 1])
 _LEVELS = (np.arange(21) + 0.5) / 21
 _DEALT = ndtri(_LEVELS)[np.arange(21) * 8 % 21]  # a Fibonacci lattice pairs stretches with shifts evenly
 _SCORES = np.linspace(-6, 6, 121)
 _DISTANCES = np.sinh(np.linspace(-10, 10, 101))  # in spreads
 _NEVER = 1e-12  # a smaller chance is lost in rounding
-
-
-class Expectation(NamedTuple):
-    """What is known of a column's bias before its own results are seen."""
-
-    none: float
-    """The chance that it has none."""
-    sizes: Floats
-    """Otherwise, the chance of each size of shift and of stretch."""
-
-    @classmethod
-    def usual(cls) -> Self:
-        return cls._of(_usual_chances())
-
-    @classmethod
-    def open_minded(cls) -> Self:
-        """For a verification, which must not presume that a bias is small."""
-        return cls(0.01, softmax(np.zeros((len(_SHIFT_SIZES), len(_STRETCH_SIZES)))))
-
-    @classmethod
-    def from_others(cls, columns: Sequence["Likelihood"]) -> list[Self]:
-        """For each column, given the results of all the others."""
-        none = _shares_unbiased()
-        logs = np.array(
-            [np.logaddexp(np.log(none) + own.unbiased(own.results), np.log(1 - none) + own.by_size) for own in columns]
-        )
-        return [cls._of(softmax(np.log(_usual_chances()) + logs.sum(axis=0) - own)) for own in logs]
-
-    @classmethod
-    def _of(cls, chances: Floats) -> Self:
-        biased = np.sum(chances * (1 - _shares_unbiased()), axis=0)
-        return cls(float(1 - biased.sum()), biased / biased.sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,10 +73,9 @@ class Likelihood:
     @cached_property
     def by_size(self) -> Floats:
         """The log evidence for each size of shift and of stretch."""
-        peak, (shifts, stretches, vague) = self._of_column.max(), self._priors(*self._grid)
-        likelihood = np.exp(self._of_column - peak) * _areas(*self._grid)
-        usual = shifts @ (stretches * likelihood).sum(axis=2).T
-        return np.asarray(np.log(usual + np.sum(vague * likelihood) + 1e-300) + peak + self._tables[1].sum())
+        of_column, areas = self._messages.sum(axis=0), _areas(*self._grid)
+        found = self._prior.summed(np.exp(of_column - of_column.max()) * areas)
+        return np.asarray(np.log(found) + of_column.max() + self._tables[1].sum())
 
     @property
     def log_evidence(self) -> float:
@@ -120,10 +84,10 @@ class Likelihood:
         return float(np.logaddexp(np.log(usual.none) + self.unbiased(self.results), biased))
 
     def posterior(self, sizes: Floats) -> Bias:
-        """`sizes` are the chances of each size of shift and of stretch."""
+        """`sizes` are those of an `Expectation`."""
         (shifts, stretches), (tables, peaks), reference = self._grid, self._tables, self.reference
         offsets, areas = Offsets.of(reference, self.results), _areas(shifts, stretches)
-        prior = np.log(self._prior(shifts, stretches, sizes) * _offset_chances(offsets.sizes, shifts) + 1e-300)
+        prior = self._prior.logs(sizes) + offsets.log_chances(shifts)
         messages = offsets.in_columns_terms(self._messages, self._grid)
         whole = prior + messages.sum(axis=1)
         from_others = offsets.in_groups_terms(whole[:, None] - messages, self._grid)
@@ -157,16 +121,19 @@ class Likelihood:
         """It lies around the likeliest of some biases near none, and of some near what the results show."""
         (shift, stretch), steps, best = self._shown, np.linspace(-1, 1, 21), []
         for shifts, stretches in (
-            (2 * steps, np.zeros(1)),
+            (2 * steps, steps[9:12] / 2),
             (shift + 1.5 * np.exp(stretch) * steps, stretch + steps[::5] / 2),
         ):
-            logs = self._logs(shifts, stretches).sum(axis=0) + np.log(
-                self._prior(shifts, stretches, Expectation.usual().sizes)
-            )
+            prior = BiasPrior.of(self.reference, self._shown, shifts, stretches)
+            logs = self._logs(shifts, stretches).sum(axis=0) + prior.logs(Expectation.usual().sizes)
             across, along = np.unravel_index(logs.argmax(), logs.shape)
             best.append((logs.max(), shifts[across], stretches[along]))
         _, shift, stretch = np.array(max(best)).tolist()
         return shift + np.exp(stretch) * _SHIFTS, stretch + _STRETCHES
+
+    @cached_property
+    def _prior(self) -> BiasPrior:
+        return BiasPrior.of(self.reference, self._shown, *self._grid)
 
     @cached_property
     def _tables(self) -> tuple[Floats, Floats]:
@@ -180,10 +147,6 @@ class Likelihood:
         """For each group, the log likelihood of the column's bias."""
         tables = self._tables[0].astype(float)
         return np.asarray(np.log(sum(chance * a @ tables @ b.T for chance, a, b in self._blurs) + 1e-300))
-
-    @cached_property
-    def _of_column(self) -> Floats:
-        return np.asarray(self._messages.sum(axis=0))
 
     @cached_property
     def _blurs(self) -> list[tuple[float, Floats, Floats]]:
@@ -234,49 +197,6 @@ class Likelihood:
             curves[group] = offsets, shares + priors.OUTLIERS * (np.arctan(offsets / reach) / np.pi + 0.5 - shares)
         return curves
 
-    def _prior(self, shifts: Floats, stretches: Floats, sizes: Floats) -> Floats:
-        """A density, (shifts, stretches)."""
-        of_shifts, of_stretches, vague = self._priors(shifts, stretches)
-        return np.asarray(np.einsum("ts,tsb->sb", sizes.T @ of_shifts, of_stretches) + vague + 1e-300)
-
-    def _priors(self, shifts: Floats, stretches: Floats) -> tuple[Floats, Floats, Floats]:
-        """Of the shift for each size, of the stretch for each size and shift, and of any bias at all.
-
-        An analyser errs by a factor, by an offset or by both. On a logarithmic scale an offset also stretches.
-        """
-        reference, (shift, stretch) = self.reference, self._shown
-        vague = np.outer(
-            _normal(shifts - shift, priors.VAGUE_SHIFT * max(np.exp(stretch), 1)),
-            _normal(stretches - stretch, priors.VAGUE_STRETCH),
-        )
-        share = 1 if reference.is_bell else priors.ANY_BIAS
-        middles = reference.warp.inverse(np.median(reference.medians) + reference.spread * np.append(0, shifts))
-        log_slopes = reference.warp.log_slope(middles.clip(-1e100, 1e100))
-        expected = _OFFSET_SHARES[:, None, None] * np.clip(log_slopes[1:] - log_slopes[0], -9, 9)[:, None]
-        variation = priors.USUAL_VARIATION  # it means nothing for a column that may be negative
-        if reference.warp.scale and middles[0] > 0:
-            variation = np.clip(reference.spread / np.exp(log_slopes[0]) / middles[0], *priors.VARIATIONS)
-        size = priors.SHIFT * (variation / priors.USUAL_VARIATION) ** priors.BY_VARIATION
-        of_stretches = _student(stretches - expected, priors.STRETCH * _STRETCH_SIZES).mean(axis=1)
-        return (1 - share) * _student(shifts, size * _SHIFT_SIZES), of_stretches, share * vague
-
-
-def _shares_unbiased() -> Floats:
-    return np.array(priors.UNBIASED)[:, 0, None, None]
-
-
-def _usual_chances() -> Floats:
-    """Of each share of unbiased columns, size of shift and size of stretch."""
-    squares = np.log(_SHIFT_SIZES)[:, None] ** 2 + np.log(_STRETCH_SIZES) ** 2
-    return np.asarray(np.array(priors.UNBIASED)[:, 1, None, None] * softmax(-squares / (2 * priors.SIZE_DEVIATION**2)))
-
-
-def _offset_chances(offsets: Floats, shifts: Floats) -> Floats:
-    """(offsets, shifts, 1). Any part of a shift may be an offset."""
-    widths = np.gradient(offsets) if len(offsets) > 1 else 1
-    chances = _student(offsets, priors.OFFSET * np.hypot(1, 3 * shifts)) * widths
-    return np.asarray((chances / chances.sum(axis=1, keepdims=True)).T[..., None])
-
 
 def _draws(shifts: Floats, stretches: Floats, posterior: Floats) -> tuple[Floats, Floats]:
     """Evenly spaced quantiles of the shift, each with a stretch that goes with it."""
@@ -296,13 +216,3 @@ def _blur(axis: int, deviation: float) -> Floats:
     grid = (_SHIFTS, _STRETCHES)[axis]
     weights = np.exp(-(((grid[:, None] - grid) / deviation) ** 2) / 2) * np.gradient(grid)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
-
-
-def _normal(values: Floats, deviation: float) -> Floats:
-    return np.asarray(np.exp(-((values / deviation) ** 2) / 2) / deviation / np.sqrt(2 * np.pi))
-
-
-def _student(values: Floats, sizes: Floats) -> Floats:
-    """With three degrees of freedom."""
-    sizes = sizes.reshape(-1, *[1] * values.ndim)
-    return np.asarray(2 / np.pi / np.sqrt(3) / sizes / np.square(1 + np.square(values / sizes) / 3))

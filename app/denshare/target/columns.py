@@ -15,8 +15,8 @@ from denshare.formats.model import UsedCenter
 from denshare.limits import MAX_MAGNITUDE
 from denshare.solver.correction import correction_weights
 from denshare.target import priors
-from denshare.target.bias import Expectation
 from denshare.target.estimate import Estimate
+from denshare.target.expectation import Expectation
 from denshare.target.fit import ColumnFit, Measured
 from denshare.target.observations import atoms_among
 from denshare.target.posterior import Posterior, worth_in_rows

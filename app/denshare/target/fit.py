@@ -18,8 +18,9 @@ from denshare.density.illness import Overlap, indistinct
 from denshare.density.laws import KNOTS, LIMITS
 from denshare.formats.release import HealthyPart
 from denshare.target import priors
-from denshare.target.bias import Bias, Expectation, Likelihood
+from denshare.target.bias import Bias, Likelihood
 from denshare.target.estimate import Estimate
+from denshare.target.expectation import Expectation
 from denshare.target.observations import Results
 from denshare.target.outliers import Outliers
 from denshare.target.reference import Reference

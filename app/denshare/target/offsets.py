@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 
 from denshare.density import Floats
+from denshare.target import priors
+from denshare.target.expectation import student_shares
 from denshare.target.observations import Results
 from denshare.target.reference import Reference
 
@@ -19,7 +21,9 @@ class Offsets:
     """Those that are tried, and what each adds in each group to the bias that the column has where its results lie."""
 
     sizes: Floats
-    """As shares of the lowest group's median, beside which an analyser's offset is seldom large."""
+    """In spreads, where the results lie."""
+    lowest_median: float
+    """The same of the lowest group, beside which an analyser's offset is seldom large."""
     shifts: Floats  # (offsets, groups)
     stretches: Floats
 
@@ -32,7 +36,12 @@ class Offsets:
         count = round(np.arcsinh(min(_LARGEST * longest, _LARGEST_MOVE)) / _STEP)
         sizes, unit = np.sinh(_STEP * np.arange(-count, count + 1)) / longest, reference.spread / (warp.scale or 1)
         moves = np.log1p(np.maximum(unit * np.outer(sizes, levers), _LEAST_LEFT - 1))
-        return cls(sizes * unit * (1 + levers.max()), moves / unit, -moves)
+        return cls(sizes, 1 / unit / (1 + levers.max()), moves / unit, -moves)
+
+    def log_chances(self, shifts: Floats) -> Floats:
+        """(offsets, shifts, 1). Any part of a shift may be an offset."""
+        shares = student_shares(self.sizes, np.hypot(priors.OFFSET * self.lowest_median, shifts))
+        return np.asarray(np.log(shares / shares.sum(axis=1, keepdims=True)).T[..., None])
 
     def in_columns_terms(self, tables: Floats, grid: tuple[Floats, Floats]) -> Floats:
         """From `tables` over each group's bias, (groups, shifts, stretches), to one for each offset."""

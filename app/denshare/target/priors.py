@@ -10,18 +10,20 @@ from typing import NamedTuple
 # The laboratory's bias. Its shift and its stretch follow Student's law with three degrees of freedom.
 SHIFT = 0.3
 """In spreads, for a column of `USUAL_VARIATION`."""
-STRETCH = 0.04
+STRETCH = 0.03
 """A logarithm."""
-SIZE_DEVIATION = 1.3
-"""Of the logarithm of either size, until the other columns show it."""
+SIZE_DEVIATION = 2.0
+"""Of the logarithm of a factor on either, until the other columns show it."""
+SAME_SIZE = 0.8
+"""The chance that the two factors are the same, as where another analyser makes both."""
 USUAL_VARIATION, VARIATIONS, BY_VARIATION = 0.15, (0.02, 0.7), -0.85
 """Analysers differ by some per cent, so `SHIFT` goes as this power of a column's spread over its median."""
-OFFSET = 0.15
+OFFSET = 0.05
 """The size of an analyser's offset, over the lowest group's median, if the results show no shift."""
 OF_A_GROUP = ((0.94, 0.05, 0.03), (0.055, 0.3, 0.1), (0.005, 2.5, 0.3))
 """A group's own bias about its column's: a chance, and the deviations of its shift and its stretch."""
-UNBIASED = ((0.05, 0.5), (0.3, 0.3), (0.9, 0.2))
-"""The share of columns that have no bias at all, with its chance."""
+UNBIASED = 0.3
+"""The chance that a column has no bias at all."""
 BLUR = 0.15
 """Of the bias's posterior deviation, what blurs a law. All of it would predict best, and put the limits too far out."""
 ANY_BIAS = 0.01

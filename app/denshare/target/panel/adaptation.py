@@ -19,7 +19,7 @@ from denshare.formats.release import Asinh, Privacy
 from denshare.formats.report import Difference, Report, RoutineUsed, SetAside, SourceShare
 from denshare.notices import Notice, about_rows
 from denshare.target import diagnosis, priors
-from denshare.target.bias import Expectation
+from denshare.target.expectation import Expectation
 from denshare.target.fit import ColumnFit, Measured
 from denshare.target.illness import TAIL_SHARES, lacks_a_tail, notices_of, without_a_healthy_part
 from denshare.target.matching import check_inside, columns_of
@@ -100,7 +100,7 @@ def adapt_panel(lenders: Lenders, rows: Observations, options: TargetInput) -> P
     jobs = _weighed(jobs, len(panels)) if len(panels) > 1 else jobs
     if options.routine is None:
         refuse_routine({job.source.column.name: job.first for job in jobs})
-    expected = Expectation.from_others([job.first.screening for job in jobs])
+    expected = Expectation.from_others(np.array([job.first.screening.by_size for job in jobs]))
     # Each job is let go once it is done, since its tables are large.
     adapted = [_adapted(jobs.pop(0), own, len(panel.groups), keep_all=options.keep_all) for own in expected]
     healthy, odd = {}, [own.odd_values for own in panels]

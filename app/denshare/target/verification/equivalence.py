@@ -18,8 +18,8 @@ from denshare.density import Box, Floats, Indices, Warp
 from denshare.density.laws import KNOTS, LIMITS
 from denshare.formats.verification import Misfit
 from denshare.target import priors
-from denshare.target.bias import Expectation
 from denshare.target.estimate import Estimate
+from denshare.target.expectation import Expectation
 from denshare.target.fit import ColumnFit, Measured
 from denshare.target.posterior import REFERENCE_LIMITS
 from denshare.target.subjects import Subject

@@ -14,6 +14,7 @@ from denshare.target import priors
 from denshare.target.reference import Reference
 
 _SIZES = 1.6 ** np.arange(-6, 7)  # over the usual one
+_LEAST_TO_VERIFY = 0.2
 _OFFSET_SHARES = np.array([0, 0.5, 1])  # of a shift
 
 
@@ -31,7 +32,8 @@ class Expectation(NamedTuple):
     @classmethod
     def open_minded(cls) -> Self:
         """For a verification, which must not presume that a bias is small."""
-        return cls(0.01, np.outer(each := (_SIZES > 0.2) / np.sum(_SIZES > 0.2), each))
+        each = (_SIZES > _LEAST_TO_VERIFY) / np.sum(_SIZES > _LEAST_TO_VERIFY)
+        return cls(0.01, np.outer(each, each))
 
     @classmethod
     def from_others(cls, evidence: Floats) -> list[Self]:
@@ -84,8 +86,8 @@ def student_shares(points: Floats, scales: Floats) -> Floats:
     Densities at the points would not do: a law that is narrower than a cell would count several times over.
     """
     padded = np.pad(points, [(0, 0)] * (points.ndim - 1) + [(1, 1)], "reflect", reflect_type="odd")
-    angles = np.arctan(np.multiply.outer(1 / scales, padded[..., 1:] + padded[..., :-1]) / 2 / np.sqrt(3))
-    return np.asarray(np.diff(angles + np.sin(2 * angles) / 2).clip(1e-300) / np.pi)
+    edges = np.multiply.outer(1 / scales / np.sqrt(3), (padded[..., 1:] + padded[..., :-1]) / 2).clip(-1e100, 1e100)
+    return np.asarray(np.diff(np.arctan(edges) + edges / (1 + edges**2)).clip(1e-300) / np.pi)
 
 
 def _normal(values: Floats, deviation: float) -> Floats:

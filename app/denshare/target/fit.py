@@ -18,13 +18,14 @@ from denshare.density.illness import Overlap, indistinct
 from denshare.density.laws import KNOTS, LIMITS
 from denshare.formats.release import HealthyPart
 from denshare.target import priors
+from denshare.target.base import Base
 from denshare.target.bias import Bias, Likelihood
 from denshare.target.estimate import Estimate
 from denshare.target.expectation import Expectation
 from denshare.target.observations import Results
 from denshare.target.outliers import Outliers
 from denshare.target.reference import Reference
-from denshare.target.shape import Base, Shape, Tilting
+from denshare.target.shape import Shape, Tilting
 
 _FEWEST_NEGATIVE = 3  # distinct values, which are then no codes
 _CELL = 0.02  # in scores and in spreads: results closer than this are weighed together
@@ -158,11 +159,12 @@ class Alternative:
 
     @cached_property
     def estimate(self) -> Estimate:
-        return self.tilting.base.estimate(self.shape)
+        return self.tilting.base.estimate(self.shape.masses, self.shape.variances)
 
     @property
     def untilted(self) -> Estimate:
-        return self.tilting.base.estimate(self.tilting.untilted())
+        shape = self.tilting.untilted()
+        return self.tilting.base.estimate(shape.masses, shape.variances)
 
     @property
     def kept_share(self) -> float:

@@ -10,6 +10,7 @@ from denshare.density import Floats
 from denshare.privacy.tallies import PHASES
 
 _DECADES = 7
+_DRIFT = 0.02  # of a step that was found through rounded values
 OFF_THE_GRID = 0.02  # the share of the rows that may be recorded more finely
 
 
@@ -62,11 +63,11 @@ class Grid:
     def misses(self, coarser: Self, edges: Floats) -> NDArray[np.bool_]:
         """The bins that hold none of its values. Remainders cannot tell a value from one that is far smaller."""
         nearest = coarser.nearest(middles := edges[1:] / 2 + edges[:-1] / 2)
-        slack = np.minimum(self._slack_in(coarser), self.step + 0.02 * np.abs(nearest))
+        slack = np.minimum(self._slack_in(coarser), self.step + _DRIFT * np.abs(nearest))
         return np.asarray(np.abs(nearest - middles) > np.diff(edges) / 2 + slack)
 
     def _slack_in(self, coarser: Self) -> float:
-        return 0.6 * self.step + 0.02 * coarser.step
+        return 0.6 * self.step + _DRIFT * coarser.step
 
     def nearest(self, values: Floats) -> Floats:
         """`values` as they would be recorded."""

@@ -128,7 +128,14 @@ def _times(feature, size, center, model, folder, service):
         lambda: service.http.request(method, feature.route, params=query, content=content).raise_for_status(),
         lambda: subprocess.run(command, cwd=folder, capture_output=True, check=True),
     )
-    return [shown(seconds(work, 1 if size > 50_000 else 3)) for work in works]
+
+    def afresh():
+        """A stored model passes over the rows that an earlier verification has counted."""
+        if feature.route == "/target/verify":
+            with denshare.Client(service.url) as client:
+                client.adapt(people(42, 2)[COLUMNS[feature.subject]], center=center, name=name)
+
+    return [shown(seconds(work, 1 if size > 50_000 else 3, afresh)) for work in works]
 
 
 def features():

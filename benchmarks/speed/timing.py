@@ -4,10 +4,11 @@ import time
 import tracemalloc
 
 
-def seconds(work, repeats=5):
+def seconds(work, repeats=5, before=lambda: None):
     """The least of several runs: whatever else the machine does can only add to it."""
     times = []
     for _ in range(repeats):
+        before()
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)

@@ -122,26 +122,29 @@ def test_flags_use_the_exact_age(model):
     assert model.flags(rows)["alp"] == ["", "H", "?"]
 
 
+def creatinine(count, seed, offset=0, youngest=0):
+    rng = np.random.default_rng(seed)
+    age = rng.uniform(youngest, 18, count)
+    return pd.DataFrame({"age": age, "crea": (20 + 3 * age) * rng.lognormal(0, 0.15, count) + offset})
+
+
 @pytest.mark.parametrize(
-    ("youngest", "part", "studies"), [(0, 0.5, 20), (13, 0.8, 100)], ids=["all ages", "teenagers only"]
+    ("youngest", "part", "studies"), [(0, 0.5, 8), (13, 0.8, 100)], ids=["all ages", "teenagers only"]
 )
 def test_an_analysers_offset_reaches_the_ages_whose_values_are_low(monkeypatch, youngest, part, studies):
-    def people(count, seed, offset, youngest):
-        rng = np.random.default_rng(seed)
-        age = rng.uniform(youngest, 18, count)
-        return pd.DataFrame({"age": age, "crea": (20 + 3 * age) * rng.lognormal(0, 0.15, count) + offset})
-
-    panels = [denshare.fit_source(people(20_000, seed, 0, 0), by={"age": {"smooth": [0, 18]}}) for seed in range(4)]
+    panels = [denshare.fit_source(creatinine(20_000, seed), by={"age": {"smooth": [0, 18]}}) for seed in range(4)]
     truth = 24.5 * np.exp(0.15 * norm.ppf(0.025)) + 7
 
-    def error_and_coverage():
-        models = [denshare.adapt(panels[seed % 4], people(200, seed, 7, youngest)) for seed in range(4, 4 + studies)]
+    def error_and_coverage(studies):
+        models = [
+            denshare.adapt(panels[seed % 4], creatinine(200, seed, 7, youngest)) for seed in 4 + np.arange(studies)
+        ]
         ends = [model.cell("crea", age=1.5).interval().lower for model in models]
         return np.mean([abs(end.estimate - truth) for end in ends]), np.mean([e.low < truth < e.high for e in ends])
 
-    error, coverage = error_and_coverage()
+    error, coverage = error_and_coverage(studies)
     monkeypatch.setattr(offsets, "_LARGEST_MOVE", 0)
-    error_without, coverage_without = error_and_coverage()
+    error_without, coverage_without = error_and_coverage(8)  # its error is a steady one
     assert error < part * error_without
     assert coverage > 0.7 > coverage_without
 

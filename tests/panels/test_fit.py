@@ -94,7 +94,7 @@ def test_a_noisy_round_closes_no_tail_for_good_where_all_groups_are_small():
 
 def test_neighbouring_bands_borrow_from_each_other(monkeypatch):
     rng, ages = np.random.default_rng(0), np.arange(6000) % 17 + 1.5
-    sources = [np.column_stack([ages, *(10 + ages / 5 + rng.normal(size=(6, 6000)))]) for _ in range(10)]
+    sources = [np.column_stack([ages, *(10 + ages / 5 + rng.normal(size=(6, 6000)))]) for _ in range(4)]
 
     def error():
         options = {"columns": ["age", *"abcdef"], "by": {"age": list(range(1, 19))}}

@@ -8,6 +8,7 @@ from scipy import stats
 import denshare
 from denshare.density import Warp
 from denshare.density.laws import KNOTS
+from denshare.target import priors
 from denshare.target.estimate import Estimate
 from denshare.target.expectation import Expectation, student_shares
 from denshare.target.fit import Measured
@@ -50,7 +51,12 @@ def test_results_that_say_nothing_favour_no_size():
     assert likelihood.by_size[:8, :8] == pytest.approx(0, abs=0.03)
 
 
-def test_chance_is_not_taken_for_a_stretch_where_no_column_is_shifted(panel, monkeypatch):
-    together = found_stretches(panel, 0, 0).std()
-    monkeypatch.setattr(Expectation, "from_others", lambda evidence: [Expectation.usual()] * len(evidence))
-    assert together < 0.9 * found_stretches(panel, 0, 0).std()
+@pytest.mark.parametrize(
+    "ablation",
+    [(Expectation, "from_others", lambda evidence: [Expectation.usual()] * len(evidence)), (priors, "SAME_SIZE", 0)],
+    ids=["columns share their sizes", "shifts tell of stretches"],
+)
+def test_chance_is_not_taken_for_a_stretch_where_no_column_is_shifted(panel, monkeypatch, ablation):
+    error = found_stretches(panel, 0, 0).std()
+    monkeypatch.setattr(*ablation)
+    assert error < 0.9 * found_stretches(panel, 0, 0).std()

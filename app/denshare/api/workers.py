@@ -22,23 +22,13 @@ Work = Callable[[bytes], tuple[T, bytes]]
 
 _NICENESS = 5
 _PIECE_BYTES = 2**18
-_LOADED_WHEN_NEEDED = (
-    "denshare.present.record",
-    "denshare.tables.selection",
-    "denshare.target.adapting",
-    "loky",
-    "opendp._data",
-    "pandas",  # by Arrow, if it is installed
-    "scipy.interpolate",
-    "scipy.stats.qmc",
-)
 
 if sys.platform == "win32":
     _START = multiprocessing.get_context("spawn")
 else:
     # Forked from a process that has loaded the code and never sees a request, a new worker is ready at once.
     _START = multiprocessing.get_context("forkserver")
-    _START.set_forkserver_preload(["denshare.api.app", "denshare.cli", *_LOADED_WHEN_NEEDED])
+    _START.set_forkserver_preload(["denshare.api.preload"])
 
 
 class Worker:

@@ -89,13 +89,13 @@ class Cells:
 
     def _refitted(self, at: int, logs: Mapping[int, Log], steps: int) -> Fit:
         fit = self.fits[at].refitted(logs[at], _STEPS_BETWEEN)
-        climbed = self._refined(fit, steps) or fit.refitted(fit.log, steps)
-        if (start := other_start(fit)) and (other := self._refined(start, max(steps, _STEPS_ANEW))):
-            return min(climbed, other, key=Fit.deviance)
-        return climbed
+        climbed = self._refined(fit, steps)
+        if not (other := other_start(fit)):
+            return climbed
+        return min(climbed, self._refined(other, max(steps, _STEPS_ANEW)), key=Fit.deviance)
 
-    def _refined(self, fit: Fit, steps: int) -> Fit | None:
+    def _refined(self, fit: Fit, steps: int) -> Fit:
         """On bins that suit it, unless no coefficients there can take the place of its offsets."""
         finer = fit.on(bins := fit.log.bins.about(fit.shares, fit.law.unmoved, fit.log.rows), self.prior_for(bins))
         finer = finer.refitted(finer.log, steps)
-        return None if finer.offsets else finer
+        return fit.refitted(fit.log, steps) if finer.offsets else finer

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import denshare
+from denshare.present.verdicts import in_words
 
 BY = {"sex": ["F", "M"]}
 
@@ -48,3 +49,11 @@ def test_a_column_that_is_unlike_its_source_is_named_among_those_that_fit():
         denshare.fit_source(table(10_000, bell), by=BY), table(100, two_modes), routine=False
     ).report
     assert [notice.column for notice in report.notices] == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("narrowing", "headline"), [(0.3, "The source narrows your limits' ranges by 30%"), (-0.1, "The source helps")]
+)
+def test_a_panel_is_said_to_narrow_the_ranges_only_if_it_does(narrowing, headline):
+    report = denshare.adapt(denshare.fit_source(people(two_modes, 5000, 0), by=BY), people(two_modes, 40, 1)).report
+    assert in_words(report.model_copy(update={"narrowing": narrowing}))[0] == headline

@@ -17,7 +17,9 @@ def in_words(report: Report) -> tuple[str, str]:
     """A headline, and its explanation."""
     headline, data = Notice.of(report.verdict), counted(report.rows, report.input.removesuffix("s"))
     if report.by is not None and report.verdict == "helps":
-        return str(Notice.of("panel_helps", narrowing=report.narrowing)), str(Notice.of("panel_because", data=data))
+        if (report.narrowing or 0) >= _WORTH_SAYING:
+            headline = Notice.of("narrows", narrowing=report.narrowing)
+        return str(headline), str(Notice.of("panel_because", data=data))
     sentences = [Notice.of(_REASONS[report.verdict], data=data)]
     if report.narrowing is not None and report.verdict != "incompatible":
         if report.narrowing < _WORTH_SAYING:

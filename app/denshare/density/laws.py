@@ -79,6 +79,10 @@ class Laws:
         return np.unique(np.concatenate([np.empty(0), *(own[1:][np.diff(own) == 0] for own in self.values)]))
 
 
+def normal_density(scores: Floats) -> Floats:
+    return np.asarray(np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi))
+
+
 def scores_of(shares: Floats) -> Floats:
     return np.asarray(ndtri(shares.clip(0, 1)).clip(-MAX_SCORE, MAX_SCORE))
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from denshare.density import Floats, Indices
-from denshare.density.laws import KNOTS, scores_of
+from denshare.density.laws import KNOTS, normal_density, scores_of
 from denshare.limits import MAX_MAGNITUDE
 from denshare.target import priors
 from denshare.target.bias import Bias
@@ -17,8 +17,7 @@ from denshare.target.observations import Results
 from denshare.target.outliers import Outliers
 from denshare.target.reference import Reference
 
-AT_KNOTS = np.exp(-(KNOTS**2) / 2) / np.sqrt(2 * np.pi)
-"""The normal density."""
+AT_KNOTS = normal_density(KNOTS)
 
 _FINEST, _COARSEST = 0.06, 0.25  # bins, in scores and in spreads; one group gets the finest
 _FARTHEST_SCORE, _LEAST_REACH = 5.0, 8.0
@@ -99,8 +98,7 @@ class Base:
     @cached_property
     def _flows(self) -> Floats:
         """The share that passes each edge, if the scores move by each bump."""
-        heights = np.exp(-(self.scores**2) / 2) / np.sqrt(2 * np.pi)
-        return np.asarray(_bumps(self.scores, _CHANGES_AT) * heights[:, :, None])
+        return np.asarray(_bumps(self.scores, _CHANGES_AT) * normal_density(self.scores)[:, :, None])
 
     @cached_property
     def parts(self) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import softmax
 
 from denshare.density import Floats
+from denshare.density.laws import normal_density
 from denshare.target import priors
 from denshare.target.reference import Reference
 
@@ -84,6 +85,7 @@ def student_shares(points: Floats, scales: Floats) -> Floats:
     """With three degrees of freedom, in the cell about each of some rising `points`: (scales, ..., points).
 
     Densities at the points would not do: a law that is narrower than a cell would count several times over.
+    The closed form is many times quicker than scipy's `stdtr`.
     """
     padded = np.pad(points, [(0, 0)] * (points.ndim - 1) + [(1, 1)], "reflect", reflect_type="odd")
     edges = np.multiply.outer(1 / scales / np.sqrt(3), (padded[..., 1:] + padded[..., :-1]) / 2).clip(-1e100, 1e100)
@@ -91,4 +93,4 @@ def student_shares(points: Floats, scales: Floats) -> Floats:
 
 
 def _normal(values: Floats, deviation: float) -> Floats:
-    return np.asarray(np.exp(-((values / deviation) ** 2) / 2) / deviation / np.sqrt(2 * np.pi))
+    return normal_density(values / deviation) / deviation

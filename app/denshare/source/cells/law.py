@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri, softmax
 
 from denshare.density import Floats
+from denshare.density.laws import normal_density
 from denshare.source.cells.bins import Bins
 
 _FARTHEST_SCORE = 7.0  # past it, a sum of shares is lost in rounding
@@ -122,11 +123,11 @@ class _Move:
         self.after = self._portions * after + (1 - self._portions) * self.before
 
         # How the share below each edge follows the frame, and the shares below the two edges about its origin.
-        heights, is_inside = _height(moved), (edges[0] <= origins) & (origins <= edges[-1])
+        heights, is_inside = normal_density(moved), (edges[0] <= origins) & (origins <= edges[-1])
         densities = is_inside * heights * (high - low) / (edges[self._upper] - edges[self._upper - 1] + 1e-9)
         self._by_frame = -np.stack([densities / factors, densities * origins], axis=1)
         self._by_lower, self._by_upper = (
-            weight * heights / _height(own) * (np.abs(own) < _FARTHEST_SCORE - 0.01)
+            weight * heights / normal_density(own) * (np.abs(own) < _FARTHEST_SCORE - 0.01)
             for weight, own in ((1 - part, low), (part, high))
         )
 
@@ -146,7 +147,3 @@ def _unbounded(edges: Floats) -> Floats:
     """Near the outermost these become logarithms, so that no move piles a law against a bound or opens a gap there."""
     low, high = np.log(_NEAREST - np.expm1([edges[0] - edges, edges - edges[-1]]))
     return np.asarray(edges + low - high)
-
-
-def _height(scores: Floats) -> Floats:
-    return np.asarray(np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi))

@@ -8,6 +8,7 @@ from scipy.special import ndtr, xlogy
 
 from denshare.density import Box, Floats, Part, Terms, Warp
 from denshare.density.folding import reflections
+from denshare.density.laws import normal_density
 from denshare.source.survey.bell import Bell
 
 _EM_STEPS, _PATIENCE = 25, 2
@@ -70,7 +71,7 @@ class _Grouped:
         for _ in range(_EM_STEPS):
             weights, means, deviations = mixture
             scores, chances = self._chances(mixture)
-            heights, ratios = np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi), self.shares / self._total(weights, chances)
+            heights, ratios = normal_density(scores), self.shares / self._total(weights, chances)
             rows, firsts, seconds = (
                 np.einsum("kmb,m,b->k", own, self._images[1], ratios)
                 for own in (chances, -np.diff(heights), chances - np.diff(scores * heights))

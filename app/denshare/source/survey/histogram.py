@@ -92,7 +92,8 @@ class Histogram:
     @cached_property
     def hidden(self) -> Floats:
         """The rows of each kind that may lie far closer together than their bin shows, (kinds, bins)."""
-        beside = np.sort(self._neighbours, axis=1)[:, -2]  # a narrow mode may straddle two bins
+        # A narrow mode may straddle two bins, and a floor or a ceiling has rows on one side only.
+        beside = np.minimum(np.sort(self._neighbours, axis=1)[:, -2], self._neighbours[:, 1:3].mean(axis=1))
         beside[spans_magnitudes(self.edges[:-1], self.edges[1:])] = 0
         excess = (self.exact - beside) * self._stands_out(beside)
         return np.asarray(np.vstack([excess, self.censored]) * ~self.is_single)

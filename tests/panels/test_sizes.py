@@ -1,13 +1,16 @@
-"""Noise alone does not withhold a step of a curve that has enough rows."""
+"""Noise alone does not withhold a cell that has enough rows."""
+
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import denshare
+from denshare.data.groups import Groups
 from denshare.source import panel
 from denshare.source.cells import rounds, sizes
-from denshare.source.cells.sizes import counted_cells
+from denshare.source.cells.sizes import counted_cells, least_rows
 
 
 class CountedError(Exception):
@@ -37,3 +40,16 @@ def test_a_step_that_the_first_counts_leave_in_doubt_is_counted_again(monkeypatc
     assert fits_with_a_step_in_doubt(60) == 0
     monkeypatch.setattr(sizes, "_MOST_COUNTS", 2)
     assert fits_with_a_step_in_doubt(60) > 0
+
+
+def test_a_group_that_noise_made_look_too_small_is_counted_again_if_its_cells_say_otherwise():
+    rng, true, groups = np.random.default_rng(0), np.array([220.0, 1200, 1200]), Groups.of({"age": [0, 1, 2, 3]})
+
+    def as_recorded(tally, share):
+        deviation = 4.5 * np.sqrt(len(tally.codes) / share)
+        return SimpleNamespace(values=rng.normal(np.tile([*true, 0], len(tally.codes)), deviation), deviation=deviation)
+
+    curator, codes = SimpleNamespace(deviation=4.5), dict.fromkeys(range(6), np.empty(0))
+    tallier = SimpleNamespace(curator=curator, codes=codes, width=6, as_recorded=as_recorded)
+    rows, variances = np.stack([counted_cells(tallier, groups, true - [130, 0, 0])[:2] for _ in range(300)], axis=1)
+    assert np.mean(rows < np.maximum(least_rows(6, 4.5), 3 * np.sqrt(variances))) < 0.004

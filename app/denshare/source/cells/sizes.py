@@ -53,7 +53,8 @@ def counted_cells(tallier: Tallier, groups: Groups, sizes: Floats) -> tuple[Floa
         precisions[is_open] += noisy.deviation**-2
         counts = sums / precisions
         rows, variances = _shrunk(counts[:, :-1], 1 / precisions, sizes, deviation**2 / _sizes_share(groups))
-        is_open[:] = ((np.abs(rows - least) < 3 * np.sqrt(variances)) & (sizes > least)).any(axis=1)
+        may_be_enough = np.maximum(sizes, rows.max(axis=0)) > least
+        is_open[:] = ((np.abs(rows - least) < 3 * np.sqrt(variances)) & may_be_enough).any(axis=1)
         if not (share := share * min(1, 6 * is_open.mean())):
             break
     return rows, variances, counts[:, -1] * (counts[:, -1] * np.sqrt(precisions[:, 0]) > tuning.CLEAR)

@@ -62,16 +62,15 @@ def test_steps_that_lie_many_spreads_apart_share_their_shape(monkeypatch):
     rows = pd.DataFrame({"age": ages, **{x: 10 * np.exp((ages + rng.gumbel(0, 0.8, len(ages))) / 8) for x in "abcd"}})
     truth = steps[:, None] + gumbel_r.ppf([0.025, 0.975], 0, 0.8)
 
-    def error():
-        panels = [denshare.fit_source(rows[at:], by={"age": {"smooth": [0, 18]}}, epsilon=2) for at in range(3)]
-        limits = np.array(
-            [[own.cell(x, age=age).ppf([0.025, 0.975]) for age in steps] for own in panels for x in "abcd"]
-        )
+    def error(fits):
+        laws = [denshare.fit_source(rows[at:], by={"age": {"smooth": [0, 18]}}, epsilon=2).laws for at in range(fits)]
+        limits = np.array([[own.cell(x, age=age).ppf([0.025, 0.975]) for age in steps] for own in laws for x in "abcd"])
         return np.abs(8 * np.log(limits / 10) - truth).mean()
 
-    assert (moved := error()) < 0.2
+    assert (moved := error(3)) < 0.2
     monkeypatch.setattr(tuning, "STEP_VARIANCES", tuning.STEP_VARIANCES | {"shift": 1e-9, "stretch": 1e-9})
-    assert error() > 1.5 * moved
+    monkeypatch.setattr("denshare.source.cells.rounds.second_starts", lambda _: [])
+    assert error(1) > 1.5 * moved
 
 
 def test_ages_without_rows_are_withheld_in_any_unit():

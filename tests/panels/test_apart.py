@@ -1,15 +1,14 @@
-"""A small band that lies far from all others gets its own limits, and does not spoil a small band that is near."""
+"""Groups that lie far from the others get their own limits, and do not spoil those that are near."""
 
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
 
+import denshare
 from benchmarks.apart import KINDS, study
 from denshare.source import tuning
-from denshare.source.cells import apart, rounds
-from denshare.source.cells.bins import Bins
+from denshare.source.cells import apart
 from denshare.source.cells.prior import Prior
 
 WHOLE, _, IN_PART = KINDS
@@ -25,10 +24,6 @@ def errors_of(kind, rows):
 as_released = cache(errors_of)
 
 
-def about_without_shifts(bins, *fitted, about=Bins.about):
-    return replace(about(bins, *fitted), shifted=0.0)
-
-
 @pytest.mark.parametrize(("kind", "rows"), [(WHOLE, 220), (IN_PART, 600)])
 def test_a_small_far_band_gets_its_own_limits(kind, rows):
     far, near, held = as_released(kind, rows)
@@ -38,15 +33,29 @@ def test_a_small_far_band_gets_its_own_limits(kind, rows):
 @pytest.mark.parametrize(
     ("kind", "rows", "without"),
     [
-        (WHOLE, 220, (rounds, "other_start", lambda _: None)),
+        (IN_PART, 600, (apart, "_searched", lambda _: None)),
         (WHOLE, 220, (tuning, "SMALL_GROUP", 0)),
         (IN_PART, 600, (apart, "_PORTIONS", np.ones(1))),
-        (WHOLE, 220, (Bins, "about", about_without_shifts)),
         (WHOLE, 220, (Prior, "aspects", property(lambda own: np.full((len(own.own_blocks), 2), 0.5)))),
     ],
-    ids=["the search", "questions about the bulk", "portions", "shifts that explain a mode", "a place's own oddness"],
+    ids=["the search", "questions about the bulk", "portions", "a place's own oddness"],
 )
 def test_its_limits_are_worse_without(monkeypatch, kind, rows, without):
     error = as_released(kind, rows)[0]
     monkeypatch.setattr(*without)
     assert errors_of(kind, rows)[0] > 1.3 * error
+
+
+def test_large_groups_that_lie_apart_do_not_lend_each_other_their_modes(monkeypatch):
+    def error():
+        errors = []
+        for rng in map(np.random.default_rng, range(12)):
+            middles, groups = rng.normal(0, 3.5, 5), np.arange(3000) % 5
+            rows = np.column_stack([groups, middles[groups] + rng.normal(size=3000)])
+            lines = denshare.fit_source(rows, columns=["age", "x"], by={"age": list(range(6))}).intervals()
+            errors.append([[end.estimate for end in line.ends] for line in lines] - middles[:, None] - [-1.96, 1.96])
+        return np.abs(errors).mean()
+
+    assert (aligned := error()) < 0.14
+    monkeypatch.setattr(apart, "_aligned", lambda _: None)
+    assert error() > 1.2 * aligned

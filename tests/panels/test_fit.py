@@ -214,3 +214,18 @@ def test_a_rare_test_gets_more_of_the_grant(monkeypatch):
     favoured = doubt()
     monkeypatch.setattr("denshare.source.tuning.BY_RARITY", 0)
     assert favoured < 0.9 * doubt()
+
+
+def test_an_error_in_a_cells_size_does_not_pass_for_heavy_tails(monkeypatch):
+    sources = np.random.default_rng(0).normal(size=(16, 3000, 2))
+    sources[:, :, 0] = np.arange(3000) % 5
+    sources[:, :, 1] *= 1.25 ** (sources[:, :, 0] % 3)
+
+    def error():
+        panels = [denshare.fit_source(x, columns=["age", "x"], by={"age": list(range(6))}) for x in sources]
+        widths = [[line.upper.estimate - line.lower.estimate for line in own.intervals()] for own in panels]
+        return np.abs(widths / 1.25 ** (np.arange(5) % 3) - 3.92).mean()
+
+    counted = error()
+    monkeypatch.setattr("denshare.source.tuning.COUNT_PORTION", 0)
+    assert counted < 0.85 * error()

@@ -56,7 +56,7 @@ def test_a_floor_and_a_ceiling_are_no_step_for_the_small_values_between_them(see
 def test_a_code_is_left_out_of_a_converted_column():
     values = np.where(np.arange(20_000) % 10, (88.4 * creatinine(20_000, 0)).round(), 999)
     panel = fitted(values, **ONE_GROUP)
-    assert limits(panel) == pytest.approx([55.4, 130.6], abs=5)
+    assert limits(panel) == pytest.approx(88.4 * np.exp(-0.1 + 0.25 * norm.ppf([0.025, 0.975])), abs=5)
     assert panel.metadata.left_out == pytest.approx([0.1], abs=0.01)
 
 

@@ -5,10 +5,9 @@ import pytest
 from scipy.special import ndtr
 
 import denshare
-from denshare.density import Warp
 from denshare.source.cells.bins import Bins
 from denshare.source.cells.law import Figures, Law
-from denshare.source.survey.bell import Bell
+from denshare.source.joint.terms import best_warp
 
 
 def bins_of(values, **options):
@@ -45,11 +44,11 @@ def test_no_move_piles_a_law_against_a_bound_or_opens_a_gap_there(frame):
     assert heights[0] < 10 * np.interp(1, middles, heights)
 
 
-def test_a_little_chance_mass_far_off_leaves_the_bell_with_the_bulk():
+def test_a_little_chance_mass_far_off_leaves_the_warp_with_the_bulk():
     edges = np.r_[np.exp(np.linspace(-4, 4, 40)), 1e6, 1e18]
     shares = np.r_[np.diff(ndtr(np.log(edges[:40]))), 0, 0.006]
-    bell = Bell.best(edges, shares, Warp(0, 0.1), 0.02)
-    assert bell.scores(np.exp([-1.0, 0, 1])) == pytest.approx([-1, 0, 1], abs=0.4)
+    low, middle, high = best_warp(edges, shares).forward(np.exp([-1.0, 0, 1]))
+    assert (high - middle) / (middle - low) == pytest.approx(1, abs=0.4)
 
 
 def test_the_slopes_are_those_of_the_shares(bins):

@@ -50,9 +50,7 @@ MODE_PRICE, PORTION_PRICE = 14.0, 4.0
 STRAIGHT, TREND_REACH = 2.0, 3.0
 """In spreads: up to which the basis function that tilts a bell is straight, and past which it is flat."""
 ROOM = 0.7
-"""Positions for each score by which a group's law rises."""
-WARP_PRICE = 0.02
-"""In nats, for a bell that is not the survey's."""
+"""Positions for each score by which a further mode rises."""
 TAIL_GROWTH = 0.8
 """For each spread from the middle: tails are less regular than a bulk."""
 BAND_REACH = 0.45
@@ -62,6 +60,8 @@ CURVE_REACH = 2.5
 
 # The rounds: benchmarks/panels.py, benchmarks/fidelity.py and benchmarks/routine.py.
 SIZES_SHARE, CELL_SIZES_SHARE = 0.01, 0.02
+COUNT_PORTION = 0.25
+"""Of the rounds of a panel whose rows are never shortened, for counting each cell's rows."""
 BOUND, KEPT = 1.15, 0.85
 """The bound on a row's length, over its root mean square; and what a row in a tail then keeps in its group."""
 BY_RARITY, RAREST = 1 / 3, 8

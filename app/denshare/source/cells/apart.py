@@ -1,38 +1,68 @@
-"""A search for groups that lie far from the others, whole or in part.
+"""Second starts, for groups that lie apart. The regression only climbs, and could explain them by long tails.
 
-A small one leaves no clear mode in the survey. The regression only climbs, and would explain it by a long tail. So
-each group's answers are compared with the usual law, shifted to every place in turn. That gives a second start.
+Large ones make the pooled law wide or many-peaked, and a fit may take that for the shape of each. A small one leaves no
+trace in the pooled law, so its answers are compared with the usual law, shifted to every place in turn.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from denshare.density import Floats
 from denshare.source import tuning
+from denshare.source.cells.bins import Bins
 from denshare.source.cells.law import Figures, Law
+from denshare.source.cells.log import Log
+from denshare.source.cells.prior import Prior
 from denshare.source.cells.regression import Fit
 
+_QUARTILES = np.array([0.25, 0.5, 0.75])
 _SHIFTS = np.linspace(-20, 20, 81)  # in spreads
 _PORTIONS = np.array([1, 0.7, 0.55, 0.4, 0.25])
 _SAME_PLACE = 0.7  # in spreads, within which the climb needs no help
 _FREEDOM = tuning.GROUP_FREEDOM[0]  # of the Student law of a group's shift
 
 
-def other_start(fit: Fit) -> Fit | None:
-    """With those groups moved that the search finds far off, and not where `fit` has them."""
-    if fit.log.groups == 1:
+class Start(NamedTuple):
+    bins: Bins
+    shifts: Floats
+    portions: Floats
+
+    def fit(self, log: Log, prior: Prior) -> Fit:
+        """Each group has nothing of its own but its shift, and is as odd as that makes it."""
+        fit = replace(Fit.first(log.on(self.bins), prior), portions=self.portions)
+        fit.mode.own[:, 0, 0] = self.shifts
+        fit.oddness[:, 0] += self.shifts**2 / fit.variances[prior.own_blocks[0]] / (_FREEDOM + 1)
+        return fit
+
+
+def second_starts(fit: Fit) -> list[Start]:
+    return [start for start in (_aligned(fit), _searched(fit)) if start] if fit.log.groups > 1 else []
+
+
+def _aligned(fit: Fit) -> Start | None:
+    """One bell, as narrow as a usual group, and shifted to each group's median. None if `fit` has just that."""
+    bins, bell = fit.log.bins, fit.log.bins.survey.bell
+    below, edges = np.cumsum(fit.shares * ~bins.is_atom + 1e-12, axis=1), bell.scores(bins.edges)
+    low, medians, high = np.transpose([np.interp(_QUARTILES * own[-1], np.r_[0, own], edges) for own in below])
+    usual, shifts = float(np.median(high - low) / np.ptp(ndtri(_QUARTILES))), fit.law.figures.frame[:, 0]
+    if np.ptp(medians - shifts * (fit.portions == 1)) <= tuning.FAR_SHIFT * usual:
         return None
-    shifts, portions = _likeliest_moves(fit)
-    own, oddness = fit.mode.own.copy(), fit.oddness.copy()
-    is_new = (np.abs(shifts - own[:, 0, 0]) + 2 * np.abs(own[:, 1, 0]) > _SAME_PLACE) | (portions != fit.portions)
+    bins = replace(bins, bell=replace(bell, spread=usual * bell.spread), has_modes=False)
+    return Start(bins, medians, np.ones_like(fit.portions))
+
+
+def _searched(fit: Fit) -> Start | None:
+    """With those groups moved that the search finds far off, and not where `fit` has them. They may be the modes."""
+    (shifts, portions), own, bins = _likeliest_moves(fit), fit.mode.own[..., 0], fit.log.bins
+    is_new = (np.abs(shifts - own[:, 0]) + 2 * np.abs(own[:, 1]) > _SAME_PLACE) | (portions != fit.portions)
     if not (is_moved := is_new & ((np.abs(shifts) > tuning.FAR_SHIFT) | (fit.portions < 1))).any():
         return None
-    own[is_moved], oddness[is_moved] = 0, 1
-    own[is_moved, 0, 0] = shifts[is_moved]
-    oddness[is_moved, 0] += shifts[is_moved] ** 2 / fit.variances[fit.prior.own_blocks[0]] / (_FREEDOM + 1)
-    portions = np.where(is_moved, portions, fit.portions)
-    return replace(fit, mode=fit.mode._replace(own=own), oddness=oddness, portions=portions)
+    bins = replace(bins, has_modes=bool(bins.rows_in_modes > 2 * (portions * fit.log.rows) @ is_moved))
+    shifts = fit.law.figures.frame[:, 0] + is_moved * (shifts - own[:, 0])
+    return Start(bins, shifts, np.where(is_moved, portions, fit.portions))
 
 
 def _likeliest_moves(fit: Fit) -> tuple[Floats, Floats]:

@@ -20,7 +20,7 @@ _SQUEEZE = 1.5  # spreads, past which positions grow only as a logarithm
 _BULK_LENGTH = 4.5  # in positions
 _MOST_RISE, _STEEP_UP_TO = 0.35, 2.8  # in scores, over one bin; and the score past which that does not matter
 _MOST_PIECES, _MANY_BINS = 4, 200
-_MODE_EXCESS = 4  # times the bell's rows
+_MODE_EXCESS = 2.5  # times the bell's rows
 _FAINTEST = 0.5  # deviations above that, down to which a clear mode goes on
 _UNSEEN_FLANKS = 1.3  # a mode's spread, over that of its part which stands out of the noise
 _PAST_AN_ATOM = 0.1  # of the bell's rows
@@ -33,10 +33,8 @@ class Bins:
     survey: Survey
     bell: Bell
     edges: Floats
-    room: Floats | float = 0.0
-    """The least length of each on the axis of `positions`."""
-    shifted: Floats | float = 0.0
-    """The rows that the groups' shifts bring to each. What they explain is no mode."""
+    has_modes: bool = True
+    """Whether the survey's far modes are those of the laws. They may only be groups that lie apart."""
 
     @classmethod
     def of(cls, survey: Survey, count: float) -> Self:
@@ -62,26 +60,12 @@ class Bins:
         joins_lower = (found.censored[1, bins.parents[idle]] > 0) | (idle == len(bins) - 1)
         return cls(survey, bell, np.delete(bins.edges, idle + ~joins_lower))
 
-    def about(self, shares: Floats, unmoved: Floats, rows: Floats) -> Self:
-        """Suited to the groups' fitted `shares`: with a better bell, and finer where any group's law is steep."""
-        of_bell = rows @ unmoved * ~self.is_atom * self._bells[0] / (self._bells.sum(axis=0) + 1e-300)
-        bell = Bell.best(self.edges, of_bell + 1e-9, self.bell.warp, tuning.WARP_PRICE)
-        rises = self._rises(unmoved)
-        pieces = np.ceil(np.maximum(rises, self._rises(shares)) / _MOST_RISE).clip(
-            1, _MOST_PIECES if len(self) < _MANY_BINS else 1
-        )
+    def finer_for(self, shares: Floats) -> Self:
+        """Cut where any of these laws (laws, bins) or any mode rises steeply."""
+        rises = np.diff(_scores(np.vstack([shares, self._modes[1:]]))).max(axis=0)
+        pieces = np.ceil(rises / _MOST_RISE).clip(1, _MOST_PIECES if len(self) < _MANY_BINS else 1)
         pieces[self.grid.holds_one_value(self.edges)] = 1
-        edges = np.union1d(self.edges, self.grid.between_values(cut(self.edges, pieces)))
-        room, shifted = (
-            np.diff(np.interp(edges, self.edges, np.r_[0, own.cumsum()])) for own in (rises, rows @ (shares - unmoved))
-        )
-        return replace(self, bell=bell, edges=edges, room=tuning.ROOM * room, shifted=shifted)
-
-    def _rises(self, shares: Floats) -> Floats:
-        """In scores, the most by which any of these laws or any mode rises over each bin."""
-        below = np.pad(np.vstack([shares, self._modes[1:]]).cumsum(axis=1), [(0, 0), (1, 0)])
-        scores = ndtri(below.clip(ndtr(-_STEEP_UP_TO), ndtr(_STEEP_UP_TO)))
-        return np.asarray(np.diff(scores).max(axis=0) * ~self.is_atom)
+        return replace(self, edges=np.union1d(self.edges, self.grid.between_values(cut(self.edges, pieces))))
 
     def within(self, wider: Self) -> Indices:
         """For each, the bin of `wider` that it is a piece of."""
@@ -118,9 +102,10 @@ class Bins:
 
     @cached_property
     def positions(self) -> Floats:
-        """Of the edges, along the axis on which a log density is smooth. A steep stretch is given room."""
-        lengths = np.diff(2 * _SQUEEZE * np.arcsinh(_positions(self.bell, self.edges) / 2 / _SQUEEZE))
-        return np.append(0, np.maximum(lengths, self.room).cumsum())
+        """Of the edges, along the axis on which a log density is smooth. Each further mode is given room on it."""
+        positions = 2 * _SQUEEZE * np.arcsinh(_positions(self.bell, self.edges) / 2 / _SQUEEZE)
+        positions += tuning.ROOM * _scores(self._modes[1:]).sum(axis=0)
+        return np.asarray(positions - positions[0])
 
     @cached_property
     def prior(self) -> Floats:
@@ -142,6 +127,10 @@ class Bins:
     def modes(self) -> Floats:
         """How much of each bin belongs to each further mode, (bins, modes)."""
         return np.asarray(self._modes[1:] / (self._modes.sum(axis=0) + 1e-300) * ~self.is_atom).T
+
+    @property
+    def rows_in_modes(self) -> float:
+        return float(self._bells[1:].sum())
 
     @cached_property
     def regions(self) -> Floats:
@@ -212,10 +201,8 @@ class Bins:
         expected = np.bincount(self.parents, first, len(found.exact))
         excess = ((found.exact - _MODE_EXCESS * expected) / found.deviations * ~found.is_atom)[self.parents]
         runs = np.cumsum(np.diff(excess > _FAINTEST, prepend=False))
-        for run in np.unique(runs[excess > tuning.CLEAR]):
+        for run in np.unique(runs[(excess > tuning.CLEAR) & self.has_modes]):
             below = np.r_[0, np.cumsum(found.exact[self.parents] * self._fractions * (runs == run))]
-            if np.sum(self.shifted * (runs == run)) > below[-1] / 2:
-                continue
             bell = Bell.through(np.interp(BULK, below / below[-1], self.edges), self.survey.bell.warp)
             bells.append(below[-1] * replace(bell, spread=_UNSEEN_FLANKS * bell.spread).shares(self.edges))
         return np.array(bells)
@@ -247,3 +234,9 @@ class DetectionLimit:
 
 def _positions(bell: Bell, values: Floats) -> Floats:
     return _SQUEEZE * np.arcsinh(bell.scores(values) / _SQUEEZE)
+
+
+def _scores(shares: Floats) -> Floats:
+    """Of some laws at the edges, as far out as their steepness matters."""
+    below = np.cumulative_sum(shares, axis=1, include_initial=True)
+    return np.asarray(ndtri(below.clip(ndtr(-_STEEP_UP_TO), ndtr(_STEEP_UP_TO))))

@@ -84,15 +84,6 @@ class Law:
         """Of the shares, if they were linear in the figures."""
         return self.slopes(Figures._make(own[:, None] for own in by))[:, 0]
 
-    def on(self, bins: Bins) -> Figures:
-        """Those that give the same laws on finer `bins`."""
-        wider, (moving, fixed, frame) = bins.within(self.bins), self.figures
-        of_smooth, of_prior = (
-            np.log(old / np.bincount(wider, new))[wider]
-            for old, new in ((self.bins.smooth, bins.smooth), (self.bins.prior, bins.prior))
-        )
-        return Figures(moving[:, wider] + of_smooth, fixed[:, wider] + of_prior - of_smooth, frame)
-
     def _tilted(self, further: Floats | float) -> Floats:
         return np.asarray(softmax(np.log(self.bins.prior) + self.figures.moving + self.figures.fixed + further, axis=1))
 

@@ -17,7 +17,6 @@ from denshare.density import Floats
 from denshare.density.laws import KNOTS
 from denshare.source import tuning
 from denshare.source.cells.arrow import Answers, Arrow
-from denshare.source.cells.bins import Bins
 from denshare.source.cells.law import Figures, Law
 from denshare.source.cells.log import Log
 from denshare.source.cells.prior import Prior
@@ -50,8 +49,6 @@ class Fit:
     """For each group, the factors on the variances of its place and of its shape. One far group loosens no other."""
     portions: Floats
     """As in `Law`. Only a search sets them."""
-    offsets: Figures | None = None
-    """A part of the figures that no coefficients give, from which a fit may start."""
 
     @classmethod
     def first(cls, log: Log, prior: Prior) -> Self:
@@ -61,9 +58,7 @@ class Fit:
     @cached_property
     def law(self) -> Law:
         weights = self.prior.in_groups(*self.mode)[..., 0]
-        figures = Figures._make(weights @ own for own in self.prior.basis.figures)
-        figures = Figures._make(map(np.add, figures, self.offsets)) if self.offsets else figures
-        return Law(self.log.bins, figures, self.portions)
+        return Law(self.log.bins, Figures._make(weights @ own for own in self.prior.basis.figures), self.portions)
 
     @property
     def lies_apart(self) -> NDArray[np.bool_]:
@@ -85,20 +80,14 @@ class Fit:
         shares = self.shares * ~(is_unseen & (np.abs(bins.scores) > _FAR_SCORE))
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
-    def on(self, bins: Bins, prior: Prior) -> Self:
-        """The same laws on finer `bins`, as the start of a fit under another `prior`."""
-        fresh = self.first(self.log.on(bins), prior)
-        return replace(self, log=fresh.log, prior=prior, mode=fresh.mode, offsets=self.law.on(bins))
-
     def refitted(self, log: Log, steps: int) -> Self:
         """Only whole steps count, and only they tell of the variances: a fit that is far off is not linear."""
         fit = replace(self, log=log)
         for _ in range(_MOST_TRIES):
             linear = _Linearised(fit)
-            goal = replace(fit, mode=linear.solved(linear.working_answers), offsets=None)
+            goal = replace(fit, mode=linear.solved(linear.working_answers))
             distance = fit._distance(goal)
-            length = fit._searched(linear, goal, min(1, _LONGEST_STEP / (distance + 1e-9)))
-            moved = fit._towards(goal, length)
+            length, moved = fit._searched(linear, goal, min(1, _LONGEST_STEP / (distance + 1e-9)))
             fit = moved._tuned(linear, goal.mode) if length >= _WHOLE_STEP else moved
             steps -= length >= _WHOLE_STEP
             if not (steps and length) or (distance < _SETTLED and np.allclose(fit.variances, moved.variances, 0.3, 0)):
@@ -146,18 +135,20 @@ class Fit:
 
     def _towards(self, goal: Self, length: float) -> Self:
         mode = Coefficients(*(here + length * (there - here) for here, there in zip(self.mode, goal.mode, strict=True)))
-        offsets = self.offsets and Figures._make((1 - length) * own for own in self.offsets)
-        return goal if length == 1 else replace(self, mode=mode, offsets=offsets)
+        return goal if length == 1 else replace(self, mode=mode)
 
-    def _searched(self, linear: "_Linearised", goal: Self, length: float) -> float:
-        """The longest step that lowers the cost. Offsets have no price, so to be rid of them may cost a little."""
+    def _searched(self, linear: "_Linearised", goal: Self, length: float) -> tuple[float, Self]:
+        """The longest step that lowers the cost, and where it leads."""
 
         def cost(fit: Fit) -> float:
             return float((linear.noise.whitened(fit.residuals) ** 2).sum()) + self._price(fit.mode)
 
-        before = cost(self) + bool(self.offsets) * (self._price(goal.mode) + sum(own.size for own in self.residuals))
-        lengths = (length / 2**halvings for halvings in range(_MOST_HALVINGS))
-        return next((own for own in lengths if cost(self._towards(goal, own)) < before), 0.0)
+        before = cost(self)
+        for _ in range(_MOST_HALVINGS):
+            if cost(moved := self._towards(goal, length)) < before:
+                return length, moved
+            length /= 2
+        return 0.0, self
 
     def _tuned(self, linear: "_Linearised", mode: Coefficients) -> Self:
         """A block's variance is its coefficients' sum of squares over the number of them that the answers determine."""

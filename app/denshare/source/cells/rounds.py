@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self, TypeVar
 
@@ -13,7 +13,7 @@ from denshare.data.groups import Groups
 from denshare.density import Floats
 from denshare.privacy.partitions import in_threads
 from denshare.source import tuning
-from denshare.source.cells.apart import other_start
+from denshare.source.cells.apart import second_starts
 from denshare.source.cells.bins import Bins
 from denshare.source.cells.features import features_for
 from denshare.source.cells.log import Log
@@ -28,7 +28,7 @@ from denshare.source.tallier import Tallier
 T = TypeVar("T")
 
 _GROUPS_WORTH_THREADS = 20
-_STEPS_BETWEEN, _STEPS_AFTER, _STEPS_ANEW, _LAST_STEPS = 3, 2, 6, 10
+_FIRST_STEPS, _STEPS_BETWEEN, _STEPS_ANEW, _LAST_STEPS = 3, 4, 8, 10
 _BINS_FOR_LIMITS, _MOST_BINS = 28, 150  # over a column's bulk
 
 
@@ -63,7 +63,7 @@ class Cells:
         for (at, survey), own, of_own, coded in zip(surveys.items(), rows, variances, of_codes, strict=True):
             bins = Bins.of(survey, count if detailed else _BINS_FOR_LIMITS)
             log = Log.of_survey(bins, own, of_own)
-            fits[at] = Fit.first(log, prior_for(bins)).refitted(log, _STEPS_BETWEEN)
+            fits[at] = Fit.first(log, prior_for(bins)).refitted(log, _FIRST_STEPS)
             coded = max(coded, survey.histogram.exact @ survey.is_code)
             left_out[at] = coded / (coded + own.sum())
         return cls(tallier, sizes, prior_for, fits, left_out)
@@ -79,8 +79,10 @@ class Cells:
             logs = with_sums(
                 self.tallier, self.sizes, asked, min(each.portion * share, self.tallier.curator.left), each.bound
             )
-            refitted = partial(self._refitted, logs=logs, steps=_LAST_STEPS if each is rounds[-1] else _STEPS_AFTER)
+            refitted = partial(self._refitted, logs=logs, steps=_LAST_STEPS if each is rounds[-1] else _STEPS_BETWEEN)
             self.fits = self.by_column(refitted)
+            if each is not rounds[-1]:
+                self.fits = self.by_column(lambda at: self._finer(self.fits[at]))
 
     def by_column(self, work: Callable[[int], T]) -> dict[int, T]:
         """With few groups the arrays are small, and threads would only wait for Python's lock."""
@@ -88,14 +90,11 @@ class Cells:
         return dict(zip(columns, each(work, columns), strict=True))
 
     def _refitted(self, at: int, logs: Mapping[int, Log], steps: int) -> Fit:
-        fit = self.fits[at].refitted(logs[at], _STEPS_BETWEEN)
-        climbed = self._refined(fit, steps)
-        if not (other := other_start(fit)):
-            return climbed
-        return min(climbed, self._refined(other, max(steps, _STEPS_ANEW)), key=Fit.deviance)
+        fit = self.fits[at].refitted(logs[at], steps)
+        starts = (self._finer(own.fit(fit.log, self.prior_for(own.bins))) for own in second_starts(fit))
+        others = [own.refitted(own.log, max(steps, _STEPS_ANEW)) for own in starts]
+        return min([fit, *others], key=Fit.deviance) if others else fit
 
-    def _refined(self, fit: Fit, steps: int) -> Fit:
-        """On bins that suit it, unless no coefficients there can take the place of its offsets."""
-        finer = fit.on(bins := fit.log.bins.about(fit.shares, fit.law.unmoved, fit.log.rows), self.prior_for(bins))
-        finer = finer.refitted(finer.log, steps)
-        return fit.refitted(fit.log, steps) if finer.offsets else finer
+    def _finer(self, fit: Fit) -> Fit:
+        bins = fit.log.bins.finer_for(np.vstack([fit.shares, fit.law.unmoved]))
+        return replace(fit, log=fit.log.on(bins), prior=self.prior_for(bins)) if len(bins) > len(fit.log.bins) else fit

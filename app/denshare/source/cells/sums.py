@@ -41,9 +41,11 @@ def with_sums(
     """
     groups, deviation = len(sizes), tallier.curator.deviation
     slack = max(tuning.NOISE_AT_BOUND * np.median(sizes) / deviation / math.sqrt(len(asked)), _LEAST_RATIO) ** 0.5
-    is_shortened = groups > 1 and len(asked) >= _FEWEST_TO_SHORTEN and slack < _MOST_SLACK and tightness < math.inf
+    gains_by_a_bound = len(asked) >= _FEWEST_TO_SHORTEN and slack < _MOST_SLACK
+    is_shortened = groups > 1 and gains_by_a_bound and tightness < math.inf
     evenness, weights = 1 / math.sqrt(len(asked)) if is_shortened else 1, _weights(asked)
-    tables = {at: _table(own, evenness, weights[at]) for at, own in asked.items()}
+    counting = tuning.COUNT_PORTION if groups > 1 and not gains_by_a_bound else 0
+    tables = {at: _table(own, evenness, counting, weights[at]) for at, own in asked.items()}
     squares = {at: np.square(table, dtype=np.int32).sum(axis=2) for at, table in tables.items()}
     usual = sum(own.log.rows @ np.vecdot(squares[at][:, : len(own.log.bins)], own.shares) for at, own in asked.items())
     bound = math.sqrt(sum(own.max() for own in squares.values()))
@@ -78,14 +80,17 @@ def _weights(asked: Mapping[int, Asked]) -> dict[int, float]:
     return dict(zip(asked, (weights / weights.max()).tolist(), strict=True))
 
 
-def _table(asked: Asked, evenness: float, weight: float) -> Table:
+def _table(asked: Asked, evenness: float, counting: float, weight: float) -> Table:
     """Whole features for each slot of a tally, (groups, slots, k): exact, below, above and missing.
 
-    With an `evenness` of 1 a row is as long in every bin, and none wastes its allowance.
+    With an `evenness` of 1 a row is as long in every bin, and none wastes its allowance. An error in the number of
+    rows would pass for heavy tails, so a portion is for `counting` them, or else the features are centred.
     """
     _, features, shares = asked
     features = features / (np.linalg.norm(features, axis=1, keepdims=True) + 0.01) ** evenness
-    if evenness < 1:  # centred, a sum hardly depends on how many rows there are
+    if counting:
+        features = np.hstack([math.sqrt(1 - counting) * features, np.full_like(features[:, :1], math.sqrt(counting))])
+    if evenness < 1:
         features -= features @ shares[..., None]
         features *= _USUAL_LENGTH / _LARGEST_FEATURE / np.sqrt(np.mean((features**2 @ shares[..., None]).sum(1)) + 1e-9)
     slots = [features, *(_of_censored(features, shares, side) for side in (1, -1)), 0 * features[..., :1]]

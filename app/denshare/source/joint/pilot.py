@@ -20,7 +20,7 @@ from denshare.source.tallier import Tallier
 # Tuned; benchmarks/center_loss.py measures a change.
 _PORTIONS = 0.29, 0.53  # of what is left, for several columns by themselves: with few rows, and with plenty
 _ROWS_PER_NOISE = 110  # 500 rows for one column at epsilon 1
-_REACH = 2.0  # deviations
+_REACH, _SEEN = 2.0, 0.01  # in deviations; and the least weight of a term, over the heaviest
 _TAIL_WEIGHTS, _MOST_HIDDEN = np.array([1.5, 0.4]), 0.02  # the weights multiply the share that noise could hide
 
 
@@ -93,7 +93,10 @@ def _tails(body: Part, hidden: float) -> Terms:
         farther = warped(body.warps, middle + stretch * (np.array(ends) - middle))
         factors = np.clip(np.abs(farther - mean).max(axis=0) / reach, 1, stretch)
         covariances.append(shape * np.outer(factors, factors))
-    return Terms(min(hidden, _MOST_HIDDEN) * _TAIL_WEIGHTS, np.array([mean, mean]), np.array(covariances))
+    # A long tail may go on past the last rows that showed, so the wider one lies midway between the outermost terms.
+    seen = body.terms.means[body.terms.weights > _SEEN * body.terms.weights.max()]
+    means = np.array([mean, seen.min(axis=0) / 2 + seen.max(axis=0) / 2])
+    return Terms(min(hidden, _MOST_HIDDEN) * _TAIL_WEIGHTS, means, np.array(covariances))
 
 
 def _representable(part: Part) -> Part:

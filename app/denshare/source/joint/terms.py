@@ -4,22 +4,26 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr, xlogy
+from scipy.special import ndtr, softmax, xlogy
 
 from denshare.density import Box, Floats, Part, Terms, Warp
 from denshare.density.folding import reflections
 from denshare.density.laws import normal_density
-from denshare.source.survey.bell import Bell
+from denshare.limits import MAX_MAGNITUDE, MIN_SPREAD
+from denshare.source.survey.bell import BULK, Bell
 
 _EM_STEPS, _PATIENCE = 25, 2
 _FAR, _MOST_STRAYS = 4.0, 0.001  # in spreads, and a share
 _NARROWEST = 0.35  # of the bin in which a term lies
+_ORIGINS = np.array([-6, -3, -2, -1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2, 3, 6])  # of a warp, in spreads from the middle
+_SCALES = np.array([0.03, 0.15, 0.5, 1, 2, 4])
+_APART = 60  # spreads, past which values are a mode of their own and no tail
 
 
 def mixture_for(edges: Floats, shares: Floats, box: Box, most: int, price: float, warp_price: float) -> Part:
     """It grows to `most` terms while each gains its `price`. A warp must gain `warp_price` more. Both are in nats."""
     fits = []
-    for warp in dict.fromkeys([Warp(), Bell.best(edges, shares, Warp(), 0).warp]):
+    for warp in dict.fromkeys([Warp(), best_warp(edges, shares)]):
         grouped = _Grouped(warp.forward(edges), shares, box.warped([warp]))
         mixture, costs = grouped.term_over(0, len(shares)), [np.inf] * _PATIENCE
         for count in range(1, most + 1):
@@ -31,6 +35,25 @@ def mixture_for(edges: Floats, shares: Floats, box: Box, most: int, price: float
                 break
     _, warp, (weights, means, deviations) = min(fits, key=lambda fit: fit[0])
     return Part((warp,), Terms(weights, means[:, None], deviations[:, None, None] ** 2))
+
+
+def best_warp(edges: Floats, shares: Floats) -> Warp:
+    """Under which the `shares` between `edges` are nearest to a normal law, as in Johnson's SU family."""
+    scores, below = np.linspace(-2.6, 2.6, 53), np.r_[0, shares.cumsum()] / shares.sum()
+    values, plain = np.interp(ndtr(scores), below, edges), Bell.through(np.interp(BULK, below, edges), Warp())
+    is_near = np.abs(plain.scores(values)) < _APART
+    values, weights = values[is_near], softmax(-(scores[is_near] ** 2) / 2)
+    warps = [Warp()] + [
+        Warp(float(origin), float(scale))
+        for origin in np.r_[plain.values(_ORIGINS), values[[0, -1]]]
+        for scale in plain.spread * _SCALES
+        # From too far an origin all values would be rounded to one, which would pass for a perfect fit.
+        if max(abs(origin), scale) <= MAX_MAGNITUDE and scale >= max(MIN_SPREAD, 1e4 * np.spacing(abs(origin)))
+    ]
+    bent = np.array([warp.forward(values) - warp.at(plain.middle)[0] for warp in warps])
+    variances = (bent - (bent @ weights)[:, None]) ** 2 @ weights
+    costs = np.log(variances + 1e-300) / 2 - np.array([warp.log_slope(values) for warp in warps]) @ weights
+    return warps[np.argmin(costs)]
 
 
 def _with_shoulders(mixture: Floats) -> Floats:

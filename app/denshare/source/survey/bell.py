@@ -1,10 +1,10 @@
-"""A first guess of a column's law: close to normal under a warp, as in Johnson's SU family, but with heavier tails."""
+"""A first guess of a column's law: close to normal or to log-normal, but with heavier tails."""
 
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri, softmax, stdtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from denshare.density import Floats, Warp
 from denshare.limits import MAX_MAGNITUDE, MIN_SPREAD
@@ -13,9 +13,6 @@ from denshare.source import tuning
 BULK = ndtr(np.array([-1.0, 0.0, 1.0]))
 """The shares below the values that place a bell."""
 
-_ORIGINS = np.array([-6, -3, -2, -1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2, 3, 6])  # in spreads from the middle
-_SCALES = np.array([0.03, 0.15, 0.5, 1, 2, 4])
-_APART = 60  # spreads, past which values are a mode of their own and no tail
 _FAR_WIDTH = 3  # of the Cauchy law, in spreads
 
 
@@ -30,26 +27,6 @@ class Bell:
         middle, slope = warp.at(float(bulk[1]))
         least = slope * max(4 * np.spacing(abs(bulk[1])), MIN_SPREAD)
         return cls(warp, middle, float(max(np.ptp(warp.forward(bulk)) / 2, least)))
-
-    @classmethod
-    def best(cls, edges: Floats, shares: Floats, usual: Warp, price: float) -> Self:
-        """For the `shares` between `edges`. A warp other than the `usual` one must gain its `price`, in nats."""
-        scores, below = np.linspace(-2.6, 2.6, 53), np.r_[0, shares.cumsum()] / shares.sum()
-        values, bulk = np.interp(ndtr(scores), below, edges), np.interp(BULK, below, edges)
-        plain = cls.through(bulk, Warp())
-        is_near = np.abs(cls.through(bulk, usual).scores(values)) < _APART
-        values, weights = values[is_near], softmax(-(scores[is_near] ** 2) / 2)
-        warps = [usual, Warp()] + [
-            Warp(float(origin), float(scale))
-            for origin in np.r_[plain.values(_ORIGINS), values[[0, -1]]]
-            for scale in plain.spread * _SCALES
-            # From too far an origin all values would be rounded to one, which would pass for a perfect fit.
-            if max(abs(origin), scale) <= MAX_MAGNITUDE and scale >= max(MIN_SPREAD, 1e4 * np.spacing(abs(origin)))
-        ]
-        bent = np.array([warp.forward(values) - warp.forward(bulk[1:2]) for warp in warps])
-        variances = (bent - (bent @ weights)[:, None]) ** 2 @ weights
-        costs = np.log(variances + 1e-300) / 2 - np.array([warp.log_slope(values) for warp in warps]) @ weights
-        return cls.through(bulk, warps[np.argmin(costs + price * np.r_[0, 0.5, np.ones(len(warps) - 2)])])
 
     def untruncated(self, below: float, above: float) -> Self:
         """The whole bell, if this one stands for what is left without those two shares of it."""

@@ -82,3 +82,30 @@ def test_censored_results_past_an_outermost_atom_stay_past_it():
     rows = pd.DataFrame({"x": ["<3" if own < 3.5 else ">20" if own > 16 else min(max(own, 5), 12) for own in values]})
     [line] = denshare.fit_source(rows, by={}).intervals()
     assert (line.lower.estimate < 3, line.upper.estimate > 20) == (True, True)
+
+
+def test_a_low_ceiling_is_found_in_a_bin_of_a_few_steps():
+    values = np.random.default_rng(0).normal(100, 12, 20_000).round().clip(max=118)
+    centers = [denshare.fit_source(values[at:], epsilon=0.3) for at in range(40)]
+    assert {own.interval().upper.estimate for own in centers} == {118}
+
+
+def test_a_mode_that_only_the_target_has_gets_its_own_place_and_width(monkeypatch):
+    source, target = (Law(50, 0.1, share, 2, floor=0, ceiling=np.inf, step=0, limit=0) for share in (0, 0.25))
+    center = denshare.fit_source(source.values(8000, np.random.default_rng(0)))
+
+    def error_and_coverage():
+        models = [denshare.adapt(center, target.values(40, np.random.default_rng(seed))) for seed in range(20)]
+        return np.abs([Truth(target).judged(own.interval())[1] for own in models]).mean(axis=0)
+
+    error, coverage = error_and_coverage()
+    assert (error < 0.45, coverage > 0.75) == (True, True)
+    monkeypatch.setattr("denshare.target.priors.FAR_TILT", 0)
+    assert error_and_coverage()[0] > 1.3 * error
+
+
+def test_results_below_zero_show_that_a_column_may_be_negative():
+    rng = np.random.default_rng(0)
+    center, values = denshare.fit_source(rng.normal(3, 5, 8000).clip(2)), rng.normal(1, 5, 80)
+    limits = denshare.adapt(center, pd.DataFrame({"x1": ["<0" if own < 0 else own for own in values]})).interval()
+    assert limits.lower.estimate < 0

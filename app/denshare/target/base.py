@@ -21,7 +21,7 @@ AT_KNOTS = normal_density(KNOTS)
 
 _FINEST, _COARSEST = 0.06, 0.25  # bins, in scores and in spreads; one group gets the finest
 _FARTHEST_SCORE, _LEAST_REACH = 5.0, 8.0
-_CHANGES_AT = np.linspace(-3, 3, 7)  # in scores
+_CHANGES_AT, _IN_A_FAR_PART = np.linspace(-3, 3, 7), np.linspace(-2, 2, 5)  # in scores
 _WIDE, _MEDIUM, _NARROW = 0.8, 0.27, 0.1  # between bumps
 _GAP, _MOST_MODES = 0.05, 8  # a gap is lower than this share of the peaks on both sides
 
@@ -111,6 +111,15 @@ class Base:
         in_modes = (modes[:, :, None] == np.arange(modes.max() + 1)) & (widths > 0)[:, :, None]
         at_atoms = (self.edges[:, :-1, None] == atoms) & (self.edges[:, 1:, None] == atoms)
         return np.concatenate([in_modes, at_atoms], axis=2, dtype=float)
+
+    @cached_property
+    def in_far_parts(self) -> Floats:
+        """Bumps along each side's far parts, whose place and width a few results tell only roughly."""
+        masses = self.far_shares * self.masses[:, :, None]
+        scores = scores_of((masses.cumsum(axis=1) - masses / 2) / (masses.sum(axis=1, keepdims=True) + 1e-300))
+        bumps = _bumps(scores, _IN_A_FAR_PART)
+        bumps -= bumps.mean(axis=-1, keepdims=True)  # its share has been fitted already
+        return (self.far_shares[..., None] * bumps).reshape(*self.masses.shape, -1)
 
     @cached_property
     def wide(self) -> Floats:

@@ -83,7 +83,7 @@ class Measured:
     @cached_property
     def screening(self) -> Likelihood:
         """Of results that may hold codes. No value is an atom just because many share it."""
-        if np.isnan(self.results.ties).all() and not (self.high < 0).any():
+        if np.isnan(self.results.ties).all() and not len(self._negatives):
             return self.likelihood
         reference = self._reference(np.empty(0), _FEWEST_NEGATIVE)
         return Likelihood.of(reference, self.results.ties_once(apart_from=reference.atoms))
@@ -105,6 +105,10 @@ class Measured:
         unrelated = replace(healthy, reference=bell).log_evidence - bell.price - priors.RELATED
         return min(lead, float(routine.log_evidence - healthy.reference.price - unrelated))
 
+    @property
+    def _negatives(self) -> Floats:
+        return np.unique(self.high[(self.high <= 0) & (self.low < 0)])
+
     def _screened(self, expected: Expectation) -> Floats:
         reference = self.screening.reference
         results, bias = self.results.ties_once(apart_from=reference.atoms), self.screening.posterior(expected.sizes)
@@ -113,7 +117,7 @@ class Measured:
     def _reference(self, shown: Floats, negatives: int) -> Reference:
         """So many negative values take away the warp, and with it the bound at zero."""
         center, (low, high) = self.center, self.bounds
-        if center.warp.scale and len(np.unique(self.high[self.high < 0])) >= negatives:
+        if center.warp.scale and len(self._negatives) >= negatives:
             center = center.redrawn(Warp())
         return Reference.of(center, self.results, shown, (max(low, 0) if center.warp.scale else low, high))
 
@@ -168,8 +172,9 @@ class Alternative:
 
     @property
     def kept_share(self) -> float:
-        """Of the probability, what the tilt left in place."""
-        return float(np.minimum(self.shape.masses, self.tilting.base.masses).sum(axis=1).mean())
+        """Of the probability, what is no far part's and the tilt left in place."""
+        base = self.tilting.base
+        return float(np.minimum(self.shape.masses, base.masses * (1 - base.far_shares.sum(axis=2))).sum(axis=1).mean())
 
 
 @dataclass(frozen=True, eq=False)

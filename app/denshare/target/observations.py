@@ -105,15 +105,6 @@ class Results:
         values, counts, _ = self._tied
         return _commonest(values, counts, self.total)
 
-    @cached_property
-    def unseen(self) -> tuple[float, float]:
-        """Below the first and above the second, results were only counted."""
-        below, above = np.isinf(self.low), np.isinf(self.high)
-        return (
-            min(self.high[below].max(initial=-np.inf), self.low[~below].min(initial=np.inf)),
-            max(self.low[above].min(initial=np.inf), self.high[~above].max(initial=-np.inf)),
-        )
-
     def holding(self, values: Floats) -> NDArray[np.bool_]:
         """Whether each result may be each of `values`: (results, m)."""
         return (self.low[:, None] <= values) & (values <= self.high[:, None])

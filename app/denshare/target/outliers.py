@@ -62,7 +62,7 @@ class Outliers:
         log_distances = np.log(np.tile(places, 2))
         shares = np.geomspace(1 / max(total, 100), _MOST_SHARE, _SHARES)
         rates, of_rates = np.transpose(priors.ERROR_RATES)
-        of_parts = np.repeat(softmax(-2 * log_distances) / _SHARES, _SHARES)
+        of_parts = np.outer(softmax(-2 * log_distances), (1 - 2 * shares) / _SHARES).ravel()
         prior = np.outer(of_rates, np.append(1 - priors.FAR_PART, priors.FAR_PART * of_parts))
         added = np.append(0, np.tile(shares, len(widths)))
         left = 1 - added - rates[:, None] / 2 * has_errors

@@ -45,7 +45,7 @@ SURE_ERROR = 0.7
 FAR_PART = 0.015
 """The chance, on each side, of a mode or a tail that the center lacks."""
 NEAREST_PART = 2.5
-"""In spreads from the median. The chance of a part falls as the square of its distance."""
+"""In spreads from the median. The chance of a part falls as the square of its distance, and to none at half the rows."""
 UNFORESEEN = 0.05
 """In rows: the weight of a broad bell under every law, which leaves no gap empty."""
 HEAP = 0.2
@@ -111,6 +111,8 @@ TILTS_OF_A_BELL = (
     Tilt(0.15, 1.5, 0.5, 0.1, 2),
     Tilt(0.1, 3, 1.5, 0.3, 4),
 )
+FAR_TILT = 2.0
+"""In nats, the same within a far part."""
 OWN_TILT = 0.5
 """A group's own, as a share of that which the groups share."""
 

@@ -22,7 +22,6 @@ from denshare.target.observations import Results
 from denshare.target.precision import Precision
 
 _RESULTS_FOR_DETAIL = 300
-_OF_A_FAR_PART = 1.0  # in nats: the deviation of its share
 _SETTLED, _MOST_STEPS = 0.01, 40
 _GROWTH = priors.CHANGE_AT_MEDIAN + (1 - priors.CHANGE_AT_MEDIAN) * (KNOTS / KNOTS[LIMITS[1]]) ** 2
 
@@ -77,7 +76,8 @@ class Tilting:
         """The tilt of each bin for each of some standard normal coefficients: (groups, bins, coefficients)."""
         base, size = self.base, priors.OWN_TILT if is_own else 1
         is_many = self.results.total / (len(changes) if is_own else 1) >= _RESULTS_FOR_DETAIL
-        parts = [changes, _OF_A_FAR_PART * base.far_shares, size * tilt.part * base.parts]
+        far = size * priors.FAR_TILT * (base.far_shares if is_own else base.in_far_parts)
+        parts = [changes, far, size * tilt.part * base.parts]
         if tilt.wide:
             parts.append(size * tilt.wide * base.wide)
         if tilt.medium and (is_many or not is_own):
@@ -89,7 +89,7 @@ class Tilting:
     def _laplace(self, shared: Floats, own: Floats) -> Shape:
         """Fisher scoring. The groups meet only in the shared coefficients, so each one's own are solved apart."""
         design, cut, counts = np.concatenate([shared, own], axis=2), shared.shape[2], self.results.counts
-        seen, log_base = self._as_seen(design), np.log(self.base.masses + 1e-300)
+        log_base = np.log(self.base.masses + 1e-300)
 
         def at(coefficients: Floats) -> tuple[Floats, Floats, float]:
             masses = softmax(log_base + np.matvec(design, coefficients), axis=1)
@@ -106,7 +106,7 @@ class Tilting:
             expected = masses * np.bincount(bins, shares * (counts / chances)[which], masses.size).reshape(masses.shape)
             sizes = expected.sum(axis=1, keepdims=True)
             gradients = np.vecmat(expected - sizes * masses, design)
-            centered = (seen - np.vecmat(masses, seen)[:, None]) * np.sqrt(sizes * masses)[:, :, None]
+            centered = (design - np.vecmat(masses, design)[:, None]) * np.sqrt(sizes * masses)[:, :, None]
             precision = Precision.of(centered.mT @ centered, cut)
             step, gain = precision.step(gradients, coefficients)
             if gain < _SETTLED:
@@ -133,16 +133,6 @@ class Tilting:
     def _chances(self, masses: Floats) -> Floats:
         which, bins, shares = self._overlaps
         return np.asarray(np.bincount(which, shares * masses.ravel()[bins]) + self.as_errors + 1e-100)
-
-    def _as_seen(self, design: Floats) -> Floats:
-        """Censored results tell only of the total past their limit, so all bins there inform as one."""
-        (low, high), edges = self.results.unseen, self.base.edges
-        for is_unseen in (edges[:, 1:] <= low, edges[:, :-1] >= high):
-            if is_unseen.any():
-                weights = self.base.masses * is_unseen
-                means = np.vecmat(weights / (weights.sum(axis=1, keepdims=True) + 1e-300), design)
-                design = np.where(is_unseen[:, :, None], means[:, None], design)
-        return design
 
     @staticmethod
     def _at_knots(levels: Floats, figures: Floats) -> Floats:

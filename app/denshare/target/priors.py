@@ -45,7 +45,7 @@ SURE_ERROR = 0.7
 FAR_PART = 0.015
 """The chance, on each side, of a mode or a tail that the center lacks."""
 NEAREST_PART = 2.5
-"""In spreads from the median. The chance of a part falls as the square of its distance, and to none at half the rows."""
+"""In spreads from the median. A part is less likely as the square of its distance, and as its share nears a half."""
 UNFORESEEN = 0.05
 """In rows: the weight of a broad bell under every law, which leaves no gap empty."""
 HEAP = 0.2

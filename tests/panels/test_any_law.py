@@ -109,3 +109,18 @@ def test_results_below_zero_show_that_a_column_may_be_negative():
     center, values = denshare.fit_source(rng.normal(3, 5, 8000).clip(2)), rng.normal(1, 5, 80)
     limits = denshare.adapt(center, pd.DataFrame({"x1": ["<0" if own < 0 else own for own in values]})).interval()
     assert limits.lower.estimate < 0
+
+
+def test_a_flat_law_keeps_its_sharp_ends(monkeypatch):
+    sources = np.random.default_rng(0).uniform(3, 300, (8, 20_000, 2)).round(1)
+    sources[:, :, 0] = np.arange(20_000) % 6
+
+    def error():
+        panels = [
+            denshare.fit_source(x, columns=["age", "x"], by={"age": list(range(7))}, epsilon=0.3) for x in sources
+        ]
+        return np.mean([abs(line.upper.estimate - 292.6) for own in panels for line in own.intervals()])
+
+    with_room = error()
+    monkeypatch.setattr("denshare.source.tuning.ROOM", 0)
+    assert with_room < 0.7 * error()

@@ -50,7 +50,7 @@ MODE_PRICE, PORTION_PRICE = 14.0, 4.0
 STRAIGHT, TREND_REACH = 2.0, 3.0
 """In spreads: up to which the basis function that tilts a bell is straight, and past which it is flat."""
 ROOM = 0.7
-"""Positions for each score by which a further mode rises."""
+"""Positions for each score by which a further mode or the survey's histogram rises."""
 TAIL_GROWTH = 0.8
 """For each spread from the middle: tails are less regular than a bulk."""
 BAND_REACH = 0.45

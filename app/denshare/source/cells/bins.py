@@ -102,8 +102,14 @@ class Bins:
 
     @cached_property
     def positions(self) -> Floats:
-        """Of the edges, along the axis on which a log density is smooth. Each further mode is given room on it."""
-        positions = 2 * _SQUEEZE * np.arcsinh(_positions(self.bell, self.edges) / 2 / _SQUEEZE)
+        """Of the edges, along the axis on which a log density is smooth. Modes and steep stretches get room on it."""
+        found = self.survey.histogram
+        known, seen = found.edges.clip(*self.edges[[0, -1]]), found.exact * found.is_filled + 1e-12
+        positions, at_known = (
+            2 * _SQUEEZE * np.arcsinh(_positions(self.bell, own) / 2 / _SQUEEZE) for own in (self.edges, known)
+        )
+        lacking = np.diff(tuning.ROOM * _scores(seen[None] / seen.sum())[0] - at_known).clip(0) * self.has_modes
+        positions += np.interp(self.edges, found.edges, np.r_[0, lacking.cumsum()])
         positions += tuning.ROOM * _scores(self._modes[1:]).sum(axis=0)
         return np.asarray(positions - positions[0])
 

@@ -94,10 +94,7 @@ def test_undeclared_routine_results_are_refused_and_healthy_ones_are_not(panel, 
         assert all(work(laboratory(300, seed)) for seed in range(10, 14))
 
 
-MISSED = pytest.mark.xfail(reason="about one small release in a hundred still lets these rows pass", strict=True)
-
-
-@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=MISSED), *range(2, 7)])
+@pytest.mark.parametrize("seed", range(6))
 def test_the_refusal_does_not_hang_on_the_far_tails_of_a_noisy_panel(seed):
     panel = denshare.fit_source(laboratory(4000, seed, shift=0), by=BY)
     rows, rng = laboratory(1500, 20), np.random.default_rng(seed)

@@ -103,7 +103,10 @@ class Measured:
             return lead
         bell = Reference.bell(healthy.results, healthy.reference.atoms, healthy.reference)
         unrelated = replace(healthy, reference=bell).log_evidence - bell.price - priors.RELATED
-        return min(lead, float(routine.log_evidence - healthy.reference.price - unrelated))
+        # The center's noise is no fault of the ill. A stretch that moves a limit by e scores costs (e / 2)² a result.
+        errors = self.center.standard_errors[healthy.results.groups][:, LIMITS]
+        of_noise = healthy.results.counts @ np.mean((errors / 2) ** 2, axis=1)
+        return min(lead, float(routine.log_evidence + of_noise - healthy.reference.price - unrelated))
 
     @property
     def _negatives(self) -> Floats:

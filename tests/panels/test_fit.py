@@ -217,9 +217,10 @@ def test_a_rare_test_gets_more_of_the_grant(monkeypatch):
 
 
 def test_an_error_in_a_cells_size_does_not_pass_for_heavy_tails(monkeypatch):
-    sources = np.random.default_rng(0).normal(size=(48, 3000, 2))
+    sources = np.random.default_rng(0).normal(size=(32, 3000, 2))
     sources[:, :, 0] = np.arange(3000) % 5
     sources[:, :, 1] *= 1.25 ** (sources[:, :, 0] % 3)
+    sources = [own[at:] for at, own in enumerate(sources)]  # equal sizes would all get the same seeded noise
 
     def error():
         panels = [denshare.fit_source(x, columns=["age", "x"], by={"age": list(range(6))}) for x in sources]

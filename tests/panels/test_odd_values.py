@@ -215,3 +215,25 @@ def test_a_heap_of_the_sources_analyser_moves_with_the_bias():
     model = denshare.adapt(panel, people(42, 1, {"sodium": lambda z: 148 + 2 * z}))
     assert all(cell.quantiles.count(137.6) == 2 for cell in panel.cells[0])
     assert estimates(model, "sodium") == pytest.approx(np.tile([144.1, 151.9], (4, 1)), abs=1.3)
+
+
+RECORDINGS = {
+    "a liking for round numbers": lambda x: np.where(np.arange(len(x)) % 10 < 7, x.round(-1), x.round()),
+    "two analysers": lambda x: np.where(np.arange(len(x)) % 7 < 4, 8.84 * np.round(x / 8.84), x).round(2),
+    "a formula": lambda x: 6000 / (6 * np.round(1000 / x)),
+}
+
+
+@pytest.mark.parametrize("recording", RECORDINGS)
+@pytest.mark.parametrize("step", [1, 1e-9])
+def test_a_source_that_is_a_comb_helps_as_a_smooth_one_does(recording, step):
+    def error(source):
+        panel, errors = denshare.fit_source(people(12_000, 0, {"x": source}), by=BY), []
+        for seed in range(1, 7):
+            values = 86 * np.exp(0.17 * np.random.default_rng(seed).normal(size=40))
+            rows = pd.DataFrame({"age": np.arange(40) % 4, "x": step * np.round(values / step)})
+            errors.append(np.log(estimates(denshare.adapt(panel, rows), "x") / 86) / 0.17 - LIMITS)
+        return np.abs(errors).mean()
+
+    smooth = error(lambda z: 80 * np.exp(0.17 * z))
+    assert error(lambda z: RECORDINGS[recording](80 * np.exp(0.17 * z))) < smooth + 0.06

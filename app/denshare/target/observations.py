@@ -21,7 +21,7 @@ _NEAR_GAPS = 10
 _SAMPLE = 3000
 _FEW = 50  # distinct results, which are not worth gathering
 _BY_CHANCE = 0.002
-_FEWEST_AT_AN_ATOM, _MOST_ATOMS = 3, 3
+_FEWEST_AT_AN_ATOM, MOST_ATOMS = 3, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Results:
         exact = low == high
         values, inverse, counts = np.unique(low[exact], return_inverse=True, return_counts=True)
         is_tie, ties = _are_ties(values, counts, step), np.full(len(low), np.nan)
-        if is_tie.sum() > _MOST_ATOMS and counts[is_tie].sum() > counts.sum() / 2:
+        if is_tie.sum() > MOST_ATOMS and counts[is_tie].sum() > counts.sum() / 2:
             step = float(np.median(np.diff(values[is_tie])))  # they were rounded before a conversion or a formula
             is_tie = _are_ties(values, counts, step)
         ties[exact] = np.where(is_tie, values, np.nan)[inverse]
@@ -187,7 +187,7 @@ def spread_of(values: Floats) -> float:
 
 def _commonest(tied: Floats, counts: Floats, total: float) -> Floats:
     """Many values of like frequency are the work of rounding or heaping."""
-    heaped = np.sort(counts)[-_MOST_ATOMS - 1] if len(tied) > _MOST_ATOMS else 0
+    heaped = np.sort(counts)[-MOST_ATOMS - 1] if len(tied) > MOST_ATOMS else 0
     return tied[counts >= max(_FEWEST_AT_AN_ATOM, LEAST_SHARE * total, 2 * heaped)]
 
 

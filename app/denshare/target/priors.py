@@ -49,7 +49,7 @@ NEAREST_PART = 2.5
 UNFORESEEN = 0.05
 """In rows: the weight of a broad bell under every law, which leaves no gap empty."""
 HEAP = 0.2
-"""The share of a group up to which a center's atom amid rounded values moves with the bias."""
+"""The share of a group up to which a center's atom amid rounded values is spread out, and moves with the bias."""
 NEW_ATOM = 6.0
 """In nats: the price of an atom that the center lacks."""
 

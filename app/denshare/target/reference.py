@@ -12,7 +12,7 @@ from denshare.density.laws import KNOTS, MAX_SCORE, Laws, scores_of
 from denshare.limits import MIN_SPREAD
 from denshare.target import priors
 from denshare.target.estimate import Estimate
-from denshare.target.observations import Results, scale_of, spread_of
+from denshare.target.observations import MOST_ATOMS, Results, scale_of, spread_of
 
 _LEAST_SHARE = 1e-3  # past a bound, for it to be an atom
 _PAST_A_FLOOR = 0.005  # the most that a center may have beyond an atom that is its floor
@@ -52,12 +52,13 @@ class Reference:
             return float(np.max(below) if side < 0 else 1 - np.min(below))
 
         ends = list(zip(bounds, (-1, 1), strict=True))
-        # On a recording step, a light atom amid the values is a heap that the source's analyser or its staff made.
+        # A comb, or a light atom amid rounded values, is a heap that the source's analyser or its staff made.
+        is_light = center.shares_at(center.atoms).max(axis=0) < priors.HEAP * bool(results.step)
+        are_heaps = is_light | (len(center.atoms) > MOST_ATOMS)
         lasting = [
             atom
-            for atom, share in zip(center.atoms, center.shares_at(center.atoms).max(axis=0), strict=True)
-            if not (results.step and atom and share < priors.HEAP)
-            or min(most_past(atom, -1), most_past(atom, 1)) < _PAST_A_FLOOR
+            for atom, is_heap in zip(center.atoms, are_heaps, strict=True)
+            if not (is_heap and atom) or min(most_past(atom, -1), most_past(atom, 1)) < _PAST_A_FLOOR
         ]
         own = np.union1d(lasting, [end for end, side in ends if most_past(end, side) > _LEAST_SHARE])
         own = np.unique(own.clip(*bounds))
@@ -163,12 +164,24 @@ def _smooth_part(center: Estimate, atoms: Floats, shares: Floats, outer: Floats)
         kept &= (values <= outer[1]) & (is_foot | ~np.isin(values, atoms))
         if own.any():
             scores = scores_of((ndtr(scores) - (values[:, None] > atoms) @ own) / max(1 - own.sum(), 1e-9))
-        line = values[kept], np.maximum.accumulate(scores[kept])
-        if kept.sum() < 2 or np.ptp(line[1]) < _SECANT:  # nearly all of it is an atom
+        line = _spread_out(values[kept], np.maximum.accumulate(scores[kept]))
+        if len(line[0]) < 2 or np.ptp(line[1]) < _SECANT:  # nearly all of it is an atom
             atom, reach = float(np.median(values)), spread or abs(float(values[0])) / 10 or 1.0
             line = atom + reach * _BELL, _BELL + (3 if atom == outer[0] else -3 if atom == outer[1] else 0)
         lines.append(_with_secants(*line))
     return Laws.through(*zip(*lines, strict=True))
+
+
+def _spread_out(values: Floats, scores: Floats) -> tuple[Floats, Floats]:
+    """A heap was rounded from the values about it, so the line runs straight through its middle."""
+    values, first, counts = np.unique(values, return_index=True, return_counts=True)
+    feet, tops = scores[first], scores[first + counts - 1]
+    middles = np.where(is_heap := tops > feet, scores_of((ndtr(feet) + ndtr(tops)) / 2), feet)
+    is_kept = is_heap | (np.abs(middles[:, None] - middles[is_heap]) >= (tops - feet)[is_heap]).all(axis=1)
+    line, at = np.array([values, middles])[:, is_kept], np.flatnonzero(is_heap[is_kept])[1:-1]
+    # Where two analysers' steps interleave, the middles zigzag.
+    line[:, at] = (line[:, at - 1] + 2 * line[:, at] + line[:, at + 1]) / 4
+    return line[0], line[1]
 
 
 def _with_secants(values: Floats, scores: Floats) -> tuple[Floats, Floats]:

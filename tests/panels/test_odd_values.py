@@ -237,3 +237,29 @@ def test_a_source_that_is_a_comb_helps_as_a_smooth_one_does(recording, step):
 
     smooth = error(lambda z: 80 * np.exp(0.17 * z))
     assert error(lambda z: RECORDINGS[recording](80 * np.exp(0.17 * z))) < smooth + 0.06
+
+
+def test_coarse_results_are_no_codes_because_a_few_are_finer():
+    def pressures(z):
+        values = 78 + 7 * z * (1 + (np.arange(len(z)) % 3 == 0))
+        return np.where(np.arange(len(z)) % 67 == 0, values.round(), values.round(-1))
+
+    panel = denshare.fit_source(people(16_000, 0, {"x": pressures}), by=BY)
+    model = denshare.adapt(panel, people(1500, 1, {"x": pressures}))
+    assert model.report.set_aside == []
+    assert estimates(model, "x") == pytest.approx(np.tile([57.3, 98.7], (4, 1)), abs=4)
+
+
+def test_a_floor_in_the_centers_tail_is_no_code():
+    panel = denshare.fit_source(people(16_000, 0, {"crp": lambda z: 20 * np.exp(1.3 * z)}), by=BY)
+    rows = people(1500, 1, {"crp": lambda z: np.where(z < -2.2, 0.5, 25 * np.exp(1.1 * z))})
+    assert denshare.adapt(panel, rows).report.set_aside == []
+    coded = denshare.adapt(panel, rows.assign(crp=rows.crp.replace(0.5, 99_999)))
+    assert {cell.value for cell in coded.report.set_aside} == {99_999}
+
+
+def test_results_below_detection_are_no_errors_where_the_center_has_a_thin_tail():
+    laws = {"lh": lambda z: 6 * np.exp(0.9 * z) - 0.3 * (z > -3)}
+    panel, rows = denshare.fit_source(people(16_000, 0, laws), by=BY), people(300, 1, laws)
+    rows["lh"] = ["<0.1"] * 3 + rows.lh.tolist()[3:]
+    assert denshare.adapt(panel, rows).report.set_aside == []

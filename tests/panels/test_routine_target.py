@@ -162,3 +162,12 @@ def test_an_insert_is_verified_on_routine_results_with_no_model(limits, misfit):
     rows = np.exp(np.log(500) / 2 + np.log(5) / 3.92 * np.r_[rng.normal(size=850), rng.normal(4, 1.5, 150)]).round()
     [result] = denshare.verify(rows, {"alt": limits}, routine=True).results
     assert (result.misfit, result.verdict) == (misfit, "rejected" if misfit else "accepted")
+
+
+def test_routine_results_from_a_finer_assay_are_not_judged_on_the_scale_of_the_sources_floor():
+    def crp(count, seed):
+        return results(count, seed)[[*BY]].assign(crp=np.exp(1.2 * np.random.default_rng(seed).normal(size=count)))
+
+    panel = denshare.fit_source(crp(16_000, 0).pipe(lambda rows: rows.assign(crp=rows.crp.clip(2.5))), by=BY)
+    uppers = [line.upper.estimate for line in denshare.adapt(panel, crp(1500, 1), routine=True).intervals()]
+    assert np.log(uppers) / 1.2 == pytest.approx([1.96] * 6, abs=0.3)

@@ -85,7 +85,7 @@ class Measured:
         """Of results that may hold codes. No value is an atom just because many share it."""
         if np.isnan(self.results.ties).all() and not len(self._negatives):
             return self.likelihood
-        reference = self._reference(np.empty(0), _FEWEST_NEGATIVE)
+        reference = self._reference(self.results.floors_of(self.center), _FEWEST_NEGATIVE)
         return Likelihood.of(reference, self.results.ties_once(apart_from=reference.atoms))
 
     def error_chances(self, expected: Expectation) -> Floats:

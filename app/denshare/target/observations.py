@@ -7,13 +7,14 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy.special import bdtrc, ndtri
+from scipy.special import bdtrc, gammainc, ndtri
 
 from denshare.data.columns import Ends
 from denshare.data.observations import Observations
 from denshare.density import Floats, Indices, Warp
 from denshare.density.masses import ABOVE_NEIGHBOURS, LEAST_SHARE
 from denshare.target import priors
+from denshare.target.estimate import Estimate
 
 _LEAST_WIDTH = 0.01  # of a spread, for a result that is recorded finely
 _NEIGHBOURS = 3  # distinct values on each side, from which the height around a value is judged
@@ -21,6 +22,7 @@ _NEAR_GAPS = 10
 _SAMPLE = 3000
 _FEW = 50  # distinct results, which are not worth gathering
 _BY_CHANCE = 0.002
+_TAIL, _BY_A_BIAS, _COULD_FILL = 0.1, 3, 0.05  # a share of the results, a factor on it, and a chance
 _FEWEST_AT_AN_ATOM, MOST_ATOMS = 3, 3
 
 
@@ -104,6 +106,13 @@ class Results:
         """The tied values that have a real share."""
         values, counts, _ = self._tied
         return _commonest(values, counts, self.total)
+
+    def floors_of(self, center: Estimate) -> Floats:
+        """The tied values that the `center`'s tail beyond them could fill, as it does at a floor or a ceiling."""
+        values, counts, _ = self._tied
+        below = sum(self.counts[own].sum() * center.shares_below(values, group) for group, own in self.by_group)
+        beyond = np.minimum(below, self.total - below).clip(0)
+        return values[(beyond < _TAIL * self.total) & (gammainc(counts, _BY_A_BIAS * beyond) > _COULD_FILL)]
 
     def holding(self, values: Floats) -> NDArray[np.bool_]:
         """Whether each result may be each of `values`: (results, m)."""
@@ -205,8 +214,10 @@ def _are_ties(values: Floats, counts: Indices, step: float | None) -> NDArray[np
     steps = step or np.minimum(np.nanmin(np.diff(near), axis=1), _digit_of(values, counts))
     spans = np.nanmax(near, axis=1) - np.nanmin(near, axis=1)
     usual = (np.nansum(heights, axis=1) + 1) * steps / (spans + steps)
-    is_beside = np.abs(near - values[at, None]) < 2.5 * np.reshape(steps, (-1, 1))
-    usual = np.maximum(usual, np.nanmax(heights * is_beside, axis=1))
+    # Whole steps are counted, since a few finer values may lie between two recorded ones.
+    edges = values[at, None] + np.reshape(steps, (-1, 1)) * np.arange(-2.5, 3)
+    in_steps = np.diff(np.cumulative_sum(counts, include_initial=True)[values.searchsorted(edges)])
+    usual = np.maximum(usual, np.delete(in_steps, 2, axis=1).max(axis=1))
     if not step:  # the least gap among a few results may be several steps, or the step itself
         is_near = np.abs(near - values[at, None]) < _NEAR_GAPS * np.nanmin(np.diff(near), axis=1, keepdims=True)
         usual = np.maximum(usual, np.nanmedian(heights * is_near, axis=1) - 1)

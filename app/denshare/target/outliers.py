@@ -52,7 +52,9 @@ class Outliers:
         middles = (reference.warp.forward(results.middles) - medians) / spreads
         unforeseen = priors.UNFORESEEN / (results.total + 8)
         healthy = _healthy(reference, bias, results) + unforeseen * _between(low / _BELL, high / _BELL) + 1e-300
-        errors = _errors(reference, medians, spreads, low, high) * has_errors
+        bound = (reference.warp.forward(np.array(reference.bounds[0])) - medians) / spreads
+        errors = _errors(reference, medians, spreads, np.where(np.isinf(low) & (bound < high), bound, low), high)
+        errors *= has_errors
         errors[~np.isnan(results.ties) & ~results.holding(reference.atoms).any(axis=1)] *= priors.TIE_AS_CODE
 
         is_routine, total = results.may_be_ill, results.total * (1 - results.routine_share)

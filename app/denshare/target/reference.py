@@ -92,8 +92,9 @@ class Reference:
         values, groups = warp.forward(results.middles[free]), results.groups[free]
         sides = np.isinf(results.high[free]) * 1.0 - np.isinf(results.low[free])
         if len(free) - len(np.unique(groups)) >= priors.FEWEST_TO_JUDGE - 1 and _about_means(values, groups).any():
-            if results.routine_share > priors.MOSTLY_ROUTINE:  # a scale of their own would take in the ill
-                values, spread, _ = _censored_normal(values, sides, groups)
+            if results.routine_share > priors.MOSTLY_ROUTINE:  # a scale that was fitted would take in the ill
+                warp = scale_of(results.middles[free]) if warp.scale else warp
+                values, spread, _ = _censored_normal(warp.forward(results.middles[free]), sides, groups)
             else:
                 warp, values, spread, price = _best_bell(results.middles[free], sides, groups, like.bounds[0])
         if len(free):

@@ -112,7 +112,7 @@ def test_results_below_zero_show_that_a_column_may_be_negative():
 
 
 def test_a_flat_law_keeps_its_sharp_ends(monkeypatch):
-    sources = np.random.default_rng(0).uniform(3, 300, (8, 20_000, 2)).round(1)
+    sources = np.random.default_rng(0).uniform(3, 300, (24, 20_000, 2)).round(1)
     sources[:, :, 0] = np.arange(20_000) % 6
 
     def error():
@@ -124,3 +124,20 @@ def test_a_flat_law_keeps_its_sharp_ends(monkeypatch):
     with_room = error()
     monkeypatch.setattr("denshare.source.tuning.ROOM", 0)
     assert with_room < 0.7 * error()
+
+
+def test_noise_does_not_throw_a_heavy_tail_far_out(monkeypatch):
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(8, 2400, 12))
+    scores += (rng.random(scores.shape) < 0.08) * rng.uniform(1, 5, scores.shape)
+
+    def squared_error():
+        sources = (np.c_[np.arange(2400) % 6, np.exp(3 + 0.2 * own)] for own in scores)
+        panels = [denshare.fit_source(x, columns=["age", *"abcdefghijkl"], by={"age": list(range(7))}) for x in sources]
+        uppers = [line.upper.estimate for own in panels for line in own.intervals() if line.upper]
+        return np.mean(((np.log(uppers) - 3) / 0.2 - np.quantile(scores, 0.975)) ** 2)
+
+    near = squared_error()
+    monkeypatch.setattr("denshare.source.tuning.MOST_HEAVINESS", 4)
+    monkeypatch.setattr("denshare.source.tuning.FAR_FREEDOM", 1)
+    assert near < min(0.9, 0.7 * squared_error())

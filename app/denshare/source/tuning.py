@@ -18,8 +18,10 @@ CODE_SPREADS = 5.0
 """From the middle of its column, past which a lone value is a code."""
 
 # The prior of a column's log density: benchmarks/panels.py and benchmarks/fidelity.py.
-TAIL_FREEDOM, FAR_SHARE = 20, 0.004
-"""Its mean is a Student law with so many degrees of freedom, and this share of a wide Cauchy law."""
+TAIL_FREEDOM, FAR_SHARE, FAR_FREEDOM = 20, 0.004, 2
+"""Its mean is a Student law with so many degrees of freedom, and this share of a wide one with so many."""
+MOST_HEAVINESS = 2.0
+"""In nats, of the basis function for heavy tails. With more, the rows that noise seems to add would lie very far out."""
 SHARED_VARIANCES = {
     "line": 1.0,
     "square": 0.1,

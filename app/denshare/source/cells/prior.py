@@ -117,7 +117,7 @@ def _bases(bins: Bins) -> dict[str, Basis]:
     """A line and a square reweigh a bell without moving its ends, and `tails` makes those heavier or normal."""
     scores, positions = bins.scores[:, None], bins.positions
     line = tuning.STRAIGHT * np.arcsinh(scores.clip(-tuning.TREND_REACH, tuning.TREND_REACH) / tuning.STRAIGHT)
-    tails = 4 * np.tanh(log_heaviness(scores) / 4)
+    tails = tuning.MOST_HEAVINESS * np.tanh(log_heaviness(scores) / tuning.MOST_HEAVINESS)
     bases = {"line": line, "square": line**2, "tails": tails, "modes": bins.modes}
     halves = np.arange(1, _MOST_WAVES + 1)
     waves = np.cos(np.pi * halves * (positions[1:] + positions[:-1])[:, None] / 2 / positions[-1])

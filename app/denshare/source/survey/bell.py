@@ -13,7 +13,7 @@ from denshare.source import tuning
 BULK = ndtr(np.array([-1.0, 0.0, 1.0]))
 """The shares below the values that place a bell."""
 
-_FAR_WIDTH = 3  # of the Cauchy law, in spreads
+_FAR_WIDTH = 3  # of the wide law, in spreads
 
 
 @dataclass(frozen=True)
@@ -55,4 +55,6 @@ def log_heaviness(scores: Floats) -> Floats:
 
 def _share_beyond(distances: Floats) -> Floats:
     near = stdtr(tuning.TAIL_FREEDOM, distances * stdtrit(tuning.TAIL_FREEDOM, BULK[0]))
-    return np.asarray((1 - tuning.FAR_SHARE) * near + tuning.FAR_SHARE * stdtr(1, -distances / _FAR_WIDTH))
+    return np.asarray(
+        (1 - tuning.FAR_SHARE) * near + tuning.FAR_SHARE * stdtr(tuning.FAR_FREEDOM, -distances / _FAR_WIDTH)
+    )

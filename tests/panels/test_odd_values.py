@@ -263,3 +263,12 @@ def test_results_below_detection_are_no_errors_where_the_center_has_a_thin_tail(
     panel, rows = denshare.fit_source(people(16_000, 0, laws), by=BY), people(300, 1, laws)
     rows["lh"] = ["<0.1"] * 3 + rows.lh.tolist()[3:]
     assert denshare.adapt(panel, rows).report.set_aside == []
+
+
+@pytest.mark.parametrize("by", [BY, {"age": {"smooth": [0.5, 4]}}, None])
+def test_results_at_a_floor_or_a_ceiling_are_inside_limits_that_lie_on_it(by):
+    rng, ends = np.random.default_rng(0), (0.3 / np.sqrt(2) + 0.005, 3.1234)
+    rows = pd.DataFrame({"age": rng.uniform(0.5, 4, 12_000), "crp": rng.lognormal(size=12_000).clip(*ends)})
+    rows = rows if by else rows[["crp"]]
+    model = denshare.adapt(denshare.fit_source(rows, by=by), rows[:200])
+    assert set(model.flags(rows)["crp"]) == {""}

@@ -119,7 +119,8 @@ def _with_curves(model: Subject) -> "PanelLaws | None":
 
 def _on_the_curve(panel: "PanelLaws", column: str, groups: Indices, ages: Floats) -> Floats:
     curve = panel.curve(column)
-    return as_shown(curve.values_at(KNOTS[LIMITS], groups, ages), curve.laws.column.step, curve.laws.detection_limits)
+    limits, laws = curve.values_at(KNOTS[LIMITS], groups, ages), curve.laws
+    return as_shown(limits, laws.column.step, laws.detection_limits, laws.estimate.atoms)
 
 
 def _reasons(groups: Groups) -> NDArray[np.object_]:

@@ -112,7 +112,8 @@ class Results:
         values, counts, _ = self._tied
         below = sum(self.counts[own].sum() * center.shares_below(values, group) for group, own in self.by_group)
         beyond = np.minimum(below, self.total - below).clip(0)
-        return values[(beyond < _TAIL * self.total) & (gammainc(counts, _BY_A_BIAS * beyond) > _COULD_FILL)]
+        could_fill = gammainc(counts, _BY_A_BIAS * beyond) > _COULD_FILL  # a Poisson count that is at least as large
+        return values.compress(could_fill & (beyond < _TAIL * self.total))
 
     def holding(self, values: Floats) -> NDArray[np.bool_]:
         """Whether each result may be each of `values`: (results, m)."""

@@ -25,22 +25,25 @@ def shown_limits(limits: Limits, step: float | None) -> list[float]:
     ]
 
 
-def as_shown(limits: Floats, step: float | None, detection_limits: Ends) -> Floats:
+def as_shown(limits: Floats, step: float | None, detection_limits: Ends, atoms: Floats) -> Floats:
     """The same for many intervals, (n, 2)."""
     steps = step or 10 ** np.minimum(np.floor(np.log10(np.ptp(limits, axis=1, keepdims=True) + 1e-6)) - 2, 0)
     is_open = np.array([-1, 1]) * (limits - np.array(detection_limits, dtype=float)) > 0
-    return np.where(is_open, [-np.inf, np.inf], np.round(limits / steps) * steps)
+    is_atom = np.isclose(limits[..., None], atoms, rtol=_SLACK, atol=0).any(axis=-1) & (not step)
+    return np.where(is_open, [-np.inf, np.inf], _whole(limits / steps, np.array([-1, 1]) * is_atom) * steps)
 
 
 def rounded(limits: Limits, end: End, step: float | None) -> list[float]:
     """An end's estimate and the two ends of its range. What lies past a detection limit stays past it."""
+    side, outer = (-1, end.low) if end is limits.lower else (1, end.high)
+    is_atom = not step and outer == end.estimate
     step = step or _third_digit(limits, end)
     values = np.array([end.estimate, end.low, end.high]) / step
-    steps = values.round()
+    steps = _whole(values, side * is_atom * (values == values[0]))
     if end.detection_limit is not None:
         limit = round(end.detection_limit / step, 9)
-        side = math.copysign(1, end.estimate - end.detection_limit)
-        steps += side * ((side * values > side * limit) & (side * steps <= side * limit))
+        past = math.copysign(1, end.estimate - end.detection_limit)
+        steps += past * ((past * values > past * limit) & (past * steps <= past * limit))
     return [float(f"{value:z.15g}") for value in steps * step]
 
 
@@ -92,6 +95,11 @@ def flags_of(low: Floats, high: Floats, limits: Floats, bounds: Ends = (None, No
     )
     kinds = [np.isnan(low), below, above, is_within | (is_exact & ~np.isnan(lower))]
     return np.asarray(np.array([None, "L", "H", "", NOT_JUDGED])[np.select(kinds, [0, 1, 2, 3], 4)])
+
+
+def _whole(steps: Floats, sides: NDArray[np.integer]) -> Floats:
+    """The nearest, but outward on a side of -1 or 1: results at a floor must stay inside a limit that lies on it."""
+    return np.where(sides, sides * np.ceil(sides * steps - _SLACK * np.abs(steps) / 2), steps.round())
 
 
 def _third_digit(limits: Limits, end: End) -> float:

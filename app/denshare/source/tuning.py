@@ -21,7 +21,7 @@ CODE_SPREADS = 5.0
 TAIL_FREEDOM, FAR_SHARE, FAR_FREEDOM = 20, 0.004, 2
 """Its mean is a Student law with so many degrees of freedom, and this share of a wide one with so many."""
 MOST_HEAVINESS = 2.0
-"""In nats, of the basis function for heavy tails. With more, the rows that noise seems to add would lie very far out."""
+"""In nats, of the basis function for heavy tails. With more, the rows that noise seems to add would lie far out."""
 SHARED_VARIANCES = {
     "line": 1.0,
     "square": 0.1,

@@ -168,8 +168,9 @@ class Bins:
     def seen(self) -> tuple[int, int]:
         """The edges between which values are recorded as they are: inside any floor, ceiling or detection limit."""
         low, high = 1, len(self) - 1
-        for at, past in self._past_atoms.items():
-            low, high = (low, at) if past[-1] or at == len(self) - 1 else (at + 1, high)
+        for at, past in self._clipped.items():
+            is_ceiling = past[-1] or at == len(self) - 1
+            low, high = (low, at) if is_ceiling else (max(at, int(past.sum())) + 1, high)
         for own in self.limits:
             if own.share > 0.5 and own.kind == 1:
                 low = max(low, int(self.edges.searchsorted(own.ends[1])))
@@ -179,7 +180,7 @@ class Bins:
 
     def as_recorded(self, shares: Floats) -> Floats:
         """Those of a smooth law, (..., bins), with all that lies past a floor or a ceiling moved onto it."""
-        for at, past in self._past_atoms.items():
+        for at, past in self._clipped.items():
             shares = np.where(past, 0, shares + (np.arange(len(self)) == at) * (shares @ past)[..., None])
         return shares
 
@@ -217,6 +218,16 @@ class Bins:
     def _modes(self) -> Floats:
         """Each of those as a law by itself, since a group may have just one."""
         return np.asarray(self._bells / self._bells.sum(axis=1, keepdims=True))
+
+    @cached_property
+    def _clipped(self) -> dict[int, NDArray[np.bool_]]:
+        """The bins whose rows are recorded at each floor or ceiling. A zero stands for all that is undetected."""
+        found, clipped = self.survey.histogram, dict(self._past_atoms)
+        up_to_the_first = self.parents <= found.is_filled.argmax()
+        for at in clipped:
+            if not self.grid.values_in(self.edges)[at] and up_to_the_first[at]:
+                clipped[at] = up_to_the_first & (np.arange(len(self)) != at)
+        return clipped
 
     @cached_property
     def _past_atoms(self) -> dict[int, NDArray[np.bool_]]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr, softmax
+from scipy.special import ndtr, ndtri, softmax
 
 from denshare.density import Floats, Warp
 from denshare.limits import MIN_SPREAD
@@ -26,13 +26,20 @@ class Frames:
     @classmethod
     def of(cls, fit: Fit) -> Self:
         """From the law of all rows, ill and healthy. A power-normal law needs the logarithm, unless zeros are many."""
-        bins, levels = fit.log.bins, ndtr(_BULK_SCORE * np.array([-1, 0, 1]))
-        values = np.array([np.interp(levels, np.r_[0, own.cumsum()], bins.edges) for own in fit.shares])
+        bins, below = fit.log.bins, np.cumulative_sum(fit.shares, axis=1, include_initial=True)
+        # Only what lies inside any floor or ceiling shows a spread.
+        first, last = below[:, bins.seen].T[..., None]
+        levels = (first + (last - first) * ndtr(_BULK_SCORE * np.array([-1, 0, 1]))).clip(1e-9, 1 - 1e-9)
+        values, scores = (
+            np.array([np.interp(*own, bins.edges) for own in zip(levels, below, strict=True)]),
+            ndtri(levels),
+        )
         scale = max(values[:, 0].min(), values[:, 1].min() / 8, values.max() / 1e6) / 32
         warp = Warp(0, float(scale)) if bins.survey.is_nonnegative and scale > MIN_SPREAD else Warp()
         low, middle, high = warp.forward(values).T
-        spreads = np.maximum((high - low) / 2 / _BULK_SCORE, 1e-3 * np.max(high - low) + 1e-12 * np.abs(middle) + 1e-60)
-        return cls(warp, np.column_stack([middle, np.log(spreads), np.zeros_like(middle)]))
+        spreads = (high - low) / (np.ptp(scores, axis=1) + 1e-9)
+        spreads = np.maximum(spreads, 1e-3 * np.max(high - low) + 1e-12 * np.abs(middle) + 1e-60)
+        return cls(warp, np.column_stack([middle - spreads * scores[:, 1], np.log(spreads), np.zeros_like(middle)]))
 
     @property
     def spreads(self) -> Floats:

@@ -184,6 +184,13 @@ class Bins:
             shares = np.where(past, 0, shares + (np.arange(len(self)) == at) * (shares @ past)[..., None])
         return shares
 
+    def in_masses(self, shares: Floats) -> Floats:
+        """Of `shares` (groups, bins), what each lone atom amid the values has more than the values beside it."""
+        places, (low, high) = np.arange(len(self)), self.seen
+        is_mass = self.is_atom & (low <= places) & (places < high) & ~self.survey.histogram.teeth.any()
+        a_step = np.pad(shares * ~is_mass * self.grid.step / np.diff(self.edges), [(0, 0), (1, 1)])
+        return np.asarray(is_mass * (shares - np.maximum(a_step[:, :-2], a_step[:, 2:])).clip(0))
+
     def _past(self, ends: Floats, side: int, is_single: bool) -> Floats:
         """How much of each bin is past a limit that lies between `ends`. The outermost bin always is."""
         middles = self.edges[1:] / 2 + self.edges[:-1] / 2

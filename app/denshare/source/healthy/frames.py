@@ -26,7 +26,9 @@ class Frames:
     @classmethod
     def of(cls, fit: Fit) -> Self:
         """From the law of all rows, ill and healthy. A power-normal law needs the logarithm, unless zeros are many."""
-        bins, below = fit.log.bins, np.cumulative_sum(fit.shares, axis=1, include_initial=True)
+        bins = fit.log.bins
+        below = np.cumulative_sum(fit.shares - bins.in_masses(fit.shares), axis=1, include_initial=True)
+        below /= below[:, -1:]
         # Only what lies inside any floor or ceiling shows a spread.
         first, last = below[:, bins.seen].T[..., None]
         levels = (first + (last - first) * ndtr(_BULK_SCORE * np.array([-1, 0, 1]))).clip(1e-9, 1 - 1e-9)

@@ -43,6 +43,6 @@ def _separations(cells: Cells, share: float) -> dict[int, Separation]:
     edges = {at: Separation.edges_for(fit.log, frames[at], count) for at, fit in cells.fits.items()}
     noisy = cells.tallier.of_cells(AlignedHistograms(edges), share)
     return {
-        at: Separation.first(cells.fits[at].log, frames[at], edges[at], counts, noisy.deviation)
+        at: Separation.first(cells.fits[at], frames[at], edges[at], counts, noisy.deviation)
         for at, counts in zip(edges, noisy.values.reshape(len(edges), -1), strict=True)
     }

@@ -15,6 +15,7 @@ from denshare.density.illness import Overlap, indistinct
 from denshare.density.laws import KNOTS, LIMITS
 from denshare.formats.release import HealthyPart
 from denshare.source.cells.log import Log
+from denshare.source.cells.regression import Fit
 from denshare.source.healthy.counts import Counts
 from denshare.source.healthy.frames import Frames, borrowed
 from denshare.source.healthy.mixture import SCORES, Parts
@@ -40,6 +41,8 @@ class Separation:
     deviation: float
     frames: Frames
     frame_errors: Floats  # (groups, 3)
+    masses: Floats
+    """The shares (groups, bins) of atoms amid the values. They are left out of the histogram, and count as healthy."""
 
     @staticmethod
     def edges_for(log: Log, frames: Frames, count: int) -> Floats:
@@ -48,14 +51,17 @@ class Separation:
         return edges.clip(*log.bins.edges[list(log.bins.seen)])
 
     @classmethod
-    def first(cls, log: Log, frames: Frames, edges: Floats, counts: Floats, deviation: float) -> Self:
+    def first(cls, fit: Fit, frames: Frames, edges: Floats, counts: Floats, deviation: float) -> Self:
         """Its frames are set so that the histogram's bulk has the middle 0 and the spread 1."""
+        log, masses = fit.log, fit.log.bins.in_masses(fit.shares)
+        places = np.ravel([own.searchsorted(log.bins.grid.values_in(log.bins.edges)) for own in edges])
+        counts = counts - np.bincount(places, (log.rows[:, None] * masses).ravel(), len(counts))
         shares = counts.cumsum()[:-1] / max(counts.sum(), deviation)
         standard, is_bulk = np.average(frames.standard(edges), axis=0, weights=log.rows), np.abs(shares - 0.5) < 0.3
         if len(np.unique(standard[is_bulk])) > 2:
             spread, middle = np.polyfit(ndtri(shares[is_bulk]), standard[is_bulk], 1)
             frames = frames.moved(np.array([middle, np.log(max(spread, 0.1)), 0]))
-        return cls(log, edges, counts, deviation, frames, np.zeros_like(frames.figures))
+        return cls(log, edges, counts, deviation, frames, np.zeros_like(frames.figures), masses)
 
     def aligned(self) -> Counts:
         """The histogram, as the frames now stand."""
@@ -111,13 +117,16 @@ class Separation:
         errors = errors if is_distinct else indistinct(errors)
         of_frames = self.frame_errors**2 @ np.square([standard**0, standard, standard**2 / 2])
         at_limits = round(float(np.sqrt(np.mean(errors[LIMITS] ** 2))), 3)
+        healthy = self._by_part(parts, self.frames)[0]
+        shares = healthy.sum(axis=1)
+        share = round(float(np.average(shares, weights=self.log.rows)), 3)
         return Estimate(
             self.log.bins,
-            self._by_part(parts, self.frames)[0] / parts.share,
+            healthy / shares[:, None],
             np.sqrt(errors**2 + of_frames * np.gradient(KNOTS, standard + 1e-9 * KNOTS) ** 2),
-            self.log.rows * parts.share,
-            np.sqrt(self.log.row_variances) * parts.share,
-            HealthyPart(share=round(parts.share, 3), distinct=bool(is_distinct), doubt=at_limits),
+            self.log.rows * shares,
+            np.sqrt(self.log.row_variances) * shares,
+            HealthyPart(share=share, distinct=bool(is_distinct), doubt=at_limits),
         )
 
     def _by_part(self, parts: Parts, frames: Frames) -> Floats:
@@ -128,7 +137,9 @@ class Separation:
         below = parts.share * ndtr(np.interp(standard, parts.healthy, SCORES)), ill.clip(max=low), (ill - low).clip(0)
         totals = parts.share, low, parts.ill[-1] - low
         shares = [np.diff(own, prepend=0, append=total).clip(0) for own, total in zip(below, totals, strict=True)]
-        return self.log.bins.as_recorded(np.array(shares))
+        recorded = self.log.bins.as_recorded(np.array(shares)) * (1 - self.masses.sum(axis=1, keepdims=True))
+        recorded[0] += self.masses
+        return recorded
 
     def _shares_and_slopes(self, parts: Parts, frames: Frames) -> tuple[Floats, Floats]:
         """(groups, bins), and how the three figures, the two shares of the ill and their two places move them."""

@@ -35,12 +35,14 @@ def study(kind, small, rng):
     panel, errors, held = denshare.fit_source(rows, by={"age": list(range(len(sizes) + 1))}), [], []
     for column, (draw, spread), growth in zip(COLUMNS, bands, growths, strict=True):
         far, *_, near = panel.intervals(columns=[column])
+        if far.withheld or near.withheld:
+            continue
         truths = np.quantile([draw(100_000), rng.normal(size=100_000)], [0.025, 0.975], axis=1).T
         found = [[(end.low, end.estimate, end.high) for end in line.ends] for line in (far, near)]
         low, estimate, high = np.moveaxis(np.log(np.clip(found, 1e-3, None) / 100) / growth - truths[..., None], 2, 0)
         errors.append(np.abs(estimate) / [[spread], [1]])
         held.append((low <= 0) & (high >= 0))
-    return errors, held
+    return np.reshape(errors, (-1, 2, 2)), np.reshape(held, (-1, 2, 2))
 
 
 def bands(rng):

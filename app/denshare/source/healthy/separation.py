@@ -139,7 +139,7 @@ class Separation:
         shares = [np.diff(own, prepend=0, append=total).clip(0) for own, total in zip(below, totals, strict=True)]
         recorded = self.log.bins.as_recorded(np.array(shares)) * (1 - self.masses.sum(axis=1, keepdims=True))
         recorded[0] += self.masses
-        return recorded
+        return np.asarray(recorded)
 
     def _shares_and_slopes(self, parts: Parts, frames: Frames) -> tuple[Floats, Floats]:
         """(groups, bins), and how the three figures, the two shares of the ill and their two places move them."""

@@ -7,7 +7,7 @@ from scipy import stats
 from denshare.density import Box, Warp
 from denshare.privacy.cells import AlignedHistograms, CellSizes, CellSums, Cleaned, Features, Histograms, InOneGroup
 from denshare.privacy.censoring import with_sides
-from denshare.privacy.tallies import Moments, Phases, Roundness
+from denshare.privacy.tallies import Moments, OffGrid, Phases, Roundness
 from tests.parts import COUNT, histograms
 
 EDGES = np.array([-1e30, -2.5, 0.0, 1e-30, 1.0, 7.0])
@@ -27,6 +27,7 @@ TALLIES = {
     "sums": InOneGroup(CellSums(Features(3, {0: EDGES, 2: EDGES}, {0: TABLE, 2: TABLE[..., :2]}), 55, 2.0)),
     "without codes": Cleaned(histograms({0: EDGES, 1: EDGES, 2: EDGES}, 3), BOX, CODES, 0),
     "phases": Phases({0: 0.3, 1: 1e-30}),
+    "off the grid": OffGrid({0: (0.3, 0.5, 0.1), 1: (1e-30, 0, 0.02), 2: (1, 0, 0.02)}),
     "roundness": Roundness({0: np.array([0.1, 0.5, 1.0]), 1: np.array([1e-30, 1.0])}),
     "moments": Moments(WARPS, MEANS, WHITENING, np.log([0.5, 0.3, 0.2])),
     "moments that overflow": Moments(WARPS, MEANS, WHITENING * 1e150, np.zeros(3)),
@@ -100,6 +101,11 @@ def test_roundness_and_phases_count_remainders():
     rows = np.array([[0.123], [0.3], [-2.5], [2.5], [7.0]])
     assert Roundness({0: np.array([0.1, 0.5, 1.0])})(rows).tolist() == [1, 1, 2, 1]
     assert np.repeat(np.arange(16), Phases({0: 1.0})(rows)).tolist() == [0, 2, 5, 8, 8]
+
+
+def test_a_row_that_is_off_several_grids_shares_its_allowance():
+    rows = np.array([[1, 0.5], [1.3, 2.5], [1.3, np.nan], [2.5, 3], [7, 3]])
+    assert OffGrid({0: (1, 0, 0.02), 1: (1, 0.5, 0.02)})(rows).tolist() == [64 + 64 + 45, 45 + 64]
 
 
 def test_moments_match_a_slow_formula():

@@ -38,10 +38,34 @@ def test_a_step_need_not_start_from_zero():
     assert fitted(fahrenheit, **ONE_GROUP).resolution == pytest.approx([1.8], rel=0.01)
 
 
-def test_values_that_are_only_heaped_on_a_step_keep_the_finer_one():
-    pressures = np.random.default_rng(0).normal(125, 15, 20_000)
-    heaped = np.where(np.arange(20_000) % 10 < 7, pressures.round(-1), pressures.round())
-    assert fitted(heaped, **ONE_GROUP).resolution == [1]
+@pytest.mark.parametrize(("count", "width", "heaped"), [(20_000, 1, 0.7), (5000, 6, 0.9)])
+def test_values_that_are_only_heaped_on_a_step_keep_the_finer_one(count, width, heaped):
+    rng = np.random.default_rng(0)
+    pressures = rng.normal(125, 15, (count, width))
+    rows = pd.DataFrame(np.where(rng.random(pressures.shape) < heaped, pressures.round(-1), pressures.round()))
+    assert denshare.fit_source(rows.rename(columns="x{}".format).assign(age=0), **ONE_GROUP).resolution == [1] * width
+
+
+def thyroid_panel(count, seed):
+    """The lowest eighth of TSH has a second decimal. Its lower limit is 0.06."""
+    rng = np.random.default_rng(seed)
+    tsh, others = rng.lognormal(-0.2, 1.3, count), {name: rng.normal(100, 20, count).round() for name in "abcd"}
+    return pd.DataFrame({"age": 0, "tsh": np.where(tsh < 0.2, tsh.round(2), tsh.round(1)), **others})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_source_keeps_the_further_digit_of_its_lowest_results(seed):
+    panel = denshare.fit_source(thyroid_panel(5000, seed), **ONE_GROUP)
+    assert panel.resolution == [0.01, 1, 1, 1, 1]
+    assert limits(panel)[0] == pytest.approx(0.064, abs=0.015)
+
+
+def test_a_target_keeps_it_though_its_source_does_not():
+    panel = denshare.fit_source(thyroid_panel(20_000, 0)[["age", "tsh"]].round(1), **ONE_GROUP)
+    model = denshare.adapt(panel, thyroid_panel(120, 1)[["age", "tsh"]])
+    assert (panel.resolution, model.report.resolution) == ([0.1], [0.01])
+    flags = model.flags(thyroid_panel(5000, 2)[["age", "tsh"]])["tsh"]
+    assert list(flags).count("L") / 5000 == pytest.approx(0.025, abs=0.015)
 
 
 @pytest.mark.parametrize("seed", range(4))

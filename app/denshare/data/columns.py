@@ -15,6 +15,9 @@ Ends = tuple[float | None, float | None]
 
 _ROUNDED = 0.01  # how far a factor that was typed may miss the exact one
 
+OFF_THE_GRID = 0.02
+"""The share of a column's values that may be recorded more finely than its step: fewer than a limit leaves out."""
+
 OTHER_COLUMNS = "*"
 """In an option that is given by name, it stands for every column that is not named."""
 

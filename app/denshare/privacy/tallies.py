@@ -70,6 +70,26 @@ class Roundness:
         return np.array(counts)
 
 
+@dataclass(frozen=True, eq=False)
+class OffGrid:
+    """For each listed column, the rows that are off its grid, in units of 1 / `sensitivity`.
+
+    Few rows are off in several columns, so a row shares one allowance among those. More columns then cost nothing.
+    """
+
+    grids: Mapping[int, tuple[float, float, float]]
+    """A step; and in steps, a phase and how far from it a value may lie."""
+
+    sensitivity = 64.0
+
+    def __call__(self, rows: Floats) -> Integers:
+        steps, phases, slacks = np.transpose(list(self.grids.values()))
+        multiples = rows[:, list(self.grids)] / steps - phases
+        is_off = np.abs(multiples - np.rint(multiples)) > slacks
+        weights = (self.sensitivity / np.sqrt(is_off.sum(axis=1).clip(1))).astype(np.int64)
+        return np.asarray(weights @ is_off)
+
+
 def _present(values: Floats) -> Floats:
     return values[~np.isnan(values)]
 

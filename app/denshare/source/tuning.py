@@ -11,6 +11,8 @@ CLEAR = 4.2
 """Deviations, past which a count is not noise."""
 ROUGH_COST, HISTOGRAM_COST, GRID_COST = (1 / 40, 0.002, 0.09), (1 / 130, 0.03, 0.06), (1 / 30, 0.001, 0.015)
 """The noise wanted, as a share of the rows; and the least and the most that all columns together may pay for it."""
+OFF_GRID_COST = 1 / 150, 0.0005, 0.015
+"""The same for the count of the rows that a guessed step misses."""
 LEFT_AFTER_SURVEY, LEFT_AT_LEAST = 0.62, 0.4
 PEAK_HEIGHT = 2.5
 """Times the bins beside it: from here a bin may hide a narrow mode, and a single value is an atom."""

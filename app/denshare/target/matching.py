@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from denshare.data.columns import Column, conversions, described, positions_of
+from denshare.data.columns import OFF_THE_GRID, Column, conversions, described, positions_of
 from denshare.data.observations import Observations
 from denshare.density import Box, Floats
 from denshare.errors import InvalidInput
@@ -60,8 +60,9 @@ def _as_recorded(column: Column, values: Floats) -> Column:
 
 
 def _are_multiples(values: Floats, step: float) -> bool:
-    """Most of them, since a slip or a value that was filled in may be off the grid."""
-    return bool(np.count_nonzero(np.abs(values / step - np.round(values / step)) < 0.01) >= 0.8 * len(values))
+    """But for a slip or two. Any more may be the lowest results, which often have another digit."""
+    off = np.count_nonzero(np.abs(values / step - np.round(values / step)) >= 0.01)
+    return bool(off <= min(1.5 + OFF_THE_GRID * len(values), 0.2 * len(values)))
 
 
 def check_inside(rows: Observations, columns: Sequence[Column]) -> None:

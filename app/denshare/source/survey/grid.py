@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from denshare.data.columns import OFF_THE_GRID
 from denshare.density import Floats
 from denshare.privacy.tallies import PHASES
 
 _DECADES = 7
 _DRIFT = 0.02  # of a step that was found through rounded values
-OFF_THE_GRID = 0.02  # the share of the rows that may be recorded more finely
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Grid:
 
     @classmethod
     def of_roundness(cls, steps: Floats, counts: Floats, deviation: float) -> Self:
-        """The coarsest of `steps` that nearly all rows keep to, from the counts of a `Roundness` tally."""
+        """The coarsest of `steps` that no clear count tells against, from the counts of a `Roundness` tally."""
         least_round = int(np.argmax(counts > max(3.5 * deviation, OFF_THE_GRID * counts.sum())))
         return cls(float(steps[least_round - 1])) if 0 < least_round < len(steps) else cls()
 
@@ -49,24 +49,21 @@ class Grid:
         best = np.abs(steps[:, None] * wholes - values).max(axis=1).argmin()
         for own, phase in ((steps[best], 0.0), (step, (first / step + 0.5) % 1 - 0.5)):
             found = type(self)(float(f"{own:.6g}"), float(phase))
-            if own > 1.5 * self.step and np.abs(found.nearest(values) - values).max() <= self._slack_in(found):
+            if own > 1.5 * self.step and np.abs(found.nearest(values) - values).max() <= self.slack_in(found):
                 return found
         return None
 
-    def keeps_to(self, coarser: Self, rows: float, counts: Floats, deviation: float) -> bool:
-        """Whether nearly all `rows` lie on it, from the counts of a `Phases` tally. They may only be heaped there."""
-        distances = np.abs((np.arange(PHASES) / PHASES - coarser.phase + 0.5) % 1 - 0.5)
-        is_on = distances <= self._slack_in(coarser) / coarser.step + 0.5 / PHASES
-        most_off = OFF_THE_GRID * rows + 2.5 * deviation * np.sqrt(np.sum(~is_on))
-        return bool(counts[~is_on].sum() < most_off and counts[is_on].sum() > (1 + is_on.mean()) / 2 * rows)
+    def with_another_digit(self) -> Self:
+        return type(self)(float(f"1e{int(np.ceil(np.log10(self.step))) - 1}"))
 
     def misses(self, coarser: Self, edges: Floats) -> NDArray[np.bool_]:
         """The bins that hold none of its values. Remainders cannot tell a value from one that is far smaller."""
         nearest = coarser.nearest(middles := edges[1:] / 2 + edges[:-1] / 2)
-        slack = np.minimum(self._slack_in(coarser), self.step + _DRIFT * np.abs(nearest))
+        slack = np.minimum(self.slack_in(coarser), self.step + _DRIFT * np.abs(nearest))
         return np.asarray(np.abs(nearest - middles) > np.diff(edges) / 2 + slack)
 
-    def _slack_in(self, coarser: Self) -> float:
+    def slack_in(self, coarser: Self) -> float:
+        """How far from its values those may lie that were rounded to this grid afterwards."""
         return 0.6 * self.step + _DRIFT * coarser.step
 
     def nearest(self, values: Floats) -> Floats:

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
+from denshare.data.columns import OFF_THE_GRID
 from denshare.density import Floats
 from denshare.density.masses import LEAST_SHARE
 from denshare.limits import MIN_SPREAD
 from denshare.source import tuning
-from denshare.source.survey.grid import OFF_THE_GRID, Grid
+from denshare.source.survey.grid import Grid
 from denshare.source.tallier import Counts
 
 _MOST_PIECES, _FEWEST_TEETH = 8, 4

@@ -1,13 +1,14 @@
 """The survey's questions: each column's magnitudes, its grid, and then ever finer histograms until they settle."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from denshare.data.columns import OFF_THE_GRID
 from denshare.density import Floats
 from denshare.limits import MAX_MAGNITUDE, MIN_SPREAD
-from denshare.privacy.tallies import Phases, Roundness
+from denshare.privacy.tallies import OffGrid, Phases, Roundness
 from denshare.source import tuning
 from denshare.source.survey.grid import Grid
 from denshare.source.survey.histogram import Histogram, cut
@@ -56,6 +57,7 @@ class _Surveyor:
     tallier: Tallier
     rows: float
     sampling: float
+    refuted: set[tuple[int, Grid]] = field(default_factory=set)
 
     @property
     def may_go_on(self) -> bool:
@@ -82,18 +84,35 @@ class _Surveyor:
         phases = self._remainders(Phases({1 + at: step for at, step in declared.items()}), sizes, effort=0.1)
         roundness = self._remainders(Roundness({1 + at: steps for at, steps in ladders.items()}), sizes, effort=1)
         grids = {at: Grid.of_phases(declared[at], *noisy) for at, noisy in phases.items()}
-        return grids | {at: Grid.of_roundness(ladders[at], *noisy) for at, noisy in roundness.items()}
+        guesses = {at: Grid.of_roundness(ladders[at], *noisy) for at, noisy in roundness.items()}
+        kept = self._kept_to({at: (Grid(), own) for at, own in guesses.items() if own.step}, sizes)
+        return grids | {at: own.with_another_digit() if own.step else own for at, own in guesses.items()} | kept
 
     def better_grids(self, histograms: Mapping[int, Histogram]) -> dict[int, Grid]:
         """Atoms that are evenly spaced suggest a step, and the remainders of all rows then decide."""
         if self.tallier.curator.left < tuning.LEFT_AT_LEAST:
             return {}
-        guesses = {at: grid for at, own in histograms.items() if (grid := own.grid_of_atoms)}
-        sizes = {at: histograms[at].rows for at in guesses}
-        phases = self._remainders(Phases({1 + at: grid.step for at, grid in guesses.items()}), sizes, effort=1)
-        found = {at: grid for at, grid in guesses.items() if histograms[at].grid.keeps_to(grid, sizes[at], *phases[at])}
+        guesses = {at: (own.grid, grid) for at, own in histograms.items() if (grid := own.grid_of_atoms)}
+        found = self._kept_to(guesses, {at: histograms[at].rows for at in guesses})
         undeclared = [at for at in histograms if not self.tallier.columns[at].step]
         return found | {at: Grid() for at in undeclared if histograms[at].hides_its_spread}
+
+    def _kept_to(self, guesses: Mapping[int, tuple[Grid, Grid]], sizes: Mapping[int, float]) -> dict[int, Grid]:
+        """Of each column's known grid and a coarser guess, the guess if nearly all rows lie on it.
+
+        They may only be heaped there, or the lowest may have another digit, just where a limit lies.
+        """
+        if not (asked := {at: guess for at, (_, guess) in guesses.items() if (at, guess) not in self.refuted}):
+            return {}
+        tally = OffGrid(
+            {1 + at: (own.step, own.phase, guesses[at][0].slack_in(own) / own.step) for at, own in asked.items()}
+        )
+        share = self._share(min(sizes[at] for at in asked), tuning.OFF_GRID_COST, width=1)
+        noisy = self.tallier.of_cells(tally, share, self.sampling)
+        for at, off in zip(asked, noisy.values, strict=True):
+            if off > max(OFF_THE_GRID * sizes[at] * tally.sensitivity, 3 * noisy.deviation):
+                self.refuted.add((at, asked[at]))
+        return {at: guess for at, guess in asked.items() if (at, guess) not in self.refuted}
 
     def _remainders(
         self, tally: Phases | Roundness, sizes: Mapping[int, float], effort: float
@@ -156,9 +175,9 @@ class _Surveyor:
                 zooms[at][zooms[at].index(zoom)] = zoom.after(*seen)
         return bool(active)
 
-    def _share(self, rows: float, cost: Cost) -> float:
-        """Of the grant, for one column of so many `rows`."""
-        (noise, least, most), width = cost, self.tallier.width
+    def _share(self, rows: float, cost: Cost, width: int | None = None) -> float:
+        """Of the grant, for one column of so many `rows`, among all or among `width` that pay apart."""
+        (noise, least, most), width = cost, width or self.tallier.width
         wanted = (self.tallier.curator.deviation / (noise * rows * self.sampling)) ** 2
         return float(np.clip(wanted, least / width, most / width))
 

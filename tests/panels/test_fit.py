@@ -194,6 +194,20 @@ def test_a_row_in_ten_tails_at_once_keeps_its_weight():
     assert np.mean([line.upper.estimate - line.lower.estimate for line in lines]) == pytest.approx(truth, rel=0.025)
 
 
+def test_ranges_hold_where_few_columns_share_a_tail_that_only_men_have():
+    def with_a_tail(scores, is_male):
+        return scores + is_male * 0.75 * np.maximum(scores - 1, 0) ** 1.5
+
+    rng, people, held = np.random.default_rng(0), results(6000, 0)[["sex", "age"]], []
+    for _ in range(8):
+        scores = 0.95 * rng.normal(size=6000) + np.sqrt(1 - 0.95**2) * rng.normal(size=(5, 6000))
+        rows = people.assign(**dict(zip("abcde", with_a_tail(scores, people.sex.to_numpy() == "M"), strict=True)))
+        for line in denshare.fit_source(rows, by=BY).intervals():
+            truths = with_a_tail(np.array([-1.96, 1.96]), line.group["sex"] == "M")
+            held += [end.low <= truth <= end.high for end, truth in zip(line.ends, truths, strict=True)]
+    assert 0.83 < np.mean(held) < 0.96
+
+
 def test_a_column_with_no_released_cell_has_no_unit():
     """It could be that of one row."""
     people = results(9000, 0)[["sex", "age", "normal"]].assign(rare=[5.0] + [np.nan] * 8999, rare_unit="mg/dL")

@@ -66,14 +66,27 @@ CURVE_REACH = 2.5
 SIZES_SHARE, CELL_SIZES_SHARE = 0.01, 0.02
 COUNT_PORTION = 0.25
 """Of the rounds of a panel whose rows are never shortened, for counting each cell's rows."""
-BOUND, KEPT = 1.15, 0.85
-"""The bound on a row's length, over its root mean square; and what a row in a tail then keeps in its group."""
+GIVEN = 0.2, 0.2
+"""Of its weight, what a row in a tail gives to the shared sum: the mean and the deviation, before that is seen."""
 BY_RARITY, RAREST = 1 / 3, 8
 """A column's weight is this power of the commonest one's rows over its own, up to that ratio."""
-NOISE_AT_BOUND = 0.012
-"""A column's noise over a group's rows, below which the bound grows and above which it shrinks."""
+NOISE_AT_BOUND, LEAST_SLACK = 0.012, 0.65
+"""A column's noise over a group's rows, below which a bound grows; and the least factor on its square above that."""
 SMALL_GROUP, LIMITS_IF_SMALL, REACH_IF_SMALL = 36, 0.05, 0.5
 """In a column's deviations, the rows that cannot show their own tails. If apart, they are asked about their bulk."""
+
+
+@dataclass(frozen=True)
+class Bound:
+    """On the length of a row's features."""
+
+    tightness: float
+    """Over their root mean square."""
+    for_a_tail: float = 0.0
+    """Added to the least slack, over the number of columns: in few, one tail makes a row long."""
+
+
+BOUND_AT_TAILS, BOUND_IN_BULK, NO_BOUND = Bound(1.15, 6.0), Bound(1.0), Bound(math.inf)
 
 
 @dataclass(frozen=True)
@@ -86,27 +99,27 @@ class Round:
     """How much the 95% limits matter, beside the rest of the law."""
     reach: float = 0.22
     """In scores, about each limit: it is known only so well."""
-    bound: float = BOUND
+    bound: Bound = BOUND_AT_TAILS
     """A first round has none. Until a group has been placed, all of its rows may be long."""
 
 
 FOR_LIMITS = (
-    Round(0.08, 3, 0.3, bound=math.inf),
+    Round(0.08, 3, 0.3, bound=NO_BOUND),
     Round(0.12, 4, 0.7),
     Round(0.20, 3, 0.95, 0.2),
     Round(0.25, 3, 0.98, 0.15),
     Round(0.35, 2, 0.99, 0.12),
 )
 FOR_CURVES = (
-    Round(0.08, 3, 0.2, bound=math.inf),
-    Round(0.12, 3, 0.2, bound=1.0),
-    Round(0.30, 3, 0.5, 0.5, 1.0),
-    Round(0.50, 2, 0.5, 0.5, 1.0),
+    Round(0.08, 3, 0.2, bound=NO_BOUND),
+    Round(0.12, 3, 0.2, bound=BOUND_IN_BULK),
+    Round(0.30, 3, 0.5, 0.5, BOUND_IN_BULK),
+    Round(0.50, 2, 0.5, 0.5, BOUND_IN_BULK),
 )
 """A step has too few rows to show its own tails."""
 FOR_DENSITY = (Round(1.0, 0),)
 BIN_PORTION = 0.65
 """Of such a round, for the bins themselves."""
-FOR_FRAMES = (Round(0.4, 3, bound=math.inf), Round(0.6, 4))
+FOR_FRAMES = (Round(0.4, 3, bound=NO_BOUND), Round(0.6, 4))
 ROUGH_PORTION, MIXTURE_PORTION, FRAME_PORTIONS = 0.22, 0.58, (0.4, 1.0)
 """For routine results in groups, each of what is then left: those rounds, the histogram, and the rounds after it."""

@@ -16,9 +16,9 @@ from denshare.source.cells.sizes import least_rows
 from denshare.source.tallier import Tallier
 
 _LARGEST_FEATURE, _USUAL_LENGTH = 127, 28
-_LEAST_RATIO = 0.65  # of a group's rows over its noise, against the usual
 _FEWEST_TO_SHORTEN = 4  # columns; with fewer, a row's length varies too much to gain by a bound below the longest
 _MOST_SLACK = 2
+_TAIL, _MOST_GIVEN = 0.04, 0.7  # of a cell's rows, on each side; and of their weight
 _ROWS_A_GROUP, _ROWS_IN_ALL = 100_000, 2_000_000  # over all rounds; more would cost time, and add little
 
 Table = NDArray[np.int8]
@@ -33,37 +33,41 @@ class Asked(NamedTuple):
 
 
 def with_sums(
-    tallier: Tallier, sizes: Floats, asked: Mapping[int, Asked], share: float, tightness: float = tuning.BOUND
+    tallier: Tallier, sizes: Floats, asked: Mapping[int, Asked], share: float, bound: tuning.Bound
 ) -> dict[int, Log]:
     """Few rows lie in the tails of many columns at once, so a bound near the usual length saves much noise.
 
     The less noise there is, the less that gains, and the more the bias of shortening the longer rows shows.
     """
     groups, deviation = len(sizes), tallier.curator.deviation
-    slack = max(tuning.NOISE_AT_BOUND * np.median(sizes) / deviation / math.sqrt(len(asked)), _LEAST_RATIO) ** 0.5
+    wanted = tuning.NOISE_AT_BOUND * np.median(sizes) / deviation / math.sqrt(len(asked))
+    slack = math.sqrt(max(wanted, tuning.LEAST_SLACK + bound.for_a_tail / len(asked)))
     gains_by_a_bound = len(asked) >= _FEWEST_TO_SHORTEN and slack < _MOST_SLACK
-    is_shortened = groups > 1 and gains_by_a_bound and tightness < math.inf
+    is_shortened = groups > 1 and gains_by_a_bound and bound is not tuning.NO_BOUND
     evenness, weights = 1 / math.sqrt(len(asked)) if is_shortened else 1, _weights(asked)
     counting = tuning.COUNT_PORTION if groups > 1 and not gains_by_a_bound else 0
     tables = {at: _table(own, evenness, counting, weights[at]) for at, own in asked.items()}
     squares = {at: np.square(table, dtype=np.int32).sum(axis=2) for at, table in tables.items()}
     usual = sum(own.log.rows @ np.vecdot(squares[at][:, : len(own.log.bins)], own.shares) for at, own in asked.items())
-    bound = math.sqrt(sum(own.max() for own in squares.values()))
+    longest = math.sqrt(sum(own.max() for own in squares.values()))
     if is_shortened:
-        bound = min(bound, tightness * slack * math.sqrt(usual / sizes.sum()))
+        longest = min(longest, bound.tightness * slack * math.sqrt(usual / sizes.sum()))
 
     worth = math.sqrt(max(groups, 3))  # the shared sum then has about as much noise as all the groups' together
     smallest = sizes[sizes >= min(least_rows(1, deviation), sizes.max())].min()
     sampling = min(1, share * max(_ROWS_A_GROUP / smallest, _ROWS_IN_ALL / sizes.sum()))
     features = Features(tallier.width, {at: own.log.bins.edges[1:-1] for at, own in asked.items()}, tables)
-    noisy = tallier.of_cells(CellSums(features, max(math.ceil(bound), 1), worth), share, sampling)
+    noisy = tallier.of_cells(CellSums(features, max(math.ceil(longest), 1), worth), share, sampling)
 
     ends, logs = np.cumsum([(groups + 1) * table.shape[2] for table in tables.values()]), {}
-    for (at, (log, _, shares)), own in zip(asked.items(), np.split(noisy.values / FULL_WEIGHT, ends[:-1]), strict=True):
-        sums, shared = np.split(own.reshape(groups + 1, -1), [groups])
+    found = [own.reshape(groups + 1, -1) for own in np.split(noisy.values / FULL_WEIGHT, ends[:-1])]
+    in_tails = np.concatenate([_of_tails(own, tables[at]) for at, own in asked.items()]) / worth
+    kept = _kept(np.concatenate([own[-1] for own in found]), in_tails, noisy.deviation / FULL_WEIGHT)
+    for (at, (log, _, shares)), own in zip(asked.items(), found, strict=True):
+        sums, shared = np.split(own, [groups])
         rows, variance = log.rows[:, None], (noisy.deviation / FULL_WEIGHT) ** 2
         if is_shortened:  # what long rows gave to the shared sum goes back to the groups, as their own sums suggest
-            kept, together = 1 - (1 - tuning.KEPT) / max(slack**4, 0.5), sums.sum(axis=0)
+            together = sums.sum(axis=0)
             sums = (sums - rows / rows.sum() * together) / kept + rows / rows.sum() * (together + worth * shared)
             variance *= (1 + worth**2 / groups / 4) / kept**2
         exact = tables[at][:, : len(log.bins)].mT.astype(float)
@@ -71,6 +75,21 @@ def with_sums(
         censored = [_at_limit(tables[at], log.bins, limit) for limit in log.bins.limits]
         logs[at] = log.with_sums(exact, censored, sums, variance + of_sampling)
     return logs
+
+
+def _of_tails(asked: Asked, table: Table) -> Floats:
+    """The features that the rows in the tails of all groups are expected to add up to."""
+    log, _, shares = asked
+    is_tail = np.abs(shares.cumsum(axis=1) - shares / 2 - 0.5) > 0.5 - _TAIL
+    return np.asarray(log.rows @ np.vecmat(shares * is_tail, table[:, : len(log.bins)]))
+
+
+def _kept(shared: Floats, if_all_given: Floats, noise: float) -> float:
+    """Of its weight, what a row in a tail kept in its group: a regression of the `shared` sums through zero."""
+    usual, deviation = tuning.GIVEN
+    prior = (noise / deviation) ** 2
+    given = (shared @ if_all_given + prior * usual) / (if_all_given @ if_all_given + prior)
+    return float(1 - np.clip(given, 0, _MOST_GIVEN))
 
 
 def _weights(asked: Mapping[int, Asked]) -> dict[int, float]:

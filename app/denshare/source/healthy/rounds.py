@@ -30,7 +30,7 @@ def healthy_parts(cells: Cells, groups: Groups) -> dict[int, Estimate]:
     for portion, separate in zip(tuning.FRAME_PORTIONS, (roughly_separated, separated), strict=True):
         parts = {at: separate(own.aligned()) for at, own in found.items()}
         asked = {at: Asked(own.log, *own.features(parts[at])) for at, own in found.items()}
-        logs = with_sums(cells.tallier, cells.sizes, asked, portion * curator.left)
+        logs = with_sums(cells.tallier, cells.sizes, asked, portion * curator.left, tuning.BOUND_AT_TAILS)
         found = {at: own.refitted(parts[at], logs[at], loadings) for at, own in found.items()}
     return {at: own.estimate(parts[at]) for at, own in found.items()}
 

@@ -25,6 +25,7 @@ _LEVELS = (np.arange(21) + 0.5) / 21
 _DEALT = ndtri(_LEVELS)[np.arange(21) * 8 % 21]  # a Fibonacci lattice pairs stretches with shifts evenly
 _SCORES = np.linspace(-6, 6, 121)
 _DISTANCES = np.sinh(np.linspace(-10, 10, 101))  # in spreads
+_FINEST = 1e-9  # of a shift: a finer grid about it is lost in rounding
 _NEVER = 1e-12  # a smaller chance is lost in rounding
 
 
@@ -113,8 +114,8 @@ class Likelihood:
         offsets = reference.warp.forward(results.middles) - reference.medians[results.groups]
         if not len(offsets := offsets[results.sampled(apart_from=reference.atoms)] / reference.spread):
             return 0.0, 0.0
-        shows_a_spread = len(offsets) >= priors.FEWEST_TO_JUDGE and spread_of(offsets) > 0
-        return float(np.median(offsets)), float(np.log(spread_of(offsets))) if shows_a_spread else 0.0
+        shift, spread = float(np.median(offsets)), len(offsets) >= priors.FEWEST_TO_JUDGE and spread_of(offsets) or 1
+        return shift, float(np.log(max(spread, _FINEST * abs(shift))))
 
     @cached_property
     def _grid(self) -> tuple[Floats, Floats]:

@@ -272,3 +272,8 @@ def test_results_at_a_floor_or_a_ceiling_are_inside_limits_that_lie_on_it(by):
     rows = rows if by else rows[["crp"]]
     model = denshare.adapt(denshare.fit_source(rows, by=by), rows[:200])
     assert set(model.flags(rows)["crp"]) == {""}
+
+
+def test_a_few_results_immensely_far_from_their_center_get_a_limit_where_they_lie():
+    center = denshare.fit_source(np.random.default_rng(0).normal(0, 1e-8, 3000))
+    assert denshare.adapt(center, [1e12, 1.1e12, 0.9e12]).interval().upper.estimate == pytest.approx(1.2e12, rel=0.3)

@@ -20,8 +20,8 @@ MAX_SCORE = 7.0
 """A law ends here, with a share of 1e-12 left."""
 KNOTS = np.array([-2.6, ndtri(0.025), -1, 0, 1, ndtri(0.975), 2.6])
 """The scores at which a law's standard errors are given."""
-LIMITS = [1, -2]
-"""The places of the 95% limits among the knots."""
+LIMITS, MEDIAN = [1, -2], 3
+"""The places of the 95% limits and of the median among the knots."""
 
 _LEAST_RISE = 1e-3  # in score, of an end segment that is carried on
 _FAR_SCORE = 3.0  # past it so few values lie that a thinned law may stray further

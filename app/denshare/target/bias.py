@@ -114,8 +114,8 @@ class Likelihood:
         offsets = reference.warp.forward(results.middles) - reference.medians[results.groups]
         if not len(offsets := offsets[results.sampled(apart_from=reference.atoms)] / reference.spread):
             return 0.0, 0.0
-        shift, spread = float(np.median(offsets)), len(offsets) >= priors.FEWEST_TO_JUDGE and spread_of(offsets) or 1
-        return shift, float(np.log(max(spread, _FINEST * abs(shift))))
+        shift, spread = float(np.median(offsets)), spread_of(offsets) if len(offsets) >= priors.FEWEST_TO_JUDGE else 0
+        return shift, float(np.log(max(spread or 1, _FINEST * abs(shift))))
 
     @cached_property
     def _grid(self) -> tuple[Floats, Floats]:

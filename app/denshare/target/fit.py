@@ -15,7 +15,7 @@ from scipy.special import expit, softmax
 
 from denshare.density import Floats, Indices, Warp
 from denshare.density.illness import Overlap, indistinct
-from denshare.density.laws import KNOTS, LIMITS
+from denshare.density.laws import KNOTS, LIMITS, MEDIAN
 from denshare.formats.release import HealthyPart
 from denshare.target import priors
 from denshare.target.base import Base
@@ -103,9 +103,10 @@ class Measured:
             return lead
         bell = Reference.bell(healthy.results, healthy.reference.atoms, healthy.reference)
         unrelated = replace(healthy, reference=bell).log_evidence - bell.price - priors.RELATED
-        # The center's noise is no fault of the ill. A stretch that moves a limit by e scores costs (e / 2)² a result.
-        errors = self.center.standard_errors[healthy.results.groups][:, LIMITS]
-        of_noise = healthy.results.counts @ np.mean((errors / 2) ** 2, axis=1)
+        # The center's noise is no fault of the ill. For each result, a shift of e scores costs e² / 2, and a stretch
+        # that moves the limits by as much costs (e / 2)².
+        errors = self.center.standard_errors[healthy.results.groups]
+        of_noise = healthy.results.counts @ (errors[:, MEDIAN] ** 2 / 2 + np.mean((errors[:, LIMITS] / 2) ** 2, axis=1))
         return min(lead, float(routine.log_evidence + of_noise - healthy.reference.price - unrelated))
 
     @property

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri, softmax
+from scipy.special import ndtr, ndtri
 
 from denshare.density import Floats, Warp
 from denshare.limits import MIN_SPREAD
@@ -12,8 +12,9 @@ from denshare.source.cells.regression import Fit
 from denshare.source.healthy.mixture import bent, unbent
 
 _BULK_SCORE = 0.8  # ill people move the quantiles within it little
-_SMOOTH_SHARES = 0.0, 0.8, 0.97  # of how groups differ, that may follow their axes
-_SIZES = np.geomspace(1e-2, 1e2, 25)  # of that variation, over its usual size
+_LEAST_INSIDE = np.array([0.15, 0.4, 0.65])  # of the rows between a floor and a ceiling, below those quantiles
+_FEW_NEGATIVES = 0.005  # of the rows: noise or slips, which must not cost a skewed law its logarithm
+_FARTHEST = np.array([np.inf, np.inf, 0.3])  # from zero, of each figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +30,18 @@ class Frames:
         bins = fit.log.bins
         below = np.cumulative_sum(fit.shares - bins.in_masses(fit.shares), axis=1, include_initial=True)
         below /= below[:, -1:]
-        # Only what lies inside any floor or ceiling shows a spread.
+        # Only what lies inside any floor or ceiling shows a spread, and the nearer to the bulk, the fewer are ill.
         first, last = below[:, bins.seen].T[..., None]
-        levels = (first + (last - first) * ndtr(_BULK_SCORE * np.array([-1, 0, 1]))).clip(1e-9, 1 - 1e-9)
+        inside = (last - first) * _LEAST_INSIDE
+        levels = ndtr(_BULK_SCORE * np.array([-1, 0, 1])).clip(first + inside, last - inside[:, ::-1])
+        levels = levels.clip(1e-9, 1 - 1e-9)
         values, scores = (
             np.array([np.interp(*own, bins.edges) for own in zip(levels, below, strict=True)]),
             ndtri(levels),
         )
         scale = max(values[:, 0].min(), values[:, 1].min() / 8, values.max() / 1e6) / 32
-        warp = Warp(0, float(scale)) if bins.survey.is_nonnegative and scale > MIN_SPREAD else Warp()
+        negatives = np.average(fit.shares @ (bins.grid.values_in(bins.edges) < 0), weights=fit.log.rows)
+        warp = Warp(0, float(scale)) if negatives < _FEW_NEGATIVES and scale > MIN_SPREAD else Warp()
         low, middle, high = warp.forward(values).T
         spreads = (high - low) / (np.ptp(scores, axis=1) + 1e-9)
         spreads = np.maximum(spreads, 1e-3 * np.max(high - low) + 1e-12 * np.abs(middle) + 1e-60)
@@ -61,22 +65,9 @@ class Frames:
     def moved(self, moves: Floats) -> Self:
         return replace(self, figures=self.figures + moves * self.units)
 
-
-def borrowed(figures: Floats, variances: Floats, loadings: Floats, usual: float) -> tuple[Floats, Floats]:
-    """The posterior means and variances of one figure in each group, which tends to vary by `usual` among them.
-
-    How much it varies, and how far along the `loadings` (groups, few), is averaged over by the evidence.
-    """
-    noises, smooth = np.sqrt(variances), loadings @ loadings.T
-    kernels = np.array([share * smooth + (1 - share) * np.eye(len(smooth)) for share in _SMOOTH_SHARES])
-    # The mean over the groups has no prior, so only the directions across it are shrunk.
-    across = np.linalg.qr((1 / noises)[:, None], mode="complete")[0][:, 1:]
-    spectra, turns = np.linalg.eigh(across.T @ (kernels / np.outer(noises, noises)) @ across)
-    bases = across @ turns
-    seen = (figures / noises @ bases)[:, None]
-    kept = 1 / (1 + spectra.clip(0)[:, None] * (usual * _SIZES[:, None]) ** 2)
-    weights = softmax((np.log(kept) - kept * seen**2).sum(axis=2) - np.log(_SIZES) ** 2, axis=None) ** 0.5
-    weights, noise_found = weights[..., None] / weights.sum(), (kept * seen) @ bases.mT
-    mean = (weights * noise_found).sum(axis=(0, 1))
-    left = (weights * (1 - kept @ bases.mT**2 + (noise_found - mean) ** 2)).sum(axis=(0, 1))
-    return figures - noises * mean, variances * left
+    def towards(self, figures: Floats, rows: Floats) -> Self:
+        """By at most one unit, and only against each other: what all groups share is the histogram's to say."""
+        moves = (figures - self.figures) / self.units
+        moves -= np.average(moves, axis=0, weights=rows)
+        figures = self.moved(moves / np.abs(moves).max(axis=1, keepdims=True).clip(1)).figures
+        return replace(self, figures=figures.clip(-_FARTHEST, _FARTHEST))

@@ -4,7 +4,7 @@ The healthy law is power-normal, with tails that may be a little heavier. The il
 and a smooth random factor then gives them any shape. Each arrangement is fitted from several starts, and all are
 averaged by their evidence (Laplace's), so what the counts cannot decide widens the ranges.
 
-Values are in spreads from the middle of all rows, on a scale that is logarithmic unless some are negative.
+Values are in spreads from the middle of all rows, on a scale that is logarithmic unless many are negative.
 """
 
 from dataclasses import dataclass, field, replace

@@ -16,8 +16,9 @@ from denshare.density.laws import KNOTS, LIMITS
 from denshare.formats.release import HealthyPart
 from denshare.source.cells.log import Log
 from denshare.source.cells.regression import Fit
+from denshare.source.healthy.borrowing import borrowed
 from denshare.source.healthy.counts import Counts
-from denshare.source.healthy.frames import Frames, borrowed
+from denshare.source.healthy.frames import Frames
 from denshare.source.healthy.mixture import SCORES, Parts
 from denshare.source.panel import Estimate
 
@@ -28,7 +29,7 @@ _ILL_VARIANCE = 0.5  # by which they differ in the log share and the place of th
 _MISFIT = 0.015  # in spreads: no group has quite the shared shape
 _MOST_MISFIT, _MOST_ERROR = 3.0, 0.5
 
-_MOST_POINTS, _MOST_SKEW, _STEPS = 80, 0.3, 3
+_MOST_POINTS, _STEPS = 80, 3
 _NUDGES = np.diag([0.1, 0.02, 0.02])
 
 
@@ -40,7 +41,7 @@ class Separation:
     counts: Floats
     deviation: float
     frames: Frames
-    frame_errors: Floats  # (groups, 3)
+    frame_covariances: Floats  # (groups, 3, 3)
     masses: Floats
     """The shares (groups, bins) of atoms amid the values. They are left out of the histogram, and count as healthy."""
 
@@ -61,7 +62,7 @@ class Separation:
         if len(np.unique(standard[is_bulk])) > 2:
             spread, middle = np.polyfit(ndtri(shares[is_bulk]), standard[is_bulk], 1)
             frames = frames.moved(np.array([middle, np.log(max(spread, 0.1)), 0]))
-        return cls(log, edges, counts, deviation, frames, np.zeros_like(frames.figures), masses)
+        return cls(log, edges, counts, deviation, frames, np.zeros((len(edges), 3, 3)), masses)
 
     def aligned(self) -> Counts:
         """The histogram, as the frames now stand."""
@@ -96,17 +97,13 @@ class Separation:
             noise += log.row_variances[:, None, None] * means * means.mT
             weighted = np.linalg.solve(noise, jacobian).mT
             covariance = np.linalg.inv(weighted @ jacobian + np.diag([1] * 3 + [1 / _ILL_VARIANCE] * 4))[:, :3]
-            moves = (covariance @ weighted @ (answers[..., None] - rows * means))[..., 0].clip(-1, 1)
-            # What all groups share is the histogram's to say.
-            seen = frames.moved(moves - np.average(moves, axis=0, weights=log.rows)).figures
-            errors = (np.diagonal(covariance, axis1=1, axis2=2) + _MISFIT**2) * frames.units**2
+            moves = (covariance @ weighted @ (answers[..., None] - rows * means))[..., 0]
             usual = _USUAL * np.average(frames.units, axis=0, weights=log.rows)
-            found = (borrowed(seen[:, at], errors[:, at], loadings, usual[at]) for at in range(3))
-            figures, errors = np.transpose(list(found), (1, 2, 0))
-            frames = replace(
-                frames, figures=figures.clip([-np.inf, -np.inf, -_MOST_SKEW], [np.inf, np.inf, _MOST_SKEW])
-            )
-        return replace(self, log=log, frames=frames, frame_errors=np.sqrt(errors) / frames.units)
+            units = (frames.units / usual)[..., None] * (frames.units / usual)[:, None]
+            doubt = (covariance[..., :3] + _MISFIT**2 * np.eye(3)) * units
+            figures, doubt = borrowed(frames.moved(moves).figures / usual, doubt, loadings)
+            frames = frames.towards(figures * usual, log.rows)
+        return replace(self, log=log, frames=frames, frame_covariances=doubt / units)
 
     def estimate(self, parts: Parts) -> Estimate:
         """By `parts`, which may be those of the round before, since frames move only against each other."""
@@ -115,7 +112,8 @@ class Separation:
         errors = np.hypot(parts.errors, overlap.errors)
         is_distinct = overlap.is_apart and parts.misfit < _MOST_MISFIT and errors[LIMITS].min() < _MOST_ERROR
         errors = errors if is_distinct else indistinct(errors)
-        of_frames = self.frame_errors**2 @ np.square([standard**0, standard, standard**2 / 2])
+        effects = np.array([standard**0, standard, standard**2 / 2])
+        of_frames = np.sum(effects * (self.frame_covariances @ effects), axis=1)
         at_limits = round(float(np.sqrt(np.mean(errors[LIMITS] ** 2))), 3)
         healthy = self._by_part(parts, self.frames)[0]
         shares = healthy.sum(axis=1)

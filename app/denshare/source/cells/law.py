@@ -19,6 +19,7 @@ from denshare.source.cells.bins import Bins
 _FARTHEST_SCORE = 7.0  # past it, a sum of shares is lost in rounding
 _LEAST_SHARE = 1e-15
 _SIDES = np.array([-1, 1])
+_NARROWEST = 1e-6  # of a bin's distance: a stretch would move a narrower one too steeply to solve for
 _NEAREST = 1e-3  # to a bound, in spreads
 
 
@@ -115,7 +116,8 @@ class _Move:
 
         # How the share below each edge follows the frame, and the shares below the two edges about its origin.
         heights, is_inside = normal_density(moved), (edges[0] <= origins) & (origins <= edges[-1])
-        densities = is_inside * heights * (high - low) / (edges[self._upper] - edges[self._upper - 1] + 1e-9)
+        widths = np.maximum(edges[self._upper] - edges[self._upper - 1] + 1e-9, _NARROWEST * np.abs(origins))
+        densities = is_inside * heights * (high - low) / widths
         self._by_frame = -np.stack([densities / factors, densities * origins], axis=1)
         self._by_lower, self._by_upper = (
             weight * heights / normal_density(own) * (np.abs(own) < _FARTHEST_SCORE - 0.01)

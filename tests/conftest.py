@@ -1,5 +1,6 @@
 """Real services and databases."""
 
+import gc
 import uuid
 
 import numpy as np
@@ -12,6 +13,8 @@ from denshare.service.local import Local
 from denshare.store.database import Database, url_of
 from tests.postgres import throw_away_server
 from tests.privacy.seeded import noise_by_content
+
+gc.set_threshold(200_000)  # as the command does: the collector would spend a sixth of the time on loaded libraries
 
 
 def capped_alike(people, most):

@@ -16,7 +16,7 @@ WHOLE, _, IN_PART = KINDS
 
 def errors_of(kind, rows):
     """Of the far band's limits and of the near one's, and how often the far band's ranges hold."""
-    studies = [study(kind, rows, np.random.default_rng(seed)) for seed in range(2)]
+    studies = [study(kind, rows, np.random.default_rng(seed)) for seed in range(4 if kind == WHOLE else 2)]
     errors, held = map(np.concatenate, zip(*studies, strict=True))
     return *errors.mean(axis=(0, 2)), held[:, 0].mean()
 

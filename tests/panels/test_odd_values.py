@@ -279,8 +279,9 @@ def test_a_few_results_immensely_far_from_their_center_get_a_limit_where_they_li
     assert denshare.adapt(center, [1e12, 1.1e12, 0.9e12]).interval().upper.estimate == pytest.approx(1.2e12, rel=0.3)
 
 
-def test_a_floor_immensely_far_below_the_results_does_not_stop_a_fit():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(5))
+def test_a_floor_immensely_far_below_the_results_does_not_stop_a_fit(seed):
+    rng = np.random.default_rng(seed)
     values = np.where(rng.random(9000) < 0.1, -5, np.rint(rng.normal(size=9000)) * 1e-15)
     panel = denshare.fit_source(pd.DataFrame({"age": rng.integers(0, 3, 9000), "x": values}), by={"age": [0, 1, 2, 3]})
     assert all(1e-15 <= line.upper.estimate < 4e-15 for line in panel.intervals())

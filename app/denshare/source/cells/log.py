@@ -17,6 +17,14 @@ class Measurements(NamedTuple):
     answers: Floats
     variances: Floats
 
+    def condensed(self) -> "Measurements":
+        """No more answers than bins, which tell just as much. The survey's rounds count the same bins many times."""
+        if len(self.answers) <= self.queries.shape[1]:
+            return self
+        deviations = np.sqrt(self.variances)
+        turn, queries = np.linalg.qr(self.queries / deviations[:, None])
+        return Measurements(queries, self.answers / deviations @ turn, np.ones(len(queries)))
+
 
 @dataclass(frozen=True, eq=False)
 class Log:
@@ -33,7 +41,7 @@ class Log:
         rounds = zip(*(_of_counts(bins, counts) for counts in bins.survey.histogram.rounds), strict=True)
         none = np.empty((len(rows), 0))
         by_group = Measurements(np.empty((len(rows), 0, len(bins)), np.float32), none, none)
-        return cls(bins, rows, row_variances, Measurements(*map(np.concatenate, rounds)), by_group)
+        return cls(bins, rows, row_variances, Measurements(*map(np.concatenate, rounds)).condensed(), by_group)
 
     def with_sums(self, features: Floats, censored: list[Floats], sums: Floats, variances: Floats) -> Self:
         """`features` (groups, k, bins) are those of exact rows, and `censored` (groups, k) those at each limit."""

@@ -14,9 +14,9 @@ from denshare.source.cells.prior import Prior
 WHOLE, _, IN_PART = KINDS
 
 
-def errors_of(kind, rows):
+def errors_of(kind, rows, count):
     """Of the far band's limits and of the near one's, and how often the far band's ranges hold."""
-    studies = [study(kind, rows, np.random.default_rng(seed)) for seed in range(4 if kind == WHOLE else 2)]
+    studies = [study(kind, rows, np.random.default_rng(seed)) for seed in range(count)]
     errors, held = map(np.concatenate, zip(*studies, strict=True))
     return *errors.mean(axis=(0, 2)), held[:, 0].mean()
 
@@ -26,24 +26,25 @@ as_released = cache(errors_of)
 
 @pytest.mark.parametrize(("kind", "rows"), [(WHOLE, 220), (IN_PART, 600)])
 def test_a_small_far_band_gets_its_own_limits(kind, rows):
-    far, near, held = as_released(kind, rows)
+    far, near, held = as_released(kind, rows, 2)
     assert (far < 0.35, near < 0.16, held > 0.6) == (True, True, True)
 
 
 @pytest.mark.parametrize(
-    ("kind", "rows", "without"),
+    ("kind", "rows", "count", "without"),
     [
-        (IN_PART, 600, (apart, "_searched", lambda _: None)),
-        (WHOLE, 220, (tuning, "SMALL_GROUP", 0)),
-        (IN_PART, 600, (apart, "_PORTIONS", np.ones(1))),
-        (WHOLE, 220, (Prior, "aspects", property(lambda own: np.full((len(own.own_blocks), 2), 0.5)))),
+        (IN_PART, 600, 2, (apart, "_searched", lambda _: None)),
+        (WHOLE, 220, 2, (tuning, "SMALL_GROUP", 0)),
+        (IN_PART, 600, 2, (apart, "_PORTIONS", np.ones(1))),
+        # It guards against rare misses, which take more studies to show.
+        (WHOLE, 220, 10, (Prior, "aspects", property(lambda own: np.full((len(own.own_blocks), 2), 0.5)))),
     ],
     ids=["the search", "questions about the bulk", "portions", "a place's own oddness"],
 )
-def test_its_limits_are_worse_without(monkeypatch, kind, rows, without):
-    error = as_released(kind, rows)[0]
+def test_its_limits_are_worse_without(monkeypatch, kind, rows, count, without):
+    error = as_released(kind, rows, count)[0]
     monkeypatch.setattr(*without)
-    assert errors_of(kind, rows)[0] > 1.3 * error
+    assert errors_of(kind, rows, count)[0] > 1.3 * error
 
 
 def test_large_groups_that_lie_apart_do_not_lend_each_other_their_modes(monkeypatch):

@@ -63,10 +63,12 @@ class Cells:
         for (at, survey), own, of_own, coded in zip(surveys.items(), rows, variances, of_codes, strict=True):
             bins = Bins.of(survey, count if detailed else _BINS_FOR_LIMITS)
             log = Log.of_survey(bins, own, of_own)
-            fits[at] = Fit.first(log, prior_for(bins)).refitted(log, _FIRST_STEPS)
+            fits[at] = Fit.first(log, prior_for(bins))
             coded = max(coded, survey.histogram.exact @ survey.is_code)
             left_out[at] = coded / (coded + own.sum())
-        return cls(tallier, sizes, prior_for, fits, left_out)
+        cells = cls(tallier, sizes, prior_for, fits, left_out)
+        cells.fits = cells.by_column(lambda at: fits[at].refitted(fits[at].log, _FIRST_STEPS))
+        return cells
 
     def measure(self, rounds: Sequence[tuning.Round], share: float) -> None:
         """Spends `share` of the grant."""

@@ -4,7 +4,8 @@ import itertools
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
+from http.client import HTTPConnection
 
 import httpx
 import psutil
@@ -12,7 +13,7 @@ import psutil
 from denshare.demo.processes import running
 from denshare.limits import MAX_BATCH_POINTS, MAX_JOBS, MAX_TARGET_ROWS
 from tests.postgres import throw_away_server
-from tests.processes import family_of, half_sent, outlasting, until, workers_of
+from tests.processes import connected, family_of, half_sent, outlasting, until, workers_of
 
 ROWS = [-1.2, -0.3, 0.1, 0.4, 1.7]
 
@@ -122,6 +123,25 @@ def test_shutdown_finishes_the_request_in_hand_and_leaves_no_process(tmp_path, s
             assert connection.recv(12) == b"HTTP/1.1 201"
         source.process.wait(60)
     assert not outlasting(workers)
+
+
+def test_an_idle_connection_stays_open_for_longer_than_a_client_reuses_it(service):
+    with closing(HTTPConnection(httpx.URL(service.url).netloc.decode(), timeout=60)) as connection:
+        for pause in (0, httpx.Limits().keepalive_expiry + 1):
+            time.sleep(pause)
+            connection.request("GET", "/healthz")
+            with connection.getresponse() as response:
+                assert (response.status, bool(response.read())) == (200, True)
+
+
+def test_a_request_that_is_sent_before_the_last_answer_keeps_its_body(service, name):
+    body = json.dumps({"dataset": name, "limit_epsilon": 7.25})
+    headers = f"Host: localhost\r\nConnection: close\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+    with connected(service) as connection, connection.makefile("rb") as answers:
+        first = "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
+        connection.sendall(f"{first}PUT /source/budget HTTP/1.1\r\n{headers}\r\n\r\n{body}".encode())
+        assert answers.read().count(b"HTTP/1.1 200") == 2
+    assert service.http.get("/source/budget", params={"dataset": name}).json()["limit_epsilon"] == 7.25
 
 
 def test_too_many_rows_are_refused_by_their_limit(service, shared_center, refusal):

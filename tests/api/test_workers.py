@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+import httpx
 import numpy as np
 import psutil
 import pytest
@@ -109,6 +110,17 @@ def test_no_process_holds_rows_that_it_has_read_and_sent_back(patient, route, co
     assert patient.http.post(route, content=file).text.count("7654321.") >= count
     until(lambda: not jobs(patient, "questions"))
     assert traces() == 0
+
+
+@ON_LINUX
+@pytest.mark.parametrize(
+    ("count", "route", "status"), [(20, "/source/fitt", 404), (20_000, "/source/fit?epsilon=x", 422)]
+)
+def test_no_process_holds_rows_that_were_refused_unread(patient, count, route, status):
+    file = "who,level\n" + "".join(f"Refused-patient-{number},1.5\n" for number in range(count))
+    assert patient.http.post(route, content=file).status_code == status
+    httpx.get(f"{patient.url}/healthz", trust_env=False)  # on another connection, so that the first stays as it is
+    assert not any(b"Refused-patient-" in region for region in memory_of(psutil.Process(patient.process.pid)))
 
 
 @pytest.mark.parametrize("question", ["interval", "quantile?p=0.5", "cdf?x=0", "density?x=0&column=level"])

@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 import uvicorn
 from prometheus_client.multiprocess import mark_process_dead
 from uvicorn.config import STARTUP_FAILURE
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.supervisors import Multiprocess
 
 from denshare.api.app import create_app
@@ -42,6 +43,8 @@ def serve(
             factory=True,
             workers=workers,
             timeout_worker_healthcheck=120,  # the default of 5 s kills a worker that is slow to start, or busy
+            timeout_keep_alive=75,  # longer than callers reuse a connection, or a request could meet its closing
+            http=_Connection,
             lifespan="on",
             loop="asyncio",  # uvloop keeps the last bytes that it read, which may be rows, in a buffer of its own
             log_config=LOGGING,
@@ -64,6 +67,15 @@ def serve(
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             with suppress(KeyboardInterrupt):  # uvicorn raises its signal again once it has shut down
                 uvicorn.Server(config).run([listener])
+
+
+class _Connection(HttpToolsProtocol):
+    """Drops what was not read of a refused request's body, which may be a source's rows."""
+
+    def on_response_complete(self) -> None:
+        if self.cycle.response_complete:  # or it is already the next request, which was sent ahead
+            self.cycle.body = bytearray()  # only what is freed whole is overwritten whole
+        super().on_response_complete()
 
 
 class _Supervisor(Multiprocess):

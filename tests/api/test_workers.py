@@ -61,6 +61,10 @@ def memory_of(process):
                     yield os.pread(memory.fileno(), end - start, start)
 
 
+def traces(service, text):
+    return sum(region.count(text) for process in family_of(service) for region in memory_of(process))
+
+
 def stall_the_next_question(service):
     """Leaves one idle worker, frozen as if its work never ended."""
     for worker in workers_of(service):
@@ -74,9 +78,6 @@ def stall_the_next_question(service):
 
 @ON_LINUX
 def test_no_process_holds_a_source_row_after_the_answer(patient, name):
-    def traces(text):
-        return sum(region.count(text) for process in family_of(patient) for region in memory_of(process))
-
     levels = np.random.default_rng(0).normal(size=20_000).round(3)
     file = "who,level\n" + "".join(f"Patient-{number},{level}\n" for number, level in enumerate(levels))
     fit = {"name": name, "dataset": name, "person": "who"}
@@ -94,22 +95,19 @@ def test_no_process_holds_a_source_row_after_the_answer(patient, name):
     ]
     assert [response.status_code for response in responses] == [201, 422, 200, 201]
     with half_sent(patient, "/source/fit", json.dumps(as_json)):
-        until(lambda: traces(b"Patient-") > 10_000)  # so the search does see rows
+        until(lambda: traces(patient, b"Patient-") > 10_000)  # so the search does see rows
     until(lambda: not jobs(patient, "fits"))
-    assert traces(b"Patient-") == 0
+    assert traces(patient, b"Patient-") == 0
 
 
 @ON_LINUX
 @pytest.mark.parametrize("count", [3, 20_000])
 @pytest.mark.parametrize("route", ["/tables/rows?columns=level", "/tables/matched?known=level"])
 def test_no_process_holds_rows_that_it_has_read_and_sent_back(patient, route, count):
-    def traces():
-        return sum(region.count(b"7654321.") for process in family_of(patient) for region in memory_of(process))
-
     file = "who,level\n" + "".join(f"P{number},7654321.{number}\n" for number in range(count))
     assert patient.http.post(route, content=file).text.count("7654321.") >= count
     until(lambda: not jobs(patient, "questions"))
-    assert traces() == 0
+    assert traces(patient, b"7654321.") == 0
 
 
 @ON_LINUX
@@ -119,8 +117,8 @@ def test_no_process_holds_rows_that_it_has_read_and_sent_back(patient, route, co
 def test_no_process_holds_rows_that_were_refused_unread(patient, count, route, status):
     file = "who,level\n" + "".join(f"Refused-patient-{number},1.5\n" for number in range(count))
     assert patient.http.post(route, content=file).status_code == status
-    httpx.get(f"{patient.url}/healthz", trust_env=False)  # on another connection, so that the first stays as it is
-    assert not any(b"Refused-patient-" in region for region in memory_of(psutil.Process(patient.process.pid)))
+    httpx.get(f"{patient.url}/healthz", trust_env=False)  # waits for the server, and leaves that connection idle
+    assert traces(patient, b"Refused-patient-") == 0
 
 
 @pytest.mark.parametrize("question", ["interval", "quantile?p=0.5", "cdf?x=0", "density?x=0&column=level"])

@@ -11,5 +11,8 @@ def seeded_noise(seed):
 
 
 def noise_by_content(totals, scale):
-    """The same tallies get the same noise, in whatever order the tests run."""
+    """The same tallies get the same noise, in whatever order the tests run.
+
+    Another processor may ask slightly other questions, and so get other noise. A threshold must hold on any draw.
+    """
     return seeded_noise(zlib.crc32(totals.tobytes() + repr(round(scale, 6)).encode()))(totals, scale)

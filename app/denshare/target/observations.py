@@ -212,7 +212,8 @@ def _are_ties(values: Floats, counts: Indices, step: float | None) -> NDArray[np
         for own in (values, counts)
     )
     heights[:, _NEIGHBOURS] = np.nan
-    steps = step or np.minimum(np.nanmin(np.diff(near), axis=1), _digit_of(values, counts))
+    digit = np.maximum(_digit_of(values, counts), 64 * np.spacing(np.abs(values[at])))
+    steps = step or np.minimum(np.nanmin(np.diff(near), axis=1), digit)
     spans = np.nanmax(near, axis=1) - np.nanmin(near, axis=1)
     usual = (np.nansum(heights, axis=1) + 1) * steps / (spans + steps)
     # Whole steps are counted, since a few finer values may lie between two recorded ones.

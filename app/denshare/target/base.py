@@ -45,13 +45,13 @@ class Base:
     def of(cls, reference: Reference, bias: Bias, outliers: Outliers, results: Results) -> Self:
         medians, spreads = (own[:, None] for own in bias.placed(reference))
         edges = _edges(reference, medians, spreads, results)
-        warped = reference.warp.forward(edges)
-        drawn = np.array([bias.shares_below(reference, own, group) for group, own in enumerate(warped)])
-        below, deviations, distances = drawn.mean(axis=1), drawn.std(axis=1) / priors.BLUR, (warped - medians) / spreads
         (floor, ceiling), is_point = reference.clips, np.diff(edges) == 0
         # What is clipped falls into the bin that ends at the floor's last edge, or starts at the ceiling's first.
         is_under = np.pad(edges[:, 1:] <= floor, [(0, 0), (0, 1)])
         is_over = np.pad(edges[:, :-1] >= ceiling, [(0, 0), (1, 0)])
+        warped = reference.warp.forward(np.where(is_under, edges, np.maximum(edges, reference.undetected)))
+        drawn = np.array([bias.shares_below(reference, own, group) for group, own in enumerate(warped)])
+        below, deviations, distances = drawn.mean(axis=1), drawn.std(axis=1) / priors.BLUR, (warped - medians) / spreads
         below, deviations = np.select([is_under, is_over], [0, 1], below), deviations * ~(is_under | is_over)
         added = outliers.masses(distances)
         smooth = np.diff(below).clip(0) * (1 - outliers.weights.sum()) + added.sum(axis=0)

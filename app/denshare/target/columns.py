@@ -18,9 +18,9 @@ from denshare.target import priors
 from denshare.target.estimate import Estimate
 from denshare.target.expectation import Expectation
 from denshare.target.fit import ColumnFit, Measured
-from denshare.target.observations import atoms_among
 from denshare.target.posterior import Posterior, worth_in_rows
 from denshare.target.problem import Adaptation, Problem, mu_for, share_for
+from denshare.target.recording import atoms_among
 from denshare.target.report import Findings, narrowing_of, verdict_on
 from denshare.target.ties import Ties
 

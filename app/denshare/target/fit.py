@@ -74,11 +74,15 @@ class Measured:
 
     @cached_property
     def atoms(self) -> Floats:
-        """A code is none. It stays among routine results, as one more that is not a healthy person's."""
+        """A code is none. It stays among routine results, as one more that is not a healthy person's.
+
+        Their lowest or highest may be a floor or a ceiling that the ill fill. As that it costs the healthy nothing.
+        """
         results = self.results
         if not (results.routine_share and len(results.atoms)):
             return results.atoms
-        return np.setdiff1d(results.atoms, results.ties[self._screened(Expectation.usual()) > priors.SURE_ERROR])
+        is_code = self._screened(Expectation.usual()) > priors.SURE_ERROR
+        return np.setdiff1d(results.atoms, results.ties[is_code & results.surround(results.ties)])
 
     @cached_property
     def screening(self) -> Likelihood:

@@ -5,25 +5,21 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy.special import bdtrc, gammainc, ndtri
+from scipy.special import gammainc, ndtr, ndtri
 
+from denshare.data.codes import is_zero_far
 from denshare.data.columns import Ends
 from denshare.data.observations import Observations
 from denshare.density import Floats, Indices, Warp
-from denshare.density.masses import ABOVE_NEIGHBOURS, LEAST_SHARE
 from denshare.target import priors
 from denshare.target.estimate import Estimate
+from denshare.target.recording import before_rounding, commonest, is_cut_off, ties_and_step
 
 _LEAST_WIDTH = 0.01  # of a spread, for a result that is recorded finely
-_NEIGHBOURS = 3  # distinct values on each side, from which the height around a value is judged
-_NEAR_GAPS = 10
 _SAMPLE = 3000
 _FEW = 50  # distinct results, which are not worth gathering
-_BY_CHANCE = 0.002
 _TAIL, _BY_A_BIAS, _COULD_FILL = 0.1, 3, 0.05  # a share of the results, a factor on it, and a chance
-_FEWEST_AT_AN_ATOM, MOST_ATOMS = 3, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,15 +52,13 @@ class Results:
         """A censored result has one infinite end. `spread` stands in for that of results which are all alike."""
         exact = low == high
         values, inverse, counts = np.unique(low[exact], return_inverse=True, return_counts=True)
-        is_tie, ties = _are_ties(values, counts, step), np.full(len(low), np.nan)
-        if is_tie.sum() > MOST_ATOMS and counts[is_tie].sum() > counts.sum() / 2:
-            step = float(np.median(np.diff(values[is_tie])))  # they were rounded before a conversion or a formula
-            is_tie = _are_ties(values, counts, step)
+        warp, middles, ties = scale_of(values), values[inverse], np.full(len(low), np.nan)
+        is_tie, step = ties_and_step(values, counts, step)
+        for side, censored in ((1, np.isinf(low)), (-1, np.isinf(high))):
+            if step and len(values) > 1 and not censored.any():
+                is_tie[::side][0] |= is_cut_off(values[::side], counts[::side], side * step, warp)
         ties[exact] = np.where(is_tie, values, np.nan)[inverse]
-        if not step and len(values) > 1 and (counts[~is_tie] > 1).any():
-            step = float(np.quantile(np.diff(values), 0.1, method="lower"))
-        low, high = _before_rounding(low, high, step)
-        warp, middles = scale_of(values), values[inverse]
+        low, high = before_rounding(low, high, step)
         least = _LEAST_WIDTH * (spread_of(warp.forward(values)) / warp.slope(middles) if len(values) > 1 else spread)
         margins = np.maximum(np.maximum(least, 64 * np.spacing(np.abs(middles))) - (step or 0), 0) / 2
         low[exact], high[exact] = low[exact] - margins, high[exact] + margins
@@ -103,9 +97,13 @@ class Results:
 
     @cached_property
     def atoms(self) -> Floats:
-        """The tied values that have a real share."""
+        """The tied values that have a real share. Two results are enough for the lowest or the highest."""
         values, counts, _ = self._tied
-        return _commonest(values, counts, self.total)
+        return commonest(values, counts + ~self.surround(values), self.total)
+
+    def surround(self, values: Floats) -> NDArray[np.bool_]:
+        """Whether some lie on both sides of each of `values`."""
+        return np.asarray((values > self.high.min()) & (values < self.low.max()))
 
     def floors_of(self, center: Estimate) -> Floats:
         """The tied values that the `center`'s tail beyond them could fill, as it does at a floor or a ceiling."""
@@ -113,7 +111,13 @@ class Results:
         below = sum(self.counts[own].sum() * center.shares_below(values, group) for group, own in self.by_group)
         beyond = np.minimum(below, self.total - below).clip(0)
         could_fill = gammainc(counts, _BY_A_BIAS * beyond) > _COULD_FILL  # a Poisson count that is at least as large
-        return values.compress(could_fill & (beyond < _TAIL * self.total))
+        # Many a laboratory writes 0, or a part of its limit, for what it cannot detect.
+        is_wide = not is_zero_far(*center.smooth_quantiles(ndtr(np.arange(-1, 2))).T)
+        is_substitute = is_wide & (values >= 0) & (below < self.total / 2)
+        return values.compress(is_substitute | (could_fill & (beyond < _TAIL * self.total)))
+
+    def count_at(self, value: float) -> float:
+        return float(self.counts @ self.holding(np.array([value]))[:, 0])
 
     def holding(self, values: Floats) -> NDArray[np.bool_]:
         """Whether each result may be each of `values`: (results, m)."""
@@ -175,12 +179,6 @@ class Results:
         return values, np.bincount(which, self.counts[is_tie]).astype(float), which
 
 
-def atoms_among(exact: Floats, step: float | None) -> Floats:
-    values, counts = np.unique(exact, return_counts=True)
-    is_tie = _are_ties(values, counts, step)
-    return _commonest(values[is_tie], counts[is_tie].astype(float), len(exact))
-
-
 def scale_of(values: Floats) -> Warp:
     """Close to a logarithm if nearly all `values` are positive."""
     positive = values[values > 0]
@@ -193,65 +191,6 @@ def spread_of(values: Floats) -> float:
     """A normal law's standard deviation, which a few far values do not move."""
     low, high = np.quantile(values, [0.15, 0.85], method="nearest")
     return float(high - low) / 2.07
-
-
-def _commonest(tied: Floats, counts: Floats, total: float) -> Floats:
-    """Many values of like frequency are the work of rounding or heaping."""
-    heaped = np.sort(counts)[-MOST_ATOMS - 1] if len(tied) > MOST_ATOMS else 0
-    return tied[counts >= max(_FEWEST_AT_AN_ATOM, LEAST_SHARE * total, 2 * heaped)]
-
-
-def _are_ties(values: Floats, counts: Indices, step: float | None) -> NDArray[np.bool_]:
-    """Whether each of the distinct `values` is far commoner than those beside it."""
-    is_tie, at = np.zeros(len(values), dtype=bool), np.flatnonzero(counts > 1)
-    if len(values) == 1 or not len(at):
-        return (counts >= _FEWEST_AT_AN_ATOM) & (not step)
-    window = 2 * _NEIGHBOURS + 1
-    near, heights = (
-        sliding_window_view(np.pad(own.astype(float), _NEIGHBOURS, constant_values=np.nan), window)[at]
-        for own in (values, counts)
-    )
-    heights[:, _NEIGHBOURS] = np.nan
-    digit = np.maximum(_digit_of(values, counts), 64 * np.spacing(np.abs(values[at])))
-    steps = step or np.minimum(np.nanmin(np.diff(near), axis=1), digit)
-    spans = np.nanmax(near, axis=1) - np.nanmin(near, axis=1)
-    usual = (np.nansum(heights, axis=1) + 1) * steps / (spans + steps)
-    # Whole steps are counted, since a few finer values may lie between two recorded ones.
-    edges = values[at, None] + np.reshape(steps, (-1, 1)) * np.arange(-2.5, 3)
-    in_steps = np.diff(np.cumulative_sum(counts, include_initial=True)[values.searchsorted(edges)])
-    usual = np.maximum(usual, np.delete(in_steps, 2, axis=1).max(axis=1))
-    if not step:  # the least gap among a few results may be several steps, or the step itself
-        is_near = np.abs(near - values[at, None]) < _NEAR_GAPS * np.nanmin(np.diff(near), axis=1, keepdims=True)
-        usual = np.maximum(usual, np.nanmedian(heights * is_near, axis=1) - 1)
-    share = np.minimum(usual / counts.sum(), 1)
-    most = ABOVE_NEIGHBOURS * share / (1 + (ABOVE_NEIGHBOURS - 1) * share)
-    # The first result only names the value. One that lies apart from all others needs no more than a second.
-    is_tie[at] = (bdtrc(counts[at] - 2, counts.sum() - 1, most) < _BY_CHANCE) | (usual < 0.05)
-    return is_tie
-
-
-def _digit_of(values: Floats, counts: Indices) -> float:
-    """The coarsest step that the values' digits allow, unless they are evenly spaced or often tied.
-
-    >>> _digit_of(np.array([1.3, 2.25, 7.0, 11.13]), np.ones(4, dtype=int))
-    0.05
-    """
-    gaps = np.diff(values) / np.diff(values).min() * np.arange(1, 4)[:, None]
-    is_even = (np.abs(gaps - np.rint(gaps)).max(axis=1) < 0.02).any()  # as after a change of units
-    if is_even or np.count_nonzero(counts > 1) > max(1, len(counts) / 4):
-        return np.inf
-    written = (np.format_float_scientific(own, trim="-").split("e") for own in values[:: 1 + len(values) // 50])
-    return min(float(f"5e{int(exponent) - len(digits.partition('.')[2])}") for digits, exponent in written)
-
-
-def _before_rounding(low: Floats, high: Floats, step: float | None) -> tuple[Floats, Floats]:
-    """Where 5 is recorded for 4.5 to 5.5, "<5" is below 4.5."""
-    if not step:
-        return low.copy(), high.copy()
-    return (
-        np.where(np.isinf(high), (np.floor(low / step + 1e-9) + 0.5) * step, low - step / 2),
-        np.where(np.isinf(low), (np.ceil(high / step - 1e-9) - 0.5) * step, high + step / 2),
-    )
 
 
 def is_exact(rows: Observations) -> NDArray[np.bool_]:

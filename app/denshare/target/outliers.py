@@ -11,7 +11,6 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr, softmax, xlogy
 
-from denshare.data.codes import is_zero_far
 from denshare.density import Floats
 from denshare.target import priors
 from denshare.target.bias import Bias
@@ -25,7 +24,6 @@ _PLACES, _SHARES = 12, 7  # of a far part, on the grid
 _NARROW, _WIDE = 0.15, 0.7  # its widths, in the logarithm of the distance
 _MOST_SHARE = 0.4
 _BELL = 2.0  # in spreads: the deviation of what is unforeseen
-_ZERO = 0.1  # the chance of a tied zero, where results can be that low
 _NEGLIGIBLE = 1e-3  # of the far parts' weight
 
 
@@ -110,10 +108,6 @@ def _healthy(reference: Reference, bias: Bias, results: Results) -> Floats:
         below, up_to = (bias.shares_below(reference, ends[own], group) for ends in (low, high))
         chances[own] = (up_to - below).mean(axis=0)
     chances *= (results.high >= reference.clips[0]) & (results.low <= reference.clips[1])
-    if (is_zero := results.ties == 0).any():  # many a laboratory writes 0 for what it cannot detect
-        medians, spreads = bias.placed(reference)
-        around = reference.warp.inverse(medians + np.outer([-1, 0, 1], spreads))
-        chances += is_zero * _ZERO * (not is_zero_far(*around))
     at_atoms, smooth = reference.chances_at_atoms(results)
     return np.asarray(at_atoms + smooth * chances)
 

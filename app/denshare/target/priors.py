@@ -50,6 +50,10 @@ UNFORESEEN = 0.05
 """In rows: the weight of a broad bell under every law, which leaves no gap empty."""
 HEAP = 0.2
 """The share of a group up to which a center's atom amid rounded values is spread out, and moves with the bias."""
+CUT_OFF = 0.01
+"""For each score, the chance that an analyser's range ends there."""
+IN_A_GAP = 7.0
+"""The results that a gap above a floor must lack, for the floor to be a substitute for all that is under the gap."""
 NEW_ATOM = 6.0
 """In nats: the price of an atom that the center lacks."""
 

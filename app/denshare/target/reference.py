@@ -12,7 +12,8 @@ from denshare.density.laws import KNOTS, MAX_SCORE, Laws, scores_of
 from denshare.limits import MIN_SPREAD
 from denshare.target import priors
 from denshare.target.estimate import Estimate
-from denshare.target.observations import MOST_ATOMS, Results, scale_of, spread_of
+from denshare.target.observations import Results, scale_of, spread_of
+from denshare.target.recording import MOST_ATOMS
 
 _LEAST_SHARE = 1e-3  # past a bound, for it to be an atom
 _PAST_A_FLOOR = 0.005  # the most that a center may have beyond an atom that is its floor
@@ -39,6 +40,8 @@ class Reference:
     standard_errors: Floats
     price: float
     """In nats, for what was taken from the results themselves."""
+    undetected: float = -np.inf
+    """The value under which all is reported as the floor, if that is a substitute such as 0 or a limit over √2."""
     group_deviation: float | None = None
     """For a bell: how far the groups' medians lie from each other, in spreads."""
 
@@ -67,19 +70,21 @@ class Reference:
         for at, (bound, side) in enumerate(ends if len(atoms) else ()):
             if len(own) and (own[-at] == bound or most_past(own[-at], side) < _PAST_A_FLOOR):
                 outer[at] = own[-at]
-            atom = atoms[-at]
-            beyond = results.counts[results.high < atom if side < 0 else results.low > atom].sum()
-            there = results.counts[results.holding(np.array([atom]))[:, 0]].sum()
-            if (atom in new and not beyond) or (atom == outer[at] and beyond <= there):
-                clips[at] = atom
+            is_code = ~np.isnan(results.ties) & ~results.holding(atoms).any(axis=1)
+            for atom in atoms[::-side].tolist():
+                beyond = results.counts * (results.high < atom if side < 0 else results.low > atom)
+                is_kept = atom == outer[at] and beyond.sum() <= results.count_at(atom)
+                if is_kept or (atom in new and not beyond[~is_code].any()):
+                    clips[at] = atom
         inner = np.isin(atoms, own) & ~np.isin(atoms, outer)
         shares = center.shares_at(atoms) * inner
         smooth = _smooth_part(center, warp.forward(atoms[inner]), shares[:, inner], warp.forward(np.array(outer)))
-        for at in np.flatnonzero(np.isin(atoms, new) | (np.isin(atoms, outer) & ~np.isin(atoms, clips))).tolist():
-            shares[:, at] = _excess(smooth, warp, results, atoms[at], clips)
-        shares /= np.maximum(shares.sum(axis=1, keepdims=True) / (1 - _LEAST_SHARE), 1)
         price = priors.NEW_ATOM * len(new)
-        return cls(smooth, warp, atoms, shares, (clips[0], clips[1]), bounds, center.standard_errors, price)
+        found = cls(smooth, warp, atoms, shares, (clips[0], clips[1]), bounds, center.standard_errors, price)
+        found = replace(found, undetected=found._undetected(results))
+        for at in np.flatnonzero(np.isin(atoms, new) | (np.isin(atoms, outer) & ~np.isin(atoms, clips))).tolist():
+            shares[:, at] = found._excess(results, atoms[at])
+        return replace(found, shares=shares / np.maximum(shares.sum(axis=1, keepdims=True) / (1 - _LEAST_SHARE), 1))
 
     @classmethod
     def bell(cls, results: Results, atoms: Floats, like: Self) -> Self:
@@ -143,13 +148,35 @@ class Reference:
     def ends_of(self, results: Results) -> tuple[Floats, Floats]:
         """Warped. A result at a floor stands for all of the smooth part below it."""
         at_floor, at_ceiling = (results.holding(np.array(self.clips)) & np.isfinite(self.clips)).T
-        low, high = self.warp.forward(results.low), self.warp.forward(results.high)
+        high = np.where(at_floor, np.maximum(results.high, self.undetected), results.high)
+        low, high = self.warp.forward(results.low), self.warp.forward(high)
         return np.where(at_floor, -np.inf, low), np.where(at_ceiling, np.inf, high)
 
     def chances_at_atoms(self, results: Results) -> tuple[Floats, Floats]:
         """For each result: the share of the atoms that it may be, and that of the smooth part."""
         shares = self.shares[results.groups]
         return (shares * results.holding(self.atoms)).sum(axis=1), 1 - shares.sum(axis=1)
+
+    def _shares_below(self, value: float, results: Results) -> Floats:
+        """Of the smooth part, in each result's group."""
+        warped = self.warp.forward(np.array(value))
+        return np.array([self.smooth.shares_below(warped, group) for group in range(len(self.smooth))])[results.groups]
+
+    def _undetected(self, results: Results) -> float:
+        """The next result above the floor, if the gap up to it would otherwise hold several."""
+        floor = self.clips[0]
+        if floor < 0 or not len(above := results.low[results.low > floor]):
+            return -np.inf
+        in_gap = self._shares_below(above.min(), results) - self._shares_below(floor + (results.step or 0) / 2, results)
+        return float(above.min()) if results.counts @ in_gap > priors.IN_A_GAP else -np.inf
+
+    def _excess(self, results: Results, atom: float) -> float:
+        """The share of the results at an `atom` that clipping does not explain, and that may not be the ill."""
+        counts = results.counts * ~(results.may_be_ill & (atom in self.clips))
+        there = counts @ (results.holding(np.array([atom]))[:, 0] & np.isfinite(results.high - results.low))
+        below = self._shares_below(max(atom, self.undetected), results)
+        clipped = counts @ (below if atom == self.clips[0] else (1 - below) * (atom == self.clips[1]))
+        return float(max(there - clipped - 2 * np.sqrt(clipped), 0) / (counts.sum() - clipped + 0.5))
 
 
 def _smooth_part(center: Estimate, atoms: Floats, shares: Floats, outer: Floats) -> Laws:
@@ -190,16 +217,6 @@ def _with_secants(values: Floats, scores: Floats) -> tuple[Floats, Floats]:
     values = np.r_[2 * values[0] - inside[0], values, 2 * values[-1] - inside[1]]
     scores = np.r_[scores[0] - _SECANT, scores, scores[-1] + _SECANT]
     return values[np.abs(scores) <= MAX_SCORE + _SECANT / 2], scores[np.abs(scores) <= MAX_SCORE + _SECANT / 2]
-
-
-def _excess(smooth: Laws, warp: Warp, results: Results, atom: float, clips: list[float]) -> float:
-    """The share of the results at an `atom` that clipping does not explain."""
-    there = results.counts[results.holding(np.array([atom]))[:, 0] & np.isfinite(results.high - results.low)].sum()
-    if atom not in clips:
-        return float(there / (results.total + 0.5))
-    below = np.array([smooth.shares_below(warp.forward(np.array(atom)), group) for group in range(len(smooth))])
-    clipped = float(results.counts @ (below if atom == clips[0] else 1 - below)[results.groups])
-    return float(max(there - clipped - 2 * np.sqrt(clipped), 0) / (results.total - clipped + 0.5))
 
 
 def _best_bell(values: Floats, sides: Floats, groups: Indices, bound: float) -> tuple[Warp, Floats, float, float]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from denshare.density import Density, Floats, Part
 from denshare.density.masses import ABOVE_NEIGHBOURS, LEAST_SHARE, by_pattern, from_peaks, roundest
 from denshare.formats.model import UsedCenter
+from denshare.target.recording import evident_step
 
 _SAME = 2e-7  # relative: a value that went through 32 bits or a conversion of units
 _THIN, _THIN_IF_NAMED = 1e-3, 0.3  # of a center's widest term
@@ -43,9 +44,7 @@ class Ties:
     def evident_step(self, masses: Sequence[float]) -> float:
         """The declared step, or the one that ties among the other values betray."""
         values, counts = self._distinct
-        if self.step or len(values) == 1 or not (counts[~np.isin(values, masses)] > 1).any():
-            return self.step
-        return float(np.quantile(np.diff(values), 0.1, method="lower"))
+        return self.step or evident_step(values, counts[~np.isin(values, masses)]) or 0.0
 
     def named_by(self, used: UsedCenter, column: int) -> set[float]:
         """The masses of the center that this is a `column` of."""

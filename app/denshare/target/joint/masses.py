@@ -14,8 +14,8 @@ from denshare.density import Density, Floats, Part
 from denshare.density.masses import Pattern, by_pattern, free_columns, held, peak_deviations, places_among, point
 from denshare.density.robust import median_and_spread
 from denshare.formats.model import UsedCenter
-from denshare.target.observations import atoms_among
 from denshare.target.problem import Adaptation, Problem, mu_for, share_for
+from denshare.target.recording import atoms_among
 from denshare.target.ties import Ties
 
 _ROWS_LENT = np.array([0, 10, 100])  # what the center's shares may be worth; the counts choose among these

@@ -80,3 +80,9 @@ def test_the_targets_floor_takes_the_place_of_the_sources(floor):
     panel = denshare.fit_source(pd.DataFrame({"x": results(16_000, 0).clip(14)}), by={})
     model = adapted(panel, results(120, 1).clip(floor))
     assert (model.report.set_aside, model.cell("x").ppf(1e-6), model.cell("x").ppf(0.025)) == ([], floor, floor)
+
+
+def test_zeros_that_the_law_does_not_explain_leave_the_rest_in_place(panel):
+    values = np.r_[np.zeros(30), np.exp(3 + 0.35 * ndtri((np.arange(45) + 0.5) / 45))]
+    cell = adapted(panel, values).cell("x")
+    assert cell.ppf(0.4 + 0.6 * np.array([0.1, 0.5, 0.9])) == pytest.approx([12.8, 20.1, 31.5], rel=0.06)

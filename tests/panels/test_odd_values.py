@@ -285,3 +285,11 @@ def test_a_floor_immensely_far_below_the_results_does_not_stop_a_fit(seed):
     values = np.where(rng.random(9000) < 0.1, -5, np.rint(rng.normal(size=9000)) * 1e-15)
     panel = denshare.fit_source(pd.DataFrame({"age": rng.integers(0, 3, 9000), "x": values}), by={"age": [0, 1, 2, 3]})
     assert all(1e-15 <= line.upper.estimate < 4e-15 for line in panel.intervals())
+
+
+def test_slipped_decimal_points_do_not_vouch_for_each_other_as_a_far_part(clean):
+    def upper(seed):
+        rows = people(44, seed)[["age", "alt"]]
+        return estimates(denshare.adapt(clean, rows.assign(alt=rows.alt.mask(rows.index < 3, 10 * rows.alt))), "alt")
+
+    assert np.mean([upper(seed)[:, 1] for seed in range(8)]) == pytest.approx(LAWS["alt"](LIMITS[1]), rel=0.15)

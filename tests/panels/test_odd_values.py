@@ -6,6 +6,7 @@ import pytest
 from scipy.stats import norm
 
 import denshare
+from denshare.errors import InvalidInput
 
 BY = {"age": [0, 1, 2, 3, 4]}
 LIMITS = norm.ppf([0.025, 0.975])
@@ -293,3 +294,17 @@ def test_slipped_decimal_points_do_not_vouch_for_each_other_as_a_far_part(clean)
         return estimates(denshare.adapt(clean, rows.assign(alt=rows.alt.mask(rows.index < 3, 10 * rows.alt))), "alt")
 
     assert np.mean([upper(seed)[:, 1] for seed in range(8)]) == pytest.approx(LAWS["alt"](LIMITS[1]), rel=0.15)
+
+
+def test_results_of_three_significant_digits_are_not_taken_for_ties(monkeypatch):
+    def hormone(count, seed):
+        rows = people(count, seed)[["age"]]
+        values = np.random.default_rng(seed).lognormal(np.where(rows.age < 2, 2, 6), 0.6)
+        return rows.assign(x=[float(f"{value:.3g}") for value in values])
+
+    panel, rows = denshare.fit_source(hormone(16_000, 0), by=BY, resolution={"x": 0.01}), hormone(2000, 1)
+    truth = np.array([2, 2, 6, 6])[:, None] + 0.6 * LIMITS
+    assert np.log(estimates(denshare.adapt(panel, rows), "x")) == pytest.approx(truth, abs=0.15)
+    monkeypatch.setattr("denshare.target.recording._MOST_DIGITS", 0)
+    with pytest.raises(InvalidInput, match="look like routine results"):
+        denshare.adapt(panel, rows)

@@ -14,7 +14,7 @@ from denshare.data.observations import Observations
 from denshare.density import Floats, Indices, Warp
 from denshare.target import priors
 from denshare.target.estimate import Estimate
-from denshare.target.recording import before_rounding, commonest, is_cut_off, ties_and_step
+from denshare.target.recording import before_rounding, commonest, is_cut_off, steps_by_digits, ties_and_step
 
 _LEAST_WIDTH = 0.01  # of a spread, for a result that is recorded finely
 _SAMPLE = 3000
@@ -54,13 +54,14 @@ class Results:
         values, inverse, counts = np.unique(low[exact], return_inverse=True, return_counts=True)
         warp, middles, ties = scale_of(values), values[inverse], np.full(len(low), np.nan)
         is_tie, step = ties_and_step(values, counts, step)
+        steps = np.maximum(step or 0, steps_by_digits(values))
         for side, censored in ((1, np.isinf(low)), (-1, np.isinf(high))):
             if step and len(values) > 1 and not censored.any():
-                is_tie[::side][0] |= is_cut_off(values[::side], counts[::side], side * step, warp)
+                is_tie[::side][0] |= is_cut_off(values[::side], counts[::side], side * steps[::side][0], warp)
         ties[exact] = np.where(is_tie, values, np.nan)[inverse]
         low, high = before_rounding(low, high, step)
         least = _LEAST_WIDTH * (spread_of(warp.forward(values)) / warp.slope(middles) if len(values) > 1 else spread)
-        margins = np.maximum(np.maximum(least, 64 * np.spacing(np.abs(middles))) - (step or 0), 0) / 2
+        margins = (np.maximum(np.maximum(least, 64 * np.spacing(np.abs(middles))), steps[inverse]) - (step or 0)) / 2
         low[exact], high[exact] = low[exact] - margins, high[exact] + margins
         sizes = np.bincount(groups, may_be_ill)
         worth = priors.ROUTINE_WORTH / np.sqrt(np.count_nonzero(sizes) or 1)

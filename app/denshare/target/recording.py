@@ -15,6 +15,10 @@ _NEIGHBOURS = 3  # distinct values on each side, from which the height around a 
 _NEAR_GAPS = 10
 _BY_CHANCE = 0.002
 _FEWEST_AT_AN_ATOM = 3
+_MOST_DIGITS, _FEWEST_COARSER = (
+    4,
+    4,
+)  # significant digits; and the values that must lack a digit which smaller ones have
 
 
 def ties_and_step(values: Floats, counts: Indices, step: float | None) -> tuple[NDArray[np.bool_], float | None]:
@@ -24,6 +28,25 @@ def ties_and_step(values: Floats, counts: Indices, step: float | None) -> tuple[
         step = float(np.median(np.diff(values[is_tie])))  # they were rounded before a conversion or a formula
         is_tie = _are_ties(values, counts, step)
     return is_tie, step or evident_step(values, counts[~is_tie])
+
+
+def steps_by_digits(values: Floats) -> Floats:
+    """For distinct `values` that were written to a few significant digits: each one's step. Otherwise zeros.
+
+    >>> steps_by_digits(np.array([0.71, 8.25, 12.4, 31.0, 230, 418, 521, 1160])).tolist()
+    [0.001, 0.01, 0.1, 0.1, 1.0, 1.0, 1.0, 10.0]
+    >>> steps_by_digits(np.array([92, 95, 96, 98, 99, 100])).any().item()
+    False
+    """
+    powers = np.floor(np.log10(np.abs(values).clip(1e-200)))
+    for digits in range(1, _MOST_DIGITS + 1):
+        steps = 10.0 ** (powers + 1 - digits)
+        is_off = np.abs(values / steps - np.rint(values / steps)) > 1e-6
+        if is_off.sum() <= len(values) / 40:  # such as a limit over √2
+            # One step for all would be that of the smallest value that needs its last digit.
+            finest = steps[np.rint(values / steps) % 10 > 0].min(initial=np.inf)
+            return np.asarray(steps * (np.count_nonzero(steps > finest) >= _FEWEST_COARSER))
+    return np.zeros(len(values))
 
 
 def evident_step(values: Floats, ordinary_counts: Indices) -> float | None:
@@ -71,11 +94,11 @@ def _are_ties(values: Floats, counts: Indices, step: float | None) -> NDArray[np
     )
     heights[:, _NEIGHBOURS] = np.nan
     digit = np.maximum(_digit_of(values, counts), 64 * np.spacing(np.abs(values[at])))
-    steps = step or np.minimum(np.nanmin(np.diff(near), axis=1), digit)
+    steps = np.maximum(step or np.minimum(np.nanmin(np.diff(near), axis=1), digit), steps_by_digits(values)[at])
     spans = np.nanmax(near, axis=1) - np.nanmin(near, axis=1)
     usual = (np.nansum(heights, axis=1) + 1) * steps / (spans + steps)
     # Whole steps are counted, since a few finer values may lie between two recorded ones.
-    edges = values[at, None] + np.reshape(steps, (-1, 1)) * np.arange(-2.5, 3)
+    edges = values[at, None] + steps[:, None] * np.arange(-2.5, 3)
     in_steps = np.diff(np.cumulative_sum(counts, include_initial=True)[values.searchsorted(edges)])
     usual = np.maximum(usual, np.delete(in_steps, 2, axis=1).max(axis=1))
     if not step:  # the least gap among a few results may be several steps, or the step itself

@@ -308,3 +308,13 @@ def test_results_of_three_significant_digits_are_not_taken_for_ties(monkeypatch)
     monkeypatch.setattr("denshare.target.recording._MOST_DIGITS", 0)
     with pytest.raises(InvalidInput, match="look like routine results"):
         denshare.adapt(panel, rows)
+
+
+@pytest.mark.parametrize("by", [None, BY])
+def test_results_with_fewer_decimals_than_the_sources_are_no_atoms(by):
+    laws = {"x": lambda z: np.exp(3 + 0.25 * z)}
+    source = denshare.fit_source(people(16_000, 0, laws)[[*(by or ()), "x"]], by=by, resolution={"x": 0.1})
+    for seed in range(1, 5):
+        model = denshare.adapt(source, people(44, seed, laws)[[*(by or ()), "x"]].round())
+        law, values = model.cell("x", age=0) if by else model, np.arange(10, 35)
+        assert (law.cdf(values + 0.05) - law.cdf(values - 0.05)).max() < 0.02

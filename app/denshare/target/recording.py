@@ -23,6 +23,8 @@ _MOST_DIGITS, _FEWEST_COARSER = (
 
 def ties_and_step(values: Floats, counts: Indices, step: float | None) -> tuple[NDArray[np.bool_], float | None]:
     """Which of the distinct `values` are tied beyond what rounding explains, and the step of that rounding."""
+    if step and len(values):  # it may be the source's, whose analyser writes a further digit
+        step = max(step, float(steps_by_digits(values).min()))
     is_tie = _are_ties(values, counts, step)
     if is_tie.sum() > MOST_ATOMS and counts[is_tie].sum() > counts.sum() / 2:
         step = float(np.median(np.diff(values[is_tie])))  # they were rounded before a conversion or a formula
@@ -31,21 +33,22 @@ def ties_and_step(values: Floats, counts: Indices, step: float | None) -> tuple[
 
 
 def steps_by_digits(values: Floats) -> Floats:
-    """For distinct `values` that were written to a few significant digits: each one's step. Otherwise zeros.
+    """The step of each of the distinct `values`, if they were written to a few decimals or significant digits, or 0.
 
     >>> steps_by_digits(np.array([0.71, 8.25, 12.4, 31.0, 230, 418, 521, 1160])).tolist()
-    [0.001, 0.01, 0.1, 0.1, 1.0, 1.0, 1.0, 10.0]
-    >>> steps_by_digits(np.array([92, 95, 96, 98, 99, 100])).any().item()
-    False
+    [0.01, 0.01, 0.1, 0.1, 1.0, 1.0, 1.0, 10.0]
+    >>> steps_by_digits(np.array([92, 95, 96, 98, 99, 100])).tolist()
+    [1.0, 1.0, 1.0, 1.0, 1.0, 1.0]
     """
     powers = np.floor(np.log10(np.abs(values).clip(1e-200)))
-    for digits in range(1, _MOST_DIGITS + 1):
+    for digits in range(1, _MOST_DIGITS + 1) if len(values) > _FEWEST_COARSER else ():
         steps = 10.0 ** (powers + 1 - digits)
-        is_off = np.abs(values / steps - np.rint(values / steps)) > 1e-6
-        if is_off.sum() <= len(values) / 40:  # such as a limit over √2
-            # One step for all would be that of the smallest value that needs its last digit.
-            finest = steps[np.rint(values / steps) % 10 > 0].min(initial=np.inf)
-            return np.asarray(steps * (np.count_nonzero(steps > finest) >= _FEWEST_COARSER))
+        multiples = np.rint(values / steps)
+        is_whole = np.abs(values / steps - multiples) < 1e-6
+        if np.count_nonzero(~is_whole) <= len(values) / 40:  # such as a limit over √2
+            last_digits = steps * 10 ** np.sum(multiples[:, None] % 10 ** np.arange(1, digits) == 0, axis=1)
+            finest = last_digits[is_whole & (values != 0)].min()
+            return np.maximum(finest, steps * (np.count_nonzero(steps > finest) >= _FEWEST_COARSER))
     return np.zeros(len(values))
 
 

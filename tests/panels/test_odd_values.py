@@ -310,11 +310,12 @@ def test_results_of_three_significant_digits_are_not_taken_for_ties(monkeypatch)
         denshare.adapt(panel, rows)
 
 
-@pytest.mark.parametrize("by", [None, BY])
-def test_results_with_fewer_decimals_than_the_sources_are_no_atoms(by):
+@pytest.mark.parametrize(("by", "step"), [(None, 1), (BY, 1), (BY, 0.5)])
+def test_results_that_are_coarser_than_the_sources_are_no_atoms(by, step):
     laws = {"x": lambda z: np.exp(3 + 0.25 * z)}
     source = denshare.fit_source(people(16_000, 0, laws)[[*(by or ()), "x"]], by=by, resolution={"x": 0.1})
     for seed in range(1, 5):
-        model = denshare.adapt(source, people(44, seed, laws)[[*(by or ()), "x"]].round())
-        law, values = model.cell("x", age=0) if by else model, np.arange(10, 35)
+        rows = people(int(44 / step), seed, laws)[[*(by or ()), "x"]]
+        model = denshare.adapt(source, rows.assign(x=step * np.rint(rows.x / step)))
+        law, values = model.cell("x", age=0) if by else model, np.arange(10, 35, step)
         assert (law.cdf(values + 0.05) - law.cdf(values - 0.05)).max() < 0.02

@@ -33,22 +33,22 @@ def ties_and_step(values: Floats, counts: Indices, step: float | None) -> tuple[
 
 
 def steps_by_digits(values: Floats) -> Floats:
-    """The step of each of the distinct `values`, if they were written to a few decimals or significant digits, or 0.
+    """The step of each of the distinct `values`, if they have a common one or few significant digits. Else 0.
 
     >>> steps_by_digits(np.array([0.71, 8.25, 12.4, 31.0, 230, 418, 521, 1160])).tolist()
     [0.01, 0.01, 0.1, 0.1, 1.0, 1.0, 1.0, 10.0]
-    >>> steps_by_digits(np.array([92, 95, 96, 98, 99, 100])).tolist()
-    [1.0, 1.0, 1.0, 1.0, 1.0, 1.0]
+    >>> steps_by_digits(np.array([70, 75, 80, 90, 95, 100])).tolist()
+    [5.0, 5.0, 5.0, 5.0, 5.0, 5.0]
     """
     powers = np.floor(np.log10(np.abs(values).clip(1e-200)))
     for digits in range(1, _MOST_DIGITS + 1) if len(values) > _FEWEST_COARSER else ():
         steps = 10.0 ** (powers + 1 - digits)
-        multiples = np.rint(values / steps)
-        is_whole = np.abs(values / steps - multiples) < 1e-6
+        is_whole = np.abs(values / steps - np.rint(values / steps)) < 1e-6
         if np.count_nonzero(~is_whole) <= len(values) / 40:  # such as a limit over √2
-            last_digits = steps * 10 ** np.sum(multiples[:, None] % 10 ** np.arange(1, digits) == 0, axis=1)
-            finest = last_digits[is_whole & (values != 0)].min()
-            return np.maximum(finest, steps * (np.count_nonzero(steps > finest) >= _FEWEST_COARSER))
+            unit = steps[values != 0].min()
+            multiples = np.rint(values[is_whole & (steps < 1e9 * unit)] / unit)
+            common = unit * np.gcd.reduce(multiples.astype(np.int64))
+            return np.asarray(np.maximum(common, steps * (np.count_nonzero(steps > 1.5 * common) >= _FEWEST_COARSER)))
     return np.zeros(len(values))
 
 

@@ -86,3 +86,17 @@ def test_zeros_that_the_law_does_not_explain_leave_the_rest_in_place(panel):
     values = np.r_[np.zeros(30), np.exp(3 + 0.35 * ndtri((np.arange(45) + 0.5) / 45))]
     cell = adapted(panel, values).cell("x")
     assert cell.ppf(0.4 + 0.6 * np.array([0.1, 0.5, 0.9])) == pytest.approx([12.8, 20.1, 31.5], rel=0.06)
+
+
+def test_a_sources_substitute_is_not_lent_to_a_target_that_detects_more(monkeypatch):
+    rng = np.random.default_rng(0)
+    source = rng.lognormal(3, 0.6, 16_000).round(1)
+    panel = denshare.fit_source(pd.DataFrame({"x": source * (source >= 11)}), by={})
+
+    def mean_lower_limit():
+        draws = np.random.default_rng(1).lognormal(3, 0.6, (15, 42)).round(1)
+        return np.mean([adapted(panel, values).intervals()[0].lower.estimate for values in draws])
+
+    assert mean_lower_limit() == pytest.approx(6.2, rel=0.2)
+    monkeypatch.setattr("denshare.target.ends.Side._past_the_gap", lambda _, atom: atom)
+    assert mean_lower_limit() < 4.5

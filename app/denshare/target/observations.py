@@ -117,9 +117,6 @@ class Results:
         is_substitute = is_wide & (values >= 0) & (below < self.total / 2)
         return values.compress(is_substitute | (could_fill & (beyond < _TAIL * self.total)))
 
-    def count_at(self, value: float) -> float:
-        return float(self.counts @ self.holding(np.array([value]))[:, 0])
-
     def holding(self, values: Floats) -> NDArray[np.bool_]:
         """Whether each result may be each of `values`: (results, m)."""
         return (self.low[:, None] <= values) & (values <= self.high[:, None])

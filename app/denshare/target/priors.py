@@ -52,6 +52,8 @@ HEAP = 0.2
 """The share of a group up to which a center's atom amid rounded values is spread out, and moves with the bias."""
 CUT_OFF = 0.01
 """For each score, the chance that an analyser's range ends there."""
+BESIDE_AN_END = 0.04
+"""The share of a center, next to its floor or its ceiling, that may only be the blur of a gap."""
 IN_A_GAP = 7.0
 """The results that a gap above a floor must lack, for the floor to be a substitute for all that is under the gap."""
 NEW_ATOM = 6.0

@@ -43,10 +43,11 @@ def steps_by_digits(values: Floats) -> Floats:
     powers = np.floor(np.log10(np.abs(values).clip(1e-200)))
     for digits in range(1, _MOST_DIGITS + 1) if len(values) > _FEWEST_COARSER else ():
         steps = 10.0 ** (powers + 1 - digits)
-        is_whole = np.abs(values / steps - np.rint(values / steps)) < 1e-6
+        rounded = steps * np.rint(values / steps)
+        is_whole = (np.abs(values - rounded) < 1e-3 * steps) & (np.diff(rounded, prepend=-np.inf) > 0)
         if np.count_nonzero(~is_whole) <= len(values) / 40:  # such as a limit over √2
             unit = steps[values != 0].min()
-            multiples = np.rint(values[is_whole & (steps < 1e9 * unit)] / unit)
+            multiples = np.rint(rounded[is_whole & (steps < 1e9 * unit)] / unit)
             common = unit * np.gcd.reduce(multiples.astype(np.int64))
             return np.asarray(np.maximum(common, steps * (np.count_nonzero(steps > 1.5 * common) >= _FEWEST_COARSER)))
     return np.zeros(len(values))

@@ -11,12 +11,12 @@ from denshare.density import Floats, Indices, Warp
 from denshare.density.laws import KNOTS, MAX_SCORE, Laws, scores_of
 from denshare.limits import MIN_SPREAD
 from denshare.target import priors
+from denshare.target.ends import Side
 from denshare.target.estimate import Estimate
 from denshare.target.observations import Results, scale_of, spread_of
 from denshare.target.recording import MOST_ATOMS
 
 _LEAST_SHARE = 1e-3  # past a bound, for it to be an atom
-_PAST_A_FLOOR = 0.005  # the most that a center may have beyond an atom that is its floor
 _SECANT = 0.3  # in scores: the stretch beside a floor whose slope is carried on under it
 _WARP_PRICE = 1.5  # in nats: what a bell must gain on another scale than the plain one
 _ROUNDS = 12
@@ -48,37 +48,18 @@ class Reference:
     @classmethod
     def of(cls, center: Estimate, results: Results, shown: Floats, bounds: tuple[float, float]) -> Self:
         """`shown` are the atoms that the results show."""
-        warp, groups = center.warp, range(len(center))
-
-        def most_past(value: float, side: int) -> float:
-            below = [center.shares_below(np.array([value]), at, "left" if side < 0 else "right") for at in groups]
-            return float(np.max(below) if side < 0 else 1 - np.min(below))
-
-        ends = list(zip(bounds, (-1, 1), strict=True))
+        warp, sides = center.warp, [Side(center, -1, bounds[0]), Side(center, 1, bounds[1])]
         # A comb, or a light atom amid rounded values, is a heap that the source's analyser or its staff made.
         is_light = center.shares_at(center.atoms).max(axis=0) < priors.HEAP * bool(results.step)
-        are_heaps = is_light | (len(center.atoms) > MOST_ATOMS)
-        lasting = [
-            atom
-            for atom, is_heap in zip(center.atoms, are_heaps, strict=True)
-            if not (is_heap and atom) or min(most_past(atom, -1), most_past(atom, 1)) < _PAST_A_FLOOR
-        ]
-        own = np.union1d(lasting, [end for end, side in ends if most_past(end, side) > _LEAST_SHARE])
+        are_heaps = zip(center.atoms, is_light | (len(center.atoms) > MOST_ATOMS), strict=True)
+        lasting = [atom for atom, is_heap in are_heaps if not (is_heap and atom) or any(s.ends_at(atom) for s in sides)]
+        own = np.union1d(lasting, [side.bound for side in sides if side.shares_past(side.bound).max() > _LEAST_SHARE])
         own = np.unique(own.clip(*bounds))
         new = shown[~results.holding(shown)[results.holding(own).any(axis=1)].any(axis=0)]
-        atoms, clips, outer = np.union1d(own, new), [-np.inf, np.inf], [-np.inf, np.inf]
-        for at, (bound, side) in enumerate(ends if len(atoms) else ()):
-            if len(own) and (own[-at] == bound or most_past(own[-at], side) < _PAST_A_FLOOR):
-                outer[at] = own[-at]
-            is_code = ~np.isnan(results.ties) & ~results.holding(atoms).any(axis=1)
-            for atom in atoms[::-side].tolist():
-                beyond = results.counts * (results.high < atom if side < 0 else results.low > atom)
-                is_kept = atom == outer[at] and beyond.sum() <= results.count_at(atom)
-                if is_kept or (atom in new and not beyond[~is_code].any()):
-                    clips[at] = atom
+        atoms, (outer, clips, starts) = np.union1d(own, new), np.transpose([s.end(results, own, new) for s in sides])
         inner = np.isin(atoms, own) & ~np.isin(atoms, outer)
         shares = center.shares_at(atoms) * inner
-        smooth = _smooth_part(center, warp.forward(atoms[inner]), shares[:, inner], warp.forward(np.array(outer)))
+        smooth = _smooth_part(center, warp.forward(atoms[inner]), shares[:, inner], warp.forward(starts))
         price = priors.NEW_ATOM * len(new)
         found = cls(smooth, warp, atoms, shares, (clips[0], clips[1]), bounds, center.standard_errors, price)
         found = replace(found, undetected=found._undetected(results))
@@ -171,8 +152,8 @@ class Reference:
         return float(above.min()) if results.counts @ in_gap > priors.IN_A_GAP else -np.inf
 
     def _excess(self, results: Results, atom: float) -> float:
-        """The share of the results at an `atom` that clipping does not explain, and that may not be the ill."""
-        counts = results.counts * ~(results.may_be_ill & (atom in self.clips))
+        """The share of the results at an `atom` that clipping does not explain. At an end, the ill may fill it."""
+        counts = results.counts * ~(results.may_be_ill & (atom in self.clips or ~results.surround(np.array(atom))))
         there = counts @ (results.holding(np.array([atom]))[:, 0] & np.isfinite(results.high - results.low))
         below = self._shares_below(max(atom, self.undetected), results)
         clipped = counts @ (below if atom == self.clips[0] else (1 - below) * (atom == self.clips[1]))
@@ -180,16 +161,15 @@ class Reference:
 
 
 def _smooth_part(center: Estimate, atoms: Floats, shares: Floats, outer: Floats) -> Laws:
-    """Without the `atoms`, and carried on under those at the `outer` values."""
+    """Without the `atoms`, and carried on past the `outer` values."""
     if not len(center.atoms):
         return center.laws
     laws, lines = center.redrawn(center.warp).laws if len(atoms) else center.laws, []
     spread = max(float(np.ptp(laws.at(np.array([-3.0, 3])), axis=1).max()) / 6, 0.0)
-    for values, scores, own in zip(laws.values, laws.scores, shares, strict=True):
-        is_top = np.append(np.diff(values) > 0, True)
-        is_foot = np.append(True, is_top[:-1])
-        kept = ((values > outer[0]) | (values == outer[0]) & is_top) & ((values < outer[1]) | is_foot)
-        kept &= (values <= outer[1]) & (is_foot | ~np.isin(values, atoms))
+    for group, (values, scores, own) in enumerate(zip(laws.values, laws.scores, shares, strict=True)):
+        foot, top = laws.scores_of(outer[:1], group), laws.scores_of(outer[1:], group, "left")
+        values, scores = values.clip(*outer), scores.clip(foot, np.maximum(foot, top))
+        kept = np.append(True, np.diff(values) > 0) | ~np.isin(values, np.append(atoms, outer))
         if own.any():
             scores = scores_of((ndtr(scores) - (values[:, None] > atoms) @ own) / max(1 - own.sum(), 1e-9))
         line = _spread_out(values[kept], np.maximum.accumulate(scores[kept]))

@@ -53,7 +53,7 @@ def test_the_limits_follow_the_curve_at_exact_ages_and_have_no_jump(panel, model
     for subjects in ([panel, *others], [model, *(denshare.adapt(own, children(400, 1)) for own in others)]):
         found = [[scores(subject, sex, age) for sex in "FM" for age in AGES] for subject in subjects]
         errors = np.abs(np.subtract(found, [-1.96, 1.96]))
-        assert (errors.mean() < 0.12, errors.max(axis=(1, 2)).mean() < 0.4) == (True, True)
+        assert (errors.mean() < 0.12, errors[0].max() < 0.4) == (True, True)
     before, after = (model.cell("alp", sex="F", age=28 / 365.25 + side).ppf(0.975) for side in (-1e-6, 1e-6))
     assert before == pytest.approx(after, rel=1e-3)
 

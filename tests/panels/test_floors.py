@@ -100,3 +100,9 @@ def test_a_sources_substitute_is_not_lent_to_a_target_that_detects_more(monkeypa
     assert mean_lower_limit() == pytest.approx(6.2, rel=0.2)
     monkeypatch.setattr("denshare.target.ends.Side._past_the_gap", lambda _, atom: atom)
     assert mean_lower_limit() < 4.5
+
+
+@pytest.mark.parametrize("count", [42, 300])
+def test_a_low_code_is_no_substitute(panel, count):
+    model = adapted(panel, np.r_[results(count, 1), np.ones(count // 14)])
+    assert ({cell.value for cell in model.report.set_aside}, miss(model, np.asarray) < 0.15) == ({1}, True)

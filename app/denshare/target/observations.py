@@ -17,6 +17,7 @@ from denshare.target.estimate import Estimate
 from denshare.target.recording import before_rounding, commonest, is_cut_off, steps_by_digits, ties_and_step
 
 _LEAST_WIDTH = 0.01  # of a spread, for a result that is recorded finely
+_LEAST_PART = 1 / 3  # of the next result, for a substitute: half of a limit that lies somewhat under that
 _SAMPLE = 3000
 _FEW = 50  # distinct results, which are not worth gathering
 _TAIL, _BY_A_BIAS, _COULD_FILL = 0.1, 3, 0.05  # a share of the results, a factor on it, and a chance
@@ -114,7 +115,9 @@ class Results:
         could_fill = gammainc(counts, _BY_A_BIAS * beyond) > _COULD_FILL  # a Poisson count that is at least as large
         # Many a laboratory writes 0, or a part of its limit, for what it cannot detect.
         is_wide = not is_zero_far(*center.smooth_quantiles(ndtr(np.arange(-1, 2))).T)
-        is_substitute = is_wide & (values >= 0) & (below < self.total / 2)
+        above = np.where(self.low[:, None] > values, self.low[:, None], np.inf).min(axis=0)
+        is_part = (values == 0) | ((values > 0) & (values >= _LEAST_PART * above))
+        is_substitute = is_wide & is_part & (below < self.total / 2)
         return values.compress(is_substitute | (could_fill & (beyond < _TAIL * self.total)))
 
     def holding(self, values: Floats) -> NDArray[np.bool_]:

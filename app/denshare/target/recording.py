@@ -15,10 +15,8 @@ _NEIGHBOURS = 3  # distinct values on each side, from which the height around a 
 _NEAR_GAPS = 10
 _BY_CHANCE = 0.002
 _FEWEST_AT_AN_ATOM = 3
-_MOST_DIGITS, _FEWEST_COARSER = (
-    4,
-    4,
-)  # significant digits; and the values that must lack a digit which smaller ones have
+_MOST_DIGITS = 4  # significant ones
+_FEWEST_COARSER = 4  # values that must lack a digit which smaller ones have
 
 
 def ties_and_step(values: Floats, counts: Indices, step: float | None) -> tuple[NDArray[np.bool_], float | None]:
